@@ -1,0 +1,27 @@
+---
+namespace: batchops
+name: scheduling
+version: 1.0.0
+readme: README.md
+authors:
+  - batchops.scheduling maintainers
+description: Bring batch work under Kueue queueing and gang scheduling, on one cluster or fifty, without stopping it.
+license:
+  - Apache-2.0
+tags: [infrastructure, kubernetes, kueue, volcano, batch, scheduling]
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - benchmarks
+  - collections
+  - constraints.txt
+  - import.yml
+  - playbooks/collections
+  - pyproject.toml
+  - reports
+  - requirements-dev.txt
+  - sandbox
+  - tests

@@ -1,0 +1,244 @@
+"""The one client through which all modules read and write a cluster."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from .connection import Connection
+from .errors import ApiError, Failure
+from .objects import FIELD_MANAGER, Json, dig, name_of, namespace_of, uid_of, version_of
+from .resources import Resource
+from .transport import JSON, Limits, Request, Transport, backoff
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+
+_PAGE_SIZE = 500
+_LIST_RESTARTS = 4
+CONFLICT_RETRIES = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which objects of a resource to list or watch."""
+
+    resource: Resource
+    namespace: str | None = None
+    labels: str | None = None
+    fields: str | None = None
+    metadata_only: bool = False
+
+    def request(self, verb: str, **query: Any) -> Request:
+        where = f" in {self.namespace}" if self.namespace else ""
+        partial = METADATA if verb == "watch" else _METADATA_LIST
+        return Request(
+            "GET",
+            self.resource.path(self.namespace),
+            f"{verb} {self.resource.plural}{where}",
+            {"labelSelector": self.labels, "fieldSelector": self.fields, **query},
+            accept=partial if self.metadata_only else JSON,
+        )
+
+    def typed(self, item: Json) -> Json:
+        # Items of a built-in list carry no type, and partial ones carry the wrong one.
+        item["apiVersion"], item["kind"] = self.resource.api_version, self.resource.kind
+        return item
+
+
+@dataclass(frozen=True, slots=True)
+class Listing(Generic[T]):
+    items: list[T]
+    resource_version: str
+
+
+class Client:
+    def __init__(self, connection: Connection, limits: Limits | None = None) -> None:
+        self.connection = connection
+        self.limits = limits or Limits()
+        self.transport = Transport(connection, self.limits)
+
+    def now(self) -> datetime:
+        return self.transport.now()
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """`work` on every item, in the worker threads. Results keep their order; the first exception is raised."""
+        items = list(items)
+        if len(items) <= 1:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(self.limits.workers) as pool:
+            return list(pool.map(work, items))
+
+    def discover(self, group: str, version: str | None = None) -> dict[str, Resource]:
+        """The kinds that one API group serves at a version (by default its preferred one); empty if it is absent."""
+        action = f"discover the API group {group}"
+        try:
+            version = (
+                version or self.transport.call(Request("GET", f"/apis/{group}", action))["preferredVersion"]["version"]
+            )
+            served = self.transport.call(
+                Request("GET", f"/apis/{group}/{version}" if group else f"/api/{version}", action)
+            )
+        except ApiError as error:
+            if error.not_found:
+                return {}
+            raise
+        return {
+            entry["kind"]: Resource(group, str(version), entry["name"], entry["kind"], entry["namespaced"])
+            for entry in served["resources"]
+            if "/" not in entry["name"]
+        }
+
+    def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        """The object, or None if it does not exist."""
+        try:
+            action = f"get {resource.describe(namespace, name)}"
+            return self.transport.call(Request("GET", resource.path(namespace, name), action))
+        except ApiError as error:
+            if error.not_found:
+                return None
+            raise
+
+    def list_all(self, selection: Selection) -> list[Json]:
+        return self.scan(selection, lambda item: item).items
+
+    def scan(self, selection: Selection, digest: Callable[[Json], T | None]) -> Listing[T]:
+        """What `digest` makes of each object, None left out; only one page is ever in memory.
+
+        The result is whole or an error. If the list expires midway it starts again, so `digest` must be pure.
+        """
+        items: list[T] = []
+        token, restarts = None, 0
+        while True:
+            try:
+                page = self.transport.call(selection.request("list", limit=_PAGE_SIZE, **{"continue": token}))
+            except ApiError as error:
+                if not error.expired or restarts == _LIST_RESTARTS:
+                    raise
+                items, token, restarts = [], None, restarts + 1
+                continue
+            if "items" not in page:
+                raise Failure(
+                    f"Could not list {selection.resource.plural}: the reply is no list. Check any proxy on the way."
+                )
+            digests = (digest(selection.typed(item)) for item in page.pop("items") or [])
+            items.extend(kept for kept in digests if kept is not None)
+            if not (token := page["metadata"].get("continue")):
+                return Listing(items, page["metadata"].get("resourceVersion", ""))
+
+    def create(
+        self,
+        resource: Resource,
+        obj: Json,
+        *,
+        dry_run: bool = False,
+        repeatable: bool = True,
+        metadata_only: bool = False,
+    ) -> Json:
+        """After a lost reply the retry meets its own object: a conflict whose `may_have_landed` is set.
+
+        With `repeatable=False` there is no such retry, for objects that act once and vanish.
+        """
+        namespace = namespace_of(obj)
+        action = f"create {resource.describe(namespace, dig(obj, 'metadata', 'name') or '')}"
+        request = Request("POST", resource.path(namespace), action, body=obj, repeatable=repeatable)
+        return self._write(request, FIELD_MANAGER, dry_run=dry_run, metadata_only=metadata_only)
+
+    def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        patch: Any,
+        *,
+        subresource: str | None = None,
+        field_manager: str = FIELD_MANAGER,
+        dry_run: bool = False,
+        metadata_only: bool = False,
+    ) -> Json:
+        """A dictionary is a merge patch; a list is a JSON patch."""
+        content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
+        action = f"patch {resource.describe(namespace, name)}"
+        request = Request("PATCH", resource.path(namespace, name, subresource), action, {}, patch, content_type)
+        return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
+
+    def apply_status(
+        self, resource: Resource, obj: Json, *, field_manager: str, dry_run: bool = False, metadata_only: bool = False
+    ) -> Json:
+        """A forced server-side apply of the status."""
+        namespace, name = namespace_of(obj), name_of(obj)
+        action = f"write the status of {resource.describe(namespace, name)}"
+        path = resource.path(namespace, name, "status")
+        request = Request("PATCH", path, action, {"force": "true"}, obj, "application/apply-patch+yaml")
+        return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
+
+    def update(
+        self,
+        resource: Resource,
+        obj: Json,
+        change: Callable[[Json], Json | None],
+        *,
+        field_manager: str = FIELD_MANAGER,
+    ) -> Json | None:
+        """Merge-patch `obj` with `change(obj)`, but only while it is as `change` saw it.
+
+        On a conflict the object is read again and `change` decides anew; it returns None if nothing is left to do.
+        The result is the object as it ends up, or None if it is gone or another has taken its name.
+        """
+        namespace, name, uid = namespace_of(obj), name_of(obj), uid_of(obj)
+        attempt = 0
+        while patch := change(obj):
+            patch = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version_of(obj)}}
+            try:
+                return self.patch(resource, namespace, name, patch, field_manager=field_manager)
+            except ApiError as error:
+                if error.not_found:
+                    return None
+                if not error.conflict or attempt == CONFLICT_RETRIES:
+                    raise
+            time.sleep(backoff(attempt - 1) if attempt else 0)
+            attempt += 1
+            fresh = self.get(resource, namespace, name)
+            if fresh is None or uid_of(fresh) != uid:
+                return None
+            obj = fresh
+        return obj
+
+    def delete(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        *,
+        uid: str,
+        resource_version: str | None = None,
+        dry_run: bool = False,
+    ) -> bool:
+        """Delete the object with this UID and no other. False if it was gone already.
+
+        With `resource_version`, a changed or replaced object is a conflict for the caller to look into.
+        """
+        preconditions = {"uid": uid} | ({"resourceVersion": resource_version} if resource_version else {})
+        body = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}
+        options = body | ({"dryRun": ["All"]} if dry_run else {})
+        action = f"delete {resource.describe(namespace, name)}"
+        try:
+            self.transport.call(Request("DELETE", resource.path(namespace, name), action, body=options))
+        except ApiError as error:
+            if error.not_found or (error.conflict and not resource_version):
+                return error.may_have_landed
+            raise
+        return True
+
+    def _write(self, request: Request, field_manager: str, *, dry_run: bool, metadata_only: bool) -> Json:
+        query = {**request.query, "fieldManager": field_manager, "dryRun": "All" if dry_run else None}
+        return self.transport.call(replace(request, query=query, accept=METADATA if metadata_only else JSON))

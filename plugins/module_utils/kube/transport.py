@@ -1,0 +1,222 @@
+"""HTTP to one API server: TLS, proxies, timeouts, the rate limit and retries."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import random
+import ssl
+import threading
+import time
+import warnings
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import unquote, urlencode, urlsplit
+
+from .connection import Connection, Credentials
+from .errors import ApiError, Failure, TransportError
+from .libraries import requiring, urllib3_library
+from .objects import FIELD_MANAGER, Json
+from .rate_limit import TokenBucket
+
+JSON = "application/json"
+
+_CONNECT_SECONDS = 10
+_LONGEST_BACKOFF_SECONDS = 8
+_LONGEST_RETRY_AFTER_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    workers: int = 8
+    qps: float = 300
+    burst: int = 500
+    request_timeout: float = 60
+    retries: int = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    path: str
+    action: str  # completes "Could not ..."
+    query: dict[str, Any] = field(default_factory=dict)
+    body: Any = None
+    content_type: str = JSON
+    accept: str = JSON
+    # False for a write that must not be sent again after an attempt whose outcome is unknown.
+    repeatable: bool = True
+    # For a watch: the reply is returned unread, and may stay silent for this long.
+    stream_seconds: float | None = None
+
+
+def backoff(attempt: int) -> float:
+    return min(_LONGEST_BACKOFF_SECONDS, 0.1 * 2.0**attempt) * random.uniform(0.5, 1)  # noqa: S311 - jitter
+
+
+class Transport:
+    def __init__(self, connection: Connection, limits: Limits) -> None:
+        self._urllib3 = urllib3_library()
+        self._connection = connection
+        self._limits = limits
+        self._bucket = TokenBucket(limits.qps, limits.burst)
+        self._pools: dict[tuple[str | None, ...], Any] = {}
+        self._lock = threading.Lock()
+        self._skew: timedelta | None = None
+
+    def now(self) -> datetime:
+        """The time by the server's clock, which all runs on a cluster can agree on."""
+        return datetime.now(UTC) + (self._skew or timedelta())
+
+    def call(self, request: Request) -> Json:
+        response = self.send(request)
+        try:
+            reply = json.loads(response.data)
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            server = self._connection.public_server
+            raise TransportError(
+                f"Could not {request.action}: the reply is not Kubernetes JSON. Is {server} the API server?"
+            )
+        return reply
+
+    def send(self, request: Request) -> Any:
+        """The first successful response, after as many retries as the limits allow."""
+        credentials, renewed, unsure = self._connection.credentials(), False, False
+        attempt = 0
+        while True:
+            if pause := self._bucket.reserve():
+                time.sleep(pause)
+            failure: Failure
+            try:
+                response = self._attempt(request, credentials)
+            except (self._urllib3.exceptions.HTTPError, OSError) as error:
+                unsure |= not isinstance(error, self._urllib3.exceptions.ConnectTimeoutError)
+                failure, pause = self._unreachable(request, error), backoff(attempt)
+                if _is_permanent(error):
+                    raise failure from None
+            else:
+                if response.status < HTTPStatus.MULTIPLE_CHOICES:
+                    return response
+                if response.status == HTTPStatus.UNAUTHORIZED and not renewed:
+                    response.drain_conn()
+                    credentials, renewed = self._connection.credentials(rejected=credentials), True
+                    continue
+                server_fault = response.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+                unsure |= server_fault
+                failure = ApiError(request.action, response.status, _detail(response), may_have_landed=unsure)
+                if not server_fault and response.status != HTTPStatus.TOO_MANY_REQUESTS:
+                    raise failure
+                pause = _retry_after(response) + backoff(attempt)
+            if attempt >= self._limits.retries or (unsure and not request.repeatable):
+                raise failure
+            attempt += 1
+            time.sleep(pause)
+            credentials, renewed = self._connection.credentials(), False
+
+    def _attempt(self, request: Request, credentials: Credentials) -> Any:
+        seconds = self._limits.request_timeout
+        headers = self._urllib3._collections.HTTPHeaderDict(self._connection.impersonation)  # noqa: SLF001 - public from 2.0
+        headers.update({"Accept": request.accept, "User-Agent": FIELD_MANAGER, "Content-Type": request.content_type})
+        if credentials.authorization:
+            headers["Authorization"] = credentials.authorization
+        query = {key: value for key, value in request.query.items() if value}
+        if request.stream_seconds is None:
+            # The server gives up when we do, so that an abandoned write cannot land much later.
+            query["timeout"] = f"{seconds:g}s"
+        response = self._pool(credentials).urlopen(
+            request.method,
+            f"{self._connection.server}{request.path}?{urlencode(query)}",
+            body=None
+            if request.body is None
+            else json.dumps(request.body, separators=(",", ":"), ensure_ascii=False).encode(),
+            headers=headers,
+            timeout=self._urllib3.Timeout(
+                connect=min(_CONNECT_SECONDS, seconds), read=request.stream_seconds or seconds
+            ),
+            retries=False,
+            redirect=False,
+            preload_content=request.stream_seconds is None,
+        )
+        if self._skew is None:
+            with contextlib.suppress(KeyError, ValueError):
+                # The header is cut to whole seconds; half a second is the best guess at the rest.
+                stated = parsedate_to_datetime(response.headers["Date"]).replace(tzinfo=UTC)
+                self._skew = stated + timedelta(seconds=0.5) - datetime.now(UTC)
+        return response
+
+    def _pool(self, credentials: Credentials) -> Any:
+        files = (credentials.ca_file, credentials.cert_file, credentials.key_file)
+        with self._lock:
+            if files not in self._pools:
+                self._pools[files] = self._open_pool(credentials)
+            return self._pools[files]
+
+    def _open_pool(self, credentials: Credentials) -> Any:
+        connection = self._connection
+        # Watches and heartbeats need connections beside the workers'.
+        options: Json = {"maxsize": self._limits.workers + 16, "ssl_context": _tls_context(connection, credentials)}
+        if connection.tls_server_name:
+            options["server_hostname"] = connection.tls_server_name
+        if not connection.verify:
+            options["cert_reqs"] = "CERT_NONE"
+            warnings.simplefilter("once", self._urllib3.exceptions.InsecureRequestWarning)
+        if not connection.proxy:
+            return self._urllib3.PoolManager(**options)
+        url = urlsplit(connection.proxy)
+        if url.scheme.startswith("socks"):
+            with requiring("PySocks"):
+                from urllib3.contrib.socks import SOCKSProxyManager
+            return SOCKSProxyManager(connection.proxy.replace("socks5://", "socks5h://", 1), **options)
+        if url.scheme not in ("http", "https"):
+            raise Failure(f"The proxy's scheme {url.scheme!r} is not supported. Use http, https or socks5.")
+        login, _, address = url.netloc.rpartition("@")
+        wanted = {"proxy_basic_auth": unquote(login)} | {k: v for k, v in connection.proxy_headers.items() if v}
+        headers = self._urllib3.make_headers(**wanted)
+        return self._urllib3.ProxyManager(f"{url.scheme}://{address}", proxy_headers=headers, **options)
+
+    def _unreachable(self, request: Request, error: Exception) -> TransportError:
+        cause = error.__cause__ or error
+        remedy = "Check the cluster's CA certificate." if _is_permanent(error) else "Check the network and the server."
+        return TransportError(
+            f"Could not {request.action}: no reply from {self._connection.public_server} ({cause}). {remedy}"
+        )
+
+
+def _tls_context(connection: Connection, credentials: Credentials) -> ssl.SSLContext:
+    """One context for all connections: loading certificates costs more than a handshake."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if not connection.verify:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        elif credentials.ca_file:
+            context.load_verify_locations(credentials.ca_file)
+        else:
+            context.load_default_certs()
+        if credentials.cert_file:
+            context.load_cert_chain(credentials.cert_file, credentials.key_file, password="")
+    except OSError as error:
+        raise Failure(
+            f"Could not load the certificates for {connection.public_server}: {error}. They must be PEM."
+        ) from None
+    return context
+
+
+def _is_permanent(error: Exception) -> bool:
+    return any(isinstance(cause, ssl.SSLCertVerificationError) for cause in error.args)
+
+
+def _detail(response: Any) -> str:
+    try:
+        return str(json.loads(response.data)["message"])
+    except Exception:  # noqa: BLE001 - whatever went wrong with the body, the status still tells the story
+        return str(response.reason)
+
+
+def _retry_after(response: Any) -> float:
+    header = response.headers.get("Retry-After", "")
+    return min(int(header), _LONGEST_RETRY_AFTER_SECONDS) if header.isdecimal() else 0
