@@ -1,0 +1,58 @@
+"""Runs any module of this collection, with live progress and with files from the controller."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.task.progress import PROGRESS_FILE_VARIABLE
+from ..plugin_utils.controller_files import find_on_controller
+from ..plugin_utils.live import following, outlasting_signals
+
+
+class ActionModule(ActionBase):
+    _supports_async = True
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task_vars = task_vars or {}
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        local = self._connection.transport == "local"
+        args = dict(self._task.args)
+        try:
+            if args.get("mapping_file"):
+                args["mapping_file"] = self._provide(str(args["mapping_file"]), task_vars, local=local)
+            if not local or self._task.async_val or self._task.no_log:
+                return result | self._call(args, task_vars)
+            host = task_vars.get("inventory_hostname")
+            with outlasting_signals(), following(lambda line: Display().display(f"[{host}] {line}")) as path:
+                self._task.environment = [*(self._task.environment or []), {PROGRESS_FILE_VARIABLE: path}]
+                return result | self._call(args, task_vars)
+        finally:
+            if not self._task.async_val:
+                self._remove_tmp_path(self._connection._shell.tmpdir)  # noqa: SLF001 - as Ansible's own actions do
+
+    def _call(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        module = f"batchops.scheduling.{self._task.action.rpartition('.')[2]}"
+        result: dict[str, Any] = self._execute_module(
+            module, args, task_vars=task_vars, wrap_async=self._task.async_val
+        )
+        # An exec plugin's arguments and environment can hold credentials under any name.
+        shown = result.get("invocation", {}).get("module_args", {})
+        if isinstance(shown.get("kubeconfig"), dict):
+            shown["kubeconfig"] = "(inline)"
+        return result
+
+    def _provide(self, name: str, task_vars: dict[str, Any], *, local: bool) -> str:
+        """The path at which the module can read a file of the controller."""
+        path = find_on_controller(name, task_vars)
+        if local:
+            return str(path)
+        if not path.is_file():
+            raise AnsibleActionFail(f"The mapping file {path} does not exist on the controller. Correct its path.")
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()  # noqa: SLF001 - as Ansible's own actions do
+        copy = str(self._transfer_file(str(path), f"{folder.rstrip('/')}/{path.name}"))
+        self._fixup_perms2((folder, copy))
+        return copy

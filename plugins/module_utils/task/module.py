@@ -1,0 +1,136 @@
+"""The glue between Ansible and a subject's work: options in, report out."""
+
+from __future__ import annotations
+
+import json
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..kube.client import Client
+from ..kube.connection import CONNECTION_ARGS, Connection, secrets_in
+from ..kube.errors import Failure
+from ..kube.objects import Json
+from ..kube.transport import Limits
+from .progress import Progress
+from .report import Report
+from .text import MOST_ROWS, clipped, describe_error, printable, render
+
+_DEFAULTS = Limits()
+LIMIT_ARGS: Json = {
+    "workers": {"type": "int", "default": _DEFAULTS.workers},
+    "qps": {"type": "float", "default": _DEFAULTS.qps},
+    "burst": {"type": "int", "default": _DEFAULTS.burst},
+    "request_timeout": {"type": "float", "default": _DEFAULTS.request_timeout},
+    "retries": {"type": "int", "default": _DEFAULTS.retries},
+}
+_BOUNDS = {"workers": (1, 256), "qps": (0, 1e6), "burst": (1, 1e6), "request_timeout": (0.1, 3600), "retries": (0, 100)}
+
+
+class Interrupted(Failure):
+    def __init__(self) -> None:
+        super().__init__("The run was interrupted. Run it again to finish.")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What one call of a module works with."""
+
+    client: Client
+    params: Json
+    report: Report
+    progress: Progress = field(default_factory=Progress)
+    # Set by SIGINT, SIGTERM and SIGHUP: finish the writes in flight, start no others, and clean up.
+    stop: threading.Event = field(default_factory=threading.Event)
+    wants_diff: bool = False
+
+    @property
+    def dry_run(self) -> bool:
+        return self.report.dry_run
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted
+
+    def sleep(self, seconds: float) -> None:
+        if self.stop.wait(seconds):
+            raise Interrupted
+
+
+class ClusterModule(AnsibleModule):
+    """An AnsibleModule with the connection options, which supports check mode and never shows a credential."""
+
+    def __init__(self, argument_spec: Json, **rules: Any) -> None:
+        everything = {**CONNECTION_ARGS, **LIMIT_ARGS, **argument_spec}
+        super().__init__(everything, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
+        self._mask_secrets()
+
+    # The base class logs, and may fail, before its constructor returns.
+    def log(self, msg: str, log_args: Json | None = None) -> None:
+        self._mask_secrets()
+        super().log(msg)  # type: ignore[no-untyped-call]
+
+    def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
+        self._mask_secrets()
+        super().fail_json(msg=msg, **kwargs)
+
+    def _mask_secrets(self) -> None:
+        self.no_log_values.update(secrets_in(self.params))
+
+    def connect(self) -> Client:
+        for name, (least, most) in _BOUNDS.items():
+            if self.params[name] is None or not least <= self.params[name] <= most:
+                raise Failure(f"{name} is {self.params[name]}. Give a value from {least:g} to {most:g}.")
+        limits = Limits(**{limit.name: self.params[limit.name] for limit in fields(Limits)})
+        return Client(Connection(self.params), limits)
+
+    def read(self, work: Callable[[Client, Json], Json]) -> NoReturn:
+        """Run a module that only reads, and exit with what it returns."""
+        try:
+            result = work(self.connect(), self.params)
+        except Failure as failure:
+            self.fail_json(str(failure))
+        self.exit_json(changed=False, **result)
+
+    def execute(self, work: Callable[[Run], None], outcomes: Sequence[str]) -> NoReturn:
+        """Run a module that writes, and exit with its report whatever happens."""
+        report = Report(dry_run=self.check_mode or bool(self.params.get("dry_run")), outcomes=outcomes)
+        result: Json = {}
+        try:
+            run = Run(self.connect(), self.params, report, wants_diff=bool(self._diff))
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, lambda *_: run.stop.set())
+            connection = run.client.connection
+            report.sections["cluster"] = {"context": connection.context_name, "server": connection.public_server}
+            run.progress.say(f"cluster {connection.context_name or '(no context)'} at {connection.public_server}")
+            work(run)
+        except Failure as failure:
+            report.error(str(failure))
+        except Exception as error:  # noqa: BLE001 - a bug must not lose the record of what was written
+            report.error(f"Unexpected {type(error).__name__}: {error}. This is a bug; run with -vvv and report it.")
+            result["exception"] = traceback.format_exc()
+        self._exit(report, result)
+
+    def _exit(self, report: Report, result: Json) -> NoReturn:
+        document = report.as_json()
+        # As everywhere in Ansible, check mode says what would change. Outside it, a dry run has changed nothing.
+        result["changed"] = report.changes > 0 and (self.check_mode or not report.dry_run)
+        result |= {"summary": document["summary"], "report": document, "text": render(document, report.details)}
+        if self._diff and report.before != report.after:
+            result["diff"] = {"before": _diff_text(report.before), "after": _diff_text(report.after)}
+        # Ansible shows equal warnings once for all hosts, so each names its cluster.
+        cluster = document.get("cluster", {})
+        for warning in clipped(report.warnings, MOST_ROWS):
+            self.warn(printable(f"{cluster.get('context') or cluster.get('server')}: {warning.strip()}"))
+        if report.failed:
+            self.fail_json(printable(" | ".join(clipped([describe_error(e) for e in document["errors"]], 5))), **result)
+        self.exit_json(**result)
+
+
+def _diff_text(side: Json) -> str:
+    return "".join(f"{subject}: {json.dumps(side[subject], indent=2, sort_keys=True)}\n" for subject in sorted(side))

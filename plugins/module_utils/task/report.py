@@ -1,0 +1,94 @@
+"""What every module that changes a cluster has to say afterwards."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..kube.objects import Json
+
+FORMAT = 1
+FAILED = "failed"
+SKIPPED = "skipped"
+UNCHANGED = "unchanged"
+
+
+@dataclass(slots=True)
+class Report:
+    """Filled in as a run goes, so that a run that fails midway still tells what it did."""
+
+    dry_run: bool
+    outcomes: Sequence[str]
+    # Changes that were made, or in a dry run that a real run would make.
+    changes: int = 0
+    warnings: list[str] = field(default_factory=list)
+    # Further top-level fields of the report, such as the quota forecast.
+    sections: Json = field(default_factory=dict)
+    # Lines for the terminal, shown between the counts and the errors.
+    details: list[str] = field(default_factory=list)
+    # Whether failed objects fail the task; not so where the user asked to go on without them.
+    failures_are_fatal: bool = True
+    objects: dict[tuple[str, str, str], Json] = field(default_factory=dict)
+    run_errors: list[tuple[str, str]] = field(default_factory=list)
+    before: Json = field(default_factory=dict)
+    after: Json = field(default_factory=dict)
+
+    def record(self, kind: str, namespace: str, name: str, outcome: str, reason: str = "", **more: object) -> None:
+        """Say what became of an object, replacing what was said of it before.
+
+        Equal reasons are grouped, so a reason does not repeat the object's name.
+        """
+        entry = {"kind": kind, "namespace": namespace, "name": name, "outcome": outcome, "reason": reason}
+        self.objects[namespace, name, kind] = entry | more
+
+    def error(self, message: str, first_seen: str = "") -> None:
+        """An error of the run as a whole. It always fails the task."""
+        self.run_errors.append((message, first_seen))
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def diff(self, subject: str, before: object, after: object) -> None:
+        """One object's part of `--diff`; None stands for an object that does not exist."""
+        for side, value in ((self.before, before), (self.after, after)):
+            if value is not None:
+                side[subject] = value
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.run_errors) or (self.failures_are_fatal and self.count(FAILED) > 0)
+
+    def count(self, outcome: str) -> int:
+        return sum(entry["outcome"] == outcome for entry in self.objects.values())
+
+    def as_json(self) -> Json:
+        objects = [self.objects[key] for key in sorted(self.objects)]
+        counts = Counter(entry["outcome"] for entry in objects)
+        failures = [(o["reason"], f"{o['namespace']}/{o['name']}") for o in objects if o["outcome"] == FAILED]
+        return {
+            "format": FORMAT,
+            "dry_run": self.dry_run,
+            "failed": self.failed,
+            "changes": self.changes,
+            "summary": {"checked": len(objects), **dict.fromkeys(self.outcomes, 0), **counts},
+            "errors": _grouped([*self.run_errors, *failures]),
+            "warnings": self.warnings,
+            **self.sections,
+            "objects": objects,
+        }
+
+
+def without_name(message: str, *names: str) -> str:
+    """An API error with the object's name taken out, so that equal errors of different objects are grouped."""
+    for name in names:
+        message = message.replace(f'"{name}"', '"..."').replace(f"/{name}:", "/...:")
+    return message
+
+
+def _grouped(errors: list[tuple[str, str]]) -> list[Json]:
+    groups: dict[str, Json] = {}
+    for message, subject in errors:
+        groups.setdefault(message, {"message": message, "occurrences": 0, "first_seen": subject})["occurrences"] += 1
+    return list(groups.values())

@@ -1,0 +1,56 @@
+"""A report as a few lines for a person. Their number does not grow with the cluster."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..kube.objects import Json
+from .report import SKIPPED
+
+MOST_ROWS = 12
+
+
+def printable(text: str) -> str:
+    """Text from a cluster must not move the cursor or start a line of its own."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clipped(lines: Sequence[str], most: int = MOST_ROWS) -> list[str]:
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[:most], f"  ... and {len(lines) - most} more; the report has them all"]
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    if not rows:
+        return []
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells[: MOST_ROWS + 1]) for column in range(len(header))]
+    lines = [
+        "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
+    ]
+    return ["", lines[0], *clipped(lines[1:])]
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def describe_error(error: Json) -> str:
+    others = f" and {error['occurrences'] - 1} more" if error["occurrences"] > 1 else ""
+    return f"{error['first_seen']}{others}: {error['message']}" if error["first_seen"] else str(error["message"])
+
+
+def render(report: Json, details: Sequence[str]) -> list[str]:
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in report["summary"].items())
+    skipped = Counter(entry["reason"] for entry in report["objects"] if entry["outcome"] == SKIPPED)
+    lines = [
+        f"{'Plan (nothing was written)' if report['dry_run'] else 'Result'}: {counts}",
+        *details,
+        *table(("SKIPPED", "BECAUSE"), [(count, reason) for reason, count in skipped.most_common()]),
+    ]
+    if report["errors"]:
+        lines += ["", "  ERRORS", *clipped([f"  - {describe_error(error)}" for error in report["errors"]])]
+    return [printable(line) for line in lines]
