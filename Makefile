@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+SOURCE := $(wildcard plugins extensions sandbox benchmarks)
+
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo sandbox test lint setup clean
+
+demo: setup ## Start throwaway clusters, run the playbooks on them, and stop them
+	$(BIN)/python -m sandbox demo
+
+sandbox: setup ## Start a seeded cluster and leave it up until Ctrl-C
+	$(BIN)/python -m sandbox up
+
+test: setup ## Run all tests; PYTEST_ARGS narrows them
+	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
+
+lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint and the documentation lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(SOURCE)
+	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections $(BIN)/ansible-lint
+	$(BIN)/python -m sandbox.lint_docs
+
+setup: $(VENV)/.installed
+	@$(BIN)/python -m sandbox install
+
+$(VENV)/.installed: requirements.txt requirements-dev.txt constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt --constraint constraints.txt
+	touch $@
+
+clean:
+	rm -rf $(VENV) .sandbox

@@ -1,0 +1,3 @@
+---
+- name: Import running work into Kueue
+  ansible.builtin.import_playbook: playbooks/import.yml

@@ -1,0 +1,95 @@
+"""The CRDs of a sandbox: compact ones of our own, or upstream's from the folder in BATCHOPS_CRDS."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import yaml
+
+from .api import Json
+
+KUEUE_FOLDERS = {"v1beta2": "kueue-v0.19", "v1beta1": "kueue-v0.14"}
+
+_ANYTHING: Json = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+# Server-side apply merges conditions by type only if the schema says so.
+_CONDITIONS: Json = {
+    "type": "array",
+    "x-kubernetes-list-type": "map",
+    "x-kubernetes-list-map-keys": ["type"],
+    "items": {**_ANYTHING, "required": ["type"], "properties": {"type": {"type": "string"}}},
+}
+
+
+def definitions(kueue: str | None, *, others: bool = True) -> list[Json]:
+    """Kueue's CRDs at this API version, and those of Kubeflow, Volcano and scheduler-plugins."""
+    compact = [*(_kueue(kueue) if kueue else []), *(_others() if others else [])]
+    by_name = {crd["metadata"]["name"]: crd for crd in compact}
+    if root := os.environ.get("BATCHOPS_CRDS"):
+        if not Path(root).is_dir():
+            raise SystemExit(f"BATCHOPS_CRDS names {root}, which is no folder.")
+        for path in sorted(Path(root).rglob("*.yaml")):
+            if path.parent.name in set(KUEUE_FOLDERS.values()) - {KUEUE_FOLDERS.get(kueue or "")}:
+                continue
+            for crd in yaml.load_all(path.read_bytes(), Loader=yaml.CSafeLoader):
+                if crd and crd["spec"]["group"] in {known["spec"]["group"] for known in compact}:
+                    by_name[crd["metadata"]["name"]] = crd
+    return list(by_name.values())
+
+
+def _kueue(version: str) -> list[Json]:
+    api_version = f"kueue.x-k8s.io/{version}"
+    queue_defaults: Json = {"stopPolicy": "None"}
+    return [
+        compact_crd(api_version, "Workload", defaults={"active": True}),
+        compact_crd(api_version, "LocalQueue", defaults=queue_defaults),
+        compact_crd(api_version, "ClusterQueue", namespaced=False, defaults=queue_defaults),
+        compact_crd(api_version, "ResourceFlavor", namespaced=False),
+        compact_crd(api_version, "AdmissionCheck", namespaced=False),
+        compact_crd(api_version, "WorkloadPriorityClass", namespaced=False),
+    ]
+
+
+def _others() -> list[Json]:
+    kubeflow = ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob")
+    volcano_group: Json = {"queue": "default"}
+    return [
+        *(compact_crd("kubeflow.org/v1", kind) for kind in kubeflow),
+        compact_crd("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
+        compact_crd("scheduling.volcano.sh/v1beta1", "PodGroup", status=False, defaults=volcano_group),
+        compact_crd("scheduling.volcano.sh/v1beta1", "Queue", namespaced=False),
+        compact_crd("batch.volcano.sh/v1alpha1", "Job", defaults={"maxRetry": 3}),
+        compact_crd("bus.volcano.sh/v1alpha1", "Command", status=False),
+    ]
+
+
+def compact_crd(
+    api_version: str, kind: str, *, namespaced: bool = True, status: bool = True, defaults: Json | None = None
+) -> Json:
+    group, version = api_version.split("/")
+    plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+    types = {bool: "boolean", int: "integer", str: "string"}
+    spec = {name: {"type": types[type(value)], "default": value} for name, value in (defaults or {}).items()}
+    properties = {
+        "spec": {**_ANYTHING, "properties": spec},
+        "status": {**_ANYTHING, "properties": {"conditions": _CONDITIONS} if group == "kueue.x-k8s.io" else {}},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced" if namespaced else "Cluster",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [
+                {
+                    "name": version,
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}} if status else {},
+                    "schema": {"openAPIV3Schema": {**_ANYTHING, "properties": properties}},
+                }
+            ],
+        },
+    }

@@ -1,0 +1,26 @@
+"""`make demo` and `make sandbox`."""
+
+from __future__ import annotations
+
+import signal
+
+from . import kueue_import
+from .stage import seeded_cluster
+
+
+def show() -> None:
+    with seeded_cluster("demo") as cluster:
+        kueue_import.show(cluster)
+
+
+def stay_up() -> None:
+    with seeded_cluster("sandbox") as cluster:
+        print(
+            f"The sandbox is up at {cluster.server}. In another terminal:\n\n"
+            f"  export KUBECONFIG={cluster.kubeconfig}\n"
+            "  . .venv/bin/activate\n"
+            "  ansible-playbook import.yml -e @examples/import/vars.yml\n\n"
+            "Ctrl-C stops it.",
+            flush=True,
+        )
+        signal.pause()

@@ -1,0 +1,51 @@
+"""Each test process shares one real API server among its tests; each test has a namespace of its own."""
+
+import shutil
+import uuid
+
+import pytest
+
+from sandbox import objects as make
+from sandbox.cluster import Cluster
+from sandbox.proxy import Proxy
+from tests.support.module_process import ModuleProcess
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as started:
+        yield started
+    shutil.rmtree(started.folder / "etcd")
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def ns(api):
+    """A new namespace. Its name also suits the cluster-wide objects of the test."""
+    name = f"t{uuid.uuid4().hex[:10]}"
+    api.create(make.namespace(name))
+    return name
+
+
+@pytest.fixture
+def proxy(cluster):
+    with Proxy(cluster) as started:
+        yield started
+
+
+@pytest.fixture
+def start_module(cluster):
+    def start(module, /, *, check=False, diff=False, env=None, constants=None, **args):
+        args = {"kubeconfig": str(cluster.kubeconfig), **args}
+        return ModuleProcess(module, args, check=check, diff=diff, env=env, constants=constants)
+
+    return start
+
+
+@pytest.fixture
+def run_module(start_module):
+    return lambda module, /, **args: start_module(module, **args).result()

@@ -1,0 +1,64 @@
+"""Runs a module's real main() in a process of its own, which a test can signal or kill.
+
+The processes are forked from a server that has the slow imports done, so a call costs milliseconds.
+"""
+
+import importlib
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from sandbox.commands import sealed_environment
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["__main__", "kubernetes", "jmespath", "ansible.module_utils.basic"])
+_PLUGINS = "ansible_collections.batchops.scheduling.plugins"
+
+
+def _main(name, folder, environment, constants):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(os.open(f"{folder}/stdout", os.O_WRONLY | os.O_CREAT), 1)
+    tempfile.tempdir = folder
+    sys.argv = [name, f"{folder}/args.json"]
+    for dotted, value in constants.items():
+        module, constant = dotted.rsplit(".", 1)
+        holder = importlib.import_module(f"{_PLUGINS}.module_utils.{module}")
+        assert hasattr(holder, constant), dotted
+        setattr(holder, constant, value)
+    importlib.import_module(f"{_PLUGINS}.modules.{name}").main()
+
+
+class ModuleProcess:
+    """`constants` shortens a wait that has no option, as in {"kueue.hold.STALE_SECONDS": 1}."""
+
+    def __init__(self, name, args, *, check=False, diff=False, env=None, constants=None):
+        self._folder = tempfile.TemporaryDirectory()
+        folder = self._folder.name
+        modes = {"_ansible_check_mode": check, "_ansible_diff": diff}
+        Path(folder, "args.json").write_text(json.dumps({"ANSIBLE_MODULE_ARGS": args | modes}, default=str))
+        self._process = _CONTEXT.Process(
+            target=_main, args=(name, folder, sealed_environment() | (env or {}), constants or {}), daemon=True
+        )
+        self._process.start()
+        self.pid = self._process.pid
+
+    @property
+    def running(self):
+        return self._process.is_alive()
+
+    def result(self, seconds=200):
+        """What the module returned, always with `failed`; None if it was killed."""
+        self._process.join(seconds)
+        if self._process.is_alive():
+            self._process.kill()
+            raise TimeoutError(f"The module hung for {seconds} s")
+        with self._folder as folder:
+            if self._process.exitcode < 0:
+                return None
+            result = {"failed": False} | json.loads(Path(folder, "stdout").read_text())
+        assert "This is a bug" not in result.get("msg", ""), result.get("exception")
+        return result
