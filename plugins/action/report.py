@@ -3,50 +3,67 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import ClassVar
 
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils.report_files import report_path, write_whole
+from ..module_utils.kube.objects import Json
+from ..plugin_utils.controller_action import ControllerAction, failure
+from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet.state import STAGE_VARIABLE, Tally
+from ..plugin_utils.report_files import cannot_write, report_path, write_whole
 from ..plugin_utils.role_report import combine
 
-ARGUMENTS = {
-    "role": {"type": "str", "required": True},
-    "registered": {"type": "list", "elements": "str", "required": True},
-    "directory": {"type": "str"},
-    "fail_on_drift": {"type": "bool", "default": False},
-    "dry_run_hint": {"type": "str", "default": "Run without --check to make these changes."},
-}
 
+class ActionModule(ControllerAction):
+    ARGUMENTS: ClassVar[Json] = {
+        "role": {"type": "str", "required": True},
+        "registered": {"type": "list", "elements": "str", "required": True},
+        "directory": {"type": "str"},
+        "fail_on_drift": {"type": "bool", "default": False},
+        "dry_run_hint": {"type": "str", "default": "Run without --check to make these changes."},
+    }
 
-class ActionModule(ActionBase):
-    _requires_connection = False
-
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        result: dict[str, Any] = super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec(ARGUMENTS)
-        host = task_vars["inventory_hostname"]
+    def act(self, args: Json) -> Json:
+        role = args["role"]
         # Taken by name: templating a result would walk every object in it.
-        results = [task_vars.get(name) or {"skipped": True} for name in args["registered"]]
-        report, lines = combine(args["role"], results, check_mode=bool(self._task.check_mode))
-
-        drifted = report["dry_run"] and report["changes"] > 0
-        if drifted and not report["failed"]:
-            lines += ["", args["dry_run_hint"]]
-        problems = []
+        results = [self.task_vars.get(name) or {"skipped": True} for name in args["registered"]]
+        report, lines = combine(role, results, check_mode=bool(self._task.check_mode))
+        problems = [f"{role} failed; its errors are above."] if report["failed"] else []
+        written = []
         if args["directory"]:
-            path = report_path(args["directory"], host, args["role"])
+            path = report_path(args["directory"], self.host, role)
             try:
                 write_whole(path, json.dumps(report) + "\n")
-                lines.append(f"Report: {path}")
+                written.append(f"Report: {path}")
             except OSError as error:
-                problems.append(f"Could not write the report {path}: {error.strerror}. Check batchops_report_dir.")
-        Display().display(f"[{host}] " + "\n".join(lines))
+                problems.append(cannot_write(error))
+                report["errors"].append({"message": problems[-1], "occurrences": 1, "first_seen": ""})
+                report["failed"] = True
 
-        if report["failed"]:
-            problems.append(f"{args['role']} failed; its errors are above.")
-        elif drifted and args["fail_on_drift"]:
-            problems.append(f"Drift: a real run of {args['role']} would make {report['changes']} change(s).")
-        return result | ({"failed": True, "msg": " ".join(problems)} if problems else {})
+        if stage := self.variables.get(STAGE_VARIABLE):
+            drift, drift_error = self._enter_in_ledger(stage, report, fail_on_drift=args["fail_on_drift"])
+        else:
+            drift = {role: report["changes"]} if report["dry_run"] and report["changes"] else {}
+            drift_error = _describe(drift) if args["fail_on_drift"] else ""
+        hint = ["", args["dry_run_hint"]] if role in drift and not problems else []
+        Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
+        return failure(" ".join(problems) or drift_error) if problems or drift_error else {}
+
+    def _enter_in_ledger(self, stage: str, report: Json, *, fail_on_drift: bool) -> tuple[dict[str, int], str]:
+        """Gives the host's drift so far, and the error for it."""
+        ledger = Ledger()
+        cluster = ledger.cluster(self.host)
+        tally = Tally(failed=report["failed"], dry_run=report["dry_run"], changes=report["changes"])
+        cluster.tallies[stage][report["role"]] = tally
+        drift = cluster.drift(stage, ledger.run())
+        # Only the host's last role fails for drift, so that every role is planned.
+        if fail_on_drift and cluster.passed(stage):
+            cluster.drift_error = _describe(drift)
+        ledger.save_report(self.host, report)
+        ledger.save_cluster(cluster)
+        return drift, cluster.drift_error
+
+
+def _describe(drift: dict[str, int]) -> str:
+    return " ".join(f"Drift: a real run of {role} would make {count} change(s)." for role, count in drift.items())

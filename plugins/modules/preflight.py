@@ -2,15 +2,17 @@
 
 DOCUMENTATION = r"""
 module: preflight
-short_description: Find the roles that a host asks for, and check the inventory
+short_description: Find the roles that a host asks for, and which cluster it is
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - The first task of every playbook in this collection.
-  - It fails if no host of the play has anything to do, and on a host of a fleet that names no cluster.
+  - The first task of every playbook in this collection, and meant only for them.
+  - It reads the host's variables and removes its reports of earlier runs. In a fleet it asks the cluster for the UID
+    of the namespace C(kube-system), to tell whether it can be reached and whether two hosts are the same cluster.
+  - What it finds wrong is raised by M(batchops.scheduling.fleet_gate), once every host has been looked at.
 attributes:
   check_mode:
-    description: It changes nothing.
+    description: It changes no cluster.
     support: full
 options:
   roles:
@@ -25,12 +27,11 @@ EXAMPLES = r"""
 - name: Check the inventory
   batchops.scheduling.preflight:
     roles: [kueue_import]
-  register: batchops_preflight
 """
 
 RETURN = r"""
 roles:
-  description: Those of O(roles) that this host's variables ask for.
+  description: Those of O(roles) that this host's variables ask for and the tags leave.
   returned: success
   type: list
   elements: str

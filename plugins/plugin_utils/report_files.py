@@ -7,13 +7,25 @@ import os
 import re
 from pathlib import Path
 
+SUMMARY, PAGE, METRICS = "summary.md", "index.html", "metrics.prom"
+
 _LONGEST_NAME = 120
+
+
+def readable_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name)[:_LONGEST_NAME].strip(".-")
+
+
+def fingerprint(name: str) -> str:
+    return hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:8]
 
 
 def safe_name(name: str) -> str:
     """The name itself if it is safe as one part of a path; else a readable stand-in that no other name gets."""
-    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:_LONGEST_NAME]
-    return name if name and safe == name else f"{safe or 'cluster'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    safe = readable_name(name)
+    if name and safe == name and name not in (SUMMARY, PAGE, METRICS):
+        return name
+    return f"{safe or 'cluster'}-{fingerprint(name)}"
 
 
 def report_path(directory: str, host: str, role: str) -> Path:
@@ -24,5 +36,9 @@ def write_whole(path: Path, text: str) -> None:
     """A reader sees the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(text, encoding="utf-8")
+    draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     draft.replace(path)
+
+
+def cannot_write(error: OSError) -> str:
+    return f"Could not write the report at {error.filename}: {error.strerror}. Check batchops_report_dir."

@@ -1,0 +1,59 @@
+---
+- name: Plan on every cluster
+  hosts: "{{ lookup('batchops.scheduling.clusters') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    __batchops_stage: plan
+  tasks:
+    - name: Check the inventory
+      batchops.scheduling.preflight:
+        roles: [kueue_import, gang, volcano_podgroups, volcano_jobs]
+      tags: [always]
+
+    - name: Plan, and report whatever happens
+      block:
+        - name: Check the fleet
+          batchops.scheduling.fleet_gate:
+          register: batchops_gate
+          tags: [always]
+
+        - name: Plan
+          check_mode: true  # A keyword, so no variable can turn it off.
+          block:
+            - name: Run the roles
+              ansible.builtin.import_tasks: tasks/roles.yml
+          rescue:
+            - name: Stop the rollout, or leave the cluster out
+              batchops.scheduling.plan_failure:
+              tags: [always]
+      always:
+        - name: Report on the fleet
+          ansible.builtin.import_tasks: tasks/fleet_report.yml
+
+- name: Apply in waves
+  hosts: "{{ lookup('batchops.scheduling.waves', 'hosts') }}"
+  serial: "{{ query('batchops.scheduling.waves', 'sizes') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    __batchops_stage: apply
+  tasks:
+    - name: Check the earlier waves
+      batchops.scheduling.fleet_gate:
+      register: batchops_gate
+      tags: [always]
+
+    # Not any_errors_fatal, which would cut short the other clusters of the wave, and the reports.
+    - name: Stop if one of them failed
+      ansible.builtin.meta: end_play
+      when: batchops_gate.roles | length == 0
+      tags: [always]
+
+    - name: Apply, and report whatever happens
+      block:
+        - name: Run the roles
+          ansible.builtin.import_tasks: tasks/roles.yml
+      always:
+        - name: Report on the fleet
+          ansible.builtin.import_tasks: tasks/fleet_report.yml

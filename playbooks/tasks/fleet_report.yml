@@ -1,0 +1,5 @@
+---
+- name: Report on the fleet
+  batchops.scheduling.fleet_report:
+  run_once: true  # noqa: run-once[task] - every play that imports this file is linear
+  tags: [always]

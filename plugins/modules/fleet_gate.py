@@ -1,0 +1,31 @@
+"""The documentation of the fleet_gate action."""
+
+DOCUMENTATION = r"""
+module: fleet_gate
+short_description: Decide which roles a host may run now
+version_added: 1.0.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - Follows M(batchops.scheduling.preflight) in this collection's playbooks and begins each wave of a rollout. It is
+    meant only for them.
+  - It fails on a host that names no cluster, is the same cluster as another or cannot be reached, and if no host has
+    anything to do. After an error in the inventory, or a wave with a failure, it lets no host run a role.
+attributes:
+  check_mode:
+    description: It changes nothing.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Check the fleet
+  batchops.scheduling.fleet_gate:
+  register: batchops_gate
+"""
+
+RETURN = r"""
+roles:
+  description: The roles to run on this host.
+  returned: success
+  type: list
+  elements: str
+"""

@@ -1,0 +1,33 @@
+"""The base of the actions that run wholly on the controller."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.kube.objects import Json
+from .host_variables import HostVariables
+
+
+class ControllerAction(ActionBase):
+    _requires_connection = False
+
+    ARGUMENTS: ClassVar[Json] = {}
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        self.task_vars = task_vars or {}
+        result: Json = super().run(tmp, self.task_vars)
+        _, args = self.validate_argument_spec(self.ARGUMENTS)
+        self.host = str(self.task_vars["inventory_hostname"])
+        self.variables = HostVariables(self.task_vars, self._templar.template)
+        return result | self.act(args)
+
+    @abstractmethod
+    def act(self, args: Json) -> Json:
+        """The task's result."""
+
+
+def failure(message: str) -> Json:
+    return {"failed": True, "msg": message}

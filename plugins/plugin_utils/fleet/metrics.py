@@ -1,0 +1,64 @@
+"""metrics.prom: the last run, for the textfile collector of Prometheus's node exporter."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ...module_utils.kube.objects import Json
+from .overview import Overview
+from .state import Status
+
+Sample = tuple[str, Mapping[str, str], float]
+
+_HELP = {
+    "last_run_timestamp_seconds": "When the run last wrote its reports.",
+    "last_run_failed": "1 if the run failed or found drift that it was to fail on.",
+    "cluster_status": "1 for the status that the cluster ended in, 0 for the others.",
+    "changes": "Changes that a role made or, in a dry run, would make.",
+    "import_objects": "Pods, pod groups and jobs that the import looked at, by outcome.",
+    "podgroups": "PodGroups, by outcome.",
+    "disruption_budgets": "PodDisruptionBudgets, by outcome.",
+    "volcano_jobs": "Volcano Jobs, by outcome.",
+}
+_SYNC_OUTCOMES = ("created", "updated", "deleted", "unchanged", "skipped", "failed")
+# For each role: a metric, the kind that it counts (None for all), and the outcomes that it has even at zero.
+_COUNTED: dict[str, list[tuple[str, str | None, tuple[str, ...]]]] = {
+    "kueue_import": [("import_objects", None, ("imported", "removed", "unchanged", "skipped", "failed"))],
+    "gang": [("podgroups", "PodGroup", _SYNC_OUTCOMES), ("disruption_budgets", "PodDisruptionBudget", _SYNC_OUTCOMES)],
+    "volcano_podgroups": [("podgroups", "PodGroup", _SYNC_OUTCOMES)],
+    "volcano_jobs": [("volcano_jobs", None, ("changed", "unchanged", "skipped", "failed"))],
+}
+
+
+def render_metrics(overview: Overview) -> str:
+    """All are gauges: each run replaces the file."""
+    families: dict[str, list[str]] = {}
+    for name, labels, value in _samples(overview):
+        pairs = ",".join(f'{label}="{_escaped(text)}"' for label, text in labels.items())
+        head = [f"# HELP batchops_{name} {_HELP[name]}", f"# TYPE batchops_{name} gauge"]
+        families.setdefault(name, head).append(f"batchops_{name}{f'{{{pairs}}}' if pairs else ''} {value}")
+    return "".join(f"{line}\n" for lines in families.values() for line in lines)
+
+
+def _samples(overview: Overview) -> Iterator[Sample]:
+    yield "last_run_timestamp_seconds", {}, int(overview.time.timestamp())
+    yield "last_run_failed", {}, int(overview.failed)
+    for cluster in overview.clusters:
+        for status in Status:
+            yield "cluster_status", {"cluster": cluster.host, "status": status}, int(status == cluster.status)
+        for role, report in cluster.reports.items():
+            yield from _role_samples(cluster.host, role, report)
+
+
+def _role_samples(host: str, role: str, report: Json) -> Iterator[Sample]:
+    labels = {"cluster": host, "role": role, "dry_run": str(report["dry_run"]).lower()}
+    yield "changes", labels, report["changes"]
+    for name, kind, outcomes in _COUNTED[role]:
+        counts = Counter(entry["outcome"] for entry in report["objects"] if kind in (None, entry["kind"]))
+        for outcome, count in {**dict.fromkeys(outcomes, 0), **counts}.items():
+            yield name, {**labels, "outcome": outcome}, count
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")

@@ -1,0 +1,65 @@
+"""index.html: one page with its style, script and data inside."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from string import Template
+
+from ...module_utils.kube.objects import Json
+from ...module_utils.kube.quantity import parse_quantity
+from .overview import ClusterView, Overview, counts_of, is_over
+
+
+def render_page(overview: Overview) -> str:
+    """Text from a cluster is only ever in the JSON, and the script only ever makes text nodes of it."""
+    html, style, script = (
+        Path(__file__).with_name(f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "css", "js")
+    )
+    policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
+    # With no "<" in it, nothing in the data can end its element.
+    data = json.dumps(_data(overview), separators=(",", ":")).replace("<", r"\u003c")
+    return Template(html).substitute(policy=policy, style=style, script=script, data=data)
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def _data(overview: Overview) -> Json:
+    return {
+        "headline": overview.headline,
+        "failed": overview.failed,
+        "time": f"{overview.time:%Y-%m-%d %H:%M:%S} UTC",
+        "clusters": [_cluster(cluster) for cluster in overview.by_urgency],
+        "errors": [asdict(error) for error in overview.errors],
+        "warnings": [asdict(warning) for warning in overview.warnings],
+    }
+
+
+def _cluster(cluster: ClusterView) -> Json:
+    fields = ("kind", "namespace", "name", "outcome", "reason")
+    return {
+        **{name: getattr(cluster, name) for name in ("host", "status", "label", "context", "server", "wave")},
+        "quota": [_quota(row) for row in cluster.quota],
+        "roles": [
+            {
+                "name": role,
+                "counts": counts_of(report),
+                "dry_run": report["dry_run"],
+                "objects": [[entry[name] for name in fields] for entry in report["objects"]],
+            }
+            for role, report in cluster.reports.items()
+        ],
+    }
+
+
+def _quota(row: Json) -> Json:
+    """With each amount's share of the bar, which the largest fills."""
+    amounts = {name: parse_quantity(row[name]) for name in ("before", "after", "nominal")}
+    full = max(amounts.values()) or 1
+    shares = {name: round(float(100 * amount / full), 2) for name, amount in amounts.items()}
+    return {**row, "over": is_over(row), "percent": shares}

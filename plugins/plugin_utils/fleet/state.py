@@ -1,0 +1,206 @@
+"""How far a run has come on each cluster, and what follows from that. No I/O."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import TypedDict
+
+from ...module_utils.task.text import some_of
+from ..host_roles import TRIGGERS
+from . import waves
+
+# Each play of the collection sets this variable to its Stage. Where it is not set, a role runs on its own.
+STAGE_VARIABLE = "__batchops_stage"
+
+_UNFINISHED = "The role ended without a report. Ansible's output has the cause."
+_NOT_RUN = "The role did not run, because of an earlier error."
+
+
+class Stage(StrEnum):
+    RUN = "run"  # the one pass of every playbook but rollout.yml
+    PLAN = "plan"
+    APPLY = "apply"
+
+
+class Status(StrEnum):
+    """In the order in which they deserve attention."""
+
+    FAILED = "failed"
+    UNREACHABLE = "unreachable"
+    LEFT_OUT = "left_out"
+    NOT_RUN = "not_run"
+    PLANNED = "planned"
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    IDLE = "idle"
+
+
+class Tally(TypedDict):
+    """The gist of a role's report."""
+
+    failed: bool
+    dry_run: bool
+    changes: int
+
+
+@dataclass
+class Run:
+    hosts: list[str]
+    # The playbook's roles that the tags leave.
+    roles: list[str]
+    rollout: bool = False
+    check: bool = False
+    serial: list[str] = field(default_factory=lambda: list(waves.DEFAULT_SERIAL))
+    report_dir: str = ""
+
+
+@dataclass
+class Cluster:
+    host: str
+    roles: list[str] = field(default_factory=list)
+    # Those of `roles` that even a real rollout only plans.
+    plan_only: list[str] = field(default_factory=list)
+    # Whether a rollout goes on without this cluster if it has no good plan.
+    optional: bool = False
+    report_dir: str = ""
+    context: str = ""
+    server: str = ""
+    uid: str = ""
+    inventory_error: str = ""
+    connection_error: str = ""
+    # A failure that is in no role's report.
+    task_error: str = ""
+    drift_error: str = ""
+    # For each stage that has begun here, the roles that have reported.
+    tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)
+
+    def is_same_as(self, other: Cluster) -> bool:
+        """One URL may lead to several clusters and one cluster may have several, so the UID decides where known."""
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return bool(self.server) and self.server == other.server
+
+    def roles_in(self, stage: str) -> list[str]:
+        return [role for role in self.roles if stage != Stage.APPLY or role not in self.plan_only]
+
+    def passed(self, stage: str) -> bool:
+        done = self.tallies.get(stage)
+        if done is None or self.task_error:
+            return False
+        return all(role in done and not done[role]["failed"] for role in self.roles_in(stage))
+
+    def drift(self, stage: str, run: Run) -> dict[str, int]:
+        """For each role, the changes that were found and that this run will not make."""
+        to_apply = self.roles_in(Stage.APPLY) if run.rollout and not run.check else []
+        return {
+            role: tally["changes"]
+            for role, tally in self.tallies[stage].items()
+            if tally["dry_run"] and tally["changes"] and role not in to_apply
+        }
+
+    @property
+    def latest(self) -> dict[str, Tally]:
+        return {role: tally for stage in Stage for role, tally in self.tallies.get(stage, {}).items()}
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Look at it between tasks: a role that has not reported by then has failed."""
+
+    run: Run
+    clusters: list[Cluster]
+
+    def cluster(self, host: str) -> Cluster:
+        return self.clusters[self.run.hosts.index(host)]
+
+    @cached_property
+    def inventory_errors(self) -> dict[str, str]:
+        """By host. With any of these, no role runs anywhere."""
+        errors = {c.host: error for c in self.clusters if (error := c.inventory_error or self._twin_error(c))}
+        if errors or any(cluster.roles for cluster in self.clusters):
+            return errors
+        names = ", ".join(name for role in self.run.roles for name in TRIGGERS[role])
+        remedy = f"Set one of {names}." if names else "The tags leave no role; each role's tag is its name."
+        return dict.fromkeys(self.run.hosts, f"No host has anything to do. {remedy}")
+
+    def _twin_error(self, cluster: Cluster) -> str:
+        twins = [other.host for other in self.clusters if other is not cluster and cluster.is_same_as(other)]
+        return (
+            f"This host is the same cluster as {some_of(twins)}. "
+            "Keep one host for each cluster, or correct k8s_kubeconfig and k8s_context."
+            if twins
+            else ""
+        )
+
+    def status(self, cluster: Cluster) -> Status:
+        if self.inventory_errors:
+            return Status.FAILED if cluster.host in self.inventory_errors else Status.NOT_RUN
+        if not cluster.roles:
+            return Status.IDLE
+        if not cluster.passed(Stage.PLAN if self.run.rollout else Stage.RUN):
+            if cluster.optional and Stage.APPLY not in cluster.tallies:
+                return Status.LEFT_OUT
+            return Status.UNREACHABLE if cluster.connection_error else Status.FAILED
+        if Stage.APPLY in cluster.tallies and not cluster.passed(Stage.APPLY):
+            return Status.FAILED
+        changes = [tally["dry_run"] for tally in cluster.latest.values() if tally["changes"]]
+        if not changes:
+            return Status.UNCHANGED
+        return Status.PLANNED if all(changes) else Status.CHANGED
+
+    def hosts_with(self, *statuses: Status) -> list[str]:
+        return [cluster.host for cluster in self.clusters if self.status(cluster) in statuses]
+
+    def error_of(self, cluster: Cluster) -> str:
+        """What went wrong here that no role has reported."""
+        own = self.inventory_errors.get(cluster.host) or cluster.connection_error or cluster.task_error
+        unfinished = any(
+            not cluster.passed(stage) and not any(tally["failed"] for tally in done.values())
+            for stage, done in cluster.tallies.items()
+        )
+        return own or (_UNFINISHED if unfinished else "")
+
+    def why_unreported(self, cluster: Cluster) -> str:
+        return self.error_of(cluster) or _NOT_RUN
+
+    @property
+    def all_left_out(self) -> bool:
+        return set(map(self.status, self.clusters)) - {Status.IDLE} == {Status.LEFT_OUT}
+
+    @cached_property
+    def plan_holds(self) -> bool:
+        """Whether a rollout may write at all."""
+        return not self.inventory_errors and not any(
+            cluster.drift_error or not (cluster.optional or self._planned(cluster))
+            for cluster in self.clusters
+            if cluster.roles
+        )
+
+    @cached_property
+    def waves(self) -> list[list[str]]:
+        """Only clusters with something to change take a place, so that the canary is a real one."""
+        if not self.run.rollout or not (self.plan_holds or self.run.check):
+            return []
+        hosts = [c.host for c in self.clusters if self._planned(c) and self._has_work(c)]
+        return waves.split(hosts, self.run.serial)
+
+    def wave_of(self, host: str) -> int | None:
+        return next((number for number, wave in enumerate(self.waves, 1) if host in wave), None)
+
+    def may_apply(self, host: str) -> bool:
+        """Only after a good plan, and after every earlier wave has passed."""
+        number = self.wave_of(host)
+        if self.run.check or number is None:
+            return False
+        return all(self.cluster(earlier).passed(Stage.APPLY) for wave in self.waves[: number - 1] for earlier in wave)
+
+    @staticmethod
+    def _planned(cluster: Cluster) -> bool:
+        # The plan's verdict stands whatever happens later, or the waves would shift while they run.
+        return Stage.APPLY in cluster.tallies or cluster.passed(Stage.PLAN)
+
+    @staticmethod
+    def _has_work(cluster: Cluster) -> bool:
+        return any(cluster.tallies[Stage.PLAN][role]["changes"] for role in cluster.roles_in(Stage.APPLY))

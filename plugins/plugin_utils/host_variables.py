@@ -1,0 +1,26 @@
+"""A host's variables as plain Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+class HostVariables:
+    """Unlike `hostvars`, it sees the variables of the play too."""
+
+    def __init__(self, task_vars: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
+        self._task_vars, self._template = task_vars, template
+
+    def get(self, name: str, default: Any = None) -> Any:
+        value = self._task_vars.get(name)
+        return default if value is None else _plain(self._template(value))
+
+
+def _plain(value: Any) -> Any:
+    """Without Ansible's lazy containers and vaulted strings, which other libraries do not know."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if value is None or isinstance(value, int | float) else str(value)
