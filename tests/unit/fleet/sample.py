@@ -1,0 +1,51 @@
+"""Fleets to draw reports of."""
+
+from datetime import UTC, datetime
+
+from ansible_collections.batchops.scheduling.plugins.module_utils.task.report import Report
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.overview import ClusterView, Overview
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.state import Status
+
+NOW = datetime(2026, 3, 1, 12, 0, tzinfo=UTC)
+MARKUP = (
+    "</script><!--<img src=x onerror=\"document.title='ran'\"> `` [link](https://example.com) @team "
+    "\\| *bold* $data {{ 7 * 7 }}\n# heading\n/close"
+)
+
+
+def report(objects, *, dry_run=False, quota=(), warnings=()):
+    built = Report(dry_run, (), warnings=list(warnings), sections={"quota": list(quota)})
+    for entry in objects:
+        built.record(*entry)
+        built.changes += entry[3] not in ("failed", "skipped", "unchanged")
+    return built.as_json()
+
+
+def quota(before, after, nominal, queue="research", resource="nvidia.com/gpu"):
+    names = {"cluster_queue": queue, "flavor": "a100", "resource": resource}
+    return {**names, "before": before, "after": after, "nominal": nominal}
+
+
+def overview(*clusters):
+    return Overview("Plan", False, NOW, list(clusters))
+
+
+def large_fleet():
+    """50 clusters of 400 pods. In each, 10 are skipped; in the last, 2 fail and the GPUs go over quota."""
+
+    def cluster(number):
+        last = number == 49
+        pods = [("Pod", f"team-{n % 8}", f"trainer-{number}-{n}", "imported") for n in range(388 if last else 390)]
+        pods += [("Job", "batch", f"nightly-{n}", "skipped", "It is suspended.") for n in range(10)]
+        pods += [("Pod", "ml", f"lost-{n}", "failed", "LocalQueue ml/gpu does not exist.") for n in range(2 * last)]
+        rows = [quota("2", "10" if last else "6", "8"), quota("256Gi", "512Gi", "1Ti", resource="memory")]
+        reports = {"kueue_import": report(pods, dry_run=True, quota=rows, warnings=["Preemption is on."])}
+        return ClusterView(f"gpu-{number:02}", Status.FAILED if last else Status.PLANNED, reports=reports)
+
+    return overview(*map(cluster, range(50)))
+
+
+def fleet_of_markup():
+    objects = [("Pod", "ml", f"a{MARKUP}", "imported"), ("Pod", "ml", f"b{MARKUP}", "failed", MARKUP)]
+    reports = {"kueue_import": report(objects, quota=[quota("0", "1", "1", MARKUP)], warnings=[MARKUP])}
+    return overview(ClusterView(MARKUP, Status.FAILED, MARKUP, MARKUP, error=f"! {MARKUP}", reports=reports))
