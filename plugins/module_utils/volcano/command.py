@@ -1,0 +1,68 @@
+"""Commands: how anyone but Volcano asks for an action on a job."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from ..kube.objects import PREFIX, Json, annotations_of, controller_reference, namespace_of
+from .job import Job
+from .resources import COMMANDS, VOLCANO_JOBS, is_volcano_job
+
+# On the Commands of this collection: the run that sent it.
+SENT_BY = f"{PREFIX}run"
+
+_LONGEST_STEM = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    namespace: str
+    name: str
+    uid: str
+    resource_version: str
+    job: str
+    action: str
+    created: str
+    sent_by: str
+
+    @classmethod
+    def parse(cls, command: Json) -> Command | None:
+        """None for one that the job controller ignores, such as a Queue's. Like it, we ignore the target's UID."""
+        target, metadata = command.get("target") or {}, command["metadata"]
+        if not is_volcano_job(target):
+            return None
+        return cls(
+            namespace=namespace_of(command),
+            name=metadata.get("name", ""),
+            uid=metadata.get("uid", ""),
+            resource_version=metadata.get("resourceVersion", ""),
+            job=target.get("name", ""),
+            action=command.get("action", ""),
+            created=metadata.get("creationTimestamp", ""),
+            sent_by=annotations_of(command).get(SENT_BY, ""),
+        )
+
+
+def command_name(job: Job, action: str) -> str:
+    """Runs that want the same of a job at the same time choose the same name, so only one Command is created."""
+    digest = hashlib.sha256(f"{job.uid}/{job.retry_count}".encode()).hexdigest()[:10]
+    return f"{job.name[:_LONGEST_STEM].rstrip('.-')}-{action.lower()}-{digest}"
+
+
+def command_manifest(job: Job, action: str, run_id: str) -> Json:
+    typed = {"apiVersion": VOLCANO_JOBS.api_version, "kind": VOLCANO_JOBS.kind}
+    target = controller_reference({**typed, "metadata": {"name": job.name, "uid": job.uid}})
+    return {
+        "apiVersion": COMMANDS.api_version,
+        "kind": COMMANDS.kind,
+        "metadata": {
+            "namespace": job.namespace,
+            "name": command_name(job, action),
+            "annotations": {SENT_BY: run_id},
+            # Blocking the job's deletion would gain nothing, and some clusters want a further permission for it.
+            "ownerReferences": [target | {"blockOwnerDeletion": False}],
+        },
+        "action": action,
+        "target": target,
+    }

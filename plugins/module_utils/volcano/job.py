@@ -1,0 +1,137 @@
+"""A Volcano Job, as far as its controller's decisions depend on it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..kube.objects import PREFIX, Json, annotations_of, dig, is_terminating, labels_of, name_of, namespace_of
+from .tally import Tally
+
+PENDING, RUNNING, RESTARTING = "Pending", "Running", "Restarting"
+ABORTING, ABORTED = "Aborting", "Aborted"
+TERMINATING, TERMINATED = "Terminating", "Terminated"
+COMPLETING, COMPLETED, FAILED = "Completing", "Completed", "Failed"
+
+FINAL_PHASES = (COMPLETED, TERMINATED, FAILED)
+_NOT_PENDING = (RUNNING, RESTARTING, ABORTING, ABORTED, TERMINATING, COMPLETING, *FINAL_PHASES)
+_DEFAULT_MAX_RETRY = 3
+
+# A namespace and a name. Volcano finds the job of a pod or a Command by these alone.
+JobKey = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    path: str
+    action: str
+    events: tuple[str, ...]
+    exit_code: int | None
+    timeout: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    name: str
+    replicas: int
+    min_available: int
+    # None for no limit.
+    max_retry: int | None
+    policies: tuple[Policy, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    namespace: str
+    name: str
+    uid: str
+    resource_version: str
+    labels: Mapping[str, str]
+    # The annotations that this collection wrote.
+    marks: Mapping[str, str]
+    deleting: bool
+    spec_hash: int
+    queue: str
+    priority_class: str
+    tasks: tuple[Task, ...]
+    policies: tuple[Policy, ...]
+    min_available: int
+    min_success: int | None
+    max_retry: int
+    phase: str
+    version: int
+    retry_count: int
+    status_min_available: int
+    tally: Tally
+
+    @property
+    def key(self) -> JobKey:
+        return self.namespace, self.name
+
+    @property
+    def replicas(self) -> int:
+        return sum(task.replicas for task in self.tasks)
+
+    @property
+    def retries_left(self) -> int:
+        """How many more restarts or resumes it survives: the one that reaches maxRetry fails it."""
+        return max(0, self.max_retry - self.retry_count - 1)
+
+    def task(self, name: str) -> Task | None:
+        return next((task for task in self.tasks if task.name == name), None)
+
+    @classmethod
+    def parse(cls, job: Json) -> Job:
+        """What a manifest leaves out gets the default of Volcano's webhook."""
+        spec, status, uid = job.get("spec") or {}, job.get("status") or {}, job["metadata"].get("uid", "")
+        tasks = tuple(_task(index, task) for index, task in enumerate(spec.get("tasks") or []))
+        phase, max_retry = dig(status, "state", "phase"), spec.get("maxRetry", _DEFAULT_MAX_RETRY)
+        return cls(
+            namespace=namespace_of(job),
+            name=name_of(job),
+            uid=uid,
+            resource_version=job["metadata"].get("resourceVersion", ""),
+            labels=labels_of(job),
+            marks={key: value for key, value in annotations_of(job).items() if key.startswith(PREFIX)},
+            deleting=is_terminating(job),
+            spec_hash=hash(json.dumps(spec, sort_keys=True, default=str)),
+            queue=spec.get("queue") or "default",
+            priority_class=spec.get("priorityClassName", ""),
+            tasks=tasks,
+            policies=_policies("spec", spec),
+            min_available=spec.get("minAvailable", sum(task.min_available for task in tasks)),
+            min_success=spec.get("minSuccess"),
+            # A 0 that was stored has got past the webhook, and the controller takes it at its word.
+            max_retry=max_retry if uid else max_retry or _DEFAULT_MAX_RETRY,
+            phase=phase if phase in _NOT_PENDING else PENDING,
+            version=status.get("version", 0),
+            retry_count=status.get("retryCount", 0),
+            status_min_available=status.get("minAvailable", 0),
+            tally=Tally.from_status(status),
+        )
+
+
+def _task(index: int, task: Json) -> Task:
+    replicas: int = task.get("replicas", 0)
+    max_retry = task.get("maxRetry") or _DEFAULT_MAX_RETRY
+    return Task(
+        name=task.get("name") or f"default{index}",
+        replicas=replicas,
+        min_available=task.get("minAvailable", replicas),
+        max_retry=None if max_retry == -1 else max_retry,
+        policies=_policies(f"spec.tasks[{index}]", task),
+    )
+
+
+def _policies(path: str, holder: Json) -> tuple[Policy, ...]:
+    return tuple(
+        Policy(
+            path=f"{path}.policies[{index}]",
+            action=policy.get("action", ""),
+            events=tuple(filter(None, [*(policy.get("events") or []), policy.get("event")])),
+            exit_code=policy.get("exitCode"),
+            timeout=policy.get("timeout"),
+        )
+        for index, policy in enumerate(holder.get("policies") or [])
+    )

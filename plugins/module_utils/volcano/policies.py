@@ -1,0 +1,53 @@
+"""From an event and a job to the action that Volcano picks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .duration import delay_seconds
+from .events import COMMAND_ISSUED, OUT_OF_SYNC, POD_EVICTED, POD_FAILED, POD_PENDING, POD_RUNNING, Event
+from .job import Job, Policy
+
+SYNC_JOB, ABORT_JOB, RESUME_JOB = "SyncJob", "AbortJob", "ResumeJob"
+TERMINATE_JOB, COMPLETE_JOB, RESTART_JOB = "TerminateJob", "CompleteJob", "RestartJob"
+RESTART_TASK, RESTART_POD, RESTART_PARTITION = "RestartTask", "RestartPod", "RestartPartition"
+
+_INTERNAL_EVENTS = (OUT_OF_SYNC, COMMAND_ISSUED, POD_RUNNING)
+# The later events, of a pod with the same name, that stop the timer of a delayed action.
+_CANCELLED_BY = {
+    POD_PENDING: (POD_RUNNING, POD_FAILED, POD_EVICTED),
+    POD_FAILED: (POD_RUNNING,),
+    POD_EVICTED: (POD_RUNNING,),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    action: str
+    decided_by: str
+    policy: Policy | None = None
+    # Seconds; None if the policy's timeout is no duration.
+    delay: float | None = 0.0
+    cancelled_by: tuple[str, ...] = ()
+
+
+def choose(event: Event, job: Job) -> Choice:
+    if event.action:
+        return Choice(event.action, "command")
+    if event.name in _INTERNAL_EVENTS:
+        return Choice(SYNC_JOB, "internal_event")
+    if event.job_uid and job.uid and event.job_uid != job.uid:
+        return Choice(SYNC_JOB, "foreign_pod")
+    if event.job_version < job.version:
+        return Choice(SYNC_JOB, "stale_version")
+    task = job.task(event.task)
+    for decided_by, policies in (("task_policy", task.policies if task else ()), ("job_policy", job.policies)):
+        if policy := next((policy for policy in policies if _matches(policy, event)), None):
+            delay = 0.0 if policy.timeout is None else delay_seconds(str(policy.timeout))
+            return Choice(policy.action, decided_by, policy, delay, _CANCELLED_BY.get(event.name, ()) if delay else ())
+    return Choice(SYNC_JOB, "no_policy")
+
+
+def _matches(policy: Policy, event: Event) -> bool:
+    named = bool(event.name) and (event.name in policy.events or "*" in policy.events)
+    return (named and (event.name != POD_PENDING or policy.timeout is not None)) or policy.exit_code == event.exit_code

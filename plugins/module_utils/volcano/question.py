@@ -1,0 +1,91 @@
+"""The volcano_action filter: checks its arguments and puts them to the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..kube.errors import Failure
+from ..kube.objects import Json, dig
+from .command import Command
+from .events import COMMAND_ISSUED, EVENTS, UNKNOWN, Event, Subject, derive, job_key_of
+from .job import Job
+from .pod import Pod
+from .pod_group import PodGroup
+from .prediction import no_event, predict
+from .resources import is_volcano_job
+from .tally import Tally
+
+_PARSERS: Mapping[str, Callable[[Json], Subject | None]] = {
+    "Job": lambda obj: Job.parse(obj) if is_volcano_job(obj) else None,
+    "Pod": Pod.parse,
+    "PodGroup": PodGroup.parse,
+    "Command": Command.parse,
+}
+_DETAILS = {"task": str, "pod": str, "partition": str, "action": str, "exit_code": int, "job_version": int}
+
+
+def volcano_action(
+    job: Any, event: Any = None, *, old: Any = None, new: Any = None, pods: Any = None, **details: Any
+) -> Json:
+    parsed = _subject(job, "The input")
+    if not isinstance(parsed, Job):
+        raise Failure("The input is not a Job of batch.volcano.sh/v1alpha1. Pipe the whole job into the filter.")
+    members = None if pods is None else _members(pods, parsed)
+    if old is None and new is None:
+        tally = parsed.tally if members is None else Tally.of(members)
+        return predict(_named_event(event, details, parsed), parsed, tally).as_json()
+    if event is not None or details:
+        raise Failure("Give either an event with its details, or old and new objects.")
+    if old is not None and new is not None and dig(old, "kind") != dig(new, "kind"):
+        raise Failure("old and new are of different kinds. Give two versions of one object.")
+    before, after = (None if obj is None else _subject(obj, name) for name, obj in (("old", old), ("new", new)))
+    subject = before if new is None else after
+    if subject is None or job_key_of(subject) != parsed.key:
+        return no_event(parsed)
+    tally = _tally_after(before, after, parsed, members)
+    derived = derive(before, after, parsed, tally)
+    return predict(derived, parsed, tally).as_json() if derived else no_event(parsed)
+
+
+def _subject(obj: Any, where: str) -> Subject | None:
+    kind = dig(obj, "kind")
+    if not isinstance(kind, str) or kind not in _PARSERS or not isinstance(obj.get("metadata"), dict):
+        raise Failure(f"{where} is not a whole object. Give a {' or '.join(_PARSERS)} with its kind and metadata.")
+    try:
+        return _PARSERS[kind](obj)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise Failure(f"{where} is not a well-formed {kind} ({error!r}). Give it as the cluster returns it.") from None
+
+
+def _members(pods: Any, job: Job) -> list[Pod]:
+    if not isinstance(pods, list):
+        raise Failure("pods is not a list. Give the job's pods as the cluster returns them.")
+    parsed = (_subject(pod, f"pods[{index}]") for index, pod in enumerate(pods))
+    return [pod for pod in parsed if isinstance(pod, Pod) and job_key_of(pod) == job.key]
+
+
+def _tally_after(before: Subject | None, after: Subject | None, job: Job, members: list[Pod] | None) -> Tally:
+    old, new = (pod if isinstance(pod, Pod) else None for pod in (before, after))
+    if members is None:
+        return job.tally.moved(old, new)
+    changed = {pod.name for pod in (old, new) if pod}
+    return Tally.of(pod for pod in members if pod.name not in changed).moved(None, new)
+
+
+def _named_event(name: Any, details: Json, job: Job) -> Event:
+    if name not in EVENTS:
+        raise Failure(f"{name!r} is not an event that Volcano emits. Give old or new, or one of {', '.join(EVENTS)}.")
+    given = {key: value for key, value in details.items() if value is not None}
+    for key, value in given.items():
+        if key not in _DETAILS:
+            raise Failure(f"There is no option {key}. An event's details are {', '.join(_DETAILS)}.")
+        if not isinstance(value, _DETAILS[key]) or isinstance(value, bool):
+            raise Failure(f"{key} is {value!r}. Give {'a whole number' if _DETAILS[key] is int else 'text'}.")
+    if (name == COMMAND_ISSUED) != ("action" in given):
+        raise Failure(f"{COMMAND_ISSUED} and action go together. Give both or neither.")
+    if "task" in given and not job.task(given["task"]):
+        raise Failure(f"The job has no task {given['task']!r}. Give one of {', '.join(t.name for t in job.tasks)}.")
+    if "task" not in given and len(job.tasks) == 1 and name.startswith(("Pod", "Task")):
+        given["task"] = job.tasks[0].name
+    return Event(name, **{"job_version": 0 if name == UNKNOWN else job.version, **given})
