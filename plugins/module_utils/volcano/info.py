@@ -1,0 +1,162 @@
+"""The volcano_job_info module: a snapshot of jobs, with Volcano's reasoning about each."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from ..kube.client import Client, Selection
+from ..kube.errors import ApiError, Failure
+from ..kube.names import is_label_value, is_object_name
+from ..kube.objects import Json
+from ..kube.resources import NODES, PODS, PRIORITY_CLASSES
+from ..kube.scope import missing_namespace, resolve_scope, scan_namespaces
+from ..kube.selectors import Selector
+from ..task.text import printable, table
+from .command import Command
+from .events import UNKNOWN, Event, job_key_of, latest_event
+from .job import Job, JobKey
+from .pod import JOB_NAME, Pod
+from .pod_group import PodGroup, group_of_job
+from .prediction import predict
+from .priority import Priorities
+from .resources import COMMANDS, POD_GROUPS, VOLCANO_JOBS, requiring_volcano
+from .tally import Tally
+from .what_if import Scenario, foresee
+
+T = TypeVar("T")
+Member = TypeVar("Member", Pod, Command)
+
+
+def describe_jobs(client: Client, params: Json) -> Json:
+    name, selector = params["name"], params["label_selector"]
+    if name is not None and not is_object_name(name):
+        raise Failure(f"{name!r} cannot be the name of a job. Give one name, or use label_selector.")
+    Selector.parse(selector)
+    scenario = None if params["what_if"] is None else Scenario.parse(params["what_if"])
+    namespaces = _namespaces(client, params)
+
+    def scan(selection: Selection, parse: Callable[[Json], T | None]) -> list[T]:
+        if namespaces is None:
+            return client.scan(selection, parse).items
+        return scan_namespaces(client, selection, namespaces, parse)
+
+    with requiring_volcano():
+        jobs = scan(Selection(VOLCANO_JOBS, labels=selector, fields=name and f"metadata.name={name}"), Job.parse)
+        commands = _by_job(scan(Selection(COMMANDS), Command.parse))
+        groups = {(group.namespace, group.name): group for group in scan(Selection(POD_GROUPS), PodGroup.parse)}
+    own_pods = f"{JOB_NAME}={name}" if name and is_label_value(name) else JOB_NAME
+    pods = _by_job(scan(Selection(PODS, labels=own_pods), Pod.parse))
+    priorities = _priorities(client)
+
+    jobs.sort(key=lambda job: job.key)
+    described = [
+        _describe(job, pods[job.key], commands[job.key], group_of_job(job, groups), priorities) for job in jobs
+    ]
+    if scenario is None:
+        return {"jobs": described, "text": _overview(described)}
+    affected = [outcome for job in jobs if (outcome := foresee(scenario, job, pods[job.key]))]
+    if not affected:
+        _require_subjects(client, scenario, jobs, [pod for job in jobs for pod in pods[job.key]])
+    return {"jobs": described, "what_if": affected, "text": _forecast(affected, len(jobs))}
+
+
+def _namespaces(client: Client, params: Json) -> list[str] | None:
+    if params["namespaces"] is None and params["namespace_selector"] is None:
+        return None
+    scope = resolve_scope(client, params["namespaces"], params["namespace_selector"])
+    if scope.missing:
+        raise Failure(missing_namespace(scope.missing[0]))
+    return scope.names
+
+
+def _by_job(members: Iterable[Member]) -> dict[JobKey, list[Member]]:
+    grouped: dict[JobKey, list[Member]] = defaultdict(list)
+    for member in members:
+        grouped[job_key_of(member)].append(member)
+    return grouped
+
+
+def _priorities(client: Client) -> Priorities | None:
+    try:
+        return Priorities(client.list_all(Selection(PRIORITY_CLASSES)))
+    except ApiError as error:
+        if error.forbidden:  # an identity that is bound to its namespaces still gets all the rest
+            return None
+        raise
+
+
+def _describe(
+    job: Job, pods: Sequence[Pod], commands: Sequence[Command], group: PodGroup | None, priorities: Priorities | None
+) -> Json:
+    tally = Tally.of(pods)
+    priority_class, priority = priorities.effective(job.priority_class) if priorities else (None, None)
+    split = group is not None and group.phase == UNKNOWN
+    return {
+        "namespace": job.namespace,
+        "name": job.name,
+        "uid": job.uid,
+        "labels": dict(job.labels),
+        "queue": job.queue,
+        "phase": job.phase,
+        "version": job.version,
+        "retry_count": job.retry_count,
+        "max_retry": job.max_retry,
+        "retries_left": job.retries_left,
+        "priority": priority,
+        "priority_class": priority_class,
+        "pod_group": group and group.name,
+        "pod_group_phase": group and group.phase,
+        "pod_group_event": predict(Event(UNKNOWN), job, tally).as_json() if split else None,
+        "pending_commands": [
+            {"name": command.name, "action": command.action, "created": command.created} for command in commands
+        ],
+        "pods": [
+            predict(latest_event(pod, job, tally), job, tally.moved(pod, None) if pod.terminating else tally).as_json()
+            | {"pod_phase": pod.phase}
+            for pod in pods
+        ],
+    }
+
+
+def _require_subjects(client: Client, scenario: Scenario, jobs: Sequence[Job], pods: Sequence[Pod]) -> None:
+    """A mistyped name must not read as "no job is affected"."""
+    if scenario.pod and all(pod.name != scenario.pod for pod in pods):
+        raise Failure(f"what_if.pod: none of these jobs has a pod {scenario.pod!r}. Correct its name.")
+    if scenario.task and not any(job.task(scenario.task) for job in jobs):
+        raise Failure(f"what_if.task: none of these jobs has a task {scenario.task!r}. Correct its name.")
+    if scenario.node and all(pod.node != scenario.node for pod in pods) and not client.get(NODES, None, scenario.node):
+        raise Failure(f"what_if.node: Node {scenario.node!r} does not exist. Correct its name.")
+
+
+def _overview(jobs: Sequence[Json]) -> list[str]:
+    phases = "".join(f", {count} {phase}" for phase, count in Counter(job["phase"] for job in jobs).most_common())
+    rows = [
+        (
+            f"{job['namespace']}/{job['name']}",
+            job["phase"],
+            job["retries_left"],
+            "not readable" if job["priority"] is None else job["priority"],
+            job["pod_group_phase"] or "-",
+            len(job["pending_commands"]),
+        )
+        for job in jobs
+    ]
+    header = ("JOB", "PHASE", "RETRIES LEFT", "PRIORITY", "PODGROUP", "COMMANDS")
+    return [printable(line) for line in (f"{len(jobs)} job(s){phases}", *table(header, rows))]
+
+
+def _forecast(affected: Sequence[Json], total: int) -> list[str]:
+    rows = [
+        (
+            f"{outcome['namespace']}/{outcome['job']}",
+            len(outcome["pods"]),
+            outcome["action"] + (f" after {outcome['policy']['timeout']}" if outcome["delay"] else ""),
+            outcome["deletes"],
+            outcome["settles_in"] + ("" if outcome["certain"] else " at worst"),
+        )
+        for outcome in sorted(affected, key=lambda outcome: (outcome["settles_in"] != "Failed", outcome["job"]))
+    ]
+    header = ("JOB", "PODS HIT", "ACTION", "VOLCANO DELETES", "SETTLES IN")
+    return [printable(line) for line in (f"{len(affected)} of {total} job(s) affected", *table(header, rows))]

@@ -1,0 +1,163 @@
+#!/usr/bin/python
+"""The volcano_job_info module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: volcano_job_info
+short_description: Explain Volcano Jobs, and what an eviction or a failure would do to them
+version_added: 1.0.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - Reads jobs with their pods, PodGroups and Commands, and applies the rules of Volcano v1.15.1 to them.
+  - Volcano's events are transitions, so the event shown for a pod is the one that its present state stands for.
+extends_documentation_fragment:
+  - batchops.scheduling.cluster
+seealso:
+  - module: batchops.scheduling.volcano_job
+  - plugin: batchops.scheduling.volcano_action
+    plugin_type: filter
+options:
+  namespaces:
+    description: The namespaces to look in. One that does not exist is an error. The default is the whole cluster.
+    type: list
+    elements: str
+    aliases: [namespace]
+  namespace_selector:
+    description: A label selector, as for kubectl. The namespaces that it matches are added to O(namespaces).
+    type: str
+  name:
+    description: Only jobs of this name.
+    type: str
+  label_selector:
+    description: Which jobs, as for kubectl. The default is all.
+    type: str
+  what_if:
+    description:
+      - Asks what happens if the pods that match all of O(what_if.node), O(what_if.task) and O(what_if.pod) are evicted.
+      - A node, task or pod that does not exist is an error.
+    type: dict
+    suboptions:
+      node:
+        description: The pods on this node, finished ones included, as in a drain.
+        type: str
+      task:
+        description: The pods of this task.
+        type: str
+      pod:
+        description: The pod of this name.
+        type: str
+      exit_code:
+        description: In place of the eviction, any one of the matching pods exits with this code. V(0) is success.
+        type: int
+"""
+
+EXAMPLES = r"""
+- name: Ask what a drain would do
+  batchops.scheduling.volcano_job_info:
+    what_if:
+      node: gpu-17
+  register: drain
+
+- name: Go on only if every job survives
+  ansible.builtin.assert:
+    that: drain.what_if | rejectattr('settles_in', 'in', ['Running', 'Pending']) | length == 0
+    fail_msg: "{{ drain.text }}"
+
+- name: Ask what happens when a worker runs out of memory
+  batchops.scheduling.volcano_job_info:
+    namespace: ml
+    name: trainer
+    what_if:
+      task: worker
+      exit_code: 137
+"""
+
+RETURN = r"""
+jobs:
+  description: The jobs, by namespace and name. Each also has its C(namespace), C(name), C(uid), C(labels) and C(queue).
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    phase:
+      description: The job's phase. None yet counts as Pending.
+      type: str
+    version:
+      description: C(status.version). Events of pods from an earlier version match no policy.
+      type: int
+    retry_count:
+      description: C(status.retryCount).
+      type: int
+    max_retry:
+      description: C(spec.maxRetry).
+      type: int
+    retries_left:
+      description: How many more restarts or resumes it survives. At V(0), the next one fails it.
+      type: int
+    priority:
+      description: Its priority in the scheduler. Null if we may not list PriorityClasses.
+      type: int
+    priority_class:
+      description: The class that gives the priority; the default class if the job's is unset or missing.
+      type: str
+    pod_group:
+      description: The name of its PodGroup, or null.
+      type: str
+    pod_group_phase:
+      description: The phase of its PodGroup, or null.
+      type: str
+    pod_group_event:
+      description: The prediction for the event C(Unknown) if the PodGroup is in that phase, else null.
+      type: dict
+    pending_commands:
+      description: The C(name), C(action) and C(created) time of each Command that Volcano has yet to take.
+      type: list
+      elements: dict
+    pods:
+      description: For each pod, its C(pod_phase) and a prediction as from P(batchops.scheduling.volcano_action#filter).
+      type: list
+      elements: dict
+what_if:
+  description: For each job with a pod that is hit, the prediction for the pod that harms it most, and these keys.
+  returned: with O(what_if)
+  type: list
+  elements: dict
+  contains:
+    retries_spent:
+      description: The most retries that it can cost. If that is too many, C(settles_in) is Failed.
+      type: int
+    certain:
+      description: False if the outcome depends on which pod is first, or on the time between them.
+      type: bool
+    pods:
+      description: The prediction for each pod that is hit.
+      type: list
+      elements: dict
+text:
+  description: The jobs, or the answer to O(what_if), as a few lines for a person.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils.kube.scope import SCOPE_ARGS
+from ..module_utils.task.module import ClusterModule
+from ..module_utils.volcano.info import describe_jobs
+
+
+def main() -> None:
+    scenario = {"node": {"type": "str"}, "task": {"type": "str"}, "pod": {"type": "str"}, "exit_code": {"type": "int"}}
+    ClusterModule(
+        {
+            **SCOPE_ARGS,
+            "namespaces": {**SCOPE_ARGS["namespaces"], "aliases": ["namespace"]},
+            "name": {"type": "str"},
+            "label_selector": {"type": "str"},
+            "what_if": {"type": "dict", "options": scenario},
+        }
+    ).read(describe_jobs)
+
+
+if __name__ == "__main__":
+    main()

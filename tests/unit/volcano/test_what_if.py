@@ -1,0 +1,51 @@
+import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod import Pod
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.priority import Priorities
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.what_if import Scenario, foresee
+
+from tests.unit.volcano.builders import job, on, pod, task
+
+RESTART_POD = on("PodEvicted", "RestartPod")
+
+
+@pytest.mark.parametrize(
+    ("of_ps", "of_worker", "spec", "scenario", "expected"),
+    [
+        ([], [], {}, Scenario(node="a"), ("SyncJob", "Pending", 0, True)),
+        ([], [], {"minAvailable": 2}, Scenario(node="b"), ("SyncJob", "Running", 0, True)),
+        ([], [], {"minAvailable": 2}, Scenario(node="a"), ("SyncJob", "Pending", 0, True)),
+        ([on("*", "AbortJob")], [on("*", "RestartJob")], {}, Scenario(node="a"), ("AbortJob", "Aborted", 1, False)),
+        ([], [on("*", "RestartJob")], {}, Scenario(task="worker"), ("RestartJob", "Pending", 1, True)),
+        ([], [on("*", "RestartTask")], {}, Scenario(task="worker"), ("RestartTask", "Pending", 1, True)),
+        ([], [RESTART_POD], {}, Scenario(task="worker"), ("RestartPod", "Pending", 2, False)),
+        ([], [RESTART_POD], {"maxRetry": 2}, Scenario(task="worker"), ("RestartPod", "Failed", 2, False)),
+        ([], [RESTART_POD], {"maxRetry": 2}, Scenario(pod="train-worker-1"), ("RestartPod", "Pending", 1, True)),
+        ([], [on(137, "TerminateJob")], {}, Scenario(exit_code=137), ("TerminateJob", "Terminated", 0, False)),
+        ([], [on(137, "TerminateJob")], {}, Scenario(exit_code=1), ("SyncJob", "Running", 0, True)),
+        ([on("*", "CompleteJob")], [], {}, Scenario(task="ps", exit_code=0), ("CompleteJob", "Completed", 0, True)),
+    ],
+)
+def test_the_worst_outcome(of_ps, of_worker, spec, scenario, expected):
+    owner = job(tasks=[task("ps", 1, *of_ps), task("worker", 2, *of_worker)], **spec)
+    pods = [pod(owner, task="ps", node="a"), pod(owner, 0, node="a"), pod(owner, 1, node="b")]
+    seen = foresee(scenario, Job.parse(owner), [Pod.parse(entry) for entry in pods])
+    assert (seen["action"], seen["settles_in"], seen["retries_spent"], seen["certain"]) == expected
+
+
+def test_a_finished_pod_is_drained_but_cannot_exit():
+    owner = job(on("*", "RestartJob"))
+    pods = [Pod.parse(pod(owner, 0, "Succeeded", 0))]
+    assert foresee(Scenario(node="node"), Job.parse(owner), pods)["action"] == "RestartJob"
+    assert foresee(Scenario(exit_code=1), Job.parse(owner), pods) is None
+
+
+def test_the_default_class_stands_in_for_an_unset_or_missing_one():
+    high = {"metadata": {"name": "high"}, "value": 9}
+    usual = {"metadata": {"name": "usual"}, "value": 5, "globalDefault": True}
+    assert [Priorities([high, usual]).effective(name) for name in ("high", "", "gone")] == [
+        ("high", 9),
+        ("usual", 5),
+        ("usual", 5),
+    ]
+    assert Priorities([high]).effective("gone") == (None, 0)
