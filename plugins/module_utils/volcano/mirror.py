@@ -1,0 +1,75 @@
+"""A copy of what Volcano's job controller has cached, which turns each change into a prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from .events import Subject, derive, job_key_of
+from .job import Job, JobKey
+from .pod import Pod
+from .pod_group import PodGroup
+from .prediction import Prediction, predict
+from .tally import Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    subject: Subject
+    deleted: bool = False
+
+
+class Mirror:
+    def __init__(self) -> None:
+        self._by_uid: dict[str, Subject] = {}
+        self._jobs: dict[JobKey, Job] = {}
+        self._tallies: dict[JobKey, Tally] = {}
+
+    def apply(self, change: Change) -> Prediction | None:
+        subject, key = change.subject, job_key_of(change.subject)
+        old, new = self._by_uid.pop(subject.uid, None), None if change.deleted else subject
+        if new:
+            self._by_uid[new.uid] = new
+        if isinstance(subject, Pod):
+            self._count(old if isinstance(old, Pod) else None, None if change.deleted else subject)
+            # The controller goes by the pod's last state, which its deletion carries.
+            old = subject if old and change.deleted else old
+        elif isinstance(new, Job):
+            self._jobs[key] = new
+        elif isinstance(subject, Job) and key in self._jobs and self._jobs[key].uid == subject.uid:
+            del self._jobs[key]
+        job, tally = self._jobs.get(key), self._tallies.get(key) or Tally()
+        if job is None or job.deleting or not (event := derive(old, new, job, tally)):
+            return None
+        return predict(event, job, tally)
+
+    def catch_up(self, listed: Sequence[Subject]) -> list[Prediction]:
+        """Take on a whole list, and predict for what has changed, by the jobs as they are now."""
+        present = {subject.uid for subject in listed}
+        changes = [Change(subject, deleted=True) for uid, subject in self._by_uid.items() if uid not in present]
+        changes += [Change(step) for subject in listed for step in self._steps_to(subject)]
+        changes.sort(key=lambda change: not isinstance(change.subject, Job))
+        return [prediction for change in changes if (prediction := self.apply(change))]
+
+    def load(self, listed: Iterable[Subject]) -> None:
+        for subject in listed:
+            self.apply(Change(subject))
+
+    def _steps_to(self, subject: Subject) -> Iterator[Subject]:
+        """A list shows only where an object ended up. These are the states that it must have passed."""
+        known = self._by_uid.get(subject.uid)
+        if isinstance(subject, PodGroup) and known is None:
+            yield replace(subject, phase="", resource_version="")
+        if isinstance(subject, Pod):
+            if not isinstance(known, Pod):
+                yield (known := replace(subject, phase="Pending", restarts=0, resource_version=""))
+            if known.phase != subject.phase and known.restarts < subject.restarts and not subject.finished:
+                yield replace(subject, restarts=known.restarts, resource_version="")
+        yield subject
+
+    def _count(self, old: Pod | None, new: Pod | None) -> None:
+        for pod, move in ((old, (old, None)), (new, (None, new))):
+            if pod:
+                tally = self._tallies.pop(job_key_of(pod), Tally()).moved(*move)
+                if tally.staying or tally.leaving:
+                    self._tallies[job_key_of(pod)] = tally

@@ -1,0 +1,155 @@
+"""List, then watch: an endless stream of predictions that survives lost connections."""
+
+from __future__ import annotations
+
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from ..kube.client import Client, Selection
+from ..kube.errors import ApiError, Failure
+from ..kube.objects import Json, version_of
+from ..kube.resources import PODS
+from ..kube.transport import backoff
+from ..kube.watch import Watch
+from .backlog import Backlog
+from .command import Command
+from .events import Subject
+from .job import Job
+from .mirror import Change, Mirror
+from .pod import JOB_NAME, Pod
+from .pod_group import PodGroup
+from .prediction import Prediction
+from .resources import COMMANDS, POD_GROUPS, VOLCANO_JOBS, requiring_volcano
+
+WATCH_SECONDS = 300
+_TICK_SECONDS = 0.05
+_MOST_DOUBLINGS = 8
+
+log = logging.getLogger("batchops.scheduling.volcano_jobs")
+
+
+@dataclass(slots=True)
+class _Feed:
+    selection: Selection
+    parse: Callable[[Json], Subject | None]
+    # Up to where it has been read.
+    version: str = ""
+
+
+class Stream:
+    """`emit` gets each prediction, and whether it was worked out from a list because the change itself was missed."""
+
+    def __init__(
+        self,
+        client: Client,
+        namespaces: Sequence[str] | None,
+        emit: Callable[[Prediction, bool], None],
+        stop: threading.Event,
+    ) -> None:
+        self._client, self._emit, self._stop = client, emit, stop
+        self._mirror, self._backlog = Mirror(), Backlog()
+        self._feeds = [feed for name in namespaces for feed in _feeds_of(name)] if namespaces else _feeds_of(None)
+
+    def run(self) -> None:
+        """Until `stop` is set. Only a failure of the first list, or a missing permission, is raised."""
+        self._mirror.load(self._list())
+        log.info("Watching Volcano Jobs at %s", self._client.connection.public_server)
+        must_list, failures = False, 0
+        while not self._stop.is_set():
+            started = time.monotonic()
+            try:
+                if must_list:
+                    for prediction in self._mirror.catch_up(self._list()):
+                        self._emit(prediction, True)
+                    must_list = False
+                self._watch()
+            except Failure as failure:
+                if isinstance(failure, ApiError) and failure.forbidden:
+                    raise
+                # After a mere cut the server replays every change, which tells more than a list could.
+                must_list |= isinstance(failure, ApiError)
+                log.warning("%s Trying again.", failure)
+            failures = 0 if time.monotonic() - started > backoff(_MOST_DOUBLINGS) else failures + 1
+            self._stop.wait(backoff(min(failures, _MOST_DOUBLINGS)))
+
+    def _list(self) -> list[Subject]:
+        subjects: list[Subject] = []
+        with requiring_volcano():
+            for feed in self._feeds:
+                listing = self._client.scan(feed.selection, feed.parse)
+                subjects += listing.items
+                feed.version = listing.resource_version
+        return subjects
+
+    def _watch(self) -> None:
+        """All watches begin and end together, so that none runs ahead of the others."""
+        inbox: queue.SimpleQueue[Change] = queue.SimpleQueue()
+        ended = threading.Event()
+        errors: list[Exception] = []
+
+        def read(feed: _Feed, watch: Watch) -> None:
+            try:
+                for change in _changes(feed, watch):
+                    inbox.put(change)
+            except Exception as error:  # noqa: BLE001 - raised again in the stream's own thread
+                errors.append(error)
+            finally:
+                ended.set()
+
+        with ExitStack() as stack:
+            threads = []
+            watches = [self._open(feed, stack) for feed in self._feeds]
+            for feed, watch in zip(self._feeds, watches, strict=True):
+                threads.append(threading.Thread(target=read, args=(feed, watch), daemon=True))
+                threads[-1].start()
+            while not ended.wait(_TICK_SECONDS) and not self._stop.is_set():
+                self._digest(inbox, time.monotonic())
+        for thread in threads:
+            thread.join()
+        self._digest(inbox, math.inf)
+        if errors:
+            raise next((error for error in errors if isinstance(error, ApiError)), errors[0])
+
+    def _open(self, feed: _Feed, stack: ExitStack) -> Watch:
+        watch = Watch(self._client, feed.selection, feed.version, WATCH_SECONDS)
+        stack.callback(watch.close)
+        return watch
+
+    def _digest(self, inbox: queue.SimpleQueue[Change], until: float) -> None:
+        with suppress(queue.Empty):
+            for _ in range(inbox.qsize()):
+                self._backlog.add(inbox.get_nowait(), time.monotonic())
+        while change := self._backlog.pop(until):
+            if prediction := self._apply(change):
+                # Volcano takes a job's events one at a time, so those during a kill meet the job as it is after it.
+                immediate_kill = prediction.effect.kills_job and not prediction.choice.delay
+                for consequence in self._backlog.pop_kill(prediction.job) if immediate_kill else ():
+                    self._apply(consequence)
+
+    def _apply(self, change: Change) -> Prediction | None:
+        if prediction := self._mirror.apply(change):
+            self._emit(prediction, False)
+        return prediction
+
+
+def _feeds_of(namespace: str | None) -> list[_Feed]:
+    # Jobs are listed last, so that the job of everything else is known.
+    return [
+        _Feed(Selection(COMMANDS, namespace), Command.parse),
+        _Feed(Selection(POD_GROUPS, namespace), PodGroup.parse),
+        _Feed(Selection(PODS, namespace, labels=JOB_NAME), Pod.parse),
+        _Feed(Selection(VOLCANO_JOBS, namespace), Job.parse),
+    ]
+
+
+def _changes(feed: _Feed, watch: Watch) -> Iterator[Change]:
+    for kind, obj in watch:
+        if kind != "BOOKMARK" and (subject := feed.parse(obj)):
+            yield Change(subject, deleted=kind == "DELETED")
+        feed.version = version_of(obj)
