@@ -1,0 +1,109 @@
+"""What an object should look like, and the smallest patch that gets it there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..kube.errors import Failure
+from ..kube.objects import PREFIX, Json, annotations_of, dig
+from ..kube.quantity import parse_amounts
+
+# A label: the module that created the object. Nothing without it is ever deleted.
+CREATED_BY = f"{PREFIX}created-by"
+# An annotation: the fields that we set. It tells a field that we no longer want from one that someone else set.
+MANAGED_FIELDS = f"{PREFIX}managed-fields"
+
+LABEL = "metadata.labels."
+ANNOTATION = "metadata.annotations."
+QUEUE = "spec.queue"
+MIN_RESOURCES = "spec.minResources"
+
+# Values by path. A path has at most three steps, so that the last may hold dots: metadata.labels.volcano.sh/x
+Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Blueprint:
+    owners: list[Json]
+    # Kept at these values. None means that the field must not be there.
+    managed: Fields
+    # Filled in where the object has no value.
+    unless_set: Fields = field(default_factory=dict)
+    # Written once, and then left to others.
+    on_create: Fields = field(default_factory=dict)
+
+    def new_object(self, namespace: str, name: str, maker: str) -> Json:
+        identity = {"metadata.namespace": namespace, "metadata.name": name, "metadata.ownerReferences": self.owners}
+        marks = {LABEL + CREATED_BY: maker, ANNOTATION + MANAGED_FIELDS: self._record()}
+        return _nested(present({**self.on_create, **self.unless_set, **self.managed, **identity, **marks}))
+
+    def drift(self, obj: Json) -> dict[str, Any]:
+        """The fields of `obj` that are wrong, with their right values."""
+        dropped = dict.fromkeys(path for path in _recorded(obj) if path not in self.unless_set)
+        unset = {path: value for path, value in self.unless_set.items() if not value_at(obj, path)}
+        wanted = {**dropped, **unset, **self.managed}
+        return {path: value for path, value in sorted(wanted.items()) if not _same(path, value_at(obj, path), value)}
+
+    def corrected(self, obj: Json) -> Json:
+        changes = {**self.drift(obj), ANNOTATION + MANAGED_FIELDS: self._record()}
+        for path, value in changes.items():
+            obj = _with(obj, _steps(path), value)
+        return obj
+
+    def _record(self) -> str:
+        return ",".join(sorted(present(self.managed)))
+
+
+def present(fields: Fields) -> dict[str, Any]:
+    return {path: value for path, value in fields.items() if value is not None}
+
+
+def prefixed(prefix: str, values: Mapping[str, str]) -> dict[str, str]:
+    return {prefix + key: value for key, value in values.items()}
+
+
+def value_at(obj: Json | None, path: str) -> Any:
+    return dig(obj, *_steps(path))
+
+
+def merge_patch(before: Any, after: Any) -> Any:
+    """The JSON merge patch that turns one value into the other."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    changed = {key: merge_patch(before.get(key), value) for key, value in after.items() if before.get(key) != value}
+    return dict.fromkeys(before.keys() - after.keys()) | changed
+
+
+def _steps(path: str) -> list[str]:
+    return path.split(".", 2)
+
+
+def _recorded(obj: Json) -> list[str]:
+    paths = annotations_of(obj).get(MANAGED_FIELDS, "").split(",")
+    return [path for path in paths if path.startswith(("spec.", LABEL, ANNOTATION))]
+
+
+def _same(path: str, actual: Any, wanted: Any) -> bool:
+    if path != MIN_RESOURCES:
+        return bool(actual == wanted)
+    try:
+        return parse_amounts(actual) == parse_amounts(wanted)
+    except Failure:
+        return False
+
+
+def _nested(fields: Fields) -> Json:
+    obj: Json = {}
+    for path, value in fields.items():
+        obj = _with(obj, _steps(path), value)
+    return obj
+
+
+def _with(obj: Json, steps: list[str], value: Any) -> Json:
+    """A copy with the value set. None removes it, and a parent that this leaves empty."""
+    key, *rest = steps
+    if rest:
+        value = _with(obj.get(key) or {}, rest, value) or None
+    return {name: kept for name, kept in {**obj, key: value}.items() if kept is not None}

@@ -1,0 +1,98 @@
+"""The PodGroup that a training job should have."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..kube.errors import Failure
+from ..kube.names import is_object_name, require_label_key
+from ..kube.objects import Json
+from ..kube.quantity import Amounts, add, format_amounts, parse_amounts, parse_quantity, times
+from .blueprint import ANNOTATION, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
+from .jobs import Job
+from .schedulers import DEFAULT_QUEUE, SCHEDULER_PLUGINS, SCHEDULERS, VOLCANO, Scheduler
+
+_LARGEST_INT32 = 2**31 - 1
+_ONLY_FOR = {"queue": VOLCANO, "priority_class": VOLCANO, "schedule_timeout_seconds": SCHEDULER_PLUGINS}
+
+
+@dataclass(frozen=True, slots=True)
+class GroupOptions:
+    """None leaves a field to the job."""
+
+    scheduler: Scheduler
+    min_member: int | None = None
+    min_resources: Json | None = None
+    queue: str | None = None
+    priority_class: str | None = None
+    schedule_timeout_seconds: int | None = None
+
+    @classmethod
+    def parse(cls, params: Json) -> GroupOptions:
+        scheduler = SCHEDULERS[params["scheduler"]]
+        given = present({name: params[name] for name in ("min_member", "min_resources", *_ONLY_FOR)})
+        for name, only in _ONLY_FOR.items():
+            if name in given and scheduler is not only:
+                raise Failure(f"{name} exists only for {only.name}, and the scheduler is {scheduler.name}. Remove it.")
+        for name, least in (("min_member", scheduler.least_members), ("schedule_timeout_seconds", 1)):
+            if not least <= given.get(name, least) <= _LARGEST_INT32:
+                raise Failure(f"{name} is {given[name]}. Give a value from {least} to {_LARGEST_INT32}.")
+        for name in ("queue", "priority_class"):
+            if name in given and not is_object_name(given[name]):
+                raise Failure(f"{name} is {given[name]!r}. Give a name of lower-case letters, digits, '-' and '.'.")
+        if "min_resources" in given:
+            given["min_resources"] = {key: _amount(key, value) for key, value in given["min_resources"].items()}
+        return cls(scheduler, **given)
+
+    def members_of(self, job: Job) -> int:
+        return max(job.gang_size if self.min_member is None else self.min_member, self.scheduler.least_members)
+
+    def needs_priorities(self, job: Job) -> bool:
+        """Whether the values of PriorityClasses decide which of the job's pods count."""
+        return self.members_of(job) < job.replicas and len({each.priority_class for each in job.replica_types}) > 1
+
+
+def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Blueprint:
+    members = options.members_of(job)
+    resources = job.policy.get("minResources") if options.min_resources is None else options.min_resources
+    if resources is None:
+        resources = format_amounts(gang_resources(job, members, priorities))
+    parse_amounts(resources)
+    managed: Json = {"spec.minMember": members, MIN_RESOURCES: resources or None}
+    unless_set = {}
+    if options.scheduler is VOLCANO:
+        priority_class = options.priority_class or job.policy.get("priorityClass") or None
+        managed |= present({QUEUE: options.queue, "spec.priorityClassName": priority_class})
+        # An administrator or a webhook may have moved the group; only the option moves it back.
+        unless_set[QUEUE] = job.policy.get("queue") or DEFAULT_QUEUE
+    else:
+        timeout = options.schedule_timeout_seconds or job.policy.get("scheduleTimeoutSeconds")
+        managed |= present({"spec.scheduleTimeoutSeconds": timeout})
+    return Blueprint([job.reference], managed, unless_set, on_create=prefixed(ANNOTATION, job.annotations))
+
+
+def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
+    """What the first `members` pods ask for, highest priority first, counted as the training operator counts."""
+    total: Amounts = {}
+    for each in sorted(job.replica_types, key=lambda each: (-priorities.get(each.priority_class, 0), each.name)):
+        if (taken := min(each.replicas, members)) > 0:
+            pod = add(*(parse_amounts(_asked(resources)) for resources in each.container_resources))
+            total, members = add(total, times(pod, taken)), members - taken
+    return total
+
+
+def _asked(resources: Json) -> Json | None:
+    return resources.get("limits" if resources.get("requests") is None else "requests")
+
+
+def _amount(resource: str, value: Any) -> str:
+    require_label_key(resource, "min_resources")
+    try:
+        negative = parse_quantity(value) < 0
+    except Failure as failure:
+        raise Failure(f"min_resources, {resource}: {failure}") from None
+    if negative:
+        raise Failure(f"min_resources, {resource}: {value} is negative. Give zero or more.")
+    return str(value).strip()

@@ -1,0 +1,159 @@
+"""A training job of any kind, cut down to what its group and its budget depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from ..kube.objects import (
+    PREFIX,
+    Json,
+    annotations_of,
+    controller_reference,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+)
+from ..kube.selectors import Selector
+from .owners import KUBEFLOW, REPLICA_FIELDS, why_idle
+from .schedulers import QUEUE_ANNOTATION
+
+JOB_NAME_LABEL = "training.kubeflow.org/job-name"
+OPERATOR_LABEL = "training.kubeflow.org/operator-name"
+REPLICA_TYPE_LABEL = "training.kubeflow.org/replica-type"
+
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+# These describe the job itself, and would be lies on another object.
+_NOT_INHERITED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
+
+
+@dataclass(frozen=True, slots=True)
+class ReplicaType:
+    name: str  # empty for a batch Job, which has only one
+    template_path: str
+    replicas: int
+    metadata: Json
+    scheduler_name: str
+    priority_class: str
+    container_resources: list[Json]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    namespace: str
+    name: str
+    reference: Json
+    created: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    replica_types: list[ReplicaType]
+    policy: Json  # as Kubeflow's schedulingPolicy
+    pod_selector: Json
+    completions: int  # how many pods will have succeeded at most
+    succeeded: int
+    idle: str  # why it needs no objects, if so
+    off_limits: str  # why to leave it alone, if so
+
+    @classmethod
+    def of(cls, obj: Json) -> Job:
+        spec = obj.get("spec") or {}
+        if obj["kind"] in KUBEFLOW:
+            types, policy = _kubeflow_types(obj["kind"], spec), dig(spec, "runPolicy", "schedulingPolicy") or {}
+            selector = {
+                "matchLabels": {JOB_NAME_LABEL: name_of(obj), OPERATOR_LABEL: f"{obj['kind'].lower()}-controller"}
+            }
+            statuses = list((dig(obj, "status", "replicaStatuses") or {}).values())
+        else:
+            types, selector, statuses = [_batch_type(spec)], spec["selector"], [obj.get("status")]
+            queue = dig(types[0].metadata, "annotations", QUEUE_ANNOTATION)
+            policy = {"priorityClass": types[0].priority_class, "queue": queue}
+        return cls(
+            namespace=namespace_of(obj),
+            name=name_of(obj),
+            reference=controller_reference(obj),
+            created=obj["metadata"]["creationTimestamp"],
+            labels=labels_of(obj),
+            annotations={k: v for k, v in annotations_of(obj).items() if not k.startswith(_NOT_INHERITED)},
+            replica_types=types,
+            policy=policy,
+            pod_selector=selector,
+            completions=spec.get("completions") or sum(each.replicas for each in types),
+            succeeded=sum(dig(status, "succeeded") or 0 for status in statuses),
+            idle=why_idle(obj),
+            off_limits=_why_off_limits(obj),
+        )
+
+    @property
+    def kind(self) -> str:
+        return str(self.reference["kind"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.reference["uid"])
+
+    @property
+    def replicas(self) -> int:
+        return sum(each.replicas for each in self.replica_types)
+
+    @property
+    def gang_size(self) -> int:
+        stated = self.policy.get("minAvailable")
+        return self.replicas if stated is None else int(stated)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class JobsByPod:
+    """Finds the job that selects a pod, without trying every job."""
+
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        self._index: dict[tuple[str, tuple[str, str] | None], list[tuple[Selector, Job]]] = {}
+        for job in jobs:
+            label = min((job.pod_selector.get("matchLabels") or {}).items(), default=None)
+            self._index.setdefault((job.namespace, label), []).append((Selector.from_api(job.pod_selector), job))
+
+    def find(self, namespace: str, labels: Mapping[str, str]) -> Job | None:
+        near = (entry for label in (None, *labels.items()) for entry in self._index.get((namespace, label), ()))
+        return next((job for selector, job in near if selector.matches(labels)), None)
+
+
+def _why_off_limits(obj: Json) -> str:
+    if is_terminating(obj):
+        # Its pods may run on: the deletion may be waiting for a finalizer, or may orphan them.
+        return "The job is being deleted; the garbage collector sees to its objects."
+    if _MULTIKUEUE in (dig(obj, "spec", "managedBy"), dig(obj, "spec", "runPolicy", "managedBy")):
+        return "MultiKueue runs the job's pods on another cluster."
+    return ""
+
+
+def _kubeflow_types(kind: str, spec: Json) -> list[ReplicaType]:
+    field = REPLICA_FIELDS[kind]
+    return [
+        _replica_type(name, f"spec.{field}.{name}.template", _or_one(dig(entry, "replicas")), dig(entry, "template"))
+        for name, entry in sorted((spec.get(field) or {}).items())
+    ]
+
+
+def _batch_type(spec: Json) -> ReplicaType:
+    parallelism = _or_one(spec.get("parallelism"))
+    return _replica_type("", "spec.template", min(parallelism, spec.get("completions", parallelism)), spec["template"])
+
+
+def _replica_type(name: str, path: str, replicas: int, template: Json | None) -> ReplicaType:
+    spec = dig(template, "spec") or {}
+    return ReplicaType(
+        name=name,
+        template_path=path,
+        replicas=replicas,
+        metadata=dig(template, "metadata") or {},
+        scheduler_name=spec.get("schedulerName") or "default-scheduler",
+        priority_class=spec.get("priorityClassName") or "",
+        container_resources=[container.get("resources") or {} for container in spec.get("containers") or []],
+    )
+
+
+def _or_one(count: int | None) -> int:
+    return 1 if count is None else count

@@ -1,0 +1,124 @@
+"""What ties a job's pods to its group: what its templates lack, and what its existing pods need."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from ..kube.objects import Json, annotations_of, labels_of
+from ..kube.selectors import Selector
+from .jobs import REPLICA_TYPE_LABEL, Job, ReplicaType
+from .schedulers import Scheduler
+
+_SELECTOR_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+
+
+@dataclass(frozen=True, slots=True)
+class PodLink:
+    """How a pod is linked now. A job's pods have few distinct ones."""
+
+    group: str
+    replica_type: str
+    has_task: bool
+
+    @classmethod
+    def of(cls, pod: Json, scheduler: Scheduler) -> PodLink:
+        replica_type = labels_of(pod).get(REPLICA_TYPE_LABEL, "")
+        return cls(scheduler.group_named_in(pod["metadata"]), replica_type, scheduler.task_key in annotations_of(pod))
+
+
+@dataclass(frozen=True, slots=True)
+class JobLinks:
+    job: Job
+    scheduler: Scheduler
+    pods: Collection[PodLink]
+
+    def describe(self, scheduler_name: str) -> Json:
+        job = self.job
+        additions = {each.template_path: self._additions(each, scheduler_name) for each in job.replica_types}
+        return {
+            "kind": job.kind,
+            "namespace": job.namespace,
+            "name": job.name,
+            "pod_selector": self._selector(),
+            "scheduler_name": scheduler_name,
+            "labels": {},
+            "annotations": {},
+            **self._link(job.name),
+            "add_to_templates": {path: lines for path, lines in additions.items() if lines},
+        }
+
+    @property
+    def in_templates(self) -> bool:
+        return any(self._template_links(each) for each in self.job.replica_types)
+
+    @property
+    def elsewhere(self) -> bool:
+        """Whether a pod or a template names another group. Linking the rest would split the gang in two."""
+        templates = {self.scheduler.group_named_in(each.metadata) for each in self.job.replica_types}
+        return bool((templates | {pod.group for pod in self.pods}) - {"", self.job.name})
+
+    def to_link(self) -> Iterator[Json]:
+        """Selections for pod_labels."""
+        if any(pod.group != self.job.name for pod in self.pods):
+            yield self._selection(self._link(self.job.name)) | {"overwrite": True}
+        for each in self.job.replica_types:
+            task = self._task(each)
+            if task and any(pod.replica_type == task and not pod.has_task for pod in self.pods):
+                yield self._selection({"annotations": {self.scheduler.task_key: task}}, task) | {"overwrite": True}
+
+    def to_unlink(self) -> Iterator[Json]:
+        """Selections for pod_labels that undo `to_link`. What a pod has from its template stays."""
+        scheduler = self.scheduler
+        if not any(pod.group == self.job.name for pod in self.pods):
+            return
+        where = {"where": f"metadata.{scheduler.link_section}.\"{scheduler.link_key}\" == '{self.job.name}'"}
+        for each in self.job.replica_types:
+            if not self._template_links(each):
+                values = self._link(None)
+                if self._task(each):
+                    values.setdefault("annotations", {})[scheduler.task_key] = None
+                yield self._selection(values, each.name.lower() if self.in_templates else "") | where
+
+    def _link(self, group: str | None) -> Json:
+        return {self.scheduler.link_section: {self.scheduler.link_key: group}}
+
+    def _template_links(self, each: ReplicaType) -> bool:
+        return self.scheduler.group_named_in(each.metadata) == self.job.name
+
+    def _task(self, each: ReplicaType) -> str:
+        """The task name for us to set; empty if the scheduler has none or the template chose its own."""
+        key = self.scheduler.task_key
+        return each.name.lower() if key and key not in (each.metadata.get("annotations") or {}) else ""
+
+    def _additions(self, each: ReplicaType, scheduler_name: str) -> Json:
+        additions: Json = {}
+        if not self._template_links(each):
+            additions["metadata"] = self._link(self.job.name)
+            if task := self._task(each):
+                additions["metadata"].setdefault("annotations", {})[self.scheduler.task_key] = task
+        if each.scheduler_name != scheduler_name:
+            additions["spec"] = {"schedulerName": scheduler_name}
+        return additions
+
+    def _selection(self, values: Json, replica_type: str = "") -> Json:
+        narrower = f",{REPLICA_TYPE_LABEL}={replica_type}" if replica_type else ""
+        return {"namespaces": [self.job.namespace], "label_selector": self._selector() + narrower, **values}
+
+    def _selector(self) -> str:
+        return ",".join(
+            f"{term.key}={term.values[0]}"
+            if term.operator == "In" and len(term.values) == 1
+            else _SELECTOR_TERMS[term.operator].format(term.key, ",".join(term.values))
+            for term in Selector.from_api(self.job.pod_selector).requirements
+        )
+
+
+def yaml_lines(values: Json, indent: str) -> Iterator[str]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield f"{indent}{key}:"
+            yield from yaml_lines(value, indent + "  ")
+        else:
+            yield f"{indent}{key}: {json.dumps(value)}"

@@ -1,0 +1,144 @@
+"""An ordinary pod and its owner, cut down to what Volcano's podgroup controller reads, and the group it would make."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from ..kube.objects import (
+    Json,
+    annotations_of,
+    controller_of,
+    controller_reference,
+    dig,
+    group_of,
+    is_terminating,
+    labels_of,
+    namespace_of,
+    owners_of,
+    pod_is_finished,
+    stub_of,
+    uid_of,
+)
+from ..kube.quantity import Amounts, format_amounts, times
+from .blueprint import ANNOTATION, LABEL, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
+from .owners import KUBEFLOW, why_idle
+from .quota_usage import quota_usage
+from .schedulers import DEFAULT_QUEUE, QUEUE_ANNOTATION, VOLCANO
+
+IN_ANOTHER_GROUP = "The pod is in another PodGroup."
+
+_INHERITED_PREFIX = "volcano.sh/"
+_MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
+_POD_LABELS = ("volcano.sh/preemptable", "volcano.sh/cooldown-time")
+_POD_ANNOTATIONS = (*_POD_LABELS, "volcano.sh/revocable-zone")
+_JDB_BY_PREFERENCE = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")
+_TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
+_TOPOLOGY_TIER = "volcano.sh/network-topology-highest-tier"
+_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    uid: str
+    annotations: dict[str, str]
+    update_revision: str | None  # of a StatefulSet
+    idle: str
+    terminating: bool
+
+    @classmethod
+    def of(cls, obj: Json) -> Owner:
+        # Volcano reads the annotations of Kubernetes' own controllers only.
+        annotations = {} if obj["kind"] in KUBEFLOW else annotations_of(obj)
+        kept = {k: v for k, v in annotations.items() if k.startswith(_INHERITED_PREFIX) or k == _MIN_MEMBER}
+        return cls(uid_of(obj), kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj))
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """What a group takes from one of its pods."""
+
+    owners: list[Json]
+    created: str
+    revision: str | None
+    usage: Amounts
+    fields: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    stub: Json
+    controller: Json  # the pod itself, if it has none
+    linked_to: str
+    finished: bool
+    skip: str
+    # None for a pod that is skipped, or is on its way out and so uses no quota.
+    sample: Sample | None
+
+    @classmethod
+    def of(cls, obj: Json, scheduler_names: Collection[str]) -> Pod:
+        controller = controller_of(obj) or controller_reference(obj)
+        linked_to, finished = VOLCANO.group_named_in(obj["metadata"]), pod_is_finished(obj)
+        skip = ""
+        if (scheduler := obj["spec"].get("schedulerName")) not in scheduler_names:
+            skip = f"The pod's scheduler is {scheduler}."
+        elif linked_to not in ("", group_name(controller)):
+            skip = IN_ANOTHER_GROUP
+        elif group_of(controller["apiVersion"]) == "batch.volcano.sh":
+            skip = "The pod belongs to a Volcano Job, which has a PodGroup of its own."
+        sample = None if skip or finished or is_terminating(obj) else _sample(obj, controller)
+        return cls(stub_of(obj), controller, linked_to, finished, skip, sample)
+
+    @property
+    def group(self) -> tuple[str, str]:
+        """The namespace and name of the group that Volcano would give it."""
+        return namespace_of(self.stub), group_name(self.controller)
+
+
+def group_name(controller: Json) -> str:
+    return f"podgroup-{controller['uid']}"
+
+
+def group_from(sample: Sample, owners: Mapping[str, Owner]) -> Blueprint:
+    """`owners` are those to inherit from, by UID."""
+    inherited: dict[str, str] = {}
+    for reference in sample.owners:
+        if owner := owners.get(reference["uid"]):
+            inherited = owner.annotations | inherited
+    members = _integer(inherited.pop(_MIN_MEMBER, ""))
+    if members is None or not 0 <= members < 2**31:
+        members = 1
+    resources = format_amounts(times(sample.usage, members)) if members else None
+    managed = {**prefixed(ANNOTATION, inherited), **sample.fields, "spec.minMember": members, MIN_RESOURCES: resources}
+    on_create = {"status.phase": "Pending"}
+    if managed.get(QUEUE) == DEFAULT_QUEUE:
+        # Volcano's webhook may put the namespace's queue in its place.
+        on_create[QUEUE] = managed.pop(QUEUE)
+    return Blueprint(sample.owners, managed, on_create=on_create)
+
+
+def _sample(pod: Json, controller: Json) -> Sample:
+    annotations, labels = annotations_of(pod), labels_of(pod)
+    jdb = [key for key in _JDB_BY_PREFERENCE if key in annotations][:1]
+    fields: Json = {
+        QUEUE: annotations.get(QUEUE_ANNOTATION) or None,
+        "spec.priorityClassName": pod["spec"].get("priorityClassName") or None,
+        **{ANNOTATION + key: annotations.get(key) for key in (*_POD_ANNOTATIONS, *jdb)},
+        **{LABEL + key: labels.get(key) for key in _POD_LABELS},
+    }
+    if _TOPOLOGY_MODE in annotations or _TOPOLOGY_TIER in annotations:
+        soft = annotations.get(_TOPOLOGY_MODE, "").lower() == "soft"
+        fields["spec.networkTopology.mode"] = "soft" if soft else "hard"
+        fields["spec.networkTopology.highestTierAllowed"] = _integer(annotations.get(_TOPOLOGY_TIER, ""))
+    return Sample(
+        owners=owners_of(pod) if controller_of(pod) else [controller],
+        created=pod["metadata"]["creationTimestamp"],
+        revision=labels.get("controller-revision-hash"),
+        usage=quota_usage(pod["spec"]),
+        fields=present(fields),
+    )
+
+
+def _integer(text: str) -> int | None:
+    return int(text) if _INTEGER.fullmatch(text) else None

@@ -1,0 +1,49 @@
+"""The kinds of owner that we understand, and when one has no more use for its group or budget."""
+
+from __future__ import annotations
+
+from ..kube.client import Client
+from ..kube.objects import Json, dig, is_terminating, is_true, uid_of
+from ..kube.resources import DAEMON_SETS, JOBS, PODS, REPLICA_SETS, STATEFUL_SETS, Resource
+
+# Each of Kubeflow's kinds, and the field of its spec that holds its replica types.
+REPLICA_FIELDS = {
+    "PyTorchJob": "pytorchReplicaSpecs",
+    "TFJob": "tfReplicaSpecs",
+    "MPIJob": "mpiReplicaSpecs",
+    "XGBoostJob": "xgbReplicaSpecs",
+    "PaddleJob": "paddleReplicaSpecs",
+    "JAXJob": "jaxReplicaSpecs",
+}
+KUBEFLOW = {kind: Resource("kubeflow.org", "v1", f"{kind.lower()}s", kind) for kind in REPLICA_FIELDS}
+JOB_KINDS = {**KUBEFLOW, JOBS.kind: JOBS}
+
+_KNOWN = {
+    (resource.api_version, resource.kind): resource
+    for resource in (*JOB_KINDS.values(), REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS, PODS)
+}
+
+
+def resource_of(reference: Json) -> Resource | None:
+    return _KNOWN.get((reference.get("apiVersion", ""), reference.get("kind", "")))
+
+
+def why_idle(owner: Json) -> str:
+    """Why this owner will start no more pods as it stands; empty if it may."""
+    if owner["kind"] in JOB_KINDS:
+        if any(is_true(owner, ending) for ending in ("Succeeded", "Complete", "Failed")):
+            return "The job has finished."
+        if dig(owner, "spec", "suspend") or dig(owner, "spec", "runPolicy", "suspend"):
+            return "The job is suspended."
+    return "The owner is scaled to zero." if dig(owner, "spec", "replicas") == 0 else ""
+
+
+def is_idle_or_gone(client: Client, namespace: str, reference: Json) -> bool:
+    """Ask the server afresh: a job may have been resumed since it was listed."""
+    resource = resource_of(reference)
+    if resource is None:
+        return False
+    owner = client.get(resource, namespace, reference["name"])
+    if owner is None or uid_of(owner) != reference["uid"]:
+        return True
+    return bool(why_idle(owner)) and not is_terminating(owner)

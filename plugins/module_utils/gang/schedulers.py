@@ -1,0 +1,61 @@
+"""The two gang schedulers: where their PodGroups live, and how a pod names its group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..kube.client import Client
+from ..kube.errors import Failure
+from ..kube.objects import Json, dig
+from ..kube.resources import Resource
+
+QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
+DEFAULT_QUEUE = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Scheduler:
+    name: str
+    pod_groups: Resource
+    usual_scheduler_name: str
+    link_section: str  # of a pod's metadata
+    link_key: str
+    least_members: int
+    project: str
+    # The annotation that tells it a pod's replica type, if it has one.
+    task_key: str = ""
+
+    def group_named_in(self, metadata: Json) -> str:
+        return dig(metadata, self.link_section, self.link_key) or ""
+
+    def is_installed(self, client: Client) -> bool:
+        return self.pod_groups.kind in client.discover(self.pod_groups.group, self.pod_groups.version)
+
+    def not_installed(self) -> Failure:
+        groups = self.pod_groups
+        return Failure(
+            f"The cluster does not serve PodGroup in {groups.api_version}. "
+            f"Install {self.project}, which brings the CRD {groups.plural}.{groups.group}."
+        )
+
+
+VOLCANO = Scheduler(
+    name="volcano",
+    pod_groups=Resource("scheduling.volcano.sh", "v1beta1", "podgroups", "PodGroup"),
+    usual_scheduler_name="volcano",
+    link_section="annotations",
+    link_key="scheduling.k8s.io/group-name",
+    least_members=0,
+    project="Volcano",
+    task_key="volcano.sh/task-spec",
+)
+SCHEDULER_PLUGINS = Scheduler(
+    name="scheduler-plugins",
+    pod_groups=Resource("scheduling.x-k8s.io", "v1alpha1", "podgroups", "PodGroup"),
+    usual_scheduler_name="scheduler-plugins-scheduler",
+    link_section="labels",
+    link_key="scheduling.x-k8s.io/pod-group",
+    least_members=1,
+    project="scheduler-plugins with coscheduling",
+)
+SCHEDULERS = {scheduler.name: scheduler for scheduler in (VOLCANO, SCHEDULER_PLUGINS)}

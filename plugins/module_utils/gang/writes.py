@@ -1,0 +1,44 @@
+"""Many independent writes: one that fails stops no other, but an interrupt or a dead server stops them all."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
+from typing import TypeVar
+
+from ..kube.errors import ApiError, Failure, TransportError
+from ..task.module import Run
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each of these has used up its retries. Thousands more would take hours to fail the same way.
+_OUTAGES_IN_A_ROW = 16
+
+
+def write_each(run: Run, what: str, write: Callable[[T], R], items: Sequence[T]) -> list[R | Failure]:
+    lock = threading.Lock()
+    done = outages = 0
+
+    def attempt(item: T) -> R | Failure:
+        nonlocal done, outages
+        if outages >= _OUTAGES_IN_A_ROW:
+            return Failure("Not tried, since the API server keeps failing. Run again once it is back.")
+        result: R | Failure
+        try:
+            run.check_stop()
+            result = write(item)
+        except Failure as failure:
+            result = failure
+        with lock:
+            done, outages = done + 1, outages + 1 if _is_outage(result) else 0
+        run.progress.tick(f"{what}: {done} of {len(items)}")
+        return result
+
+    return run.client.each(attempt, items)
+
+
+def _is_outage(result: object) -> bool:
+    server_fault = isinstance(result, ApiError) and result.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return server_fault or isinstance(result, TransportError)

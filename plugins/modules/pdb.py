@@ -1,0 +1,84 @@
+#!/usr/bin/python
+"""The pdb module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: pdb
+short_description: Keep a PodDisruptionBudget for each training job
+version_added: 1.0.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - Gives each selected job a C(policy/v1) budget with the job's name, owned by the job, that selects only its pods.
+  - B(A full-size budget, which is the default, blocks the drain of every node that the job runs on) until the job
+    ends. That includes node upgrades and the autoscaler's scale-down.
+  - The budget is always an integer C(minAvailable), and never more than the pods that have yet to succeed.
+extends_documentation_fragment:
+  - batchops.scheduling.cluster
+  - batchops.scheduling.cluster.scope
+  - batchops.scheduling.cluster.writer
+  - batchops.scheduling.gang
+  - batchops.scheduling.gang.jobs
+options:
+  min_available:
+    description:
+      - How many of a job's pods must stay, as a number or as a percentage such as V(75%), which rounds up.
+      - The default is the gang's size, which is the job's C(minAvailable), else all its replicas.
+    type: raw
+  max_unavailable:
+    description: In place of O(min_available), how many may go. A percentage rounds up, as in Kubernetes.
+    type: raw
+seealso:
+  - module: batchops.scheduling.podgroup
+"""
+
+EXAMPLES = r"""
+- name: Let no drain evict a training pod
+  batchops.scheduling.pdb:
+    namespaces: [vision]
+    label_selector: "!elastic"
+
+- name: Let elastic jobs lose one pod at a time
+  batchops.scheduling.pdb:
+    namespaces: [vision]
+    label_selector: elastic
+    max_unavailable: 1
+
+- name: Remove one job's budget so that its node can be drained
+  batchops.scheduling.pdb:
+    namespaces: [vision]
+    label_selector: run=resnet
+    state: absent
+"""
+
+RETURN = r"""
+summary:
+  description:
+    How many budgets were C(checked), and of those C(created), C(updated), C(deleted), C(unchanged), C(skipped) and
+    C(failed).
+  returned: unless the options are invalid
+  type: dict
+report:
+  description: The whole report, with C(errors) and an entry in C(objects) for each job's budget.
+  returned: unless the options are invalid
+  type: dict
+text:
+  description: The report as a few lines for a person.
+  returned: unless the options are invalid
+  type: list
+  elements: str
+"""
+
+from ..module_utils.gang.pdb import sync_budgets
+from ..module_utils.gang.plan import OUTCOMES
+from ..module_utils.gang.survey import JOB_ARGS
+from ..module_utils.task.module import ClusterModule
+
+
+def main() -> None:
+    sizes = {"min_available": {"type": "raw"}, "max_unavailable": {"type": "raw"}}
+    ClusterModule({**JOB_ARGS, **sizes}).execute(sync_budgets, OUTCOMES)
+
+
+if __name__ == "__main__":
+    main()

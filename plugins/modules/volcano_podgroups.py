@@ -1,0 +1,86 @@
+#!/usr/bin/python
+"""The volcano_podgroups module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: volcano_podgroups
+short_description: Keep Volcano PodGroups for ordinary pods
+version_added: 1.0.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - Does what the podgroup controller of Volcano v1.15 does. Each owner of pods that name Volcano as their scheduler
+    gets a PodGroup called C(podgroup-<uid>), and then its pods get the annotation that links them to it.
+  - Unlike that controller, it follows later edits of the owner. It can run beside it.
+  - Pods of other schedulers, and pods in another group, are skipped with the reason.
+  - The group of a ReplicaSet or StatefulSet is pruned once that is scaled to zero and has no pods left.
+    With O(state=absent), pods lose the annotation of a group that is gone.
+extends_documentation_fragment:
+  - batchops.scheduling.cluster
+  - batchops.scheduling.cluster.scope
+  - batchops.scheduling.cluster.writer
+  - batchops.scheduling.gang
+options:
+  scheduler_names:
+    description: The values of a pod's C(schedulerName) that mean Volcano.
+    type: list
+    elements: str
+    default: [volcano]
+  inherit_owner_annotations:
+    description:
+      Whether a group takes the C(volcano.sh/) annotations and C(scheduling.volcano.sh/group-min-member) from the
+      ReplicaSet, StatefulSet, DaemonSet or Job that owns its pods.
+    type: bool
+    default: true
+seealso:
+  - module: batchops.scheduling.podgroup
+"""
+
+EXAMPLES = r"""
+- name: Group the pods that Volcano schedules
+  batchops.scheduling.volcano_podgroups:
+    namespaces: [speech]
+
+- name: Do so for two Volcano schedulers, and delete nothing
+  batchops.scheduling.volcano_podgroups:
+    namespace_selector: batch=true
+    scheduler_names: [volcano, volcano-gpu]
+    prune: false
+"""
+
+RETURN = r"""
+summary:
+  description:
+    How many groups and pods were C(checked), and of those C(created), C(updated), C(deleted), C(unchanged), C(skipped)
+    and C(failed).
+  returned: unless the options are invalid
+  type: dict
+report:
+  description: The whole report, with C(errors) and an entry in C(objects) for each group and each pod.
+  returned: unless the options are invalid
+  type: dict
+text:
+  description: The report as a few lines for a person.
+  returned: unless the options are invalid
+  type: list
+  elements: str
+"""
+
+from ..module_utils.gang.plan import OUTCOMES
+from ..module_utils.gang.sync import SYNC_ARGS
+from ..module_utils.gang.volcano_podgroups import sync_pod_groups
+from ..module_utils.task.module import ClusterModule
+
+
+def main() -> None:
+    ClusterModule(
+        {
+            **SYNC_ARGS,
+            "scheduler_names": {"type": "list", "elements": "str", "default": ["volcano"]},
+            "inherit_owner_annotations": {"type": "bool", "default": True},
+        }
+    ).execute(sync_pod_groups, OUTCOMES)
+
+
+if __name__ == "__main__":
+    main()
