@@ -188,6 +188,7 @@ class Client:
         change: Callable[[Json], Json | None],
         *,
         field_manager: str = FIELD_MANAGER,
+        metadata_only: bool = False,
     ) -> Json | None:
         """Merge-patch `obj` with `change(obj)`, but only while it is as `change` saw it.
 
@@ -199,7 +200,9 @@ class Client:
         while patch := change(obj):
             patch = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version_of(obj)}}
             try:
-                return self.patch(resource, namespace, name, patch, field_manager=field_manager)
+                return self.patch(
+                    resource, namespace, name, patch, field_manager=field_manager, metadata_only=metadata_only
+                )
             except ApiError as error:
                 if error.not_found:
                     return None

@@ -36,6 +36,12 @@ class ApiError(Failure):
         return self.status == HTTPStatus.FORBIDDEN
 
     @property
+    def refused(self) -> bool:
+        """A verdict on this request, by RBAC, validation or a webhook, and not trouble with the server."""
+        troubles = (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
+        return self.status < HTTPStatus.INTERNAL_SERVER_ERROR and self.status not in troubles
+
+    @property
     def expired(self) -> bool:
         return self.status == HTTPStatus.GONE
 

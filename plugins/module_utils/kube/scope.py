@@ -21,7 +21,7 @@ SCOPE_ARGS: Json = {
 }
 
 # Past this many namespaces, one list of the whole cluster is cheaper than one for each.
-_FEW_NAMESPACES = 10
+FEW_NAMESPACES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ def resolve_scope(client: Client, namespaces: Sequence[str] | None, namespace_se
     selector = Selector.parse(namespace_selector) if (namespace_selector or "").strip() else None
     found: dict[str, dict[str, str] | None]
     try:
-        if selector is None and len(names) <= _FEW_NAMESPACES:
+        if selector is None and len(names) <= FEW_NAMESPACES:
             objects = [obj for obj in client.each(lambda name: client.get(NAMESPACES, None, name), names) if obj]
         else:
             objects = client.list_all(Selection(NAMESPACES, metadata_only=True))
@@ -70,7 +70,7 @@ def scan_namespaces(
 ) -> list[T]:
     """`Client.scan` over some namespaces."""
     wanted = frozenset(namespaces)
-    if len(wanted) > _FEW_NAMESPACES:
+    if len(wanted) > FEW_NAMESPACES:
         try:
             return client.scan(selection, lambda obj: digest(obj) if namespace_of(obj) in wanted else None).items
         except ApiError as error:

@@ -60,6 +60,9 @@ class Report:
     def failed(self) -> bool:
         return bool(self.run_errors) or (self.failures_are_fatal and self.count(FAILED) > 0)
 
+    def outcome(self, kind: str, namespace: str, name: str) -> str:
+        return str(self.objects[namespace, name, kind]["outcome"])
+
     def count(self, outcome: str) -> int:
         return sum(entry["outcome"] == outcome for entry in self.objects.values())
 

@@ -1,0 +1,128 @@
+"""The admission that Kueue would have given a candidate, or why there can be none. Pure."""
+
+from __future__ import annotations
+
+import json
+from fractions import Fraction
+
+from ..kube.errors import Failure
+from ..kube.objects import Json, dig, is_terminating, name_of
+from ..kube.quantity import Amounts, format_amounts, times
+from . import marks
+from .catalog import Catalog
+from .flavors import Places, choose_flavors, covered_resources
+from .kinds.registry import POD
+from .manifests import Assignment, Priority, Task
+from .options import Options
+from .pod_sets import PodSet
+from .queues import DRAIN, LocalQueue
+from .settings import Settings
+from .survey import Survey
+from .triage import Candidate
+from .usage import charged, requests_of
+from .work import Work
+
+_MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
+_UNSUPPORTED = {
+    marks.GATED_BY: "makes Kueue take its admission away",
+    marks.ELASTIC: "makes Kueue expect Workload slices",
+}
+
+
+class Admitter:
+    def __init__(self, survey: Survey, catalog: Catalog, settings: Settings, options: Options, version: str) -> None:
+        self._survey, self._catalog, self._settings, self._options = survey, catalog, settings, options
+        self._most_pod_sets = _MOST_POD_SETS[version]
+        # Thousands of pods have a handful of sizes.
+        self._assignments: dict[tuple[object, ...], Assignment] = {}
+
+    def task(self, candidate: Candidate) -> Task:
+        work, existing = candidate.work, candidate.existing
+        cluster_queue = self._cluster_queue(self._local_queue(candidate))
+        if existing and existing.admitted:
+            priority = Priority(existing.priority)
+            return Task(work, candidate.queue, existing.cluster_queue, priority, (), self._options.add_labels, existing)
+        self._require_representable(work, candidate)
+        assignments = tuple(self._assignment(work, pod_set, cluster_queue) for pod_set in work.pod_sets)
+        decided = name_of(cluster_queue), self._priority(work), assignments
+        return Task(work, candidate.queue, *decided, self._options.add_labels, existing)
+
+    def _local_queue(self, candidate: Candidate) -> LocalQueue:
+        queue = self._survey.queues.get((candidate.work.namespace, candidate.queue))
+        if queue is None or is_terminating(queue.obj):
+            name = f"{candidate.work.namespace}/{candidate.queue}"
+            raise Failure(f"LocalQueue {name} does not exist. Create it, or correct the mapping.")
+        if queue.policy == DRAIN:
+            raise Failure(drained(str(queue)))
+        return queue
+
+    def _cluster_queue(self, queue: LocalQueue) -> Json:
+        found = self._catalog.cluster_queues.get(queue.cluster_queue)
+        if found is None or is_terminating(found):
+            raise Failure(f"ClusterQueue {queue.cluster_queue} does not exist. Create it, or correct {queue}.")
+        if dig(found, "spec", "stopPolicy") == DRAIN:
+            raise Failure(drained(f"ClusterQueue {queue.cluster_queue}"))
+        return found
+
+    def _require_representable(self, work: Work, candidate: Candidate) -> None:
+        for key, effect in _UNSUPPORTED.items():
+            if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
+                raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
+        if not 0 < len(work.pod_sets) <= self._most_pod_sets:
+            raise Failure(
+                f"It has {len(work.pod_sets)} pod sets; Kueue takes 1 to {self._most_pod_sets}. Skip it with a rule."
+            )
+        namesake = self._survey.workloads.get((work.namespace, work.workload_name))
+        if namesake and not namesake.ours and not candidate.existing:
+            raise Failure(f"The name of its Workload, {namesake.name}, is taken by other work. Skip it with a rule.")
+
+    def _priority(self, work: Work) -> Priority:
+        classes, group, kind = self._catalog.workload_priority_classes, marks.GROUP, "WorkloadPriorityClass"
+        name = work.lead.labels.get(marks.PRIORITY_CLASS)
+        if not name:
+            classes, group, kind = self._catalog.priority_classes, "scheduling.k8s.io", "PriorityClass"
+            defaults = sorted((found["value"], name) for name, found in classes.items() if found.get("globalDefault"))
+            name = work.lead.priority_class or (defaults[0][1] if defaults else "")
+        if name and name not in classes:
+            raise Failure(f"{kind} {name} does not exist. Create it.")
+        return Priority(classes[name].get("value", 0), group, kind, name) if name else Priority()
+
+    def _assignment(self, work: Work, pod_set: PodSet, cluster_queue: Json) -> Assignment:
+        # A pod has had its defaults; only a template still lacks them.
+        defaults_from = "" if work.kind is POD else work.namespace
+        nodes = frozenset(work.nodes(pod_set))
+        placed = frozenset(tuple(self._catalog.node_labels.get(node, {}).items()) for node in nodes)
+        key = (name_of(cluster_queue), defaults_from, pod_set.name, pod_set.count, pod_set.demand, placed)
+        if key not in self._assignments:
+            spec = json.loads(pod_set.demand)
+            one_pod = self._usage(spec, defaults_from, cluster_queue)
+            places = self._places(nodes, spec)
+            flavors = choose_flavors(cluster_queue, self._catalog.flavors, one_pod, places, self._options.flavors)
+            usage = format_amounts(times(one_pod, pod_set.count))
+            self._assignments[key] = Assignment(pod_set.name, pod_set.count, flavors, usage)
+        return self._assignments[key]
+
+    def _usage(self, spec: Json, namespace: str, cluster_queue: Json) -> Amounts:
+        settings, own_prefixes = self._settings, self._options.excluded_prefixes
+        requests = requests_of(spec, self._catalog.limit_ranges.get(namespace, ()), self._catalog.overheads)
+        usage = charged(
+            requests, settings.excluded_prefixes if own_prefixes is None else own_prefixes, settings.transformations
+        )
+        covered = covered_resources(cluster_queue)
+        uncovered = sorted(name for name, amount in usage.items() if amount and name not in covered)
+        if uncovered and not settings.ignores_uncovered:
+            raise Failure(
+                f"ClusterQueue {name_of(cluster_queue)} does not cover {', '.join(uncovered)}. "
+                "Add quota for it, or list it in exclude_resource_prefixes and in Kueue's configuration."
+            )
+        return {name: amount for name, amount in (usage | {"pods": Fraction(1)}).items() if name in covered}
+
+    def _places(self, nodes: frozenset[str], spec: Json) -> Places:
+        known = self._catalog.node_labels
+        if nodes:
+            return {f"node {node}{'' if node in known else ', which is gone'}": known.get(node, {}) for node in nodes}
+        return {"its node selector (it is on no node yet)": spec.get("nodeSelector") or {}}
+
+
+def drained(queue: str) -> str:
+    return f"{queue} is on HoldAndDrain, so Kueue would stop the work at once. Set its stopPolicy to None or Hold."

@@ -1,0 +1,78 @@
+"""What an admin should know about an import that can go ahead. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..kube.objects import dig
+from ..kube.selectors import Selector
+from ..task.text import some_of
+from .ancestors import Ancestry
+from .catalog import Catalog
+from .forecast import Quota
+from .manifests import Task
+from .risks import describe_overrun, preemption_policy, reclaimers
+from .settings import Settings
+from .survey import Survey
+from .triage import Verdict
+from .work import Work
+
+_FUTURE_WORK = {
+    "Deployment": "Future pods of the Deployment {} will not be queued. To queue them, give it the queue label.",
+    "StatefulSet": "Future pods of the StatefulSet {} will not be queued. To queue them, give it the queue label.",
+    "CronJob": "The next Job of the CronJob {} will not be queued. To queue it, give its jobTemplate the label.",
+}
+_UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
+
+
+def about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+    drifted: dict[str, list[str]] = {}
+    for work, verdict in verdicts:
+        if verdict.drift:
+            drifted.setdefault(verdict.reason, []).append("/".join(work.subject[1:]))
+    for reason, names in drifted.items():
+        yield f"{some_of(names)}: {reason} It is left to Kueue, which stops such work where it is watching."
+
+
+def about_quota(tasks: Sequence[Task], quotas: Sequence[Quota], survey: Survey, catalog: Catalog) -> Iterator[str]:
+    for quota in quotas:
+        if quota.over and quota.after > quota.before:
+            yield f"{describe_overrun(quota)} New work will wait or borrow."
+    for name, namespace in sorted({(task.cluster_queue, task.work.namespace) for task in tasks}):
+        if (queue := catalog.cluster_queues.get(name)) is None:
+            continue
+        if preemption_policy(queue, "withinClusterQueue") != "Never" or reclaimers(catalog, name):
+            yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
+        selector, labels = dig(queue, "spec", "namespaceSelector"), survey.scope.labels[namespace]
+        if labels is not None and (selector is None or not Selector.from_api(selector).matches(labels)):
+            yield (
+                f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
+                "the same, but no new or preempted work from there will be admitted."
+            )
+    if tasks and not survey.sees_all:
+        yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
+
+
+def about_kueue(tasks: Sequence[Task], survey: Survey, settings: Settings) -> Iterator[str]:
+    if settings.unknown:
+        if tasks:
+            yield (
+                f"{settings.unknown}, so its excluded resources and transformations are not applied, and it may not be "
+                "watching this work. Set kueue_namespace, or allow reading it."
+            )
+        return
+    for kind, framework in sorted({(task.work.kind.name, task.work.kind.framework) for task in tasks}):
+        if framework not in settings.frameworks:
+            yield f"Kueue is not watching the kind {kind} (its integration {framework} is off), {_UNWATCHED}."
+    namespaces = sorted({task.work.namespace for task in tasks})
+    if outside := [name for name in namespaces if not settings.manages_namespace(survey.scope.labels[name])]:
+        yield f"Kueue is not watching the namespace {some_of(outside)} (managedJobsNamespaceSelector), {_UNWATCHED}."
+
+
+def about_owners(tasks: Sequence[Task], ancestry: Ancestry) -> Iterator[str]:
+    owners = {(ref.kind, f"{t.work.namespace}/{ref.name}") for t in tasks for ref in ancestry.chain(t.work.lead)}
+    for kind, warning in _FUTURE_WORK.items():
+        if names := sorted(name for each, name in owners if each == kind):
+            yield warning.format(some_of(names))
+    for kind in sorted({kind for kind, _ in owners} & ancestry.unreadable):
+        yield f"Objects of the kind {kind} may not be listed, so a queue label on them would go unnoticed."

@@ -1,0 +1,79 @@
+"""The second read: what the work that is to be imported refers to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..kube.client import Client, Selection
+from ..kube.errors import ApiError
+from ..kube.objects import Json, dig, labels_of, name_of, namespace_of
+from ..kube.resources import LIMIT_RANGES, NODES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
+from ..kube.scope import list_namespaces
+from . import marks
+from .kinds.registry import POD
+from .work import Work
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """Objects by name."""
+
+    cluster_queues: dict[str, Json] = field(default_factory=dict)
+    flavors: dict[str, Json] = field(default_factory=dict)
+    cohorts: dict[str, Json] = field(default_factory=dict)
+    admission_checks: dict[str, Json] = field(default_factory=dict)
+    priority_classes: dict[str, Json] = field(default_factory=dict)
+    workload_priority_classes: dict[str, Json] = field(default_factory=dict)
+    overheads: dict[str, Json] = field(default_factory=dict)
+    # Of each node, only the labels that some flavor asks about.
+    node_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    limit_ranges: dict[str, list[Json]] = field(default_factory=dict)
+
+
+def check_names(cluster_queue: Json) -> list[str]:
+    by_strategy = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or []
+    return [*(dig(cluster_queue, "spec", "admissionChecks") or []), *(entry["name"] for entry in by_strategy)]
+
+
+def cohort_of(cluster_queue: Json) -> str:
+    return dig(cluster_queue, "spec", "cohortName") or dig(cluster_queue, "spec", "cohort") or ""
+
+
+def read_catalog(client: Client, resources: dict[str, Resource], works: list[Work]) -> Catalog:
+    """Each list is made only if something in `works` calls for it."""
+
+    def by_name(resource: Resource | None, needed: object) -> dict[str, Json]:
+        return {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
+
+    queues = by_name(resources["ClusterQueue"], True)
+    flavors = by_name(resources["ResourceFlavor"], works)
+    jobs = [work for work in works if work.kind is not POD]
+    keys = {key for flavor in flavors.values() for key in dig(flavor, "spec", "nodeLabels") or {}}
+    limit_ranges = defaultdict(list)
+    for limit_range in list_namespaces(client, Selection(LIMIT_RANGES), {job.namespace for job in jobs}):
+        limit_ranges[namespace_of(limit_range)].append(limit_range)
+    runtimes = by_name(RUNTIME_CLASSES, any("runtimeClassName" in each.demand for job in jobs for each in job.pod_sets))
+    try:
+        cohorts = by_name(resources.get("Cohort"), works and any(map(cohort_of, queues.values())))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        cohorts = {}
+
+    def node(obj: Json) -> tuple[str, dict[str, str]]:
+        return name_of(obj), {key: value for key, value in labels_of(obj).items() if key in keys}
+
+    return Catalog(
+        cluster_queues=queues,
+        flavors=flavors,
+        cohorts=cohorts,
+        admission_checks=by_name(resources.get("AdmissionCheck"), works and any(map(check_names, queues.values()))),
+        priority_classes=by_name(PRIORITY_CLASSES, works),
+        workload_priority_classes=by_name(
+            resources.get("WorkloadPriorityClass"), any(marks.PRIORITY_CLASS in work.lead.labels for work in works)
+        ),
+        overheads={name: dig(runtime, "overhead", "podFixed") or {} for name, runtime in runtimes.items()},
+        node_labels=dict(client.scan(Selection(NODES, metadata_only=True), node).items) if keys else {},
+        limit_ranges=limit_ranges,
+    )

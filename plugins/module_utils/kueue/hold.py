@@ -1,0 +1,184 @@
+"""Holding LocalQueues: it keeps Kueue's scheduler away, and is the lock between runs."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..kube.client import CONFLICT_RETRIES
+from ..kube.errors import ApiError, Failure
+from ..kube.mirror import Key
+from ..kube.objects import Json, annotations_of, format_time, uid_of
+from . import marks, queues
+from .admission import drained
+from .queues import DRAIN, HOLD, NONE, LocalQueue
+from .session import Session
+
+HEARTBEAT_SECONDS = 5
+
+
+class TakenError(Failure):
+    """Another run got to a free queue first."""
+
+
+def wait_until_free(session: Session, keys: Collection[Key]) -> None:
+    """Until each queue's holder has released it, or has been silent for long enough to be taken for dead."""
+
+    def taken() -> str:
+        now = session.client.now()
+        current = (session.kueue.queues.items.get(key) for key in keys)
+        busy = [queue for queue in current if queue and queue.holder != session.id and queue.holder_is_alive(now)]
+        return f"another run to release {busy[0]}" if busy else ""
+
+    if taken():
+        session.kueue.queues.follow({namespace for namespace, _ in keys})
+        patience = session.run.params["wait_timeout"] + queues.STALE_SECONDS
+        session.wait(taken, "Let that run finish, or raise wait_timeout.", patience)
+
+
+def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[Json]:
+    """A JSON patch, because Kueue rewrites a busy queue's status so often that a resourceVersion would never hold."""
+    annotations = annotations_of(queue.obj)
+    stopping = queue.own_policy == NONE and (stop or queue.policy == HOLD)
+    record = marks.encode({"run": run_id, "previous": NONE if stopping else None})
+    patch = [
+        _test("/metadata/uid", uid_of(queue.obj)),
+        _test("/metadata/generation", queue.obj["metadata"]["generation"]),
+    ]
+    if not annotations:
+        patch += [_test("/metadata/annotations", None), _add("/metadata/annotations", {})]
+    for key, value in ((marks.HOLD, record), (marks.HEARTBEAT, now)):
+        patch += [_test(_path(key), annotations.get(key)), _add(_path(key), value)]
+    return [*patch, _add("/spec/stopPolicy", HOLD)] if stopping else patch
+
+
+def _release_patch(queue: LocalQueue) -> list[Json]:
+    annotations = annotations_of(queue.obj)
+    patch = [
+        _test(_path(marks.HOLD), annotations[marks.HOLD]),
+        _test("/metadata/generation", queue.obj["metadata"]["generation"]),
+    ]
+    patch += [{"op": "remove", "path": _path(key)} for key in (marks.HOLD, marks.HEARTBEAT) if key in annotations]
+    # A policy that someone has set since is theirs, and stays.
+    return [*patch, _add("/spec/stopPolicy", queue.own_policy)] if queue.own_policy != queue.policy else patch
+
+
+def _path(annotation: str) -> str:
+    return f"/metadata/annotations/{annotation.replace('/', '~1')}"
+
+
+def _test(path: str, value: object) -> Json:
+    return {"op": "test", "path": path, "value": value}
+
+
+def _add(path: str, value: object) -> Json:
+    return {"op": "add", "path": path, "value": value}
+
+
+@dataclass(slots=True)
+class _Held:
+    queue: LocalQueue
+    renewed: float
+
+
+class Lease:
+    """This run's hold on some queues, from `acquire` to `release`."""
+
+    def __init__(self, session: Session) -> None:
+        self.taken_over: set[Key] = set()
+        self._session = session
+        self._held: dict[Key, _Held] = {}
+        self._attempted: set[Key] = set()
+        self._ended = threading.Event()
+        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self._heart.start()
+
+    def acquire(self, key: Key, *, stop: bool) -> None:
+        """With `stop`, put the queue on hold; without, only keep other runs off it."""
+        session = self._session
+        queue = session.kueue.queues.items.get(key)
+        for attempt in range(CONFLICT_RETRIES + 1):
+            if queue is None:
+                raise Failure(f"LocalQueue {'/'.join(key)} was deleted during the run. Create it again.")
+            started = time.monotonic()
+            if queue.holder != session.id:
+                if queue.holder_is_alive(session.client.now()):
+                    raise TakenError(f"Other runs keep taking {queue}. Run again when they have finished.")
+                if stop and queue.policy == DRAIN:
+                    raise Failure(drained(str(queue)))
+                self._attempted.add(key)
+                if queue.hold:
+                    self.taken_over.add(key)
+                patch = hold_patch(queue, session.id, format_time(session.client.now()), stop=stop)
+                queue = self._patch(key, patch, last_try=attempt == CONFLICT_RETRIES)
+            if queue and queue.holder == session.id:
+                self._held[key] = _Held(queue, started)
+                return
+        raise Failure(f"{queue} keeps changing. Run again when it is quiet.")
+
+    def has(self, key: Key) -> bool:
+        return key in self._held
+
+    def is_ours(self, key: Key) -> bool:
+        """Whether no other run can have taken the queue over, nor is about to."""
+        held, seen = self._held.get(key), self._session.kueue.queues.items.get(key)
+        if held is None or time.monotonic() - held.renewed > queues.STALE_SECONDS * 2 / 3:
+            return False
+        return seen is None or annotations_of(seen.obj).get(marks.HOLD) == annotations_of(held.queue.obj)[marks.HOLD]
+
+    def stands(self, key: Key) -> bool:
+        seen = self._session.kueue.queues.items.get(key)
+        return self.is_ours(key) and seen is not None and seen.policy == HOLD
+
+    def unseen(self) -> str:
+        """For `Session.wait`: a hold that the mirror does not show yet."""
+        late = [held.queue for key, held in self._held.items() if not self.is_ours(key)]
+        return f"the hold on {late[0]} to show" if late else ""
+
+    def release(self, keep: Collection[Key]) -> None:
+        self._ended.set()
+        self._heart.join()
+        failures = self._session.client.each(self._release, sorted(self._attempted - set(keep)))
+        for failure in filter(None, failures):
+            self._session.run.report.error(f"{failure} The queue may still be on hold; run again to release it.")
+
+    def _release(self, key: Key) -> str:
+        try:
+            queue = self._held[key].queue if key in self._held else self._get(key)
+            for attempt in range(CONFLICT_RETRIES + 1):
+                if queue is None or queue.holder != self._session.id:
+                    break
+                queue = self._patch(key, _release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
+        except Failure as failure:
+            return str(failure)
+        return ""
+
+    def _beat(self) -> None:
+        while not self._ended.wait(HEARTBEAT_SECONDS):
+            self._session.client.each(self._renew, list(self._held.values()))
+
+    def _renew(self, held: _Held) -> None:
+        started, client = time.monotonic(), self._session.client
+        ours = _test(_path(marks.HOLD), annotations_of(held.queue.obj)[marks.HOLD])
+        try:
+            client.patch(
+                self._session.queues, *held.queue.key, [ours, _add(_path(marks.HEARTBEAT), format_time(client.now()))]
+            )
+        except Failure:
+            return  # the hold lapses by itself if this goes on, and the writes stop
+        held.renewed = started
+
+    def _patch(self, key: Key, patch: list[Json], *, last_try: bool) -> LocalQueue | None:
+        """The queue as it is afterwards, whether or not the patch's tests held."""
+        try:
+            return LocalQueue(self._session.client.patch(self._session.queues, *key, patch))
+        except ApiError as error:
+            if last_try or not (error.invalid or error.not_found or error.conflict):
+                raise
+        return self._get(key)
+
+    def _get(self, key: Key) -> LocalQueue | None:
+        obj = self._session.client.get(self._session.queues, *key)
+        return LocalQueue(obj) if obj else None

@@ -1,0 +1,166 @@
+"""What the import keeps of each pod or job that it reads."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..kube.objects import (
+    Json,
+    annotations_of,
+    controller_of,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+    version_of,
+)
+from ..kube.pod_resources import pod_limits, pod_requests
+from . import marks
+from .kinds.base import Kind
+from .kinds.registry import POD, kind_for
+from .mapping import Route, Subject
+from .options import Options
+from .pod_sets import PodSet
+from .role_hash import role_hash
+
+_MIRROR_POD = "kubernetes.io/config.mirror"
+
+
+class State(Enum):
+    RUNNING = "running"
+    SUSPENDED = "suspended"
+    ENDING = "terminating"
+    FINISHED = "finished"
+
+
+class Ref(NamedTuple):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+
+    @classmethod
+    def of(cls, reference: Json) -> Ref:
+        return cls(*(sys.intern(reference[key]) for key in ("apiVersion", "kind", "name", "uid")))
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    kind: Kind
+    namespace: str
+    name: str
+    uid: str
+    version: str
+    created: str
+    # Only the labels and annotations that Kueue reads or that an import writes.
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    controller: Ref | None
+    state: State
+    ready: bool
+    failed: bool
+    static: bool
+    # Kueue's webhook took it in when it was created.
+    born_queued: bool
+    node: str
+    # Its pod set, for a pod of a group or of a job.
+    role: str
+    priority_class: str
+    selected: bool
+    # Left empty for an object that this run will not import.
+    route: Route
+    pod_sets: tuple[PodSet, ...]
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind.resource.api_version, self.kind.name, self.name, self.uid)
+
+    @property
+    def stub(self) -> Json:
+        identity = {"namespace": self.namespace, "name": self.name, "uid": self.uid, "resourceVersion": self.version}
+        return {"metadata": identity}
+
+    @property
+    def managed(self) -> bool:
+        return self.kind.is_managed(self.labels)
+
+    @property
+    def group(self) -> str:
+        return self.mark(marks.GROUP_NAME) if self.kind is POD else ""
+
+    @property
+    def max_seconds(self) -> int | None:
+        text = self.labels.get(marks.MAX_EXEC_TIME, "")
+        return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else None
+
+    def mark(self, key: str) -> str:
+        """A setting that newer releases of Kueue take from an annotation, and all from a label."""
+        return self.annotations.get(key) or self.labels.get(key, "")
+
+    def added(self) -> Json:
+        """The labels and annotations that imports have put on it."""
+        recorded = marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict})
+        return recorded or {"labels": {}, "annotations": {}}
+
+
+def state_of(kind: Kind, obj: Json) -> State:
+    if kind.is_finished(obj):
+        return State.FINISHED
+    if kind.is_ending(obj):
+        return State.ENDING
+    return State.SUSPENDED if kind.is_suspended(obj) else State.RUNNING
+
+
+def read_member(kind: Kind, obj: Json, options: Options) -> Member:
+    labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj)
+    controller = controller_of(obj)
+    parent = controller and kind_for(controller["apiVersion"], controller["kind"])
+    in_group = kind is POD and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
+    selected = kind in options.kinds and options.name in (None, name_of(obj)) and options.selector.matches(seen)
+    pod_sets = tuple(map(PodSet.pack, kind.pod_sets(obj))) if selected or in_group else ()
+    priority_class = kind.priority_class(obj)
+    subject = Subject(
+        obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
+    )
+    # Undo needs the keys that earlier runs added, whatever this run's add_labels are.
+    record = annotations.get(marks.ADDED, "")
+    gates = [gate.get("name") for gate in dig(obj, "spec", "schedulingGates") or []]
+    if in_group:
+        role = annotations.get(marks.ROLE_HASH) or role_hash(obj["spec"])
+    else:
+        role = parent.pod_set_of(obj) if parent else ""
+    return Member(
+        kind=kind,
+        namespace=sys.intern(namespace_of(obj)),
+        name=name_of(obj),
+        uid=uid_of(obj),
+        version=version_of(obj),
+        created=obj["metadata"]["creationTimestamp"],
+        labels={k: v for k, v in labels.items() if marks.KUEUE in k or k in options.add_labels or f'"{k}"' in record},
+        annotations={k: v for k, v in annotations.items() if marks.KUEUE in k or k == marks.ADDED},
+        controller=Ref.of(controller) if controller else None,
+        state=state_of(kind, obj),
+        ready=kind.is_ready(obj),
+        failed=dig(obj, "status", "phase") == "Failed",
+        static=_MIRROR_POD in annotations,
+        born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in obj["metadata"].get("finalizers", ()),
+        node=sys.intern(dig(obj, "spec", "nodeName") or ""),
+        role=role,
+        priority_class=priority_class,
+        selected=selected,
+        route=options.mapping.route(subject) if pod_sets else Route(),
+        pod_sets=pod_sets,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _requested(demand: str) -> frozenset[str]:
+    spec = json.loads(demand)
+    return frozenset(name for name, amount in (pod_limits(spec) | pod_requests(spec)).items() if amount)

@@ -1,0 +1,104 @@
+"""The options of kueue_import and kueue_workload, checked and typed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ..kube.errors import Failure
+from ..kube.names import require_labels
+from ..kube.objects import PREFIX, Json
+from ..kube.selectors import Selector
+from .kinds.base import Kind
+from .kinds.registry import KINDS
+from .mapping import Mapping, Route, Rule
+from .mapping_input import load_mapping, queue_name
+from .marks import GROUP
+from .yaml_text import Node
+
+RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold"]
+
+HANDOVER_ARGS: Json = {
+    "add_labels": {"type": "dict", "default": {}},
+    "exclude_resource_prefixes": {"type": "list", "elements": "str"},
+    "dry_run": {"type": "bool", "default": True},
+    "probe_writes": {"type": "bool", "default": True},
+    "state": {"type": "str", "choices": ["present", "absent", "recovered"], "default": "present"},
+    "over_quota": {"type": "str", "choices": ["warn", "fail"], "default": "warn"},
+    "accept_risks": {"type": "list", "elements": "str", "choices": RISKS, "default": []},
+    "hold_queues": {"type": "bool", "default": True},
+    "webhook_exemption": {"type": "bool", "default": False},
+    "kueue_namespace": {"type": "str", "default": "kueue-system"},
+    "wait_timeout": {"type": "float", "default": 120},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What to import and how. The defaults select nothing, which leaves a run only its cleaning up."""
+
+    kinds: tuple[Kind, ...] = ()
+    selector: Selector = field(default_factory=Selector)
+    name: str | None = None
+    created_before: datetime | None = None
+    mapping: Mapping = field(default_factory=Mapping)
+    flavors: dict[str, str] = field(default_factory=dict)
+    add_labels: dict[str, str] = field(default_factory=dict)
+    excluded_prefixes: tuple[str, ...] | None = None
+    accepted: frozenset[str] = frozenset()
+    fail_over_quota: bool = False
+    hold_queues: bool = True
+
+
+def import_options(params: Json) -> Options:
+    return Options(
+        _kinds(params["kinds"] or list(KINDS)),
+        Selector.parse(params["label_selector"]),
+        created_before=_moment(params["created_before"]),
+        mapping=load_mapping(params) if params["state"] == "present" else Mapping(),
+        **_shared(params),
+    )
+
+
+def workload_options(params: Json) -> Options:
+    rules = (Rule(Route(queue_name(Node(params["queue"], "queue")))),) if params["state"] == "present" else ()
+    return Options(
+        _kinds([params["kind"]]),
+        name=params["name"],
+        mapping=Mapping(rules),
+        flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
+        **_shared(params),
+    )
+
+
+def _shared(params: Json) -> Json:
+    require_labels(params["add_labels"], "add_labels")
+    for key in params["add_labels"]:
+        if f".{key}".partition("/")[0].endswith(f".{GROUP}") or key.startswith(PREFIX):
+            raise Failure(f"add_labels may not set {key}: such labels are Kueue's or the import's own. Take it out.")
+    prefixes = params["exclude_resource_prefixes"]
+    if prefixes and "" in prefixes:
+        raise Failure("exclude_resource_prefixes has an empty prefix, which would exclude everything. Take it out.")
+    return {
+        "add_labels": params["add_labels"],
+        "excluded_prefixes": None if prefixes is None else tuple(prefixes),
+        "accepted": frozenset(params["accept_risks"]),
+        "fail_over_quota": params["over_quota"] == "fail",
+        "hold_queues": params["hold_queues"],
+    }
+
+
+def _kinds(names: list[str]) -> tuple[Kind, ...]:
+    if unknown := [name for name in names if name not in KINDS]:
+        raise Failure(f"The kind {unknown[0]!r} cannot be imported. Choose from {', '.join(KINDS)}.")
+    return tuple(kind for name, kind in KINDS.items() if name in names)
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise Failure(f"created_before is {text!r}, which is no time. Write it like 2026-03-01T09:00:00Z.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

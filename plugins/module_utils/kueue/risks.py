@@ -1,0 +1,138 @@
+"""The dangers that lie in a queue rather than in the work. Pure."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from ..kube.objects import Json, dig
+from .catalog import Catalog, check_names, cohort_of
+from .forecast import Quota
+from .manifests import Task
+from .options import Options
+from .queues import NONE
+from .survey import Survey
+from .workloads import Workload
+
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+
+
+def preemption_policy(cluster_queue: Json, name: str) -> str:
+    return dig(cluster_queue, "spec", "preemption", name) or "Never"
+
+
+def reclaimers(catalog: Catalog, name: str) -> list[str]:
+    """The other ClusterQueues of its cohort tree that may take back what this one borrows."""
+
+    def root(cluster_queue: Json) -> str:
+        cohort = cohort_of(cluster_queue)
+        for _ in catalog.cohorts:
+            cohort = dig(catalog.cohorts.get(cohort), "spec", "parentName") or cohort
+        return cohort
+
+    own = root(catalog.cluster_queues[name])
+    return [
+        other
+        for other, queue in catalog.cluster_queues.items()
+        if own and other != name and root(queue) == own and preemption_policy(queue, "reclaimWithinCohort") != "Never"
+    ]
+
+
+class Risks:
+    def __init__(
+        self, survey: Survey, catalog: Catalog, options: Options, quotas: Sequence[Quota], in_hand: Collection[str]
+    ) -> None:
+        """`in_hand` has the UIDs of the Workloads that this run will admit or delete."""
+        self._survey, self._catalog, self._options = survey, catalog, options
+        self._over = {(q.cluster_queue, q.flavor, q.resource): q for q in quotas if q.over}
+        self._reclaimers = {name: reclaimers(catalog, name) for name, _, _ in self._over}
+        self._reserving = {(w.namespace, w.queue) for w in survey.workloads.values() if _only_reserved(w)}
+        self._pending: Counter[str] = Counter()
+        self._strongest: dict[str, Workload] = {}
+        for workload in survey.workloads.values():
+            queue = survey.queues.get((workload.namespace, workload.queue))
+            if queue and workload.pending and workload.uid not in in_hand and queue.own_policy == NONE:
+                self._pending[queue.cluster_queue] += 1
+                rival = self._strongest.get(queue.cluster_queue, workload)
+                self._strongest[queue.cluster_queue] = max(rival, workload, key=lambda each: each.priority)
+
+    def objection(self, task: Task) -> str:
+        """The first risk that stands in the task's way and is not accepted."""
+        if task.existing and task.existing.admitted and all(member.managed for member in task.work.live):
+            return ""
+        checks = check_names(self._catalog.cluster_queues.get(task.cluster_queue, {}))
+        if any(
+            dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
+        ):
+            return (
+                f"ClusterQueue {task.cluster_queue} has a MultiKueue check, which would stop the work to move it. "
+                "Map it to another queue."
+            )
+        found = {
+            "admission_checks": self._admission_checks(task, checks),
+            "gitops_hold": self._gitops_hold(task),
+            "preemption": self._preemption(task),
+        }
+        for risk, objection in found.items():
+            if objection and risk not in self._options.accepted:
+                return f"{objection}, or add {risk} to accept_risks."
+        over = self._overruns(task) if self._options.fail_over_quota else []
+        return f"{describe_overrun(over[0])} Raise the quota, or set over_quota to warn." if over else ""
+
+    def _admission_checks(self, task: Task, checks: list[str]) -> str:
+        queue = self._survey.queues[task.queue_key]
+        if checks:
+            return (
+                f"ClusterQueue {task.cluster_queue} has admission checks ({', '.join(checks)}), which would start on "
+                "the imported work. Remove them for now"
+            )
+        reserving = queue.key in self._reserving or queue.count("reservingWorkloads") > queue.count("admittedWorkloads")
+        if reserving and self._options.hold_queues and queue.policy == NONE:
+            return f"A hold on {queue} would cancel quota reservations that await a check. Wait until they are admitted"
+        return ""
+
+    def _gitops_hold(self, task: Task) -> str:
+        queue = self._survey.queues[task.queue_key]
+        if self._options.hold_queues and queue.policy == NONE and (owner := queue.gitops_owner):
+            return f"{owner} owns the stopPolicy of {queue} and would revert the hold. Set it to Hold in Git for now"
+        return ""
+
+    def _preemption(self, task: Task) -> str:
+        rivals = {task.cluster_queue: "withinClusterQueue"}
+        if self._overruns(task):
+            rivals |= dict.fromkeys(self._reclaimers[task.cluster_queue], "reclaimWithinCohort")
+        for name, field in rivals.items():
+            queue = self._catalog.cluster_queues.get(name, {})
+            policy, rival = preemption_policy(queue, field), self._strongest.get(name)
+            if rival and _preempts(policy, rival.priority, task.priority.value):
+                return (
+                    f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in ClusterQueue "
+                    f"{name} and could preempt it at once. Wait until that is admitted"
+                )
+            unseen = not self._survey.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
+            if unseen and policy != "Never":
+                return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
+        return ""
+
+    def _overruns(self, task: Task) -> list[Quota]:
+        keys = (
+            (task.cluster_queue, flavor, name) for each in task.assignments for name, flavor in each.flavors.items()
+        )
+        return [self._over[key] for key in keys if key in self._over]
+
+
+def describe_overrun(quota: Quota) -> str:
+    shown = quota.as_json()
+    return (
+        f"ClusterQueue {quota.cluster_queue} goes over its quota of {quota.resource} on {quota.flavor}: "
+        f"{shown['after']} of {shown['nominal']}."
+    )
+
+
+def _only_reserved(workload: Workload) -> bool:
+    return bool(workload.cluster_queue) and not workload.admitted and not workload.finished
+
+
+def _preempts(policy: str, rival: int, own: int) -> bool:
+    # An imported Workload is always the newer one.
+    return {"Any": True, "LowerPriority": rival > own, "LowerOrNewerEqualPriority": rival >= own}.get(policy, False)

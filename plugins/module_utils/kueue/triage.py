@@ -1,0 +1,151 @@
+"""Which work needs importing, and why the rest does not. Pure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..kube.errors import Failure
+from ..kube.objects import parse_time
+from ..task.report import FAILED, SKIPPED, UNCHANGED
+from . import marks
+from .ancestors import Ancestry, is_known
+from .kinds.registry import JOB, POD, kind_for
+from .manifests import marks_patch
+from .members import State
+from .options import Options
+from .survey import Survey
+from .work import Work
+from .workloads import Maker, Workload
+
+_QUEUED = "Kueue already queues it."
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: str
+    reason: str = ""
+    drift: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    work: Work
+    queue: str
+    existing: Workload | None
+
+
+def triage(work: Work, survey: Survey, ancestry: Ancestry, options: Options) -> Verdict | Candidate | None:
+    """None for work that this run does not count."""
+    if not work.selected:
+        return None
+    workloads = survey.workloads_of(work)
+    # A job speaks for its pods, unless they have been imported one by one.
+    job = work.job_among(options.kinds)
+    if job and job.uid in ancestry.by_uid and not (workloads or work.lead.managed):
+        return None
+    if reason := _out_of_reach(work) or _kueues_already(work, workloads, survey, ancestry):
+        return Verdict(SKIPPED, reason)
+    try:
+        return _decide(work, workloads[0] if workloads else None, survey, ancestry, options)
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))
+
+
+def _decide(
+    work: Work, existing: Workload | None, survey: Survey, ancestry: Ancestry, options: Options
+) -> Verdict | Candidate:
+    handed_over = any(member.managed for member in work.live)
+    suspended = work.lead.state is State.SUSPENDED
+    if existing and handed_over and (drift := _drift(work, existing)):
+        return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
+    if suspended:
+        return Verdict(SKIPPED, "It is suspended.")
+    route = work.route
+    if route.skip:
+        return Verdict(SKIPPED, route.skip)
+    if not (existing and handed_over) and (reason := _left_out(work, survey, ancestry, options)):
+        return Verdict(SKIPPED, reason)
+    if route.error:
+        raise Failure(route.error)
+    if existing and existing.queue != route.queue and handed_over:
+        raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
+    patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
+    if existing and existing.admitted and not any(patches) and options.add_labels.items() <= existing.labels.items():
+        return Verdict(UNCHANGED)
+    if work.is_group:
+        work.require_whole()
+    if existing and not existing.serves(work, route.queue):
+        # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
+        existing = None
+    return Candidate(work, route.queue, existing)
+
+
+def _drift(work: Work, workload: Workload) -> str:
+    if not workload.can_be_used:
+        return f"is {workload.trouble}"
+    return "" if workload.matches(work) else "no longer matches it"
+
+
+def _out_of_reach(work: Work) -> str:
+    lead = work.lead
+    if not work.live:
+        return "It has finished."
+    if all(member.state is State.ENDING for member in work.live):
+        return "It is terminating."
+    if lead.static or (lead.controller and lead.controller.kind == "Node"):
+        return "It is a static pod."
+    if lead.controller and lead.controller.kind == "DaemonSet":
+        return "It belongs to a DaemonSet."
+    return ""
+
+
+def _kueues_already(work: Work, workloads: list[Workload], survey: Survey, ancestry: Ancestry) -> str:
+    if any(not _an_import_made(workload, work) for workload in workloads) or len(workloads) > 1:
+        return _QUEUED
+    if workloads:
+        return ""
+    prebuilt = survey.workloads.get((work.namespace, work.lead.mark(marks.PREBUILT_WORKLOAD)))
+    if any(member.born_queued for member in work.members) or (prebuilt and not prebuilt.ours):
+        return _QUEUED
+    for ref in (ref for member in work.members for ref in ancestry.chain(member)):
+        if ancestry.has_queue_label(ref) or ref.uid in survey.by_owner:
+            return f"Kueue already queues its {ref.kind}."
+    return ""
+
+
+def _an_import_made(workload: Workload, work: Work) -> bool:
+    if workload.ours:
+        return True
+    # Kueue's importer labels first. Kueue itself lets no pod run, and gates each one, until its Workload is admitted.
+    labelled = work.kind is POD and all(member.managed and not member.born_queued for member in work.members)
+    return labelled and (
+        workload.maker is Maker.IMPORTER or (workload.maker is Maker.UNKNOWN and workload.never_admitted)
+    )
+
+
+def _left_out(work: Work, survey: Survey, ancestry: Ancestry, options: Options) -> str:
+    if any(pod.uid in survey.by_owner or pod.managed for pod in work.pods):
+        return "Its pods were imported one by one, and it would be charged twice."
+    if any(pod.group for pod in work.pods):
+        return "Its pods are a pod group, which is imported in its place."
+    if options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members):
+        return "It is newer than created_before."
+    if "foreign_owner" not in options.accepted and (owner := _foreign_owner(work, ancestry)):
+        return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
+    if work.is_group:
+        work.require_whole()
+    if "unready" not in options.accepted and not work.ready:
+        return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
+    return ""
+
+
+def _foreign_owner(work: Work, ancestry: Ancestry) -> str:
+    if work.is_group or not work.kind.may_be_a_rank:
+        return ""
+    for ref in ancestry.chain(work.lead):
+        if not is_known(ref):
+            return ref.kind
+        # A Job may be one rank of a JobSet; the pods of other known controllers stand alone.
+        if kind_for(ref.api_version, ref.kind) is not JOB:
+            break
+    return ""

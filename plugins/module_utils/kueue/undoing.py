@@ -1,0 +1,118 @@
+"""state: absent, the hand-over backwards: remove the labels, give Kueue time to see that, then delete the Workloads."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from ..kube.errors import Failure, may_have_landed
+from ..kube.mirror import Key
+from ..kube.objects import Json
+from ..task.report import FAILED, without_name
+from . import display, marks
+from .batches import Batch, work_through
+from .catalog import Catalog, read_catalog
+from .forecast import forecast
+from .kinds.registry import POD
+from .manifests import unmarks_patch
+from .members import Member, State
+from .probe import Place, probe_removal
+from .procedure import Procedure
+from .settings import Settings
+from .triage import Verdict
+from .undo_plan import STOPPED, Undo, plan_undo
+from .workloads import Workload
+
+REMOVED = "removed"
+
+
+class Undoing(Procedure[Undo]):
+    outcome = REMOVED
+    _catalog = Catalog()
+
+    def plan(self, settings: Settings) -> None:
+        for work in self.survey.works:
+            decision = plan_undo(work, self.survey, settings, self.session.options)
+            if isinstance(decision, Undo):
+                self.steps.append(decision)
+            elif decision:
+                self.record(work, decision)
+        if settings.unknown and any(undo.work.kind is not POD for undo in self.steps):
+            self.report.warn(
+                f"{settings.unknown}. If Kueue has manageJobsWithoutQueueName set, it will suspend the jobs."
+            )
+        self._catalog = read_catalog(self.run.client, self.session.kueue.resources, [])
+
+    def patches(self, step: Undo) -> list[Json | None]:
+        return [unmarks_patch(member) for member in step.work.members]
+
+    def probe(self) -> dict[Place, str]:
+        samples = {(u.work.namespace, u.work.kind): (u.workload.key, u.queue_key) for u in self.steps if u.workload}
+        return probe_removal(self.session, samples)
+
+    def kept(self) -> Collection[str]:
+        return {undo.workload.uid for undo in self.steps if undo.workload}
+
+    def apply(self, abandoned: Sequence[Workload]) -> set[Key]:
+        def work(batch: Batch) -> None:
+            self.run.client.each(partial(self._unmark, batch), [u for u in self.steps if u.queue_key in batch.queues])
+
+        # The queues are locked but not stopped, so a large batch costs nobody anything.
+        sizes = Counter(undo.queue_key for undo in self.steps)
+        discarded = work_through(self.session, sizes, abandoned, work, stop=False, most_objects=math.inf)
+        for undo in self.steps:
+            key = undo.workload.key if undo.workload and undo.deletes else None
+            unsure = key and key not in discarded and self.report.outcome(*undo.work.subject) == REMOVED
+            if key and unsure and self.session.fresh_workload(key):
+                self._fail(undo, "Its labels are off, but its Workload had to stay. Run again.")
+        return discarded
+
+    def _unmark(self, batch: Batch, undo: Undo) -> None:
+        self.run.check_stop()
+        self.run.progress.tick(f"taking work back from {'/'.join(undo.queue_key)}")
+        if batch.lease.has(undo.queue_key) and not batch.lease.is_ours(undo.queue_key):
+            raise Failure(f"The lock on LocalQueue {'/'.join(undo.queue_key)} has lapsed. Run again.")
+        try:
+            if undo.workload and not undo.deletes:
+                self._unlabel_workload(undo, undo.workload)
+            for member in undo.work.members:
+                self.marker.write(member, _unmarks)
+        except Failure as failure:
+            self._fail(undo, without_name(str(failure), *(member.name for member in undo.work.members)))
+            if may_have_landed(failure):
+                raise Failure("The API server keeps failing, so the run stopped early. Run again to finish.") from None
+            return
+        if undo.workload and undo.deletes:
+            batch.loose[undo.workload.key], batch.unsettled = undo.queue_key, True
+        self.report.record(*undo.work.subject, REMOVED)
+
+    def _unlabel_workload(self, undo: Undo, workload: Workload) -> None:
+        """A Workload of Kueue's importer stays, without the add_labels that we gave it."""
+        added = undo.work.lead.added()["labels"]
+        labels = {
+            key: None for key, value in added.items() if marks.KUEUE not in key and workload.labels.get(key) == value
+        }
+        if labels:
+            self.run.client.patch(self.session.workloads, *workload.key, {"metadata": {"labels": labels}})
+
+    def _fail(self, undo: Undo, reason: str) -> None:
+        self.record(undo.work, Verdict(FAILED, reason))
+        self.report.failures_are_fatal = True
+
+    def describe(self, done: Sequence[Undo], discarded: Sequence[Workload]) -> None:
+        deleted = [undo.workload for undo in done if undo.workload and undo.deletes]
+        display.show_queues(self.report, "REMOVE", ((undo.work, undo.queue_key[1]) for undo in done))
+        display.show_quota(self.report, forecast(self.survey, self._catalog, [], [*deleted, *discarded]))
+        if self.run.wants_diff:
+            for undo in done:
+                display.diff_marks(self.report, undo.work, self.patches(undo))
+            for workload in deleted:
+                display.diff_deletion(self.report, workload)
+
+
+def _unmarks(member: Member) -> Json | None:
+    if member.managed and member.state is State.SUSPENDED:
+        raise Failure(STOPPED)
+    return unmarks_patch(member)

@@ -1,0 +1,134 @@
+#!/usr/bin/python
+"""The kueue_import module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kueue_import
+short_description: Import running pods and jobs into Kueue without stopping them
+version_added: 1.0.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - Gives each running pod, pod group, Job, PyTorchJob and TFJob an admitted Workload, and only then Kueue's labels,
+    so that it counts against its queue's quota and keeps running.
+  - By default it only plans. It can be killed at any moment; the next run finishes the job.
+extends_documentation_fragment:
+  - batchops.scheduling.cluster
+  - batchops.scheduling.cluster.scope
+  - batchops.scheduling.cluster.writer
+  - batchops.scheduling.handover
+options:
+  label_selector:
+    description: Which objects, as for kubectl. A job is seen with its own labels over its template's.
+    type: str
+  created_before:
+    description:
+      - The cut-over time, such as V(2026-03-01T09:00:00Z); UTC if it has no zone.
+      - Newer work is skipped, so that a recurring run is no way round the quota.
+    type: str
+  kinds:
+    description:
+      - Which of V(Pod), V(Job), V(PyTorchJob) and V(TFJob) to import. The default is all that the cluster serves.
+      - Without V(Job), the pods of a Job are imported one by one.
+    type: list
+    elements: str
+  queue_label:
+    description: The label whose values O(queue_mapping) and a flat O(mapping_file) are about.
+    type: str
+  queue_mapping:
+    description: A map from values of O(queue_label) to LocalQueues.
+    type: dict
+  mapping_file:
+    description:
+      - A YAML or JSON file on the controller, with a flat map to lay over O(queue_mapping), or a list of rules.
+      - A relative path is looked for in the current directory, beside the inventory, and beside the playbook.
+    type: path
+  rules:
+    description:
+      - Each rule has C(toLocalQueue) or a true C(skip), and perhaps a C(match) with C(labels), C(priorityClassName),
+        C(resources) and C(where), a JMESPath expression over the object.
+      - The first match decides. The order is these rules, the file's, the map, and the object's own queue label.
+    type: list
+    elements: dict
+  on_error:
+    description:
+      - With V(stop), one object that fails the plan means that none is imported.
+      - With V(skip), the rest is imported, and such objects do not fail the task.
+    type: str
+    choices: [stop, skip]
+    default: stop
+seealso:
+  - module: batchops.scheduling.kueue_workload
+"""
+
+EXAMPLES = r"""
+- name: Show what an import would do
+  batchops.scheduling.kueue_import:
+    namespaces: [vision, speech]
+    queue_label: team
+    queue_mapping:
+      research: training
+
+- name: Import under a running Kueue, leaving notebooks alone
+  batchops.scheduling.kueue_import:
+    namespace_selector: batch=true
+    created_before: "2026-03-01T09:00:00Z"
+    rules:
+      - match:
+          where: starts_with(metadata.name, 'notebook-')
+        skip: true
+      - toLocalQueue: training
+    webhook_exemption: true
+    dry_run: false
+
+- name: Undo it
+  batchops.scheduling.kueue_import:
+    namespace_selector: batch=true
+    state: absent
+    webhook_exemption: true
+    dry_run: false
+"""
+
+RETURN = r"""
+summary:
+  description:
+    - How many objects were C(checked), and of those C(imported), C(unchanged), C(skipped) and C(failed).
+    - An undo also has C(removed). A job or a pod group counts once.
+  returned: unless the options are invalid
+  type: dict
+report:
+  description: The whole report, with C(errors), C(warnings), the C(quota) forecast, and C(objects).
+  returned: unless the options are invalid
+  type: dict
+text:
+  description: The report as a few lines for a person.
+  returned: unless the options are invalid
+  type: list
+  elements: str
+"""
+
+from ..module_utils.kube.scope import SCOPE_ARGS
+from ..module_utils.kueue.options import HANDOVER_ARGS
+from ..module_utils.kueue.run import OUTCOMES, import_many
+from ..module_utils.task.module import ClusterModule
+
+
+def main() -> None:
+    ClusterModule(
+        {
+            **SCOPE_ARGS,
+            **HANDOVER_ARGS,
+            "label_selector": {"type": "str"},
+            "created_before": {"type": "str"},
+            "kinds": {"type": "list", "elements": "str"},
+            "queue_label": {"type": "str"},
+            "queue_mapping": {"type": "dict"},
+            "mapping_file": {"type": "path"},
+            "rules": {"type": "list", "elements": "dict"},
+            "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
+        }
+    ).execute(import_many, OUTCOMES)
+
+
+if __name__ == "__main__":
+    main()
