@@ -92,7 +92,7 @@ class Errand:
             if still_pending or under_way(self.wish, self.job, retry_count_before):
                 self.delivery = Delivery.SENT
             elif time.monotonic() - self._unsure_since > UNSURE_SECONDS:
-                self.give_up(sender, "Gave up.")
+                self.give_up(sender, f"Gave up after {UNSURE_SECONDS} s.")
                 return
         if not still_pending and self.delivery is not Delivery.UNSURE:
             self._command = None

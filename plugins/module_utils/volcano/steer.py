@@ -20,6 +20,8 @@ from .wishes import Wishes, parse_wishes
 
 OUTCOMES = (CHANGED, UNCHANGED, SKIPPED, FAILED)
 
+FRESH_SECONDS = 5
+
 _KIND = "Job"
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 2.0
@@ -95,11 +97,7 @@ def _pursue(run: Run, errands: Sequence[Errand], snapshot: Snapshot) -> None:
 
 
 def _until_closed(run: Run, sender: Sender, errands: Sequence[Errand], snapshot: Snapshot) -> None:
-    def advance(errand: Errand) -> None:
-        run.check_stop()
-        errand.advance(sender, snapshot.jobs.get(errand.job.key), snapshot.pending(errand.job.key), run.client.now())
-
-    run.client.each(advance, _still_open(errands))
+    _advance_all(run, sender, _still_open(errands), snapshot)
     deadline, pause = time.monotonic() + run.params["wait_timeout"], _FIRST_PAUSE_SECONDS
     while waiting := _still_open(errands):
         run.progress.tick(f"waiting for {len(waiting)} of {len(errands)} Volcano Jobs")
@@ -108,9 +106,28 @@ def _until_closed(run: Run, sender: Sender, errands: Sequence[Errand], snapshot:
         snapshot = read_named(run.client, {errand.job.key for errand in waiting})
         # A slow list earns the server as long a rest.
         pause = max(min(pause * 1.5, _LONGEST_PAUSE_SECONDS), time.monotonic() - started)
-        run.client.each(advance, waiting)
+        _advance_all(run, sender, waiting, snapshot)
         if started >= deadline:
             return
+
+
+def _advance_all(run: Run, sender: Sender, errands: Sequence[Errand], snapshot: Snapshot) -> None:
+    """Once each. A Command hits whichever job has the name by then, so none is sent on an old snapshot."""
+
+    def advance(errand: Errand) -> bool:
+        run.check_stop()
+        if time.monotonic() > fresh_until:
+            return False
+        errand.advance(sender, snapshot.jobs.get(errand.job.key), snapshot.pending(errand.job.key), run.client.now())
+        return True
+
+    while True:
+        fresh_until = time.monotonic() + FRESH_SECONDS
+        advanced = run.client.each(advance, errands)
+        if not (errands := [errand for errand, done in zip(errands, advanced, strict=True) if not done]):
+            return
+        run.progress.tick(f"{len(errands)} Volcano Jobs to go")
+        snapshot = read_named(run.client, {errand.job.key for errand in errands})
 
 
 def _still_open(errands: Sequence[Errand]) -> list[Errand]:

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 
 import pytest
 
@@ -170,6 +171,25 @@ def test_a_command_is_not_left_for_a_new_job_of_the_same_name(scene, start):
     assert scene.sent() == []
 
 
+def test_a_long_batch_looks_again_before_it_sends(scene, proxy, run):
+    scene.job(name="a")
+    replaced = scene.job(name="b")
+
+    def dawdle(call):
+        if call.method == "POST":
+            scene.api.delete(replaced)
+            scene.job(name="b")
+            time.sleep(0.3)
+        return call.forward()
+
+    proxy.intercept = dawdle
+    slow = {"workers": 1, "kubeconfig": str(proxy.kubeconfig), "constants": {"volcano.steer.FRESH_SECONDS": 0.2}}
+    assert (
+        "b: It was deleted" in run(jobs=[{"name": "a"}, {"name": "b"}], state="terminated", wait=False, **slow)["msg"]
+    )
+    assert scene.sent() == [("a", "TerminateJob")]
+
+
 @pytest.mark.parametrize("fate", ["consumed", "pending", "never landed"])
 def test_a_lost_reply_is_never_followed_by_a_second_command(scene, proxy, run, fate):
     job, posts = scene.job(), []
@@ -257,7 +277,7 @@ def test_one_refusal_stops_all_unless_skipped(scene, run):
 def test_reads_and_output_do_not_grow_with_the_jobs(cluster, scene, run):
     scene.api.create_all(build.job(ns=scene.ns, name=f"j{index}", labels={"a": "b"}) for index in range(40))
     mark = cluster.audit_mark()
-    result = run(label_selector="a", state="suspended", wait=False)
+    result = run(label_selector="a", state="suspended", wait=False, constants={"volcano.steer.FRESH_SECONDS": 999})
     assert len(scene.sent()) == 40
     assert len(cluster.requests_since(mark)) == 40 + 3
     assert len(result["text"]) < 20
