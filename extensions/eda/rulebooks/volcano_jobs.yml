@@ -10,7 +10,7 @@
   # An event fires only the first rule that it matches.
   rules:
     - name: A job is about to fail for good
-      condition: event.settles_in == "Failed" and event.phase != "Failed"
+      condition: event.settles_in == "Failed" and event.phase not in ["Restarting", "Failed"]
       action:
         debug:
           msg: "{{ event.namespace }}/{{ event.job }} fails for good after {{ event.event }} ({{ event.action }})"

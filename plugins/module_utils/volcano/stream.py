@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ..kube.client import Client, Selection
@@ -29,6 +29,8 @@ from .resources import COMMANDS, POD_GROUPS, VOLCANO_JOBS, requiring_volcano
 
 WATCH_SECONDS = 300
 _TICK_SECONDS = 0.05
+# Watches that end sooner than this are opened again after ever longer pauses.
+_HEALTHY_SECONDS = 10
 _MOST_DOUBLINGS = 8
 
 log = logging.getLogger("batchops.scheduling.volcano_jobs")
@@ -75,7 +77,7 @@ class Stream:
                 # After a mere cut the server replays every change, which tells more than a list could.
                 must_list |= isinstance(failure, ApiError)
                 log.warning("%s Trying again.", failure)
-            failures = 0 if time.monotonic() - started > backoff(_MOST_DOUBLINGS) else failures + 1
+            failures = 0 if time.monotonic() - started > _HEALTHY_SECONDS else failures + 1
             self._stop.wait(backoff(min(failures, _MOST_DOUBLINGS)))
 
     def _list(self) -> list[Subject]:
@@ -122,9 +124,8 @@ class Stream:
         return watch
 
     def _digest(self, inbox: queue.SimpleQueue[Change], until: float) -> None:
-        with suppress(queue.Empty):
-            for _ in range(inbox.qsize()):
-                self._backlog.add(inbox.get_nowait(), time.monotonic())
+        for _ in range(inbox.qsize()):
+            self._backlog.add(inbox.get_nowait(), time.monotonic())
         while change := self._backlog.pop(until):
             if prediction := self._apply(change):
                 # Volcano takes a job's events one at a time, so those during a kill meet the job as it is after it.
