@@ -14,7 +14,7 @@ sandbox: setup ## Start a seeded cluster and leave it up until Ctrl-C
 	$(BIN)/python -m sandbox up
 
 test: setup ## Run all tests; PYTEST_ARGS narrows them
-	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint and the documentation lint
 	$(BIN)/ruff check .

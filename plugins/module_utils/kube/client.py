@@ -235,7 +235,9 @@ class Client:
         options = body | ({"dryRun": ["All"]} if dry_run else {})
         action = f"delete {resource.describe(namespace, name)}"
         try:
-            self.transport.call(Request("DELETE", resource.path(namespace, name), action, body=options))
+            # The server goes by the body; the query is for whoever reads the audit log.
+            query = {"dryRun": "All" if dry_run else None}
+            self.transport.call(Request("DELETE", resource.path(namespace, name), action, query, options))
         except ApiError as error:
             if error.not_found or (error.conflict and not resource_version):
                 return error.may_have_landed

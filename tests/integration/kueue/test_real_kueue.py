@@ -1,0 +1,335 @@
+"""Beside a real Kueue manager. It runs when KUEUE_BIN names one; docs/development.md says how."""
+
+import itertools
+import time
+import uuid
+
+import pytest
+
+from sandbox import objects as make
+from sandbox.processes import wait_for
+from sandbox.proxy import Proxy
+from tests.support.real_kueue import real_kueue
+from tests.support.safety import MANAGED, QUEUE, conditions, is_admitted
+from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY, Scene, outcomes, reasons, warnings
+
+pytestmark = [pytest.mark.xdist_group("real-kueue"), pytest.mark.timeout(900)]
+
+PREEMPTING = {"withinClusterQueue": "LowerPriority"}
+
+
+class RealScene(Scene):
+    def __init__(self, kueue, **options):
+        ns = f"t{uuid.uuid4().hex[:10]}"
+        kueue.cluster.api.create(make.namespace(ns))
+        super().__init__(kueue.cluster, ns, constants={}, **options)
+        self.kueue = kueue
+        self.defaults["webhook_exemption"] = True
+        wait_for(lambda: "Active" in conditions(self.api.fresh(self.queue)), "an active queue")
+
+    def job(self, name, labels=None, annotations=None, **options):
+        """Run by Kubernetes' own Job controller."""
+        job = make.job(self.ns, name, labels, **options) | {"status": None}
+        job["metadata"]["annotations"] = annotations or {}
+        job["spec"]["template"]["metadata"] = {"labels": {"from": "template"}}
+        job = self.api.create(job)
+        return wait_for(lambda: self.when_ready(job), f"the pods of {name}")
+
+    def when_ready(self, job):
+        job = self.api.fresh(job)
+        return job if job["status"].get("ready") == job["spec"]["parallelism"] else None
+
+    def priority(self, value):
+        name = f"{self.ns}-{value}"
+        self.api.create({"kind": "WorkloadPriorityClass", "metadata": {"name": name}, "value": value})
+        return {"kueue.x-k8s.io/priority-class": name}
+
+    def deleted(self):
+        return sorted(name for ns, name in set(self.kueue.kubelet.deleted) if ns == self.ns)
+
+    def assert_unharmed(self):
+        self.kueue.catch_up()
+        time.sleep(2)  # nothing signals that Kueue has decided to do nothing
+        assert self.deleted() == []
+        for job in (job for kind in ("Job", "PyTorchJob", "TFJob") for job in self.api.items(kind, self.ns)):
+            assert not job["spec"].get("suspend")
+            assert not job["spec"].get("runPolicy", {}).get("suspend")
+        assert [event["message"] for event in self.api.items("Event", self.ns) if event["reason"] == "Stopped"] == []
+
+    def await_cpu(self, total):
+        def used():
+            usage = self.api.fresh(self.cluster_queue)["status"]["flavorsUsage"][0]["resources"]
+            return next(each["total"] for each in usage if each["name"] == "cpu")
+
+        wait_for(lambda: used() == total, f"the ClusterQueue to show {total} CPUs")
+
+
+@pytest.fixture(scope="module")
+def manager(tmp_path_factory):
+    with real_kueue(tmp_path_factory.mktemp("kueue")) as started:
+        yield started
+
+
+@pytest.fixture
+def kueue(manager):
+    manager.run()
+    manager.kubelet.node = "node"
+    return manager
+
+
+@pytest.fixture
+def scene(kueue):
+    return RealScene(kueue)
+
+
+@pytest.fixture
+def proxy(manager):
+    with Proxy(manager.cluster) as started:
+        yield started
+
+
+def test_this_kueue_does_kill_what_is_labelled_naively(scene):
+    scene.api.patch(scene.pod("a"), {"metadata": {"labels": {MANAGED: "true"}}})
+    wait_for(scene.deleted, "Kueue to delete the pod")
+
+
+def test_each_kind_on_a_default_install_then_undo(scene):
+    api, ns = scene.api, scene.ns
+    scene.pods(3)
+    scene.job("job", pods=2)
+    scene.group("ring", ["1", "2", "2"])
+    api.create(make.training_job("PyTorchJob", ns, "torch", {"Worker": 2, "Master": 1}))
+    api.create(make.training_job("TFJob", ns, "tf", {"Evaluator": 1, "Worker": 1, "PS": 1, "Chief": 1}))
+    scene.refuse("webhook_exemption=true", webhook_exemption=False)
+    scene.refuse("Set hold_queues to true", hold_queues=False)
+    assert scene.succeed()["summary"]["imported"] == 7
+    scene.await_cpu("17")
+    scene.assert_unharmed()
+    assert set(reasons(scene.assert_settled()).values()) == {""}
+
+    assert scene.succeed(state="absent")["summary"]["removed"] == 7
+    scene.await_cpu("0")
+    scene.assert_unharmed()
+    assert (api.items("Workload", ns), scene.labelled()) == ([], {})
+
+
+def test_quota_comes_back_when_imported_work_ends(scene):
+    finishes, deleted = scene.pods(2)
+    scene.job("job", pods=2)
+    group = scene.group("ring", ["1", "1"])
+    scene.finish(group[0])
+    torch = scene.api.create(make.training_job("PyTorchJob", scene.ns, "torch", {"Master": 1}))
+    scene.succeed()
+    for pod in (finishes, group[1], *scene.api.items("Pod", scene.ns, "from=template")):
+        scene.finish(pod)
+    scene.api.delete(deleted)
+    scene.set_condition(torch, "Succeeded")
+    scene.await_cpu("0")
+
+
+def test_a_full_queue_with_preemption_and_running_jobs(kueue):
+    scene = RealScene(kueue, quota=ROOMY | {"cpu": "8"}, preemption=PREEMPTING)
+    for n in range(8):
+        scene.job(f"queued-{n}", {QUEUE: "main"})
+    scene.pods(10, labels=scene.priority(1000))
+    assert scene.succeed()["summary"] == {"checked": 18, "imported": 10, "unchanged": 0, "skipped": 8, "failed": 0}
+    scene.await_cpu("18")
+    scene.assert_unharmed()
+
+
+@pytest.mark.parametrize("queue", [{}, {"namespaceSelector": {"matchLabels": {"a": "b"}}}, {"stopPolicy": "Hold"}])
+def test_a_queue_far_over_quota(kueue, queue):
+    scene = RealScene(kueue, quota=ROOMY | {"cpu": "8"})
+    scene.api.patch(scene.cluster_queue, {"spec": queue})
+    scene.pods(60)
+    assert scene.succeed(workers=16)["summary"]["imported"] == 60
+    scene.assert_unharmed()
+    scene.await_cpu("60")
+
+
+def test_the_traps_in_a_workloads_content(scene):
+    env = [{"name": name, "value": value} for name, value in (("A", "1"), ("B", "2"), ("A", "3"))]
+    env.append({"name": "C", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}})
+    odd = {"name": "main", "image": "example.com/app:1", "env": env, "ports": [{"containerPort": 80}]}
+    scene.pod("env", containers=[odd], initContainers=[odd | {"name": "side", "restartPolicy": "Always", "ports": []}])
+    scene.pod("timed", {"kueue.x-k8s.io/max-exec-time-seconds": "9000"})
+    scene.pod("prebuilt", {"kueue.x-k8s.io/prebuilt-workload-name": "chosen"})
+    scene.job("partial", annotations={"kueue.x-k8s.io/job-min-parallelism": "1"}, pods=2)
+    scene.group("roles", ["1", "2", "3", "4", "5"])
+    torch = make.training_job("PyTorchJob", scene.ns, "torch", {"Master": 1})
+    raw = odd | {"name": "pytorch", "resources": {"limits": {"cpu": 1, "memory": "0.5Gi"}}}
+    torch["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]["containers"] = [raw]
+    scene.api.create(torch)
+    assert scene.succeed()["summary"]["imported"] == 6
+    limits = [{"type": "Container", "defaultRequest": {"memory": "1Gi"}}]
+    scene.api.create({"kind": "LimitRange", "metadata": make.metadata(scene.ns, "later"), "spec": {"limits": limits}})
+    scene.assert_unharmed()
+    assert set(reasons(scene.assert_settled()).values()) == {""}
+
+
+def test_we_charge_what_kueue_charges(manager):
+    mig = {"input": "example.com/mig", "strategy": "Replace", "outputs": {"nvidia.com/gpu": "1", "memory": "5Gi"}}
+    manager.run(resources={"excludeResourcePrefixes": ["other.io/"], "transformations": [mig]})
+    scene = RealScene(manager)
+    limits = [{"type": "Container", "default": {"cpu": "4", "memory": "2Gi"}, "defaultRequest": {"cpu": "300m"}}]
+    scene.api.create(
+        {"kind": "LimitRange", "metadata": make.metadata(scene.ns, "defaults"), "spec": {"limits": limits}}
+    )
+    containers = [
+        {"name": "a", "image": "a", "resources": {"limits": {"cpu": "2", "example.com/mig": "2", "other.io/nic": "1"}}}
+    ]
+    for name, labels in (("ours", {}), ("theirs", {QUEUE: "main"})):
+        scene.job(name, labels, pods=3, template={"spec": {"restartPolicy": "Never", "containers": containers}})
+    scene.succeed()
+    ours, theirs = (w["status"]["admission"] for w in scene.api.items("Workload", scene.ns))
+    assert ours == theirs
+
+
+def test_a_replacement_pod_joins_its_imported_group(scene):
+    rich = {"nodeSelector": {"b": "1", "a": "2"}, "tolerations": [{"key": "k", "operator": "Exists"}]}
+    failing, _ = scene.group("ring", ["1", "1"], **rich)
+    scene.succeed()
+    scene.api.patch(failing, {"status": {"phase": "Failed"}}, "status")
+    labels, annotations = {GROUP_NAME: "ring", QUEUE: "main"}, {GROUP_TOTAL: "2"}
+    new = scene.pod("ring-new", labels, annotations=annotations, node=None, status=None, **rich)
+    assert new["spec"]["schedulingGates"]
+    wait_for(lambda: not scene.api.fresh(new)["spec"].get("schedulingGates"), "Kueue to let the replacement in")
+    scene.assert_unharmed()
+    scene.assert_settled()
+
+
+def test_an_inert_admission_check_does_no_harm(scene):
+    check = scene.api.create(
+        {"kind": "AdmissionCheck", "metadata": {"name": scene.ns}, "spec": {"controllerName": "a.io/b"}}
+    )
+    scene.set_condition(check, "Active")
+    scene.api.patch(
+        scene.cluster_queue, {"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": scene.ns}]}}}
+    )
+    scene.job("job")
+    scene.succeed(accept_risks=["admission_checks"])
+    scene.assert_unharmed()
+
+
+def test_undo_where_a_queue_is_named_default(scene):
+    scene.job("job")
+    scene.pod("pod")
+    scene.api.create(make.local_queue(scene.ns, "default", scene.ns))
+    scene.succeed(rules=[{"toLocalQueue": "default"}])
+    scene.succeed(state="absent")
+    scene.assert_unharmed()
+
+
+def test_a_preempted_job_resumes_on_another_flavor(kueue):
+    scene = RealScene(kueue, preemption=PREEMPTING)
+    api, first, second = scene.api, f"{scene.ns}-a", f"{scene.ns}-b"
+    api.create_all(
+        [obj for name in (first, second) for obj in (make.flavor(name, {"gpu": name}), make.node(name, {"gpu": name}))]
+    )
+    group = make.resource_group({first: {"cpu": "2"}, second: {"cpu": "2"}})
+    api.patch(scene.cluster_queue, {"spec": {"resourceGroups": [group]}})
+    kueue.kubelet.node = first
+    job = scene.job("imported", pods=2)
+    scene.succeed()
+    scene.assert_unharmed()
+    template = {"spec": make.pod_spec(restartPolicy="Never", nodeSelector={"gpu": first})}
+    scene.job("urgent", {QUEUE: "main", **scene.priority(1000)}, pods=2, template=template)
+    wait_for(
+        lambda: api.fresh(job)["spec"]["template"]["spec"].get("nodeSelector") == {"gpu": second}, "the other flavor"
+    )
+    resumed = wait_for(lambda: scene.when_ready(job), "the Job to run again")
+    assert resumed["spec"]["template"]["metadata"]["labels"]["from"] == "template"
+    assert is_admitted(scene.workloads()["imported"])
+    assert reasons(scene.assert_settled())["imported"] == ""
+
+
+def test_work_preempted_from_a_sibling_queue_is_not_labelled(kueue, proxy):
+    scene = RealScene(kueue, quota=ROOMY | {"cpu": "1"}, preemption=PREEMPTING)
+    scene.api.create(make.local_queue(scene.ns, "sibling", scene.ns))
+    scene.pod("a")
+    urgent = make.job(scene.ns, "urgent", {QUEUE: "sibling", **scene.priority(1000)}) | {"status": None}
+
+    def preempt(call, _):
+        if "/status" in call.path and is_admitted(scene.workloads()["a"]):
+            scene.api.create(urgent)
+            wait_for(lambda: "Evicted" in conditions(scene.workloads()["a"]), "the preemption")
+
+    assert "evicted" in reasons(scene.run_with(proxy, preempt))["a"]
+    assert scene.labelled() == {}
+    assert scene.deleted() == []
+
+
+def test_pods_that_finish_or_change_during_the_run(scene, proxy):
+    pods = scene.pods(30)
+    ending = iter(pods[1:11])
+
+    def meddle(call, _):
+        if "/status" in call.path and (pod := next(ending, None)):
+            scene.finish(pod)
+            scene.api.patch(pods[0], [{"op": "replace", "path": "/spec/containers/0/image", "value": "b"}])
+
+    result = scene.run_with(proxy, meddle)
+    assert result["summary"] == {"checked": 30, "imported": 19, "unchanged": 0, "skipped": 10, "failed": 1}
+    scene.await_cpu("19")
+    scene.assert_unharmed()
+
+
+def test_a_kill_at_each_write_of_the_import_and_the_undo(kueue, proxy):
+    scene = RealScene(kueue, quota=ROOMY | {"cpu": "1"}, preemption=PREEMPTING)
+    scene.job("bystander", {QUEUE: "main"})
+    high = scene.priority(1000)
+    scene.pod("pod", high)
+    scene.job("job", high)
+    scene.group("ring", ["1", "2"])
+    scene.constants = {"kueue.session.SETTLE_SECONDS": 1}
+    for nth in itertools.count(1):
+        survived = []
+        for state in ("present", "absent"):
+            survived.append(scene.signal_at(proxy, nth, state=state, workers=1))
+            time.sleep(1)  # for Kueue to act on whatever was left
+            scene.age_heartbeats()
+            scene.succeed(state=state)
+            assert len(scene.workloads()) == (3 if state == "present" else 0)
+            assert (scene.deleted(), scene.policies()) == ([], {"main": "None"})
+        if all(survived):
+            break
+    assert nth > 12
+    scene.assert_unharmed()
+
+
+def test_two_thousand_pods(kueue):
+    scene = RealScene(kueue)
+    scene.pods(2000)
+    assert scene.succeed()["summary"]["imported"] == 2000
+    scene.await_cpu("2k")
+    scene.assert_unharmed()
+    assert scene.succeed(state="absent")["summary"]["removed"] == 2000
+    scene.await_cpu("0")
+    scene.assert_unharmed()
+
+
+def test_the_pod_integration_off_and_then_on(manager):
+    impatient = {"waitForPodsReady": {"timeout": "3s"}}
+    manager.run(["batch/job"], **impatient)
+    scene = RealScene(manager)
+    finishes, *_ = scene.pods(5)
+    scene.group("ring", ["1", "2"])
+    assert "not watching the kind Pod" in warnings(scene.succeed(webhook_exemption=False))
+    scene.finish(finishes)
+    scene.succeed(state="recovered")
+    scene.await_cpu("7")
+    time.sleep(5)  # past the timeout of waitForPodsReady
+    assert all(map(is_admitted, scene.workloads().values()))
+    manager.run(**impatient)
+    time.sleep(3)
+    scene.assert_unharmed()
+    assert set(outcomes(scene.assert_settled()).values()) == {"unchanged", "skipped"}
+
+
+def test_undo_is_refused_under_manage_jobs_without_queue_name(scene):
+    scene.job("job")
+    scene.succeed()
+    here = {"matchLabels": {"kubernetes.io/metadata.name": scene.ns}}
+    scene.kueue.run(manageJobsWithoutQueueName=True, managedJobsNamespaceSelector=here)
+    scene.refuse("manageJobsWithoutQueueName", state="absent")
+    scene.assert_unharmed()

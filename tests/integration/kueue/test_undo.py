@@ -1,0 +1,40 @@
+from tests.support.safety import MANAGED, QUEUE, labels
+from tests.support.scene import outcomes
+
+
+def test_only_what_we_added_is_removed(scene):
+    api = scene.api
+    pod = scene.pod("a", {QUEUE: "main", "same": "x"})
+    kueues = scene.pod("kueues", {QUEUE: "main", MANAGED: "true"}, node=None, status=None)
+    workload = scene.set_condition(scene.workload("theirs", kueues), "Evicted")
+    scene.succeed(add_labels={"same": "x", "ours": "1", "edited": "1"})
+    api.patch(pod, {"metadata": {"labels": {"edited": "2", "later": "1"}}})
+    assert outcomes(scene.succeed(state="absent")) == {"a": "removed", "kueues": "unchanged"}
+    assert labels(api.fresh(pod)) == {QUEUE: "main", "same": "x", "edited": "2", "later": "1"}
+    assert [api.fresh(kueues), *api.items("Workload", scene.ns)] == [kueues, workload]
+
+
+def test_the_selector_narrows_an_undo_and_no_queue_is_stopped(scene, proxy):
+    scene.pod("goes", {"pick": "1"})
+    scene.pod("stays")
+    scene.succeed()
+    seen = set()
+    scene.run_with(proxy, lambda *_: seen.add(scene.policies()["main"]), state="absent", label_selector="pick")
+    assert seen == {"None*", "None"}
+    assert list(scene.labelled()) == list(scene.workloads()) == ["stays"]
+
+
+def test_it_refuses_jobs_where_kueue_would_suspend_them(scene):
+    scene.job("job")
+    scene.pod("pod")
+    scene.succeed()
+    scene.configure_kueue(manageJobsWithoutQueueName=True, managedJobsNamespaceSelector={})
+    scene.refuse("manageJobsWithoutQueueName", state="absent")
+    assert outcomes(scene.succeed(state="absent", on_error="skip")) == {"job": "failed", "pod": "removed"}
+
+
+def test_it_refuses_a_job_that_nothing_would_resume(scene):
+    job = scene.job("job")
+    scene.succeed()
+    scene.api.patch(job, {"spec": {"suspend": True}})
+    scene.refuse("nothing would resume it", state="absent")

@@ -1,0 +1,152 @@
+import json
+
+import pytest
+import yaml
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue import yaml_text
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.mapping import Subject
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.mapping_input import build_mapping
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+RULES = """\
+# Who goes where, says Zoë
+- match:
+    labels:
+      team: 007   # not a number
+      version: 1.10
+      public: no
+  toLocalQueue: spies
+- match: {priorityClassName: low}
+  skip: yes
+- match:
+    resources: [nvidia.com/gpu]
+  toLocalQueue: gpu
+- toLocalQueue: rest
+"""
+
+
+def load(content, **params):
+    return build_mapping(params, yaml_text.parse(content.encode() if isinstance(content, str) else content, "m.yml"))
+
+
+def route(mapping, labels=None, priority="", requested=()):
+    found = mapping.route(Subject({"metadata": {"labels": labels}}, labels or {}, priority, lambda: set(requested)))
+    return found.queue or ("skip" if found.skip else "error")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        RULES,
+        f"---\n{RULES}...\n---\n",
+        RULES.replace("\n", "\r\n").encode("utf-8-sig"),
+        RULES.replace("toLocalQueue", "tolocalqueue") + "\t\n",
+        *(RULES.encode(name) for name in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")),
+        json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
+    ],
+    ids=range(10),
+)
+def test_a_file_means_the_same_however_it_was_saved(content):
+    mapping = load(content)
+    assert route(mapping, {"team": "007", "version": "1.10", "public": "no"}, "low") == "spies"
+    assert route(mapping, {"team": "7", "version": "1.1", "public": "false"}) == "rest"
+    assert route(mapping, priority="low", requested=["nvidia.com/gpu"]) == "skip"
+    assert route(mapping, requested=["cpu", "nvidia.com/gpu"]) == "gpu"
+
+
+def test_a_flat_file_is_laid_over_the_inline_map():
+    mapping = load("007: file\n", queue_label="t", queue_mapping={"007": "inline", "b": "inline"})
+    assert [route(mapping, {"t": value}) for value in ("007", "b", "7")] == ["file", "inline", "error"]
+    assert route(mapping, {"t": "7", "kueue.x-k8s.io/queue-name": "own"}) == "own"
+
+
+def test_anchors_and_merges():
+    mapping = load("- &a {match: {labels: {a: x}}, toLocalQueue: q}\n- <<: *a\n  match: {labels: {a: y}}\n")
+    assert [route(mapping, {"a": value}) for value in "xyz"] == ["q", "q", "error"]
+
+
+BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("- toLocalQueue: a\n- toQueue: b\n", "line 2: unknown key 'toQueue'"),
+        ("- match:\n    label:\n      a: b\n  skip: true\n", "line 2: unknown key 'label'"),
+        ("- skip: true\n  skip: false\n", "line 2: the key 'skip' is a duplicate"),
+        ("- skip: true\n  Skip: false\n", "line 2: the key 'Skip' is a duplicate"),
+        ("a: b\n'a': c\n", "line 2: the key 'a' is a duplicate"),
+        ("- match: {labels: {a: b}}\n", "line 1: the rule decides nothing"),
+        ("- skip: maybe\n", "Write true or false"),
+        ("- toLocalQueue: Not_A_Name\n", "cannot name a LocalQueue"),
+        ("- match: {where: 'a['}\n  skip: true\n", "line 1: the JMESPath"),
+        ("- match: {resources: cpu}\n  skip: true\n", "is a list of names"),
+        ("match:\n  labels: {}\n", "begin it with '- '"),
+        ("a: b\n", "needs queue_label"),
+        ("a=b\n", "expected a list of rules"),
+        ("- skip: true\n---\n- skip: true\n", "line 3: a second document"),
+        ("- match:\n\tlabels: {}\n", "line 2: not valid YAML"),
+        ("- &a [*a]\n", "no finished anchor"),
+        ("[" * 30 + "]" * 30, "nested more than 20"),
+        ("#" * (2**20 + 1), "larger than 1 MiB"),
+        (BOMB, "more than 200000 values"),
+    ],
+    ids=range(19),
+)
+def test_errors_name_the_line_and_the_cause(content, message):
+    with pytest.raises(Failure) as raised:
+        load(content)
+    assert message in str(raised.value)
+
+
+def test_an_inline_value_that_yaml_has_already_changed_is_refused():
+    with pytest.raises(Failure, match=r"rules\[0\].match.labels.v: the value 1.1 is not text"):
+        load("", rules=[{"match": {"labels": {"v": 1.10}}, "skip": True}])
+
+
+values = st.sampled_from(["007", "7", "1.10", "no", "true", "null", "1e3", "0x1F", "2026-01-01"])
+labels = st.dictionaries(st.sampled_from("abc"), values, max_size=2)
+
+
+@given(st.lists(labels, max_size=6), labels)
+def test_the_first_matching_rule_wins_and_values_stay_text(wanted, actual):
+    lines = [
+        f"- match: {{labels: {{{', '.join(f'{k}: {v}' for k, v in each.items())}}}}}\n  toLocalQueue: q{n}\n"
+        for n, each in enumerate(wanted)
+    ]
+    expected = next((f"q{n}" for n, each in enumerate(wanted) if each.items() <= actual.items()), "error")
+    assert route(load("".join(lines)), actual) == expected
+
+
+WORDS = ["match", "labels", "skip", "toLocalQueue", "where", "resources", "true", "a", "<<"]
+PIECES = [
+    *WORDS,
+    ": ",
+    "- ",
+    "? ",
+    "\n",
+    "  ",
+    "&a ",
+    "*a",
+    "---\n",
+    "!!x ",
+    "%YAML 9.9\n",
+    '"\\U99999999"',
+    *"[]{},'\"#|\t\0",
+]
+trees = st.recursive(
+    st.sampled_from([*WORDS, "", None, 1, True]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=3),
+)
+
+
+@settings(max_examples=600)
+@given(st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | trees.map(json.dumps))
+def test_fuzz(content):
+    try:
+        mapping = load(content, queue_label="a")
+    except Failure as failure:
+        assert str(failure).startswith("m.yml")
+    else:
+        assert route(mapping, {"a": "a"})
