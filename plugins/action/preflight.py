@@ -39,9 +39,9 @@ class ActionModule(ControllerAction):
             run.report_dir = cluster.report_dir = str(self.variables.get("batchops_report_dir") or "")
             self._remove_old_reports(run, args["roles"])
             cluster.roles = roles_wanted(run.roles, self.variables)
-            self._find_cluster(run, cluster)
             if run.rollout:
                 self._read_rollout_settings(run, cluster)
+            self._find_cluster(run, cluster)
         except (Failure, AnsibleError) as error:
             # fleet_gate raises it, once every host has been looked at.
             cluster.inventory_error = str(error)

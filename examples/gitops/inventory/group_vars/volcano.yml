@@ -1,0 +1,2 @@
+---
+gang_namespace_selector: batch=true

@@ -1,0 +1,63 @@
+---
+# What making the changes adds to plan.yml, which must be applied too. It cannot create or delete a pod or a job.
+# Leave out the rules of the roles that you do not run.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: batchops-apply
+  namespace: batchops
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: batchops-apply
+rules:
+  # kueue_import
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, patch, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, patch, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs]
+    verbs: [get, patch, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [create, delete, get, patch, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads/status]
+    verbs: [patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [get, patch, watch]
+
+  # gang and volcano_podgroups
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [create, delete, patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [create, delete, patch]
+
+  # volcano_jobs. A Command can have Volcano stop a job.
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [create, delete, get]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: batchops-apply
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: batchops-apply
+subjects:
+  - {kind: ServiceAccount, namespace: batchops, name: batchops-apply}
