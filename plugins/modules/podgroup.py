@@ -93,8 +93,8 @@ report:
   contains:
     links:
       description:
-        - For each job that has its group, the C(labels), C(annotations) and C(scheduler_name) that its pods need, and
-          the C(pod_selector) that finds them.
+        - For each job that has its group, its C(kind), C(namespace), C(name) and C(uid), the C(labels),
+          C(annotations) and C(scheduler_name) that its pods need, and the C(pod_selector) that finds them.
         - C(add_to_templates) maps the path of each pod template to what it lacks.
       returned: unless the run as a whole failed
       type: list

@@ -32,6 +32,13 @@ options:
       ReplicaSet, StatefulSet, DaemonSet or Job that owns its pods.
     type: bool
     default: true
+  grouped_owners:
+    description:
+      - The UIDs of owners that get their PodGroup elsewhere. Their pods are skipped.
+      - A job that has a group under its own name is recognised without this. It is for check mode, in which
+        M(batchops.scheduling.podgroup) has only planned that group.
+    type: list
+    elements: str
 seealso:
   - module: batchops.scheduling.podgroup
 """
@@ -78,6 +85,7 @@ def main() -> None:
             **SYNC_ARGS,
             "scheduler_names": {"type": "list", "elements": "str", "default": ["volcano"]},
             "inherit_owner_annotations": {"type": "bool", "default": True},
+            "grouped_owners": {"type": "list", "elements": "str"},
         }
     ).execute(sync_pod_groups, OUTCOMES)
 

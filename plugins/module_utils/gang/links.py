@@ -41,6 +41,7 @@ class JobLinks:
             "kind": job.kind,
             "namespace": job.namespace,
             "name": job.name,
+            "uid": job.uid,
             "pod_selector": self._selector(),
             "scheduler_name": scheduler_name,
             "labels": {},
@@ -54,6 +55,10 @@ class JobLinks:
         return any(self._template_links(each) for each in self.job.replica_types)
 
     @property
+    def unlinked(self) -> bool:
+        return any(pod.group != self.job.name for pod in self.pods)
+
+    @property
     def elsewhere(self) -> bool:
         """Whether a pod or a template names another group. Linking the rest would split the gang in two."""
         templates = {self.scheduler.group_named_in(each.metadata) for each in self.job.replica_types}
@@ -61,7 +66,7 @@ class JobLinks:
 
     def to_link(self) -> Iterator[Json]:
         """Selections for pod_labels."""
-        if any(pod.group != self.job.name for pod in self.pods):
+        if self.unlinked:
             yield self._selection(self._link(self.job.name)) | {"overwrite": True}
         for each in self.job.replica_types:
             task = self._task(each)

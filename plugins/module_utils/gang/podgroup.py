@@ -10,7 +10,7 @@ from ..kube.objects import Json, labels_of, name_of, namespace_of
 from ..kube.resources import PODS, PRIORITY_CLASSES
 from ..kube.scope import scan_namespaces
 from ..task.module import Run
-from ..task.report import FAILED, Report
+from ..task.report import Report
 from .job_groups import GroupOptions, group_for
 from .jobs import Job, JobsByPod
 from .links import JobLinks, PodLink, yaml_lines
@@ -49,11 +49,7 @@ def sync_job_groups(run: Run) -> None:
         return
     grouped = [links[step.claim.owner["uid"]] for step in steps if step.in_place]
     _report_links(run, sorted(grouped, key=lambda each: str(each.job)), scheduler)
-    warn_about(
-        run.report,
-        [each.job for each in grouped if options.members_of(each.job) > each.job.replicas],
-        "minMember is more than the job's replicas, so its pods can never be placed. Lower it.",
-    )
+    _warn_of_sizes(run.report, grouped, options)
     warn_about(
         run.report,
         [links[s.claim.owner["uid"]].job for s in steps if s.outcome == UPDATED and not rules.made(s.before or {})],
@@ -105,6 +101,21 @@ def _report_links(run: Run, grouped: Sequence[JobLinks], scheduler: Scheduler) -
         report.details += ["", f"  ADD TO THE MANIFEST OF {first}", *yaml_lines(additions, "    ")]
 
 
+def _warn_of_sizes(report: Report, grouped: Sequence[JobLinks], options: GroupOptions) -> None:
+    warn_about(
+        report,
+        [each.job for each in grouped if options.members_of(each.job) > each.job.replicas],
+        "minMember is more than the job's replicas, so its pods can never be placed. Lower it.",
+    )
+    if options.scheduler is VOLCANO:
+        warn_about(
+            report,
+            [each.job for each in grouped if options.members_of(each.job) < each.job.replicas and each.unlinked],
+            "minMember is less than the job's replicas. Once its pods are linked, Volcano's preempt and reclaim "
+            "actions, where enabled, may take those beyond minMember, and they ignore budgets.",
+        )
+
+
 def _report_unlinks(
     report: Report, steps: Sequence[Step], links: dict[str, JobLinks], taken: Collection[tuple[str, str]]
 ) -> None:
@@ -112,7 +123,7 @@ def _report_unlinks(
     groupless = [
         links[step.claim.owner["uid"]]
         for step in steps
-        if step.outcome != FAILED and (step.outcome == DELETED or (step.claim.namespace, step.claim.name) not in taken)
+        if step.outcome == DELETED or (step.claim.namespace, step.claim.name) not in taken
     ]
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}
     warn_about(

@@ -44,7 +44,7 @@ def sync_pod_groups(run: Run) -> None:
 
     existing = read_existing(run.client, rules.resource, namespaces)
     pods = scan_namespaces(run.client, Selection(PODS), namespaces, lambda pod: Pod.of(pod, schedulers))
-    pods = yielding_to_job_groups(pods, existing)
+    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or ())
     owners = _read_owners(run.client, pods, [obj for obj in existing if rules.made(obj)])
     if any(pod.sample for pod in pods):
         rules = with_queue_check(run, rules)
@@ -103,7 +103,7 @@ def _annotate(client: Client, step: _PodStep) -> _PodStep:
         as_planned = obj is pod.stub or VOLCANO.group_named_in(obj["metadata"]) == pod.linked_to
         return {"metadata": _link(step.link)} if as_planned else None
 
-    stored = client.update(PODS, pod.stub, change)
+    stored = client.update(PODS, pod.stub, change, metadata_only=True)
     if stored is None:
         return replace(step, outcome=SKIPPED, reason="The pod is gone.")
     if VOLCANO.group_named_in(stored["metadata"]) != step.link:
