@@ -1,0 +1,105 @@
+"""What is pruned, what is left alone, and who gets a name. The same for every object that is named after a job."""
+
+import pytest
+
+from sandbox import objects as make
+from tests.integration.gang.scene import (
+    BUDGET,
+    COSCHEDULING,
+    CREATED_BY,
+    FINISHED,
+    VOLCANO,
+    by_name,
+    counts,
+    reasons,
+    training_job,
+    warnings,
+)
+
+EVERY_KIND = pytest.mark.parametrize(
+    ("module", "options", "kind"),
+    [("podgroup", {}, VOLCANO), ("podgroup", {"scheduler": "scheduler-plugins"}, COSCHEDULING), ("pdb", {}, BUDGET)],
+    ids=["volcano", "scheduler-plugins", "pdb"],
+)
+
+
+@EVERY_KIND
+def test_pruning_then_absent(api, ns, run_module, converge, module, options, kind):
+    names = ("running", "finished", "suspended", "deleted", "foreign", "terminating", "orphaned")
+    jobs = dict(zip(names, api.create_all(training_job(ns, name) for name in names), strict=True))
+    run_module(module, namespaces=[ns], **options)
+    made = by_name(api, kind, ns)
+    api.patch(jobs["finished"], FINISHED, "status")
+    api.patch(jobs["suspended"], {"spec": {"runPolicy": {"suspend": True}}})
+    api.patch(jobs["foreign"], FINISHED, "status")
+    api.patch(made["foreign"], {"metadata": {"labels": {CREATED_BY: None}}})
+    api.patch(jobs["terminating"], {"metadata": {"finalizers": ["example.com/hold"]}})
+    api.patch(made["orphaned"], {"metadata": {"ownerReferences": None}})
+    for name in ("deleted", "terminating", "orphaned"):
+        api.delete(jobs[name])
+
+    assert not run_module(module, namespaces=[ns], prune=False, **options)["changed"]
+    pruned = converge(module, **options)
+    assert counts(pruned) == {"deleted": 3, "unchanged": 1, "skipped": 3}
+    assert reasons(pruned)["suspended"] == "The job is suspended."
+    assert set(by_name(api, kind, ns)) == {"running", "foreign", "terminating", "orphaned"}
+
+    assert counts(converge(module, state="absent", **options))["deleted"] == 3
+    assert set(by_name(api, kind, ns)) == {"foreign"}
+
+
+def test_a_narrower_run_leaves_other_jobs_alone(api, ns, run_module):
+    jobs = [
+        training_job(ns, "mine", labels={"team": "a"}),
+        training_job(ns, "theirs"),
+        training_job(ns, "tf", {"Worker": 1}, kind="TFJob", labels={"team": "a"}),
+    ]
+    api.create_all(jobs)
+    run_module("pdb", namespaces=[ns])
+    narrow = {"namespaces": [ns], "label_selector": "team=a", "kinds": ["PyTorchJob"]}
+    assert counts(run_module("pdb", **narrow)) == {"unchanged": 1}
+    assert counts(run_module("pdb", state="absent", **narrow)) == {"deleted": 1}
+    assert set(by_name(api, BUDGET, ns)) == {"theirs", "tf"}
+
+
+@EVERY_KIND
+def test_the_second_of_two_namesakes_fails_until_the_first_ends(api, ns, run_module, converge, module, options, kind):
+    first = api.create(training_job(ns))
+    second = api.create(training_job(ns, replicas={"Worker": 2}, kind="TFJob"))
+    for check, outcome in ((True, "created"), (False, "created"), (False, "unchanged")):
+        result = run_module(module, namespaces=[ns], check=check, **options)
+        assert result["failed"]
+        assert "belongs to another owner, of kind PyTorchJob" in result["msg"]
+        outcomes = {entry["owner"]: entry["outcome"] for entry in result["report"]["objects"]}
+        assert outcomes == {"PyTorchJob/train": outcome, "TFJob/train": "failed"}
+
+    api.patch(first, FINISHED, "status")
+    assert counts(converge(module, **options)) == {"deleted": 1, "created": 1}
+    assert api.get(kind, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == second["metadata"]["uid"]
+
+
+def test_a_resubmitted_job_replaces_the_object_of_the_deleted_one(api, ns, run_module, converge):
+    old = api.create(training_job(ns))
+    run_module("pdb", namespaces=[ns])
+    api.delete(old)
+    new = api.create(training_job(ns))
+    assert counts(converge("pdb")) == {"deleted": 1, "created": 1}
+    assert api.get(BUDGET, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == new["metadata"]["uid"]
+
+
+def test_an_object_with_no_owner_is_never_taken_over(api, ns, run_module):
+    api.create(training_job(ns))
+    theirs = api.create({"kind": BUDGET, "metadata": make.metadata(ns, "train"), "spec": {"minAvailable": 1}})
+    assert "exists and has no owner" in run_module("pdb", namespaces=[ns])["msg"]
+    assert not run_module("pdb", namespaces=[ns], state="absent")["changed"]
+    assert api.fresh(theirs) == theirs
+
+
+def test_an_operators_stale_group_is_updated_but_never_deleted(api, ns, converge):
+    job = api.create(training_job(ns))
+    metadata = make.metadata(ns, "train", ownerReferences=make.owned_by(job))
+    group = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "metadata": metadata}
+    group = api.create(group | {"spec": {"minMember": 2}})
+    assert "--gang-scheduler-name will undo" in warnings(converge("podgroup"))
+    assert counts(converge("podgroup", state="absent")) == {"skipped": 1}
+    assert api.fresh(group)["spec"]["minMember"] == 4
