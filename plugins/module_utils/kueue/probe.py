@@ -8,6 +8,7 @@ from functools import partial
 
 from ..kube.errors import ApiError, Failure
 from ..kube.objects import Json, format_time
+from ..kube.resources import JOBS
 from . import manifests, marks
 from .exemption import refusal_explained, refused_by_kueue
 from .hold import hold_patch
@@ -101,6 +102,19 @@ def probe_removal(session: Session, samples: dict[Place, tuple[tuple[str, str], 
         probe_queue(session, queue, stop=False)
 
     return _refusals(session, [(place, partial(attempt, *keys)) for place, keys in samples.items()])
+
+
+def may_suspend_unlabelled_jobs(session: Session, namespace: str) -> bool:
+    """For when Kueue's configuration is out of reach: see what its webhook would do to a new Job."""
+    pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
+    metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
+    job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
+    try:
+        return bool(session.client.create(JOBS, job, dry_run=True)["spec"].get("suspend"))
+    except ApiError as error:
+        if not error.refused:
+            raise
+    return any(queue.has_met_kueue for queue in session.kueue.queues.present())
 
 
 def probe_queue(session: Session, key: tuple[str, str], *, stop: bool) -> None:

@@ -24,7 +24,6 @@ _WEBHOOK_SUFFIX = "validating-webhook-configuration"
 class Settings:
     # Why the configuration could not be read; the other fields then hold Kueue's defaults.
     unknown: str = ""
-    forbidden: bool = False
     frameworks: frozenset[str] = frozenset()
     managed_namespaces: Selector = field(default_factory=Selector)
     manages_unlabelled_jobs: bool = False
@@ -66,7 +65,7 @@ def read_settings(client: Client, namespace: str, webhook_configurations: list[J
         if text is not None:
             return parse_settings(text, place[0])
     problem = "may not be read" if forbidden else "was not found"
-    return Settings(f"Kueue's ConfigMap {'/'.join(places[0])} {problem}", forbidden)
+    return Settings(f"Kueue's ConfigMap {'/'.join(places[0])} {problem}")
 
 
 def parse_settings(text: str, kueue_namespace: str) -> Settings:

@@ -65,8 +65,6 @@ def _objection(undo: Undo, survey: Survey, settings: Settings) -> str:
     if leaves and work.lead.state is State.SUSPENDED:
         return STOPPED
     if leaves and work.kind is not POD:
-        if settings.forbidden:
-            return f"{settings.unknown}, so manageJobsWithoutQueueName may be set. Allow reading it."
         watched = work.kind.framework in settings.frameworks and settings.manages_namespace(
             survey.scope.labels[work.namespace]
         )

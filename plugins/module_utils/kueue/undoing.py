@@ -18,7 +18,7 @@ from .forecast import forecast
 from .kinds.registry import POD
 from .manifests import unmarks_patch
 from .members import Member, State
-from .probe import Place, probe_removal
+from .probe import Place, may_suspend_unlabelled_jobs, probe_removal
 from .procedure import Procedure
 from .settings import Settings
 from .triage import Verdict
@@ -31,6 +31,7 @@ REMOVED = "removed"
 class Undoing(Procedure[Undo]):
     outcome = REMOVED
     _catalog = Catalog()
+    _settings = Settings()
 
     def plan(self, settings: Settings) -> None:
         for work in self.survey.works:
@@ -39,10 +40,9 @@ class Undoing(Procedure[Undo]):
                 self.steps.append(decision)
             elif decision:
                 self.record(work, decision)
-        if settings.unknown and any(undo.work.kind is not POD for undo in self.steps):
-            self.report.warn(
-                f"{settings.unknown}. If Kueue has manageJobsWithoutQueueName set, it will suspend the jobs."
-            )
+        self._settings = settings
+        if settings.unknown and self._job_places() and not self.run.params["probe_writes"]:
+            self.report.warn(f"{settings.unknown}. With manageJobsWithoutQueueName set, Kueue would suspend the jobs.")
         self._catalog = read_catalog(self.run.client, self.session.kueue.resources, [])
 
     def patches(self, step: Undo) -> list[Json | None]:
@@ -50,7 +50,19 @@ class Undoing(Procedure[Undo]):
 
     def probe(self) -> dict[Place, str]:
         samples = {(u.work.namespace, u.work.kind): (u.workload.key, u.queue_key) for u in self.steps if u.workload}
-        return probe_removal(self.session, samples)
+        refusals = probe_removal(self.session, samples)
+        if unknown := self._settings.unknown:
+            places = sorted(self._job_places(), key=lambda place: place[0])
+            suspends = self.run.client.each(lambda place: may_suspend_unlabelled_jobs(self.session, place[0]), places)
+            refusal = (
+                f"{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out. "
+                "Set kueue_namespace, or allow reading the ConfigMap."
+            )
+            refusals |= {place: refusal for place, danger in zip(places, suspends, strict=True) if danger}
+        return refusals
+
+    def _job_places(self) -> set[Place]:
+        return {(undo.work.namespace, undo.work.kind) for undo in self.steps if undo.work.kind is not POD}
 
     def kept(self) -> Collection[str]:
         return {undo.workload.uid for undo in self.steps if undo.workload}

@@ -10,7 +10,7 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import Proxy
 from tests.support.real_kueue import real_kueue
-from tests.support.safety import MANAGED, QUEUE, conditions, is_admitted
+from tests.support.safety import QUEUE, conditions, is_admitted
 from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY, Scene, outcomes, reasons, warnings
 
 pytestmark = [pytest.mark.xdist_group("real-kueue"), pytest.mark.timeout(900)]
@@ -24,7 +24,7 @@ class RealScene(Scene):
         kueue.cluster.api.create(make.namespace(ns))
         super().__init__(kueue.cluster, ns, constants={}, **options)
         self.kueue = kueue
-        self.defaults["webhook_exemption"] = True
+        self.defaults |= {"webhook_exemption": True, "kueue_namespace": "kueue-system"}
         wait_for(lambda: "Active" in conditions(self.api.fresh(self.queue)), "an active queue")
 
     def job(self, name, labels=None, annotations=None, **options):
@@ -88,8 +88,10 @@ def proxy(manager):
         yield started
 
 
-def test_this_kueue_does_kill_what_is_labelled_naively(scene):
-    scene.api.patch(scene.pod("a"), {"metadata": {"labels": {MANAGED: "true"}}})
+def test_this_kueue_does_kill_a_labelled_pod_that_has_no_workload(scene):
+    scene.pod("a")
+    scene.succeed()
+    scene.api.delete(scene.workloads()["a"])
     wait_for(scene.deleted, "Kueue to delete the pod")
 
 
@@ -157,7 +159,7 @@ def test_the_traps_in_a_workloads_content(scene):
     scene.job("partial", annotations={"kueue.x-k8s.io/job-min-parallelism": "1"}, pods=2)
     scene.group("roles", ["1", "2", "3", "4", "5"])
     torch = make.training_job("PyTorchJob", scene.ns, "torch", {"Master": 1})
-    raw = odd | {"name": "pytorch", "resources": {"limits": {"cpu": 1, "memory": "0.5Gi"}}}
+    raw = odd | {"name": "pytorch", "env": env[1:], "resources": {"limits": {"cpu": 1, "memory": "0.5Gi"}}}
     torch["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]["containers"] = [raw]
     scene.api.create(torch)
     assert scene.succeed()["summary"]["imported"] == 6
@@ -216,6 +218,7 @@ def test_undo_where_a_queue_is_named_default(scene):
     scene.pod("pod")
     scene.api.create(make.local_queue(scene.ns, "default", scene.ns))
     scene.succeed(rules=[{"toLocalQueue": "default"}])
+    scene.refuse("cannot be ruled out", state="absent", kueue_namespace="default")
     scene.succeed(state="absent")
     scene.assert_unharmed()
 
@@ -332,4 +335,5 @@ def test_undo_is_refused_under_manage_jobs_without_queue_name(scene):
     here = {"matchLabels": {"kubernetes.io/metadata.name": scene.ns}}
     scene.kueue.run(manageJobsWithoutQueueName=True, managedJobsNamespaceSelector=here)
     scene.refuse("manageJobsWithoutQueueName", state="absent")
+    scene.refuse("manageJobsWithoutQueueName", state="absent", kueue_namespace="default")
     scene.assert_unharmed()
