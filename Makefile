@@ -5,7 +5,7 @@ SOURCE := $(wildcard plugins extensions sandbox benchmarks)
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo sandbox test lint setup clean
+.PHONY: demo sandbox test chaos bench lint setup clean
 
 demo: setup ## Start throwaway clusters, run the playbooks on them, and stop them
 	$(BIN)/python -m sandbox demo
@@ -15,6 +15,12 @@ sandbox: setup ## Start a seeded cluster and leave it up until Ctrl-C
 
 test: setup ## Run all tests; PYTEST_ARGS narrows them
 	$(BIN)/pytest -n 3 --dist loadgroup $(PYTEST_ARGS)
+
+chaos: setup ## Run every module that writes through 216 seeded storms of faults
+	BATCHOPS_CHAOS_RUNS=216 $(BIN)/pytest -n 4 tests/integration/test_chaos.py
+
+bench: setup ## Measure the import; BENCH_ARGS picks cases and rounds
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint and the documentation lint
 	$(BIN)/ruff check .

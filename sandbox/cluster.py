@@ -70,6 +70,13 @@ class Cluster:
         for server in reversed(self._servers.values()):
             server.stop()
 
+    def stop_and_keep_data(self) -> Path:
+        """Returns etcd's folder. A cluster that is started with a copy of it has the same objects."""
+        self._servers["kube-apiserver"].stop()
+        self._servers["etcd"].process.terminate()
+        self._servers["etcd"].process.wait()
+        return self.folder / "etcd"
+
     def restart_api_server(self) -> None:
         self._servers["kube-apiserver"].stop()
         self._start_api_server()

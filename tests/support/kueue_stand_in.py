@@ -7,6 +7,8 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import urllib3
+
 from sandbox.api import RefusedError
 from sandbox.processes import wait_for
 from tests.support.safety import QUEUE, conditions, labels
@@ -32,7 +34,7 @@ class QueueController(threading.Thread):
 
     def run(self):
         while not self._stopping.wait(0.05):
-            with suppress(RefusedError):
+            with suppress(RefusedError, urllib3.exceptions.HTTPError):
                 self._reconcile()
 
     def _reconcile(self):

@@ -34,7 +34,7 @@ def _version(obj):
 
 
 class SafetyWatch:
-    """Make it before the run. The server keeps the events, so even a restart in between loses none."""
+    """Make it before the run. The server keeps the events until they are asked for, unless it restarts."""
 
     def __init__(self, api, namespace, kinds=("Pod",)):
         self._api, self._namespace = api, namespace

@@ -1,0 +1,115 @@
+"""The cases. Each yields one measurement for each contender, in turn, so that rounds alternate."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from sandbox.cluster import PRODUCT, Cluster
+from sandbox.commands import tool
+
+from .clusters import SMALL_QUEUE, Clusters, Layout
+from .delay import delayed
+from .measure import Measurement, measure
+
+Results = Iterator[tuple[str, Measurement]]
+
+FIVE_THOUSAND = Layout(5000, 10)
+IMPORTER = os.environ.get("KUEUE_IMPORTER_BIN")
+
+
+def _ours(**options: object) -> list[str]:
+    mapping = {"queue_label": "queue", "queue_mapping": {"main": "main", SMALL_QUEUE: SMALL_QUEUE}}
+    variables = {"namespace_selector": "batch=true", "dry_run": False, **mapping, **options}
+    return [
+        tool("ansible-playbook"),
+        "import.yml",
+        "-e",
+        json.dumps({f"kueue_import_{k}": v for k, v in variables.items()}),
+    ]
+
+
+def _importer(layout: Layout, *options: str) -> list[str]:
+    mapping = ["--queuelabel=queue", "--queuemapping=main=main"]
+    return [str(IMPORTER), "import", "--dry-run=false", f"--namespace={','.join(layout.names)}", *mapping, *options]
+
+
+def _bare(cluster: Cluster, workers: int, file_name: str = "kubeconfig") -> list[str]:
+    return [sys.executable, "-m", "benchmarks.bare_loop", str(cluster.folder / file_name), str(workers)]
+
+
+def _imported(cluster: Cluster, layout: Layout, measurement: Measurement) -> Measurement:
+    """A contender that did less than the whole job does not get a time."""
+    left = cluster.api.items("Pod", selector="!kueue.x-k8s.io/managed")
+    if left or measurement.writes < 3 * layout.pods:
+        raise SystemExit(f"{len(left)} pods were not imported, in {measurement.writes} writes")
+    return measurement
+
+
+def unlimited(clusters: Clusters) -> Results:
+    """5,000 small pods with no rate limit: the first run and the second"""
+    contenders = {"import.yml": _ours(qps=0)}
+    if IMPORTER:
+        contenders["Kueue's importer"] = _importer(FIVE_THOUSAND, "--qps=100000", "--burst=100000")
+    for name, command in contenders.items():
+        with clusters.fresh(FIVE_THOUSAND) as cluster:
+            yield name, _imported(cluster, FIVE_THOUSAND, measure(cluster, command))
+            yield f"{name}, second run", measure(cluster, command)
+    with clusters.fresh(FIVE_THOUSAND) as cluster:
+        yield "bare loop", _imported(cluster, FIVE_THOUSAND, measure(cluster, _bare(cluster, 8)))
+
+
+def defaults(clusters: Clusters) -> Results:
+    """5,000 small pods, each tool at its defaults"""
+    for name, command in {
+        "import.yml": _ours(),
+        **({"Kueue's importer": _importer(FIVE_THOUSAND)} if IMPORTER else {}),
+    }.items():
+        with clusters.fresh(FIVE_THOUSAND) as cluster:
+            yield name, _imported(cluster, FIVE_THOUSAND, measure(cluster, command))
+
+
+def scale(clusters: Clusters) -> Results:
+    """Pods of 8 KB, 500 to a namespace, with one LocalQueue of 100"""
+    for pods in (2000, 20000):
+        layout = Layout(pods, pods // 500, realistic=True, in_small_queue=100)
+        with clusters.fresh(layout) as cluster:
+            yield f"{pods:,} pods", _imported(cluster, layout, measure(cluster, _ours()))
+
+
+def wide(clusters: Clusters) -> Results:
+    """Two pods to a namespace, each with a ReplicaSet of its own"""
+    for namespaces in (50, 500):
+        layout = Layout(2 * namespaces, namespaces, 10 * namespaces, with_owners=True)
+        with clusters.fresh(layout) as cluster:
+            yield (
+                f"{namespaces} namespaces, {layout.nodes:,} nodes",
+                _imported(cluster, layout, measure(cluster, _ours())),
+            )
+
+
+def distant(clusters: Clusters) -> Results:
+    """5,000 small pods, 50 ms to the server, 32 workers, no rate limit"""
+    for name in ("import.yml", "bare loop"):
+        with clusters.fresh(FIVE_THOUSAND) as cluster, delayed(cluster.port, 0.05) as port:
+            kubeconfig = cluster.write_kubeconfig("far", cluster.tokens[PRODUCT], f"https://127.0.0.1:{port}")
+            command = _bare(cluster, 32, "far") if name == "bare loop" else _ours(qps=0, workers=32)
+            yield name, _imported(cluster, FIVE_THOUSAND, measure(cluster, command, kubeconfig))
+
+
+def idle(clusters: Clusters) -> Results:
+    """Nothing to do on a cluster of 20 pods"""
+    with clusters.fresh(Layout(20, 2)) as cluster:
+        empty = cluster.folder / "empty.yml"
+        empty.write_text("- {hosts: localhost, gather_facts: false, tasks: []}\n")
+        measure(cluster, _ours())
+        for _ in range(5):
+            yield "import.yml", measure(cluster, _ours())
+            yield "an empty playbook", measure(cluster, [tool("ansible-playbook"), str(empty)])
+
+
+CASES: dict[str, Callable[[Clusters], Results]] = {
+    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle)
+}

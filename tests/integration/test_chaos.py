@@ -1,0 +1,224 @@
+"""Every module that writes, under seeded faults and kills. `make chaos` runs many more seeds."""
+
+import itertools
+import json
+import os
+from collections import Counter
+from contextlib import nullcontext, suppress
+from functools import partial
+
+import pytest
+
+from sandbox import objects as make
+from sandbox.api import RefusedError
+from sandbox.processes import wait_for
+from tests.integration.gang import scene as gang
+from tests.integration.volcano.scene import Scene as VolcanoScene
+from tests.support.kueue_stand_in import QueueController
+from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
+from tests.support.scene import Scene, outcomes
+from tests.support.storm import CONSTANTS, Storm
+
+RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "18"))
+# Prime to the number of scenarios, so that each gets its restarts.
+RESTART_EVERY = 19
+
+
+class Trial:
+    def __init__(self, cluster, ns, proxy, start_module, seed):
+        self.cluster, self.api, self.ns, self.seed = cluster, cluster.api, ns, seed
+        self.storm, self._start = Storm(proxy, seed), start_module
+        self.storm.restart = cluster.restart_api_server
+        self.touched = set()
+
+    def stormy(self, module, constants=None, **args):
+        start = partial(self._start, module, constants=CONSTANTS | (constants or {}))
+        return self.storm.run(start, with_restart=self.seed % RESTART_EVERY == 0, **args)
+
+    def calm(self, module, **args):
+        return self._start(module, **args).result()
+
+    def churn(self, pods):
+        """Let pods finish, go, or come back under the same name meanwhile."""
+
+        def meddle():
+            pod = self.storm.random.choice(pods)
+            name, happening = pod["metadata"]["name"], self.storm.random.choice(["finish", "delete", "recreate"])
+            self.touched.add(name)
+            with suppress(RefusedError):
+                if happening == "finish":
+                    self.api.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
+                    return
+                self.api.delete(pod)
+                if happening == "recreate":
+                    self.api.create(make.pod(self.ns, name, schedulerName=pod["spec"]["schedulerName"]))
+
+        self.storm.meddle = meddle if self.storm.random.random() < 0.6 else lambda: None
+
+    def converge(self, module, between=lambda result: None, constants=None, **args):
+        """A stormy run, which may claim success only if it did the job, then a calm one that must finish it."""
+        result = self.stormy(module, constants, **args)
+        between(result)
+        calm = self.calm(module, constants=constants, **args)
+        assert not calm["failed"], calm["msg"]
+        if result and not result["failed"] and not self.touched:
+            assert not calm["changed"], calm["text"]
+        assert not self.calm(module, constants=constants, **args)["changed"]
+
+
+def hand_over(trial, state, module="kueue_import"):
+    scene, api, ns = Scene(trial.cluster, trial.ns), trial.api, trial.ns
+    pods = scene.pods(6)
+    scene.job("job")
+    scene.group("ring", ["1", "2"])
+    if state == "absent":
+        scene.succeed()
+    one = module == "kueue_workload"
+    target = (
+        {"namespace": ns, "name": "ring-0", "queue": "main"}
+        if one
+        else {"namespaces": [ns], "rules": [{"toLocalQueue": "main"}]}
+    )
+    watches, violations = [SafetyWatch(api, ns, ("Pod", "Job"))], []
+
+    def restart():
+        violations.extend(watches.pop().violations())
+        trial.cluster.restart_api_server()
+        watches.append(SafetyWatch(api, ns, ("Pod", "Job")))
+
+    def between(result):
+        if result and not result["failed"]:
+            assert scene.policies() == {"main": "None"}
+        handed_over = {name.partition("-")[0] for name in (*scene.labelled(), *scene.labelled("Job"))}
+        for name, outcome in outcomes(result).items() if result else ():
+            if outcome in ("imported", "removed") and name not in trial.touched:
+                assert (name in handed_over) == (outcome == "imported"), name
+        scene.age_heartbeats()
+
+    trial.storm.restart = restart
+    trial.churn(pods)
+    with QueueController(api, ns) if trial.storm.random.random() < 0.5 else nullcontext():
+        trial.converge(module, between, scene.constants, state=state, dry_run=False, wait_timeout=40, **target)
+    assert violations + watches[0].violations() == []
+    scene.assert_clean()
+    running = {
+        o["metadata"]["uid"] for kind in ("Pod", "Job") for o in api.items(kind, ns) if is_labelled_and_running(o)
+    }
+    owned = {ref["uid"] for workload in scene.workloads().values() for ref in workload["metadata"]["ownerReferences"]}
+    assert owned == running
+    assert (len(running) >= 2) if state == "present" else not running
+
+
+def label_pods(trial):
+    pods = trial.api.create_all(make.pod(trial.ns, f"p{n}") for n in range(8))
+    trial.churn(pods)
+    trial.converge("pod_labels", namespaces=[trial.ns], labels={"a": "b"})
+    assert all(labels(pod) == {"a": "b"} for pod in trial.api.items("Pod", trial.ns))
+
+
+def sync_jobs(trial, module, kind):
+    api, ns = trial.api, trial.ns
+    with suppress(RefusedError):
+        api.create(gang.queue("default"))
+    jobs = api.create_all(gang.training_job(ns, f"old{n}") for n in range(6))
+    trial.calm(module, namespaces=[ns])
+    before = gang.by_name(api, kind, ns)
+    api.patch(jobs[0], gang.FINISHED, "status")
+    api.delete(jobs[1])
+    api.patch(jobs[2], {"spec": {"pytorchReplicaSpecs": {"Worker": {"replicas": 7}}}})
+    api.create_all(gang.training_job(ns, f"new{n}") for n in range(3))
+
+    def nothing_pruned_wrongly(_=None):
+        now = gang.by_name(api, kind, ns)
+        assert all(now[f"old{n}"]["metadata"]["uid"] == before[f"old{n}"]["metadata"]["uid"] for n in range(2, 6))
+
+    trial.converge(module, nothing_pruned_wrongly, namespaces=[ns])
+    nothing_pruned_wrongly()
+    after = gang.by_name(api, kind, ns)
+    assert sorted(after) == ["new0", "new1", "new2", "old2", "old3", "old4", "old5"]
+    assert 8 in after["old2"]["spec"].values()
+
+
+def group_pods(trial):
+    api, ns = trial.api, trial.ns
+    with suppress(RefusedError):
+        api.create(gang.queue("default"))
+    kept, emptied = (api.create(gang.workload(ns, name)) for name in ("kept", "emptied"))
+    api.create(gang.volcano_pod(ns, "kept-0", kept))
+    last = api.create(gang.volcano_pod(ns, "emptied-0", emptied))
+    trial.calm("volcano_podgroups", namespaces=[ns])
+    uid = gang.by_name(api, gang.VOLCANO, ns)[gang.group_name(kept)]["metadata"]["uid"]
+    api.patch(emptied, {"spec": {"replicas": 0}})
+    api.delete(last)
+    trial.churn(api.create_all(gang.volcano_pod(ns, f"p{n}") for n in range(5)))
+    trial.converge("volcano_podgroups", namespaces=[ns])
+    groups, links = gang.by_name(api, gang.VOLCANO, ns), gang.links(api, ns)
+    assert groups[gang.group_name(kept)]["metadata"]["uid"] == uid
+    assert gang.group_name(emptied) not in groups
+    running = [pod["metadata"]["name"] for pod in api.items("Pod", ns) if pod["status"]["phase"] == "Running"]
+    assert all(links[name] in groups for name in running)
+
+
+def steer(trial, state):
+    scene, sent = VolcanoScene(trial.api, trial.ns), Counter()
+    jobs = {f"j{n}": scene.job(name=f"j{n}", labels={"a": "b"}, maxRetry=9) for n in range(4)}
+
+    def consume(call, reply):
+        """At once, as Volcano does, so that a Command whose reply is lost leaves no trace."""
+        if call.method == "POST" and reply.status == 201:
+            command = json.loads(reply.body)
+            name = command["target"]["name"]
+            sent[name] += 1
+            trial.api.delete(command)
+            done = {"phase": "Aborted"} if state == "suspended" else {"phase": "Running", "retryCount": sent[name]}
+            scene.set_phase(jobs[name], version=sent[name], **done)
+
+    trial.storm.after_write = consume
+    args = {"namespace": trial.ns, "label_selector": "a=b", "state": state, "wait_timeout": 40}
+    args |= {"token": "once"} if state == "restarted" else {}
+    result = trial.stormy("volcano_job", {"volcano.errand.UNSURE_SECONDS": 1}, **args)
+    if result and not result["failed"]:
+        assert sent == dict.fromkeys(jobs, 1)
+    wait_for(lambda: not scene.commands(), "the Commands to be consumed")
+    trial.calm("volcano_job", constants={"volcano.plan.CLAIM_GRACE_SECONDS": 0}, wait=False, **args)
+    sent.update(name for name, _ in scene.sent())
+    assert max(sent.values()) == 1
+
+
+SCENARIOS = {
+    "import": partial(hand_over, state="present"),
+    "undo": partial(hand_over, state="absent"),
+    "workload": partial(hand_over, state="present", module="kueue_workload"),
+    "pod_labels": label_pods,
+    "podgroup": partial(sync_jobs, module="podgroup", kind=gang.VOLCANO),
+    "pdb": partial(sync_jobs, module="pdb", kind=gang.BUDGET),
+    "volcano_podgroups": group_pods,
+    "suspend": partial(steer, state="suspended"),
+    "restart": partial(steer, state="restarted"),
+}
+
+
+@pytest.mark.parametrize(("seed", "scenario"), list(zip(range(RUNS), itertools.cycle(SCENARIOS))))
+def test_faults_lose_nothing(cluster, ns, proxy, start_module, seed, scenario):
+    SCENARIOS[scenario](Trial(cluster, ns, proxy, start_module, seed))
+
+
+def test_a_kill_at_each_write_of_the_import_and_the_undo(cluster, ns, proxy):
+    scene = Scene(cluster, ns)
+    scene.job("job")
+    scene.group("ring", ["1", "2"])
+    watch = SafetyWatch(cluster.api, ns, ("Pod", "Job"))
+    kills = Counter()
+    for nth in itertools.count(1):
+        for state, workloads in (("present", 2), ("absent", 0)):
+            kills[state] += scene.signal_at(proxy, nth, state=state, workers=1) is None
+            admitted = {w["metadata"]["uid"] for w in scene.workloads().values() if w.get("status")}
+            scene.age_heartbeats()
+            scene.succeed(state=state)
+            scene.assert_clean()
+            assert len(scene.workloads()) == workloads
+            assert not workloads or admitted <= {w["metadata"]["uid"] for w in scene.workloads().values()}
+        if kills["present"] < nth:
+            break
+    assert kills == {"present": 10, "absent": 7}
+    assert watch.violations() == []
