@@ -99,7 +99,8 @@ def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
         if name in fields:
             raise Failure(f"{value.place}: the key {key!r} is a duplicate. Keep one.")
         fields[name] = value
-    return {name: value for name, value in fields.items() if value.value not in (None, "")}
+    # Kueue's importer takes an empty value for a missing key. An empty `where` would match all by accident.
+    return {name: value for name, value in fields.items() if value.value not in (None, "") or name == "where"}
 
 
 def _labels(node: Node | None) -> dict[str, str]:

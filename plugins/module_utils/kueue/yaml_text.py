@@ -72,13 +72,11 @@ def _decode(content: bytes) -> str:
     if encoding == "utf-8-sig" and b"\0" in content[:2]:
         encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     # Only comments can rightly hold other than ASCII; a replaced character anywhere else is refused later.
-    text = content.decode(encoding, errors="replace").rstrip("\x1a")
-    # JSON may be indented with tabs, which YAML forbids.
-    return (
-        re.sub(r"(?m)^[ \t]+", " ", text)
-        if text.lstrip()[:1] in ("[", "{")
-        else re.sub(r"(?m)^[ \t]+(?=\r?$)", "", text)
-    )
+    text = content.decode(encoding, errors="replace").rstrip("\x1a").replace("\N{NO-BREAK SPACE}", " ")
+    if re.match(r"(?:\s|//.*+)*+[\[{]", text):
+        # JSON may be indented with tabs, which YAML forbids, and editors let it have // comments.
+        return re.sub(r"(?m)^(?:[ \t]*+//.*|[ \t]+)", " ", text)
+    return re.sub(r"(?m)^[ \t]++(?=\r?$)", "", text)
 
 
 class _Builder:

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -43,9 +44,10 @@ def route(mapping, labels=None, priority="", requested=()):
         RULES.replace("\n", "\r\n").encode("utf-8-sig"),
         RULES.replace("toLocalQueue", "tolocalqueue") + "\t\n",
         *(RULES.encode(name) for name in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")),
-        json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
+        RULES.replace(": ", ":\N{NO-BREAK SPACE}"),
+        "// as JSON\n" + json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
     ],
-    ids=range(10),
+    ids=itertools.count(),
 )
 def test_a_file_means_the_same_however_it_was_saved(content):
     mapping = load(content)
@@ -81,6 +83,7 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n i
         ("- skip: maybe\n", "Write true or false"),
         ("- toLocalQueue: Not_A_Name\n", "cannot name a LocalQueue"),
         ("- match: {where: 'a['}\n  skip: true\n", "line 1: the JMESPath"),
+        ("- match: {where: }\n  skip: true\n", "line 1: the JMESPath"),
         ("- match: {resources: cpu}\n  skip: true\n", "is a list of names"),
         ("match:\n  labels: {}\n", "begin it with '- '"),
         ("a: b\n", "needs queue_label"),
@@ -92,7 +95,7 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n i
         ("#" * (2**20 + 1), "larger than 1 MiB"),
         (BOMB, "more than 200000 values"),
     ],
-    ids=range(19),
+    ids=itertools.count(),
 )
 def test_errors_name_the_line_and_the_cause(content, message):
     with pytest.raises(Failure) as raised:
