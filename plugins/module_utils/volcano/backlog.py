@@ -10,8 +10,8 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from .cache import Change
 from .job import Job, JobKey
-from .mirror import Change
 
 HOLD_SECONDS = 0.5
 

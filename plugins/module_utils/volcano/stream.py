@@ -18,10 +18,10 @@ from ..kube.resources import PODS
 from ..kube.transport import backoff
 from ..kube.watch import Watch
 from .backlog import Backlog
+from .cache import Change, ControllerCache
 from .command import Command
 from .events import Subject
 from .job import Job
-from .mirror import Change, Mirror
 from .pod import JOB_NAME, Pod
 from .pod_group import PodGroup
 from .prediction import Prediction
@@ -55,19 +55,19 @@ class Stream:
         stop: threading.Event,
     ) -> None:
         self._client, self._emit, self._stop = client, emit, stop
-        self._mirror, self._backlog = Mirror(), Backlog()
+        self._cache, self._backlog = ControllerCache(), Backlog()
         self._feeds = [feed for name in namespaces for feed in _feeds_of(name)] if namespaces else _feeds_of(None)
 
     def run(self) -> None:
         """Until `stop` is set. Only a failure of the first list, or a missing permission, is raised."""
-        self._mirror.load(self._list())
+        self._cache.load(self._list())
         log.info("Watching Volcano Jobs at %s", self._client.connection.public_server)
         must_list, failures = False, 0
         while not self._stop.is_set():
             started = time.monotonic()
             try:
                 if must_list:
-                    for prediction in self._mirror.catch_up(self._list()):
+                    for prediction in self._cache.catch_up(self._list()):
                         self._emit(prediction, True)
                     must_list = False
                 self._watch()
@@ -134,7 +134,7 @@ class Stream:
                     self._apply(consequence)
 
     def _apply(self, change: Change) -> Prediction | None:
-        if prediction := self._mirror.apply(change):
+        if prediction := self._cache.apply(change):
             self._emit(prediction, False)
         return prediction
 

@@ -19,7 +19,7 @@ class Change:
     deleted: bool = False
 
 
-class Mirror:
+class ControllerCache:
     def __init__(self) -> None:
         self._by_uid: dict[str, Subject] = {}
         self._jobs: dict[JobKey, Job] = {}

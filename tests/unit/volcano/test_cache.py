@@ -1,6 +1,6 @@
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.backlog import HOLD_SECONDS, Backlog
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.cache import Change, ControllerCache
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.job import Job
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.mirror import Change, Mirror
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod import Pod
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod_group import PodGroup
 
@@ -15,10 +15,10 @@ def at(version, obj):
 
 
 def missed(before, after):
-    mirror = Mirror()
-    mirror.load(before)
-    events = [(p.event.name, p.event.pod) for p in mirror.catch_up(after)]
-    assert mirror.catch_up(after) == []
+    cache = ControllerCache()
+    cache.load(before)
+    events = [(p.event.name, p.event.pod) for p in cache.catch_up(after)]
+    assert cache.catch_up(after) == []
     return [event for event in events if event[0] not in ("OutOfSync", "PodPending", "PodRunning")]
 
 
