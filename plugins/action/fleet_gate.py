@@ -7,7 +7,7 @@ from ansible.utils.display import Display
 from ..module_utils.kube.objects import Json
 from ..module_utils.task.text import printable
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet.ledger import NOT_BEGUN, Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Stage
 
 
@@ -15,7 +15,7 @@ class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
         ledger = Ledger()
         if not ledger.begun:
-            return failure("The preflight task has not run. Run the playbook from its start.")
+            return failure(NOT_BEGUN)
         fleet, stage = ledger.fleet(), Stage(self.variables.get(STAGE_VARIABLE, Stage.RUN))
         cluster = fleet.cluster(self.host)
         if error := fleet.inventory_errors.get(self.host):

@@ -7,14 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils.kube.errors import Failure
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction
 from ..plugin_utils.controller_files import find_on_controller
-from ..plugin_utils.fleet.identity import identify
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Cluster, Run, Stage
 from ..plugin_utils.fleet.waves import parse_serial
@@ -42,9 +40,9 @@ class ActionModule(ControllerAction):
             if run.rollout:
                 self._read_rollout_settings(run, cluster)
             self._find_cluster(run, cluster)
-        except (Failure, AnsibleError) as error:
+        except Exception as error:  # noqa: BLE001 - the other hosts must learn of it, whatever it is
             # fleet_gate raises it, once every host has been looked at.
-            cluster.inventory_error = str(error)
+            cluster.inventory_error = str(error) or repr(error)
 
         ledger = Ledger()
         ledger.save_cluster(cluster)
@@ -72,7 +70,10 @@ class ActionModule(ControllerAction):
                 "This host has neither k8s_kubeconfig nor k8s_context, so it would act on whichever cluster is "
                 "current. Set one of them."
             )
-        if cluster.roles and (run.rollout or len(run.hosts) > 1):
+        if cluster.roles and run.spans_a_fleet:
+            # Ansible compiles a collection's files anew in every run, so load only what this one needs.
+            from ..plugin_utils.fleet.identity import identify
+
             identify(cluster, self._located(kubeconfig), None if context is None else str(context))
 
     def _located(self, kubeconfig: Any) -> Any:

@@ -16,6 +16,8 @@ from ...module_utils.kube.objects import Json
 from ..report_files import safe_name, write_whole
 from .state import Cluster, Fleet, Run
 
+NOT_BEGUN = "The preflight task has not run. Run the playbook from its start."
+
 
 class Ledger:
     def __init__(self) -> None:

@@ -113,7 +113,7 @@ function showAll() {
   const sections = [
     ["errors", 10, data.errors.filter(here), drawProblem],
     ["quota", 12, quota.filter((row) => chosen("cluster", row.host)), drawQuota],
-    ["warnings", 5, data.warnings.filter(here), drawProblem],
+    ["warnings", 3, data.warnings.filter(here), drawProblem],
   ];
   for (const [id, pageSize, items, draw] of sections) {
     $(`#${id}`).hidden = items.length === 0;

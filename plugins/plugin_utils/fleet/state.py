@@ -55,6 +55,10 @@ class Run:
     serial: list[str] = field(default_factory=lambda: list(waves.DEFAULT_SERIAL))
     report_dir: str = ""
 
+    @property
+    def spans_a_fleet(self) -> bool:
+        return self.rollout or len(self.hosts) > 1
+
 
 @dataclass
 class Cluster:
