@@ -1,6 +1,7 @@
 ---
 # What making the changes adds to plan.yml, which must be applied too. It cannot create or delete a pod or a job.
-# Leave out the rules of the roles that you do not run.
+# Leave out the rules of the roles that you do not run. Where OwnerReferencesPermissionEnforcement is on, as on
+# OpenShift, add update on pods/finalizers, jobs/finalizers and the like for each kind that will own an object.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -15,13 +16,13 @@ rules:
   # kueue_import
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, patch, watch]
+    verbs: [patch, watch]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get, patch, watch]
+    verbs: [patch, watch]
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs]
-    verbs: [get, patch, watch]
+    verbs: [patch, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [create, delete, get, patch, watch]

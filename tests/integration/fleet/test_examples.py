@@ -13,7 +13,9 @@ from sandbox import objects as make
 from sandbox.api import Api, RefusedError
 from sandbox.commands import ROOT
 from sandbox.demo.seed import seed as seed_demo
-from tests.integration.fleet.scene import asking_for, seed
+from sandbox.processes import wait_for
+from tests.integration.fleet.scene import asking_for, imported, seed
+from tests.support.kueue_stand_in import QueueController, queue_label_webhook
 from tests.support.playbooks import run_playbook
 
 pytestmark = pytest.mark.xdist_group("fleet_examples")
@@ -129,6 +131,26 @@ def test_every_role_plans_applies_and_undoes(fleet):
     assert run("apply") == [2, 2, 1, 1]
     absent = {f"{role}_state": "absent" for role in ("kueue_import", "gang", "volcano_podgroups")}
     assert run("apply", "--skip-tags", "volcano_jobs", **absent) == [0, 0, 0, 1]
+
+
+def test_the_webhook_exemption_needs_its_own_role(fleet):
+    cluster, ns = fleet["b"], "kueue"  # the stand-in names its configuration after the namespace
+    seed(cluster.api, ns)
+    variables = asking_for(ns, "kueue_import") | {"kueue_import_webhook_exemption": True}
+    options = {"kubeconfig": kubeconfig(cluster, "apply"), "variables": variables}
+    pod = cluster.api.get("Pod", ns, "trainer-0")
+    with queue_label_webhook(cluster, pod) as configuration, QueueController(cluster.api, ns):
+        mark = cluster.audit_mark()
+        assert "examples/rbac" in run_playbook("import.yml", **options).output
+        assert (imported(cluster.api, ns), cluster.writes_since(mark)) == (0, [])
+
+        for document in documents("rbac/webhook-exemption.yml"):
+            cluster.api.create(document)
+        wait_for(lambda: not refusals(cluster, "apply", mark), "the role to apply")
+        played = run_playbook("import.yml", **options)
+        assert played.code == 0, played.output
+        assert (imported(cluster.api, ns), refusals(cluster, "apply", mark)) == (2, [])
+        assert not any(hook.get("matchConditions") for hook in cluster.api.fresh(configuration)["webhooks"])
 
 
 def test_the_plan_identity_only_reads_and_the_apply_identity_cannot_delete_work(fleet):

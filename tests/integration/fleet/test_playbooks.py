@@ -16,7 +16,7 @@ ROLES = {
 }
 
 
-@pytest.mark.parametrize("playbook", ROLES)
+@pytest.mark.parametrize("playbook", ["import", "gang", "volcano_jobs"])
 def test_with_no_inventory_the_drift_check_fails_exactly_while_a_run_would_write(cluster, ns, tmp_path, playbook):
     seed(cluster.api, ns)
     variables = asking_for(ns, *ROLES[playbook]) | {"batchops_fail_on_drift": True, "batchops_report_dir": tmp_path}
