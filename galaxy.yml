@@ -1,4 +1,4 @@
----
+---  # noqa: galaxy[no-repository]
 namespace: batchops
 name: scheduling
 version: 1.0.0

@@ -1,4 +1,4 @@
-"""A small fleet, driven by the example GitOps repository: plan, roll out, and check for drift."""
+"""A small fleet, driven by the example GitOps repository: a rollout, and a check for drift."""
 
 from __future__ import annotations
 
@@ -26,8 +26,7 @@ def show() -> None:
             _vary(cluster)
         kubeconfig = Path(os.pathsep.join(str(cluster.kubeconfig) for cluster in clusters))
 
-        play("Plan on a fleet of three, as for a pull request", kubeconfig, *_rollout("plan"), "--check")
-        play("Roll it out in waves, as after the merge", kubeconfig, *_rollout("rollout"))
+        play("Plan on a fleet of three, and roll out in waves", kubeconfig, *_rollout("rollout"))
         marks = [cluster.audit_mark() for cluster in clusters]
         play("Check for drift", kubeconfig, *_rollout("drift"), "--check", "-e", "batchops_fail_on_drift=true")
         for cluster, mark in zip(clusters, marks, strict=True):
@@ -36,14 +35,19 @@ def show() -> None:
 
 
 def _vary(cluster: Cluster) -> None:
-    cluster.api.create(
-        {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": "default"}}
-    )
-    size = {"cpu": "4", "memory": "16Gi", GPU: "1"}
-    cluster.api.create_all(
-        make.pod("vision", f"distil-{n}", {"workload": "training"}, requests=size, node="a100-1")
+    """Only the last cluster ends up over its quota."""
+    api = cluster.api
+    api.apply({"kind": "Queue", "metadata": {"name": "default"}, "spec": {"weight": 1}}, "sandbox")
+    quotas = make.resource_group({"a100": _size(12), "t4": _size(8)})
+    api.patch(make.cluster_queue("research"), {"spec": {"resourceGroups": [quotas]}})
+    api.create_all(
+        make.pod("vision", f"distil-{n}", {"workload": "training"}, requests=_size(1), node="a100-1")
         for n in range(FLEET[cluster.name][1])
     )
+
+
+def _size(gpus: int) -> dict[str, str]:
+    return {"cpu": str(4 * gpus), "memory": f"{16 * gpus}Gi", GPU: str(gpus)}
 
 
 def _rollout(reports: str) -> list[str]:
