@@ -43,7 +43,7 @@ options:
   token:
     description:
       - Names one restart, such as a pipeline's number. Required for V(restarted).
-      - Its hash is kept in an annotation of the job.
+      - Its hash is kept in an annotation of the job, so the same token does restart a job that is submitted later.
     type: str
   force:
     description: Send a resume or restart even if it uses up C(spec.maxRetry), which leaves the job Failed.

@@ -138,6 +138,9 @@ class Errand:
         command = sender.find(self.job.namespace, name)
         if command and not command.sent_by:
             return " The pending Command is not ours, and stays."
+        if command and self.delivery is Delivery.SENT and command.sent_by != sender.run_id and self.wish.token:
+            # Volcano has taken ours, and a later run reused the name. Freeing the token could restart the job twice.
+            command = None
         if command is None or not sender.withdraw(command):
             return "" if self.delivery is Delivery.UNSURE else " Its Command is gone, and may yet take effect."
         self.delivery = None

@@ -23,7 +23,7 @@ from .job import (
 )
 from .phases import NONE, effect_of
 from .policies import ABORT_JOB, RESTART_JOB, RESUME_JOB, SYNC_JOB
-from .tokens import Claim, claim_on
+from .tokens import Claim, claim_on, claims_on
 from .wishes import RESTARTED, Wish
 
 # For this long after a token is claimed, its restart may yet show.
@@ -33,7 +33,7 @@ CLAIM_GRACE_SECONDS = 60
 class Step(Enum):
     DONE = auto()
     SEND = auto()
-    # A Command would be lost now; plan again later.
+    # A Command would be lost now, or might fail the job; plan again later.
     HOLD = auto()
     # It is on its way already, and must get no Command from us.
     FOLLOW = auto()
@@ -76,6 +76,8 @@ def plan(wish: Wish, job: Job, pending: Sequence[Command], now: datetime) -> Mov
         )
     if move.step is Step.SEND and wish.action in actions:
         return Move(Step.FOLLOW, "An equal Command is pending.", move.claims)
+    if move.claims and job.retries_left == 1 and not wish.force and _restart_in_flight(job, now):
+        return Move(Step.HOLD, caveat="A restart by another token has yet to show, and may leave these jobs no retry")
     return move
 
 
@@ -162,7 +164,7 @@ def _with_spent_token(job: Job, claim: Claim, pending_actions: set[str], now: da
         return Move(Step.FOLLOW if job.phase == RESTARTING else Step.DONE, "This token has restarted it already.")
     if RESTART_JOB in pending_actions:
         return Move(Step.FOLLOW, "An equal Command is pending.")
-    if now - claim.time < timedelta(seconds=CLAIM_GRACE_SECONDS):
+    if _is_recent(claim, now):
         caveat = "Another run has just spent the token on these jobs, but they have not restarted yet"
         return Move(Step.FOLLOW, "Another run has just spent this token.", caveat=caveat)
     return Move(
@@ -170,6 +172,15 @@ def _with_spent_token(job: Job, claim: Claim, pending_actions: set[str], now: da
         "An earlier run spent this token, but the job has not restarted: that run was killed, or its Command was "
         "lost. To restart it, use a new token.",
     )
+
+
+def _restart_in_flight(job: Job, now: datetime) -> bool:
+    """Volcano deletes a Command, then the pods, and only then counts the retry. Meanwhile only the claim shows it."""
+    return any(claim.retry_count == job.retry_count and _is_recent(claim, now) for claim in claims_on(job))
+
+
+def _is_recent(claim: Claim, now: datetime) -> bool:
+    return now - claim.time < timedelta(seconds=CLAIM_GRACE_SECONDS)
 
 
 def _is_doomed(job: Job) -> bool:

@@ -36,7 +36,8 @@ class Sender:
         except Failure as failure:
             if may_have_landed(failure):
                 return Delivery.UNSURE
-            if isinstance(failure, ApiError) and failure.conflict:
+            # Admission, a ResourceQuota's for one, answers with conflicts too, and then no Command exists.
+            if isinstance(failure, ApiError) and failure.conflict and "already exists" in failure.detail:
                 return Delivery.DUPLICATE
             raise
         return Delivery.SENT

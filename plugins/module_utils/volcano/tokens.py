@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from ..kube.objects import PREFIX, Json, format_time, parse_time
 from .job import Job
 
+_KEY_PREFIX = f"{PREFIX}restart-"
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -24,12 +26,19 @@ class Claim:
 
 
 def claim_key(token: str) -> str:
-    return f"{PREFIX}restart-{hashlib.sha256(token.encode()).hexdigest()[:32]}"
+    return f"{_KEY_PREFIX}{hashlib.sha256(token.encode()).hexdigest()[:32]}"
 
 
 def claim_on(job: Job, token: str) -> Claim | None:
-    if (text := job.marks.get(claim_key(token))) is None:
-        return None
+    text = job.marks.get(claim_key(token))
+    return None if text is None else _parse(text)
+
+
+def claims_on(job: Job) -> list[Claim]:
+    return [_parse(text) for key, text in job.marks.items() if key.startswith(_KEY_PREFIX)]
+
+
+def _parse(text: str) -> Claim:
     try:
         record = json.loads(text)
         return Claim(str(record["run"]), int(record["retryCount"]), parse_time(record["time"]).astimezone(UTC))

@@ -234,6 +234,54 @@ def test_a_refused_command_frees_the_token(scene, proxy, run):
     assert (result["failed"], result["changed"], claims(scene, job)) == (True, False, {})
 
 
+def test_a_conflict_from_admission_is_not_taken_for_an_equal_command(scene, proxy, run):
+    scene.job()
+    proxy.intercept = lambda call: refusal(409) if call.method == "POST" else call.forward()
+    result = run(state="suspended", wait=False, kubeconfig=str(proxy.kubeconfig))
+    assert (result["failed"], result["changed"]) == (True, False)
+
+
+def test_an_equal_command_that_wins_the_race_is_enough(scene, proxy, run):
+    scene.job()
+
+    def lose_the_race(call):
+        if call.method == "POST":
+            call.forward()
+        return call.forward()
+
+    proxy.intercept = lose_the_race
+    result = run(state="suspended", wait=False, kubeconfig=str(proxy.kubeconfig))
+    assert (result["failed"], result["changed"], scene.sent()) == (False, False, [("train", "AbortJob")])
+
+
+def test_a_later_runs_command_of_the_same_name_does_not_free_the_token(scene, proxy, run):
+    job = scene.job()
+
+    def overtake(call):
+        reply = call.forward()
+        if call.method == "POST":
+            name = scene.await_command()["metadata"]["name"]
+            scene.consume()
+            later = build.command(job, "RestartJob", name)
+            scene.api.create(build.with_metadata(later, annotations={"scheduling.batchops.io/run": "later"}))
+        return reply
+
+    proxy.intercept = overtake
+    assert "may yet take effect" in run(**RESTART, wait_timeout=0, kubeconfig=str(proxy.kubeconfig))["msg"]
+    assert (len(claims(scene, job)), scene.sent()) == (1, [("train", "RestartJob")])
+
+
+def test_a_restart_that_has_yet_to_show_counts_against_max_retry(cluster, scene, start, run):
+    job = scene.job(status={"retryCount": 1})
+    run(**RESTART, wait=False)
+    scene.consume()
+    second = start(state="restarted", token="b", wait=False)
+    await_looks(cluster)
+    scene.set_phase(job, "Pending", retryCount=2)
+    assert "maxRetry (3" in second.result()["msg"]
+    assert scene.sent() == []
+
+
 def test_a_withdrawal_that_volcano_may_have_beaten_keeps_the_token(scene, proxy, run):
     job = scene.job()
 

@@ -99,6 +99,21 @@ def test_a_spent_token_never_writes(phase, retries, pending, age, step):
     assert (planned.step, planned.writes) == (step, False)
 
 
+@pytest.mark.parametrize(
+    ("retries", "claimed_at", "age", "force", "step"),
+    [
+        (1, 1, 5, False, Step.HOLD),
+        (1, 1, 5, True, Step.SEND),
+        (1, 1, 999, False, Step.SEND),
+        (1, 0, 5, False, Step.SEND),
+        (0, 0, 5, False, Step.SEND),
+    ],
+)
+def test_another_tokens_restart_is_awaited_if_it_takes_the_last_retry(retries, claimed_at, age, force, step):
+    other = claim_patch("other", Claim("earlier", claimed_at, NOW - timedelta(seconds=age)))["metadata"]
+    assert move(wish("restarted", force=force), "Running", retries=retries, **other).step is step
+
+
 @pytest.mark.parametrize("record", ["", "[]", '{"run": 1}'])
 def test_a_damaged_record_still_spends_its_token(record):
     assert move(wish("restarted"), "Running", annotations={claim_key("t"): record}).step is Step.DONE
