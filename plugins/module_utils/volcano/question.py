@@ -23,6 +23,7 @@ _PARSERS: Mapping[str, Callable[[Json], Subject | None]] = {
     "Command": Command.parse,
 }
 _DETAILS = {"task": str, "pod": str, "partition": str, "action": str, "exit_code": int, "job_version": int}
+_NUMBERS = ("maxRetry", "minAvailable", "minSuccess", "replicas", "exitCode")
 
 
 def volcano_action(
@@ -31,6 +32,7 @@ def volcano_action(
     parsed = _subject(job, "The input")
     if not isinstance(parsed, Job):
         raise Failure("The input is not a Job of batch.volcano.sh/v1alpha1. Pipe the whole job into the filter.")
+    _require_plain_spec(job.get("spec") or {})
     members = None if pods is None else _members(pods, parsed)
     if old is None and new is None:
         tally = parsed.tally if members is None else Tally.of(members)
@@ -56,6 +58,22 @@ def _subject(obj: Any, where: str) -> Subject | None:
         return _PARSERS[kind](obj)
     except (AttributeError, KeyError, TypeError) as error:
         raise Failure(f"{where} is not a well-formed {kind} ({error!r}). Give it as the cluster returns it.") from None
+
+
+def _require_plain_spec(spec: Json) -> None:
+    """A manifest has passed no schema, and a quoted exit code would quietly match nothing."""
+    holders = {"spec": spec} | {f"spec.tasks[{index}]": task for index, task in enumerate(spec.get("tasks") or [])}
+    policies = {
+        f"{path}.policies[{index}]": policy
+        for path, holder in holders.items()
+        for index, policy in enumerate(holder.get("policies") or [])
+    }
+    for path, part in (holders | policies).items():
+        for key in _NUMBERS:
+            if key in part and (not isinstance(part[key], int) or isinstance(part[key], bool)):
+                raise Failure(f"{path}.{key} is {part[key]!r}. Give a whole number, or leave it out.")
+        if not isinstance(part.get("events") or [], list):
+            raise Failure(f"{path}.events is {part['events']!r}. Give a list, or use event.")
 
 
 def _members(pods: Any, job: Job) -> list[Pod]:

@@ -88,6 +88,10 @@ def test_a_timeout_delays_the_action(event, timeout, delay, cancelled_by):
         (job(), {"event": "PodFailed", "old": pod(job())}, "either"),
         (job(), {"old": pod(job()), "new": job()}, "different kinds"),
         (job(), {"event": "PodFailed", "pods": {}}, "not a list"),
+        (job(maxRetry="3"), {"event": "PodFailed"}, "spec.maxRetry is '3'"),
+        (job(minAvailable=None), {"event": "PodFailed"}, "spec.minAvailable is None"),
+        (job({"exitCode": "137", "action": "AbortJob"}), {"event": "PodFailed"}, "exitCode is '137'"),
+        (job({"events": "PodFailed", "action": "AbortJob"}), {"event": "PodFailed"}, "Give a list"),
     ],
 )
 def test_bad_input_is_named(given, options, message):
