@@ -18,6 +18,7 @@ MANAGED_FIELDS = f"{PREFIX}managed-fields"
 LABEL = "metadata.labels."
 ANNOTATION = "metadata.annotations."
 QUEUE = "spec.queue"
+MIN_MEMBER = "spec.minMember"
 MIN_RESOURCES = "spec.minResources"
 
 # Values by path. A path has at most three steps, so that the last may hold dots: metadata.labels.volcano.sh/x
@@ -86,6 +87,9 @@ def _recorded(obj: Json) -> list[str]:
 
 
 def _same(path: str, actual: Any, wanted: Any) -> bool:
+    if path == MIN_MEMBER:
+        # Volcano leaves a zero out whenever it writes a group.
+        return bool((actual or 0) == (wanted or 0))
     if path != MIN_RESOURCES:
         return bool(actual == wanted)
     try:

@@ -10,7 +10,7 @@ from ..kube.errors import Failure
 from ..kube.names import is_object_name, require_label_key
 from ..kube.objects import Json
 from ..kube.quantity import Amounts, add, format_amounts, parse_amounts, parse_quantity, times
-from .blueprint import ANNOTATION, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
+from .blueprint import ANNOTATION, MIN_MEMBER, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
 from .jobs import Job
 from .schedulers import DEFAULT_QUEUE, SCHEDULER_PLUGINS, SCHEDULERS, VOLCANO, Scheduler
 
@@ -60,7 +60,7 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) ->
     if resources is None:
         resources = format_amounts(gang_resources(job, members, priorities))
     parse_amounts(resources)
-    managed: Json = {"spec.minMember": members, MIN_RESOURCES: resources or None}
+    managed: Json = {MIN_MEMBER: members, MIN_RESOURCES: resources or None}
     unless_set = {}
     if options.scheduler is VOLCANO:
         priority_class = options.priority_class or job.policy.get("priorityClass") or None

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..kube.objects import (
     PREFIX,
     Json,
     annotations_of,
+    controller_of,
     controller_reference,
     dig,
     is_terminating,
@@ -51,6 +52,7 @@ class Job:
     replica_types: list[ReplicaType]
     policy: Json  # as Kubeflow's schedulingPolicy
     pod_selector: Json
+    manual_selector: bool  # nothing then keeps it from matching the pods of others
     completions: int  # how many pods will have succeeded at most
     succeeded: int
     idle: str  # why it needs no objects, if so
@@ -79,6 +81,7 @@ class Job:
             replica_types=types,
             policy=policy,
             pod_selector=selector,
+            manual_selector=bool(spec.get("manualSelector")),
             completions=spec.get("completions") or sum(each.replicas for each in types),
             succeeded=sum(dig(status, "succeeded") or 0 for status in statuses),
             idle=why_idle(obj),
@@ -115,9 +118,15 @@ class JobsByPod:
             label = min((job.pod_selector.get("matchLabels") or {}).items(), default=None)
             self._index.setdefault((job.namespace, label), []).append((Selector.from_api(job.pod_selector), job))
 
-    def find(self, namespace: str, labels: Mapping[str, str]) -> Job | None:
+    def selecting(self, pod: Json) -> Iterator[Job]:
+        namespace, labels = namespace_of(pod), labels_of(pod)
         near = (entry for label in (None, *labels.items()) for entry in self._index.get((namespace, label), ()))
-        return next((job for selector, job in near if selector.matches(labels)), None)
+        return (job for selector, job in near if selector.matches(labels))
+
+    def find(self, pod: Json) -> Job | None:
+        """Of several, the pod's controller."""
+        controller = dig(controller_of(pod), "uid")
+        return max(self.selecting(pod), key=lambda job: job.uid == controller, default=None)
 
 
 def _why_off_limits(obj: Json) -> str:

@@ -22,7 +22,7 @@ from ..kube.objects import (
     uid_of,
 )
 from ..kube.quantity import Amounts, format_amounts, times
-from .blueprint import ANNOTATION, LABEL, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
+from .blueprint import ANNOTATION, LABEL, MIN_MEMBER, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
 from .owners import KUBEFLOW, why_idle
 from .quota_usage import quota_usage
 from .schedulers import DEFAULT_QUEUE, QUEUE_ANNOTATION, VOLCANO
@@ -30,7 +30,7 @@ from .schedulers import DEFAULT_QUEUE, QUEUE_ANNOTATION, VOLCANO
 IN_ANOTHER_GROUP = "The pod is in another PodGroup."
 
 _INHERITED_PREFIX = "volcano.sh/"
-_MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
+_SIZE_ANNOTATION = "scheduling.volcano.sh/group-min-member"
 _POD_LABELS = ("volcano.sh/preemptable", "volcano.sh/cooldown-time")
 _POD_ANNOTATIONS = (*_POD_LABELS, "volcano.sh/revocable-zone")
 _JDB_BY_PREFERENCE = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")
@@ -51,7 +51,7 @@ class Owner:
     def of(cls, obj: Json) -> Owner:
         # Volcano reads the annotations of Kubernetes' own controllers only.
         annotations = {} if obj["kind"] in KUBEFLOW else annotations_of(obj)
-        kept = {k: v for k, v in annotations.items() if k.startswith(_INHERITED_PREFIX) or k == _MIN_MEMBER}
+        kept = {k: v for k, v in annotations.items() if k.startswith(_INHERITED_PREFIX) or k == _SIZE_ANNOTATION}
         return cls(uid_of(obj), kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj))
 
 
@@ -106,11 +106,11 @@ def group_from(sample: Sample, owners: Mapping[str, Owner]) -> Blueprint:
     for reference in sample.owners:
         if owner := owners.get(reference["uid"]):
             inherited = owner.annotations | inherited
-    members = _integer(inherited.pop(_MIN_MEMBER, ""))
+    members = _integer(inherited.pop(_SIZE_ANNOTATION, ""))
     if members is None or not 0 <= members < 2**31:
         members = 1
     resources = format_amounts(times(sample.usage, members)) if members else None
-    managed = {**prefixed(ANNOTATION, inherited), **sample.fields, "spec.minMember": members, MIN_RESOURCES: resources}
+    managed = {**prefixed(ANNOTATION, inherited), **sample.fields, MIN_MEMBER: members, MIN_RESOURCES: resources}
     on_create = {"status.phase": "Pending"}
     if managed.get(QUEUE) == DEFAULT_QUEUE:
         # Volcano's webhook may put the namespace's queue in its place.

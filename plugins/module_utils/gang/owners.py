@@ -18,10 +18,10 @@ REPLICA_FIELDS = {
 KUBEFLOW = {kind: Resource("kubeflow.org", "v1", f"{kind.lower()}s", kind) for kind in REPLICA_FIELDS}
 JOB_KINDS = {**KUBEFLOW, JOBS.kind: JOBS}
 
-_KNOWN = {
-    (resource.api_version, resource.kind): resource
-    for resource in (*JOB_KINDS.values(), REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS, PODS)
-}
+# All the pods of one of these come from one template.
+ONE_TEMPLATE = (JOBS, REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS)
+
+_KNOWN = {(resource.api_version, resource.kind): resource for resource in (*KUBEFLOW.values(), *ONE_TEMPLATE, PODS)}
 
 
 def resource_of(reference: Json) -> Resource | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..kube.client import Client, Selection
-from ..kube.objects import Json, labels_of, name_of, namespace_of, owners_of
+from ..kube.objects import Json, name_of, namespace_of, owners_of
 from ..kube.resources import PODS, Resource
 from ..kube.scope import scan_namespaces
 from ..kube.selectors import Selector
@@ -48,7 +48,7 @@ def _count_succeeded(client: Client, jobs: Sequence[Job]) -> Counter[str]:
     index = JobsByPod(jobs)
 
     def digest(pod: Json) -> str | None:
-        job = index.find(namespace_of(pod), labels_of(pod))
+        job = index.find(pod)
         # A namesake that ran earlier may have left pods behind, and they must not shrink this job's budget.
         return job.uid if job and all(owner["uid"] == job.uid for owner in owners_of(pod)) else None
 

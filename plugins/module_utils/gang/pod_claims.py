@@ -9,7 +9,7 @@ from ..kube.objects import Json, controller_of, name_of, namespace_of
 from ..kube.resources import Resource
 from .blueprint import Blueprint
 from .ordinary_pods import Owner, Pod, Sample, group_from
-from .owners import resource_of
+from .owners import ONE_TEMPLATE, resource_of
 from .plan import Claim, Rules, Verdict
 
 
@@ -72,7 +72,13 @@ def _need(group: _Group, owners: Owners, *, inherit: bool) -> tuple[Blueprint | 
         return (Verdict.LEAVE, f"{idle} It still has pods.") if group.in_use else (Verdict.OBSOLETE, idle)
     if not group.samples:
         return Verdict.LEAVE, "There is no live pod to size the PodGroup from."
+    return group_from(_typical(group, owner), owners.by_uid if inherit else {}), ""
+
+
+def _typical(group: _Group, owner: Owner | None) -> Sample:
+    if resource_of(group.controller) not in ONE_TEMPLATE:
+        # Volcano goes by the first pod. A later one may be a worker that is cheaper to lose than its driver.
+        return min(group.samples, key=lambda each: each.created)
     # During a rollout, one of the pods that are here to stay.
     revision = owner and owner.update_revision
-    sample = max(group.samples, key=lambda each: (bool(revision) and each.revision == revision, each.created))
-    return group_from(sample, owners.by_uid if inherit else {}), ""
+    return max(group.samples, key=lambda each: (bool(revision) and each.revision == revision, each.created))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Sequence
 
 from ..kube.client import Client, Selection
-from ..kube.objects import Json, labels_of, name_of, namespace_of
+from ..kube.objects import Json, name_of, namespace_of
 from ..kube.resources import PODS, PRIORITY_CLASSES
 from ..kube.scope import scan_namespaces
 from ..task.module import Run
@@ -67,7 +67,7 @@ def _read_links(client: Client, jobs: Sequence[Job], scheduler: Scheduler) -> di
     index = JobsByPod(jobs)
 
     def digest(pod: Json) -> tuple[str, PodLink] | None:
-        job = index.find(namespace_of(pod), labels_of(pod))
+        job = index.find(pod)
         return (job.uid, PodLink.of(pod, scheduler)) if job else None
 
     pods: dict[str, set[PodLink]] = {job.uid: set() for job in jobs}

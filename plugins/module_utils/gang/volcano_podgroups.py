@@ -14,7 +14,7 @@ from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
 from .ordinary_pods import IN_ANOTHER_GROUP, Owner, Pod
 from .owners import resource_of
-from .plan import UPDATED, Step
+from .plan import DELETED, UPDATED, Step
 from .pod_claims import Owners, claims_of, yielding_to_job_groups
 from .queues import with_queue_check
 from .reporting import tally
@@ -51,7 +51,12 @@ def sync_pod_groups(run: Run) -> None:
 
     claims = claims_of(pods, owners, existing, rules, inherit=run.params["inherit_owner_annotations"])
     groups = {(step.claim.namespace, step.claim.name): step for step in sync(run, rules, claims, existing)}
-    steps = [_plan_pod(pod, groups, absent=rules.absent) for pod in pods]
+    if rules.absent:
+        found = {(namespace_of(obj), name_of(obj)) for obj in existing}
+        gone = {key for key, step in groups.items() if step.outcome == DELETED or key not in found}
+        steps = [_plan_unlink(pod, gone) for pod in pods]
+    else:
+        steps = [_plan_link(pod, groups) for pod in pods]
     _report_pods(run, steps if run.dry_run else _annotate_all(run, steps))
 
 
@@ -72,12 +77,17 @@ def _read_owners(client: Client, pods: Sequence[Pod], groups: Collection[Json]) 
     return Owners({owner.uid: owner for owner in found}, {*places, PODS})
 
 
-def _plan_pod(pod: Pod, groups: dict[tuple[str, str], Step], *, absent: bool) -> _PodStep:
+def _plan_unlink(pod: Pod, gone: Collection[tuple[str, str]]) -> _PodStep:
+    # Skipped pods too, such as those that changed owner: Volcano makes no new group for a pod that names one.
+    if (namespace_of(pod.stub), pod.linked_to) in gone:
+        return _PodStep(pod, UPDATED)
+    return _PodStep(pod, SKIPPED, pod.skip) if pod.skip else _PodStep(pod, UNCHANGED)
+
+
+def _plan_link(pod: Pod, groups: dict[tuple[str, str], Step]) -> _PodStep:
     if pod.skip:
         return _PodStep(pod, SKIPPED, pod.skip)
     group = groups[pod.group]
-    if absent:
-        return _PodStep(pod, UPDATED if pod.linked_to and group.after is None else UNCHANGED)
     if pod.linked_to:
         return _PodStep(pod, UNCHANGED)
     if not group.in_place:

@@ -11,6 +11,8 @@ from tests.integration.gang.scene import (
     VOLCANO,
     by_name,
     counts,
+    links,
+    pods_of,
     reasons,
     training_job,
     warnings,
@@ -103,3 +105,25 @@ def test_an_operators_stale_group_is_updated_but_never_deleted(api, ns, converge
     assert "--gang-scheduler-name will undo" in warnings(converge("podgroup"))
     assert counts(converge("podgroup", state="absent")) == {"skipped": 1}
     assert api.fresh(group)["spec"]["minMember"] == 4
+
+
+@pytest.mark.parametrize(("module", "kind"), [("podgroup", VOLCANO), ("pdb", BUDGET)])
+def test_a_manual_selector_must_not_reach_the_pods_of_others(api, ns, run_module, module, kind):
+    def manual(name, labels):
+        job = make.job(ns, name) | {"status": None}
+        job["spec"] |= {"manualSelector": True, "selector": {"matchLabels": labels}}
+        job["spec"]["template"]["metadata"] = {"labels": labels}
+        return job
+
+    _, _, exact, train = api.create_all(
+        [manual("all", {}), manual("wide", {"team": "a"}), manual("exact", {"run": "1"}), training_job(ns)]
+    )
+    api.create_all([make.pod(ns, "own", {"run": "1", "team": "a"}, owner=exact), *pods_of(train)])
+    for check in (True, False):
+        result = run_module(module, namespaces=[ns], kinds=["Job", "PyTorchJob"], check=check)
+        assert counts(result) == {"created": 2, "failed": 2}
+        assert "also matches pods that are not its own" in result["msg"]
+    assert set(by_name(api, kind, ns)) == {"exact", "train"}
+    if module == "podgroup":
+        run_module("pod_labels", selections=result["report"]["selections"])
+        assert sorted(links(api, ns).values()) == ["exact", *["train"] * 4]

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from sandbox import objects as make
@@ -189,3 +191,36 @@ def test_a_group_outlives_its_owner_for_as_long_as_its_pods_do(api, ns, run_modu
     assert not run_module("volcano_podgroups", namespaces=[ns])["changed"]
     sizes = {name: group["spec"]["minMember"] for name, group in by_name(api, VOLCANO, ns).items()}
     assert sizes == {group_name(owner): 2, group_name(unseen): 1}
+
+
+def test_absent_unlinks_every_pod_of_a_deleted_group_and_no_other(api, ns, run_module, converge):
+    owner = api.create(workload(ns, "web"))
+    orphan, _, kept = api.create_all(
+        [volcano_pod(ns, "orphan", owner), volcano_pod(ns, "gpu", schedulerName="volcano-gpu"), volcano_pod(ns, "kept")]
+    )
+    run_module("volcano_podgroups", namespaces=[ns], scheduler_names=["volcano", "volcano-gpu"])
+    for orphaned in (orphan, api.get(VOLCANO, ns, group_name(owner))):
+        api.patch(orphaned, {"metadata": {"ownerReferences": None}})
+    api.patch(api.get(VOLCANO, ns, group_name(kept)), {"metadata": {"labels": None, "ownerReferences": None}})
+    converge("volcano_podgroups", state="absent")
+    assert list(by_name(api, VOLCANO, ns)) == [group_name(kept)]
+    assert links(api, ns) == {"orphan": None, "gpu": None, "kept": group_name(kept)}
+
+
+def test_a_later_pod_of_another_role_does_not_redefine_the_group(api, ns, run_module, converge):
+    driver = api.create(volcano_pod(ns, "driver"))
+    run_module("volcano_podgroups", namespaces=[ns])
+    group = api.get(VOLCANO, ns, group_name(driver))
+    time.sleep(1)  # Creation times are in whole seconds.
+    api.create(volcano_pod(ns, "a-worker", driver, annotations={"volcano.sh/preemptable": "true"}))
+    converge("volcano_podgroups")
+    assert api.fresh(group) == group
+    assert links(api, ns)["a-worker"] == group_name(driver)
+
+
+def test_a_min_member_of_zero_that_volcano_left_out_is_not_drift(api, ns, run_module):
+    owner = api.create(workload(ns, "web", annotations={MIN_MEMBER: "0"}))
+    api.create(volcano_pod(ns, "web-0", owner))
+    run_module("volcano_podgroups", namespaces=[ns])
+    api.patch(api.get(VOLCANO, ns, group_name(owner)), {"spec": {"minMember": None}})
+    assert not run_module("volcano_podgroups", namespaces=[ns])["changed"]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 PATHS = [
-    "spec.minMember",
+    "spec.minAvailable",
     "spec.priorityClassName",
     "spec.networkTopology.mode",
     "spec.networkTopology.highestTierAllowed",
