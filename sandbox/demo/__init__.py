@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import signal
 
-from . import kueue_import
+from . import fleet, gang, kueue_import
 from .stage import seeded_cluster
 
 
 def show() -> None:
     with seeded_cluster("demo") as cluster:
         kueue_import.show(cluster)
+        gang.show(cluster)
+    fleet.show()
 
 
 def stay_up() -> None:
