@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from .connection import Connection
@@ -40,13 +41,13 @@ class Selection:
 
     def request(self, verb: str, **query: Any) -> Request:
         where = f" in {self.namespace}" if self.namespace else ""
-        partial = METADATA if verb == "watch" else _METADATA_LIST
+        abridged = METADATA if verb == "watch" else _METADATA_LIST
         return Request(
             "GET",
             self.resource.path(self.namespace),
             f"{verb} {self.resource.plural}{where}",
             {"labelSelector": self.labels, "fieldSelector": self.fields, **query},
-            accept=partial if self.metadata_only else JSON,
+            accept=abridged if self.metadata_only else JSON,
         )
 
     def typed(self, item: Json) -> Json:
@@ -164,11 +165,13 @@ class Client:
         field_manager: str = FIELD_MANAGER,
         dry_run: bool = False,
         metadata_only: bool = False,
+        still_wanted: Callable[[], bool] | None = None,
     ) -> Json:
         """A dictionary is a merge patch; a list is a JSON patch."""
         content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
         action = f"patch {resource.describe(namespace, name)}"
-        request = Request("PATCH", resource.path(namespace, name, subresource), action, {}, patch, content_type)
+        path = resource.path(namespace, name, subresource)
+        request = Request("PATCH", path, action, {}, patch, content_type, still_wanted=still_wanted)
         return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
 
     def apply_status(
@@ -189,20 +192,28 @@ class Client:
         *,
         field_manager: str = FIELD_MANAGER,
         metadata_only: bool = False,
+        recheck: bool = False,
     ) -> Json | None:
         """Merge-patch `obj` with `change(obj)`, but only while it is as `change` saw it.
 
         On a conflict the object is read again and `change` decides anew; it returns None if nothing is left to do.
         The result is the object as it ends up, or None if it is gone or another has taken its name.
+        With `recheck`, a request is sent again only if `change` still has no objection.
         """
+
+        def still_wanted() -> bool:
+            try:
+                return not recheck or bool(change(obj))
+            except Failure:
+                return False
+
         namespace, name, uid = namespace_of(obj), name_of(obj), uid_of(obj)
+        send = partial(self.patch, field_manager=field_manager, metadata_only=metadata_only, still_wanted=still_wanted)
         attempt = 0
         while patch := change(obj):
             patch = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version_of(obj)}}
             try:
-                return self.patch(
-                    resource, namespace, name, patch, field_manager=field_manager, metadata_only=metadata_only
-                )
+                return send(resource, namespace, name, patch)
             except ApiError as error:
                 if error.not_found:
                     return None

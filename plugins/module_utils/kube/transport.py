@@ -9,6 +9,7 @@ import ssl
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -49,6 +50,8 @@ class Request:
     accept: str = JSON
     # False for a write that must not be sent again after an attempt whose outcome is unknown.
     repeatable: bool = True
+    # Asked before each retry, for a write that is safe only while something else holds.
+    still_wanted: Callable[[], bool] | None = None
     # For a watch: the reply is returned unread, and may stay silent for this long.
     stream_seconds: float | None = None
 
@@ -117,6 +120,8 @@ class Transport:
             attempt += 1
             time.sleep(pause)
             credentials, renewed = self._connection.credentials(), False
+            if request.still_wanted and not request.still_wanted():
+                raise failure
 
     def _attempt(self, request: Request, credentials: Credentials) -> Any:
         seconds = self._limits.request_timeout

@@ -68,6 +68,11 @@ class Admitter:
         for key, effect in _UNSUPPORTED.items():
             if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
                 raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
+        if work.is_group and any(member.labels.get(marks.GROUP_NAME) != member.group for member in work.members):
+            raise Failure(
+                f"Its name is only in the annotation {marks.GROUP_NAME}, which Kueue before 0.18 ignores, and would "
+                "then delete the pods. Give them the label of that name too, or skip them with a rule."
+            )
         if not 0 < len(work.pod_sets) <= self._most_pod_sets:
             raise Failure(
                 f"It has {len(work.pod_sets)} pod sets; Kueue takes 1 to {self._most_pod_sets}. Skip it with a rule."

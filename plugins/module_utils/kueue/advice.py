@@ -11,6 +11,7 @@ from .ancestors import Ancestry
 from .catalog import Catalog
 from .forecast import Quota
 from .manifests import Task
+from .marks import MAX_EXEC_TIME
 from .risks import describe_overrun, preemption_policy, reclaimers
 from .settings import Settings
 from .survey import Survey
@@ -23,6 +24,19 @@ _FUTURE_WORK = {
     "CronJob": "The next Job of the CronJob {} will not be queued. To queue it, give its jobTemplate the label.",
 }
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
+
+
+def about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+    if names := ["/".join(work.subject[1:]) for work, verdict in verdicts if verdict.exposed]:
+        yield (
+            f"{some_of(names)}: skipped, but it has Kueue's labels and no admitted Workload, so Kueue stops it where "
+            "it is watching. Import it, or take the labels off."
+        )
+
+
+def about_time_limits(tasks: Sequence[Task]) -> Iterator[str]:
+    if names := ["/".join(t.work.subject[1:]) for t in tasks if t.needs_admission and t.work.lead.max_seconds]:
+        yield f"{some_of(names)}: Kueue stops it when its {MAX_EXEC_TIME} have passed, counted from the import."
 
 
 def about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:

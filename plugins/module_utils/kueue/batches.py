@@ -56,10 +56,10 @@ def work_through(
 
     Returns the Workloads that were discarded.
     """
-    left_held = {queue.key for queue in left_on_hold(session)}
-    everything = {**dict.fromkeys([*left_held, *((w.namespace, w.queue) for w in abandoned)], 0), **sizes}
+    # These go first: they may be on hold, or have a Workload whose name is now wanted in another queue.
+    untidy = {queue.key for queue in left_on_hold(session)} | {(w.namespace, w.queue) for w in abandoned}
     discarded: set[Key] = set()
-    for keys in split(everything, left_held, most_objects):
+    for keys in split({**dict.fromkeys(untidy, 0), **sizes}, untidy, most_objects):
         session.run.check_stop()
         batch = _acquire(session, keys, {key for key in keys if stop and key in sizes})
         try:
@@ -71,6 +71,11 @@ def work_through(
             _let_go(session, batch)
         discarded |= batch.discarded
     return discarded
+
+
+def release_left_holds(session: Session) -> None:
+    """For a run that could not read enough to do more."""
+    work_through(session, {}, [], lambda _: None, stop=False, most_objects=BATCH_OBJECTS)
 
 
 def _acquire(session: Session, keys: list[Key], stopping: set[Key]) -> Batch:
@@ -124,13 +129,9 @@ def _tidy_up(session: Session, batch: Batch) -> set[Key]:
     def tidy(key: Key) -> None:
         queue = batch.loose[key]
         try:
-            unheld = session.kueue.queues.items.get(queue) is None or not session.options.hold_queues
             workload = None if queue in stuck else session.fresh_workload(key)
-            if (
-                workload
-                and workload.queue == queue[1]
-                and discard(session, workload, locked=lease.is_ours(queue) or unheld)
-            ):
+            locked = lease.shuts_others_out(queue)
+            if workload and workload.queue == queue[1] and discard(session, workload, locked=locked):
                 batch.discarded.add(key)
         except Failure as failure:
             stuck.add(queue)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..kube.errors import ApiError, Failure
@@ -63,8 +64,10 @@ class Exemption:
         return f"{FIELD_MANAGER}-{self.session.id}" if self.needs else FIELD_MANAGER
 
     def left_behind(self) -> set[str]:
-        now = self.session.client.now()
-        alive = {queue.holder for queue in self.session.kueue.queues.present() if queue.holder_is_alive(now)}
+        now, alive = self.session.client.now(), set()
+        for queue in self.session.kueue.queues.present():
+            with suppress(Failure):  # a hold that we cannot read; a live run puts its entry back
+                alive |= {queue.holder} if queue.holder_is_alive(now) else set()
         return {run for configuration in self.configurations for run in runs_exempted(configuration)} - alive
 
     def add(self, *, dry_run: bool = False) -> None:

@@ -172,7 +172,8 @@ class Handover:
                 if not task.add_labels.items() <= found.labels.items():
                     session.client.patch(session.workloads, *key, {"metadata": {"labels": task.add_labels}})
                 return None if found.admitted else {"uid": found.uid, "resourceVersion": found.version}
-            if (found and not discard(session, found, locked=True)) or not task.needs_admission:
+            locked = bool(found and batch.lease.shuts_others_out((found.namespace, found.queue)))
+            if (found and not discard(session, found, locked=locked)) or not task.needs_admission:
                 break
             try:
                 created = session.client.create(
@@ -190,7 +191,8 @@ class Handover:
     def _label(self, batch: Batch, task: Task) -> None:
         labelled: list[Member] = []
         try:
-            for member in task.work.members:
+            # Finished pods last: after a kill, labels on them alone would be nobody's to finish or take back.
+            for member in sorted(task.work.members, key=lambda member: member.state is State.FINISHED):
                 if not self._marker.write(member, partial(self._marks, batch, task, member)):
                     raise EndedError("It was deleted during the run.")
                 labelled.append(member)

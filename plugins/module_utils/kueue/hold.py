@@ -128,6 +128,11 @@ class Lease:
             return False
         return seen is None or annotations_of(seen.obj).get(marks.HOLD) == annotations_of(held.queue.obj)[marks.HOLD]
 
+    def shuts_others_out(self, key: Key) -> bool:
+        """Whether no other run can be labelling work for this queue."""
+        session = self._session
+        return self.is_ours(key) or session.kueue.queues.items.get(key) is None or not session.options.hold_queues
+
     def stands(self, key: Key) -> bool:
         seen = self._session.kueue.queues.items.get(key)
         return self.is_ours(key) and seen is not None and seen.policy == HOLD

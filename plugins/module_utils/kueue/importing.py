@@ -49,7 +49,9 @@ class Importing(Procedure[Task]):
                 self.record(candidate.work, Verdict(FAILED, str(failure)))
         self._weigh_risks()
         for warning in (
+            *advice.about_exposed(verdicts),
             *advice.about_drift(verdicts),
+            *advice.about_time_limits(self.steps),
             *advice.about_quota(self.steps, self._forecast(self.steps, self._leaving()), survey, catalog),
             *advice.about_kueue(self.steps, survey, settings),
             *advice.about_owners(self.steps, ancestry),

@@ -27,10 +27,8 @@ class Marker:
             return change(member if obj is stub else read_member(kind, obj, self.session.options))
 
         def attempt() -> bool:
-            manager = self.exemption.field_manager
-            return bool(
-                self.session.client.update(kind.resource, stub, patch, field_manager=manager, metadata_only=True)
-            )
+            update, manager = self.session.client.update, self.exemption.field_manager
+            return bool(update(kind.resource, stub, patch, field_manager=manager, metadata_only=True, recheck=True))
 
         try:
             return attempt()

@@ -98,7 +98,7 @@ class Member:
     @property
     def max_seconds(self) -> int | None:
         text = self.labels.get(marks.MAX_EXEC_TIME, "")
-        return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else None
+        return int(text) if re.fullmatch(r"[0-9]+", text) and 0 < int(text) < 2**31 else None
 
     def mark(self, key: str) -> str:
         """A setting that newer releases of Kueue take from an annotation, and all from a label."""

@@ -52,7 +52,7 @@ class Options:
 
 def import_options(params: Json) -> Options:
     return Options(
-        _kinds(params["kinds"] or list(KINDS)),
+        _kinds(list(KINDS) if params["kinds"] is None else params["kinds"]),
         Selector.parse(params["label_selector"]),
         created_before=_moment(params["created_before"]),
         mapping=load_mapping(params) if params["state"] == "present" else Mapping(),
@@ -89,6 +89,8 @@ def _shared(params: Json) -> Json:
 
 
 def _kinds(names: list[str]) -> tuple[Kind, ...]:
+    if not names:
+        raise Failure(f"kinds is empty. Leave it out for all kinds, or choose from {', '.join(KINDS)}.")
     if unknown := [name for name in names if name not in KINDS]:
         raise Failure(f"The kind {unknown[0]!r} cannot be imported. Choose from {', '.join(KINDS)}.")
     return tuple(kind for name, kind in KINDS.items() if name in names)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..kube.errors import ApiError, Failure
-from ..kube.objects import Json, format_time
+from ..kube.objects import Json, format_time, labels_of
 from ..kube.resources import JOBS
 from . import manifests, marks
 from .exemption import refusal_explained, refused_by_kueue
@@ -104,17 +104,19 @@ def probe_removal(session: Session, samples: dict[Place, tuple[tuple[str, str], 
     return _refusals(session, [(place, partial(attempt, *keys)) for place, keys in samples.items()])
 
 
-def may_suspend_unlabelled_jobs(session: Session, namespace: str) -> bool:
-    """For when Kueue's configuration is out of reach: see what its webhook would do to a new Job."""
+def suspends_unlabelled_jobs(session: Session, namespace: str) -> bool | None:
+    """What the running Kueue does to a new Job, which its ConfigMap may no longer say. None if that cannot be told."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
     metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
     try:
-        return bool(session.client.create(JOBS, job, dry_run=True)["spec"].get("suspend"))
+        created = session.client.create(JOBS, job, dry_run=True)
     except ApiError as error:
         if not error.refused:
             raise
-    return any(queue.has_met_kueue for queue in session.kueue.queues.present())
+        return None
+    # A LocalQueue named "default" gets it a queue label, and so a suspension of its own.
+    return None if marks.QUEUE in labels_of(created) else bool(created["spec"].get("suspend"))
 
 
 def probe_queue(session: Session, key: tuple[str, str], *, stop: bool) -> None:

@@ -21,7 +21,7 @@ from .triage import Verdict
 from .work import Work
 from .workloads import Workload
 
-_BLOCKED = "Nothing was written, because the plan has errors (on_error: stop)."
+_BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
 _NOT_REACHED = "The run ended before it was finished. Run again."
 
 

@@ -55,6 +55,14 @@ class LocalQueue:
         """The policy that the admin wants, whatever hold a run has on it."""
         return (dig(self.hold, "previous") if self.policy == HOLD else None) or self.policy
 
+    @property
+    def stays_stopped(self) -> bool:
+        """Whether it is stopped for longer than a run. A hold that we cannot read is some run's all the same."""
+        try:
+            return self.own_policy != NONE
+        except Failure:
+            return False
+
     def holder_is_alive(self, now: datetime) -> bool:
         try:
             age = now - parse_time(annotations_of(self.obj)[marks.HEARTBEAT])

@@ -51,7 +51,7 @@ class Risks:
         self._strongest: dict[str, Workload] = {}
         for workload in survey.workloads.values():
             queue = survey.queues.get((workload.namespace, workload.queue))
-            if queue and workload.pending and workload.uid not in in_hand and queue.own_policy == NONE:
+            if queue and workload.pending and workload.uid not in in_hand and not queue.stays_stopped:
                 self._pending[queue.cluster_queue] += 1
                 rival = self._strongest.get(queue.cluster_queue, workload)
                 self._strongest[queue.cluster_queue] = max(rival, workload, key=lambda each: each.priority)

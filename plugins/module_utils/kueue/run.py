@@ -10,6 +10,7 @@ from ..kube.objects import Json
 from ..kube.scope import missing_namespace, resolve_scope
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
+from .batches import release_left_holds
 from .exemption import Exemption
 from .handover import IMPORTED
 from .hold import wait_until_free
@@ -68,6 +69,12 @@ def _run(
         if not run.dry_run:
             # First, since whatever that run does would outdate our plan.
             wait_until_free(session, [queue.key for queue in left_on_hold(session)])
-        marker = Marker(session, Exemption(session, read_webhook_configurations(client)))
-        survey = take_survey(run, kueue, scope, options)
-        (Undoing if state == "absent" else Importing)(marker, survey).carry_out()
+        try:
+            marker = Marker(session, Exemption(session, read_webhook_configurations(client)))
+            survey = take_survey(run, kueue, scope, options)
+        except Failure as failure:
+            report.error(str(failure))
+            if not (run.dry_run or run.stop.is_set()):
+                release_left_holds(session)
+        else:
+            (Undoing if state == "absent" else Importing)(marker, survey).carry_out()

@@ -25,6 +25,8 @@ class Verdict:
     outcome: str
     reason: str = ""
     drift: bool = False
+    # It runs with Kueue's labels and no admitted Workload, and is left so.
+    exposed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +63,10 @@ def _decide(
     if suspended:
         return Verdict(SKIPPED, "It is suspended.")
     route = work.route
-    if route.skip:
-        return Verdict(SKIPPED, route.skip)
-    if not (existing and handed_over) and (reason := _left_out(work, survey, ancestry, options)):
-        return Verdict(SKIPPED, reason)
+    # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
+    committed = handed_over and (existing or work.kind is POD)
+    if reason := route.skip or ("" if committed else _left_out(work, survey, ancestry, options)):
+        return Verdict(SKIPPED, reason, exposed=handed_over and not (existing and existing.admitted))
     if route.error:
         raise Failure(route.error)
     if existing and existing.queue != route.queue and handed_over:

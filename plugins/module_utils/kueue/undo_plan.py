@@ -18,6 +18,10 @@ from .work import Work
 from .workloads import Workload
 
 STOPPED = "Kueue has suspended it, and nothing would resume it. Run again when it has been admitted, or delete it."
+WOULD_BE_SUSPENDED = (
+    "Kueue runs with manageJobsWithoutQueueName, and would suspend it once its label went. "
+    "Unset that, and restart Kueue."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +73,7 @@ def _objection(undo: Undo, survey: Survey, settings: Settings) -> str:
             survey.scope.labels[work.namespace]
         )
         if watched and settings.manages_unlabelled_jobs:
-            return (
-                "Kueue has manageJobsWithoutQueueName set, and would suspend it once its label went. Unset that first."
-            )
+            return WOULD_BE_SUSPENDED
     return ""
 
 

@@ -18,11 +18,11 @@ from .forecast import forecast
 from .kinds.registry import POD
 from .manifests import unmarks_patch
 from .members import Member, State
-from .probe import Place, may_suspend_unlabelled_jobs, probe_removal
+from .probe import Place, probe_removal, suspends_unlabelled_jobs
 from .procedure import Procedure
 from .settings import Settings
 from .triage import Verdict
-from .undo_plan import STOPPED, Undo, plan_undo
+from .undo_plan import STOPPED, WOULD_BE_SUSPENDED, Undo, plan_undo
 from .workloads import Workload
 
 REMOVED = "removed"
@@ -41,8 +41,11 @@ class Undoing(Procedure[Undo]):
             elif decision:
                 self.record(work, decision)
         self._settings = settings
-        if settings.unknown and self._job_places() and not self.run.params["probe_writes"]:
-            self.report.warn(f"{settings.unknown}. With manageJobsWithoutQueueName set, Kueue would suspend the jobs.")
+        if self._job_places() and not self.run.params["probe_writes"]:
+            self.report.warn(
+                "Without probe_writes, it is not tried whether the running Kueue has manageJobsWithoutQueueName set, "
+                "and would suspend the jobs. A run with probe_writes refuses if so."
+            )
         self._catalog = read_catalog(self.run.client, self.session.kueue.resources, [])
 
     def patches(self, step: Undo) -> list[Json | None]:
@@ -51,15 +54,20 @@ class Undoing(Procedure[Undo]):
     def probe(self) -> dict[Place, str]:
         samples = {(u.work.namespace, u.work.kind): (u.workload.key, u.queue_key) for u in self.steps if u.workload}
         refusals = probe_removal(self.session, samples)
-        if unknown := self._settings.unknown:
-            places = sorted(self._job_places(), key=lambda place: place[0])
-            suspends = self.run.client.each(lambda place: may_suspend_unlabelled_jobs(self.session, place[0]), places)
-            refusal = (
+        places = sorted(self._job_places(), key=lambda place: place[0])
+        dangers = self.run.client.each(lambda place: self._danger_to_jobs(place[0]), places)
+        return refusals | {place: danger for place, danger in zip(places, dangers, strict=True) if danger}
+
+    def _danger_to_jobs(self, namespace: str) -> str:
+        suspends, unknown = suspends_unlabelled_jobs(self.session, namespace), self._settings.unknown
+        if suspends:
+            return WOULD_BE_SUSPENDED
+        if suspends is None and unknown and any(queue.has_met_kueue for queue in self.survey.queues.values()):
+            return (
                 f"{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out. "
                 "Set kueue_namespace, or allow reading the ConfigMap."
             )
-            refusals |= {place: refusal for place, danger in zip(places, suspends, strict=True) if danger}
-        return refusals
+        return ""
 
     def _job_places(self) -> set[Place]:
         return {(undo.work.namespace, undo.work.kind) for undo in self.steps if undo.work.kind is not POD}
@@ -74,12 +82,18 @@ class Undoing(Procedure[Undo]):
         # The queues are locked but not stopped, so a large batch costs nobody anything.
         sizes = Counter(undo.queue_key for undo in self.steps)
         discarded = work_through(self.session, sizes, abandoned, work, stop=False, most_objects=math.inf)
-        for undo in self.steps:
-            key = undo.workload.key if undo.workload and undo.deletes else None
-            unsure = key and key not in discarded and self.report.outcome(*undo.work.subject) == REMOVED
-            if key and unsure and self.session.fresh_workload(key):
-                self._fail(undo, "Its labels are off, but its Workload had to stay. Run again.")
+        removed = [undo for undo in self.steps if self.report.outcome(*undo.work.subject) == REMOVED]
+        self.run.client.each(partial(self._verify, discarded), removed)
         return discarded
+
+    def _verify(self, discarded: Collection[Key], undo: Undo) -> None:
+        lead, workload = undo.work.lead, undo.workload
+        if workload and undo.deletes and workload.key not in discarded and self.session.fresh_workload(workload.key):
+            self._fail(undo, "Its labels are off, but its Workload had to stay. Run again.")
+        elif lead.kind is not POD and lead.state is State.RUNNING:
+            now = self.session.fresh_member(lead.kind, lead.namespace, lead.name, lead.uid)
+            if now and now.state is State.SUSPENDED:
+                self._fail(undo, "Its labels are off, but it has been suspended since. See its events, and resume it.")
 
     def _unmark(self, batch: Batch, undo: Undo) -> None:
         self.run.check_stop()

@@ -61,7 +61,8 @@ class Work:
 
     @property
     def ready(self) -> bool:
-        return all(member.ready for member in self.live)
+        """As Kueue sees it: a group with a finished pod is never ready again."""
+        return all(member.ready for member in self.members)
 
     @property
     def route(self) -> Route:

@@ -9,6 +9,7 @@ import pytest
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
+from sandbox.proxy import refusal
 from tests.support.kueue_stand_in import QueueController
 from tests.support.safety import HOLD, MANAGED, QUEUE, SafetyWatch, is_admitted
 from tests.support.scene import outcomes, reasons, warnings
@@ -179,6 +180,55 @@ def test_what_kueues_importer_left_half_done_is_completed(scene):
     scene.refuse("labels from something other than this import", state="absent")
 
 
+def test_a_pod_that_kueues_importer_labelled_gets_a_workload_or_a_warning(scene):
+    marks = {QUEUE: "main", MANAGED: "true"}
+    scene.pod("unready", marks, status={"phase": "Running"})
+    scene.pod("left", marks | {"skip": "me"})
+    result = scene.succeed(rules=[{"match": {"labels": {"skip": "me"}}, "skip": True}], created_before="2020-01-01")
+    assert outcomes(result) == {"unready": "imported", "left": "skipped"}
+    assert f"{scene.ns}/left: skipped, but it has Kueue's labels and no admitted Workload" in warnings(result)
+
+
+def test_a_label_is_not_sent_again_once_its_workload_is_gone(scene, proxy):
+    scene.pod("a")
+    refused = []
+
+    def intercept(call):
+        if call.is_write and "/pods/" in call.path and not refused:
+            refused.append(scene.api.delete(scene.workloads()["a"]))
+            return refusal(429, retry_after=1)
+        return call.forward()
+
+    proxy.intercept = intercept
+    assert outcomes(scene.run(kubeconfig=str(proxy.kubeconfig))) == {"a": "failed"}
+    assert scene.labelled() == {}
+
+
+def test_a_killed_runs_workload_goes_under_its_own_queues_lock(scene, proxy):
+    scene.api.create(make.local_queue(scene.ns, "another", scene.ns))
+    scene.pod("a")
+    assert scene.signal_at(proxy, 3) is None
+    scene.api.patch(scene.queue, {"metadata": {"annotations": {HOLD: None}}, "spec": {"stopPolicy": "None"}})
+    locked = []
+
+    def on_write(call, _):
+        if call.method == "DELETE":
+            locked.append(scene.policies()["main"])
+
+    options = {"rules": [{"toLocalQueue": "another"}], "constants": {"kueue.batches.BATCH_OBJECTS": 0}}
+    assert outcomes(scene.run_with(proxy, on_write, **options)) == {"a": "imported"}
+    assert (locked, scene.labelled()) == (["None*"], {"a": "another"})
+
+
+def test_a_killed_runs_hold_is_released_though_pods_cannot_be_read(scene, proxy):
+    scene.pod("a")
+    assert scene.signal_at(proxy, 2) is None
+    scene.age_heartbeats()
+    proxy.intercept = lambda call: refusal(403) if "/pods?" in call.path else call.forward()
+    assert "Could not list pods" in scene.run(kubeconfig=str(proxy.kubeconfig))["msg"]
+    assert (scene.workloads(), scene.policies()) == ({}, {"main": "None"})
+
+
 def test_new_add_labels_reach_what_is_already_imported(scene):
     pod = scene.pod("a")
     scene.succeed(add_labels={"wave": "1"})
@@ -268,3 +318,16 @@ def test_a_mark_of_a_newer_release_is_not_guessed_at(scene):
     scene.pod("a")
     scene.api.patch(scene.queue, {"metadata": {"annotations": {HOLD: '{"format": 2}'}}})
     scene.refuse("written by a newer release")
+
+
+def test_such_a_mark_in_another_namespace_is_no_obstacle(scene):
+    api, elsewhere = scene.api, f"{scene.ns}-b"
+    api.create(make.namespace(elsewhere))
+    queue = api.create(make.local_queue(elsewhere, "main", elsewhere, stopPolicy="Hold"))
+    beat = datetime.now(UTC).isoformat()
+    api.patch(queue, {"metadata": {"annotations": {HOLD: '{"format": 2}', f"{HOLD}-heartbeat": beat}}})
+    pod_sets = [{"name": "main", "count": 1, "template": {"spec": make.pod_spec()}}]
+    spec = {"queueName": "main", "podSets": pod_sets}
+    api.create({"kind": "Workload", "metadata": make.metadata(elsewhere, "waits"), "spec": spec})
+    scene.pod("a")
+    assert outcomes(scene.succeed()) == {"a": "imported"}

@@ -1,8 +1,10 @@
 """What is particular to Jobs, pod groups and odd pods."""
 
+import pytest
+
 from sandbox import objects as make
 from tests.support.safety import SafetyWatch, labels
-from tests.support.scene import GROUP_NAME, outcomes, reasons
+from tests.support.scene import GROUP_NAME, GROUP_TOTAL, outcomes, reasons, warnings
 
 
 def test_a_repeated_env_name_keeps_its_last_value_at_its_first_position(scene):
@@ -51,7 +53,8 @@ def test_a_job_is_never_charged_twice(scene):
 def test_a_group_gets_one_workload_with_sorted_roles(scene):
     pods = scene.group("ring", ["1", "2", "2", "3", "4"])
     scene.finish(pods[-1])
-    assert outcomes(scene.succeed()) == {"ring": "imported"}
+    assert "risk unready" in reasons(scene.assert_settled())["ring"]
+    assert outcomes(scene.succeed(accept_risks=["unready"])) == {"ring": "imported"}
     workload = scene.workloads()["ring-0"]
     roles = [scene.api.fresh(pod)["metadata"]["annotations"]["kueue.x-k8s.io/role-hash"] for pod in pods]
     assert [(s["name"], s["count"]) for s in workload["spec"]["podSets"]] == [
@@ -83,3 +86,26 @@ def test_a_group_that_breaks_midway_is_taken_back_whole(scene, proxy):
     assert [labels(scene.api.fresh(pod)) for pod in pods[:2]] == [{GROUP_NAME: "ring"}] * 2
     assert scene.workloads() == {}
     assert watch.violations() == []
+
+
+def test_a_kill_leaves_no_label_on_a_groups_finished_pod_alone(scene, proxy):
+    scene.finish(scene.group("ring", ["1", "1"])[0])
+    assert scene.signal_at(proxy, 4, accept_risks=["unready"]) is None
+    assert list(scene.labelled()) == ["ring-1"]
+
+
+def test_a_group_that_older_kueue_would_not_know_is_refused(scene):
+    scene.pod("a", annotations={GROUP_NAME: "ring", GROUP_TOTAL: "1"})
+    scene.refuse("only in the annotation")
+
+
+@pytest.mark.parametrize(("label", "limit"), [("2147483647", 2147483647), ("2147483648", None), ("0", None)])
+def test_a_time_limit_is_read_as_kueue_reads_it(scene, label, limit):
+    scene.pod("a", {"kueue.x-k8s.io/max-exec-time-seconds": label})
+    assert ("counted from the import" in warnings(scene.succeed())) == bool(limit)
+    assert scene.workloads()["a"]["spec"].get("maximumExecutionTimeSeconds") == limit
+
+
+def test_no_kinds_is_not_taken_for_all_kinds(scene):
+    scene.pod("a")
+    scene.refuse("kinds is empty", kinds=[])

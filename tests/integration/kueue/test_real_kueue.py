@@ -121,7 +121,7 @@ def test_quota_comes_back_when_imported_work_ends(scene):
     group = scene.group("ring", ["1", "1"])
     scene.finish(group[0])
     torch = scene.api.create(make.training_job("PyTorchJob", scene.ns, "torch", {"Master": 1}))
-    scene.succeed()
+    assert scene.succeed(accept_risks=["unready"])["summary"]["imported"] == 5
     for pod in (finishes, group[1], *scene.api.items("Pod", scene.ns, "from=template")):
         scene.finish(pod)
     scene.api.delete(deleted)
@@ -336,4 +336,7 @@ def test_undo_is_refused_under_manage_jobs_without_queue_name(scene):
     scene.kueue.run(manageJobsWithoutQueueName=True, managedJobsNamespaceSelector=here)
     scene.refuse("manageJobsWithoutQueueName", state="absent")
     scene.refuse("manageJobsWithoutQueueName", state="absent", kueue_namespace="default")
+    # Kueue reads its ConfigMap only when it starts.
+    scene.configure_kueue(manageJobsWithoutQueueName=False)
+    scene.refuse("restart Kueue", state="absent", kueue_namespace=scene.ns)
     scene.assert_unharmed()

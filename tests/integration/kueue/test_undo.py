@@ -38,3 +38,14 @@ def test_it_refuses_a_job_that_nothing_would_resume(scene):
     scene.succeed()
     scene.api.patch(job, {"spec": {"suspend": True}})
     scene.refuse("nothing would resume it", state="absent")
+
+
+def test_a_job_that_is_suspended_after_all_is_reported(scene, proxy):
+    job = scene.job("job")
+    scene.succeed()
+
+    def suspend(call, _):
+        if call.method == "DELETE":
+            scene.api.patch(job, {"spec": {"suspend": True}})
+
+    assert "has been suspended since" in scene.run_with(proxy, suspend, state="absent")["msg"]
