@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..kube.client import Client
 from ..kube.errors import Failure
 from ..kube.objects import Json, dig
-from ..kube.resources import Resource
+from ..kube.resources import VOLCANO_POD_GROUPS, Resource
 
 QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 DEFAULT_QUEUE = "default"
@@ -41,7 +41,7 @@ class Scheduler:
 
 VOLCANO = Scheduler(
     name="volcano",
-    pod_groups=Resource("scheduling.volcano.sh", "v1beta1", "podgroups", "PodGroup"),
+    pod_groups=VOLCANO_POD_GROUPS,
     usual_scheduler_name="volcano",
     link_section="annotations",
     link_key="scheduling.k8s.io/group-name",

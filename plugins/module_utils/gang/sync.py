@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from ..kube.client import CONFLICT_RETRIES, Client, Selection
 from ..kube.errors import ApiError, Failure
+from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json, uid_of, version_of
 from ..kube.resources import Resource
-from ..kube.scope import SCOPE_ARGS, missing_namespace, resolve_scope, scan_namespaces
+from ..kube.scope import SCOPE_ARGS, scan_namespaces
 from ..kube.transport import backoff
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
@@ -32,12 +33,10 @@ def rules_for(run: Run, resource: Resource, maker: str) -> Rules:
 
 
 def read_namespaces(run: Run) -> list[str]:
-    scope = resolve_scope(run.client, run.params["namespaces"], run.params["namespace_selector"])
-    if scope.missing:
-        raise Failure(missing_namespace(scope.missing[0]))
-    if not scope.names:
+    names = require_namespaces(run.client, run.params["namespaces"], run.params["namespace_selector"])
+    if not names:
         run.report.warn("namespace_selector matches no namespace.")
-    return scope.names
+    return names
 
 
 def read_existing(client: Client, resource: Resource, namespaces: Collection[str]) -> list[Json]:

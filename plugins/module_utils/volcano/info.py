@@ -9,9 +9,10 @@ from typing import TypeVar
 from ..kube.client import Client, Selection
 from ..kube.errors import ApiError, Failure
 from ..kube.names import is_label_value, is_object_name
+from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json
-from ..kube.resources import NODES, PODS, PRIORITY_CLASSES
-from ..kube.scope import missing_namespace, resolve_scope, scan_namespaces
+from ..kube.resources import NODES, PODS, PRIORITY_CLASSES, VOLCANO_POD_GROUPS
+from ..kube.scope import scan_namespaces
 from ..kube.selectors import Selector
 from ..task.text import printable, table
 from .command import Command
@@ -21,7 +22,7 @@ from .pod import JOB_NAME, Pod
 from .pod_group import PodGroup, group_of_job
 from .prediction import predict
 from .priority import Priorities
-from .resources import COMMANDS, POD_GROUPS, VOLCANO_JOBS, requiring_volcano
+from .resources import COMMANDS, VOLCANO_JOBS, requiring_volcano
 from .tally import Tally
 from .what_if import Scenario, foresee
 
@@ -45,7 +46,7 @@ def describe_jobs(client: Client, params: Json) -> Json:
     with requiring_volcano():
         jobs = scan(Selection(VOLCANO_JOBS, labels=selector, fields=name and f"metadata.name={name}"), Job.parse)
         commands = _by_job(scan(Selection(COMMANDS), Command.parse))
-        groups = {(group.namespace, group.name): group for group in scan(Selection(POD_GROUPS), PodGroup.parse)}
+        groups = {(each.namespace, each.name): each for each in scan(Selection(VOLCANO_POD_GROUPS), PodGroup.parse)}
     own_pods = f"{JOB_NAME}={name}" if name and is_label_value(name) else JOB_NAME
     pods = _by_job(scan(Selection(PODS, labels=own_pods), Pod.parse))
     priorities = _priorities(client)
@@ -65,10 +66,7 @@ def describe_jobs(client: Client, params: Json) -> Json:
 def _namespaces(client: Client, params: Json) -> list[str] | None:
     if params["namespaces"] is None and params["namespace_selector"] is None:
         return None
-    scope = resolve_scope(client, params["namespaces"], params["namespace_selector"])
-    if scope.missing:
-        raise Failure(missing_namespace(scope.missing[0]))
-    return scope.names
+    return require_namespaces(client, params["namespaces"], params["namespace_selector"])
 
 
 def _by_job(members: Iterable[Member]) -> dict[JobKey, list[Member]]:

@@ -11,7 +11,6 @@ from ..kube.resources import Resource
 
 VOLCANO_JOBS = Resource("batch.volcano.sh", "v1alpha1", "jobs", "Job")
 COMMANDS = Resource("bus.volcano.sh", "v1alpha1", "commands", "Command")
-POD_GROUPS = Resource("scheduling.volcano.sh", "v1beta1", "podgroups", "PodGroup")
 
 
 def is_volcano_job(typed: Json) -> bool:

@@ -13,8 +13,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..kube.client import Client
 from ..kube.connection import CONNECTION_ARGS, Connection
 from ..kube.errors import Failure
+from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json
-from ..kube.scope import missing_namespace, resolve_scope
 from ..kube.selectors import Selector
 from ..kube.transport import Limits
 from ..task.text import printable
@@ -59,10 +59,7 @@ def stream_events(options: Json, put: Callable[[Json], None], stop: threading.Ev
     selector, namespaces = Selector.parse(options["label_selector"]), options["namespaces"]
     client = Client(Connection(options), Limits(retries=3))
     if namespaces is not None:
-        scope = resolve_scope(client, namespaces, None)
-        if scope.missing:
-            raise Failure(missing_namespace(scope.missing[0]))
-        namespaces = scope.names
+        namespaces = require_namespaces(client, namespaces)
     cluster = client.connection.context_name or client.connection.public_server
 
     def emit(prediction: Prediction, missed: bool) -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..kube.errors import Failure
-from ..kube.scope import missing_namespace, resolve_scope
+from ..kube.namespaces import require_namespaces
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from ..task.text import some_of, table
@@ -43,8 +43,7 @@ def steer_jobs(run: Run) -> None:
 
 
 def _read(run: Run, wishes: Wishes) -> Snapshot:
-    if missing := resolve_scope(run.client, wishes.namespaces, None).missing:
-        raise Failure(missing_namespace(missing[0]))
+    require_namespaces(run.client, wishes.namespaces)
     if not wishes.selecting:
         return read_named(run.client, wishes.named.keys())
     snapshot = read_matching(run.client, wishes.namespaces, lambda job: bool(wishes.about(job)))

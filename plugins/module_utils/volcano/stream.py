@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from ..kube.client import Client, Selection
 from ..kube.errors import ApiError, Failure
 from ..kube.objects import Json, version_of
-from ..kube.resources import PODS
+from ..kube.resources import PODS, VOLCANO_POD_GROUPS
 from ..kube.transport import backoff
 from ..kube.watch import Watch
 from .backlog import Backlog
@@ -25,7 +25,7 @@ from .job import Job
 from .pod import JOB_NAME, Pod
 from .pod_group import PodGroup
 from .prediction import Prediction
-from .resources import COMMANDS, POD_GROUPS, VOLCANO_JOBS, requiring_volcano
+from .resources import COMMANDS, VOLCANO_JOBS, requiring_volcano
 
 WATCH_SECONDS = 300
 _TICK_SECONDS = 0.05
@@ -143,7 +143,7 @@ def _feeds_of(namespace: str | None) -> list[_Feed]:
     # Jobs are listed last, so that the job of everything else is known.
     return [
         _Feed(Selection(COMMANDS, namespace), Command.parse),
-        _Feed(Selection(POD_GROUPS, namespace), PodGroup.parse),
+        _Feed(Selection(VOLCANO_POD_GROUPS, namespace), PodGroup.parse),
         _Feed(Selection(PODS, namespace, labels=JOB_NAME), Pod.parse),
         _Feed(Selection(VOLCANO_JOBS, namespace), Job.parse),
     ]
