@@ -87,6 +87,8 @@ class Job:
         spec, status, uid = job.get("spec") or {}, job.get("status") or {}, job["metadata"].get("uid", "")
         tasks = tuple(_task(index, task) for index, task in enumerate(spec.get("tasks") or []))
         phase, max_retry = dig(status, "state", "phase"), spec.get("maxRetry", _DEFAULT_MAX_RETRY)
+        of_tasks = sum(task.min_available for task in tasks)
+        min_available = spec.get("minAvailable", of_tasks)
         return cls(
             namespace=namespace_of(job),
             name=name_of(job),
@@ -100,9 +102,9 @@ class Job:
             priority_class=spec.get("priorityClassName", ""),
             tasks=tasks,
             policies=_policies("spec", spec),
-            min_available=spec.get("minAvailable", sum(task.min_available for task in tasks)),
             min_success=spec.get("minSuccess"),
             # A 0 that was stored has got past the webhook, and the controller takes it at its word.
+            min_available=min_available if uid else min_available or of_tasks,
             max_retry=max_retry if uid else max_retry or _DEFAULT_MAX_RETRY,
             phase=phase if phase in _NOT_PENDING else PENDING,
             version=status.get("version", 0),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from ..kube.errors import Failure
@@ -23,6 +24,7 @@ _PARSERS: Mapping[str, Callable[[Json], Subject | None]] = {
     "Command": Command.parse,
 }
 _DETAILS = {"task": str, "pod": str, "partition": str, "action": str, "exit_code": int, "job_version": int}
+_PLAIN_TYPES = {"str": str, "int": int}
 _NUMBERS = ("maxRetry", "minAvailable", "minSuccess", "replicas", "exitCode")
 
 
@@ -32,7 +34,6 @@ def volcano_action(
     parsed = _subject(job, "The input")
     if not isinstance(parsed, Job):
         raise Failure("The input is not a Job of batch.volcano.sh/v1alpha1. Pipe the whole job into the filter.")
-    _require_plain_spec(job.get("spec") or {})
     members = None if pods is None else _members(pods, parsed)
     if old is None and new is None:
         tally = parsed.tally if members is None else Tally.of(members)
@@ -55,9 +56,22 @@ def _subject(obj: Any, where: str) -> Subject | None:
     if not isinstance(kind, str) or kind not in _PARSERS or not isinstance(obj.get("metadata"), dict):
         raise Failure(f"{where} is not a whole object. Give a {' or '.join(_PARSERS)} with its kind and metadata.")
     try:
-        return _PARSERS[kind](obj)
+        subject = _PARSERS[kind](obj)
     except (AttributeError, KeyError, TypeError) as error:
         raise Failure(f"{where} is not a well-formed {kind} ({error!r}). Give it as the cluster returns it.") from None
+    if isinstance(subject, Job):
+        _require_plain_spec(obj.get("spec") or {})
+    _require_declared_types(subject, f"{where} is not a well-formed {kind}")
+    return subject
+
+
+def _require_declared_types(part: Any, complaint: str) -> None:
+    for field in fields(part) if is_dataclass(part) else ():
+        value = getattr(part, field.name)
+        if not isinstance(value, _PLAIN_TYPES.get(str(field.type), object)):
+            raise Failure(f"{complaint} ({field.name} is {value!r}). Give it as the cluster returns it.")
+        for entry in value if isinstance(value, tuple) else ():
+            _require_declared_types(entry, complaint)
 
 
 def _require_plain_spec(spec: Json) -> None:

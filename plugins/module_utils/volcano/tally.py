@@ -33,7 +33,7 @@ class Tally:
     @classmethod
     def from_status(cls, status: Json) -> Tally:
         """The controller's own count, which knows nothing of container restarts."""
-        tally = cls(leaving=Counter({(_NO_TASK, "Unknown"): status.get("terminating", 0)}))
+        tally = cls(leaving=Counter({(_NO_TASK, "Unknown"): max(0, status.get("terminating", 0))}))
         for task, entry in (status.get("taskStatusCount") or {}).items():
             tally.staying.update({(task, phase): count for phase, count in (entry.get("phase") or {}).items()})
         for phase in _POD_PHASES:

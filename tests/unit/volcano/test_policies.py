@@ -92,8 +92,20 @@ def test_a_timeout_delays_the_action(event, timeout, delay, cancelled_by):
         (job(minAvailable=None), {"event": "PodFailed"}, "spec.minAvailable is None"),
         (job({"exitCode": "137", "action": "AbortJob"}), {"event": "PodFailed"}, "exitCode is '137'"),
         (job({"events": "PodFailed", "action": "AbortJob"}), {"event": "PodFailed"}, "Give a list"),
+        (job(on("PodFailed", ["AbortJob"])), {"event": "PodFailed"}, r"action is \['AbortJob'\]"),
+        (job(status={"version": "1"}), {"event": "PodFailed"}, "version is '1'"),
+        (job(status={"retryCount": None}), {"event": "PodFailed"}, "retry_count is None"),
+        (job(phase="Restarting", status={"terminating": "1"}), {"event": "PodFailed"}, "not a well-formed Job"),
+        (job(), {"new": pod(job(), 0, ["Failed"])}, "new is not a well-formed Pod"),
     ],
 )
 def test_bad_input_is_named(given, options, message):
     with pytest.raises(AnsibleFilterError, match=message):
         volcano_action(given, **options)
+
+
+@pytest.mark.parametrize(("uid", "phase"), [("", "Pending"), ("stored", "Running")])
+def test_only_a_manifests_min_available_of_zero_means_all(uid, phase):
+    given = job(phase=None, minAvailable=0)
+    given["metadata"]["uid"] = uid
+    assert volcano_action(given, "OutOfSync")["next_phase"] == phase
