@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
@@ -58,10 +58,10 @@ class Move:
 def plan(wish: Wish, job: Job, pending: Sequence[Command], now: datetime) -> Move:
     actions = {command.action for command in pending} - {SYNC_JOB, ""}
     if wish.state == RESTARTED and (claim := claim_on(job, wish.token)):
-        return _with_spent_token(job, claim, actions, now)
+        return _with_spent_token(wish, job, claim, actions, now)
     if job.deleting:
         return _out_of_reach(wish, "It is being deleted.")
-    if job.phase in (*FINAL_PHASES, TERMINATING, COMPLETING) or _is_doomed(job):
+    if _is_ending(job):
         return _when_ending(wish, job)
     move = _by_phase(wish, job)
     if move.step in (Step.DONE, Step.FOLLOW):
@@ -159,11 +159,16 @@ def _spending_a_retry(wish: Wish, job: Job) -> Move:
     )
 
 
-def _with_spent_token(job: Job, claim: Claim, pending_actions: set[str], now: datetime) -> Move:
+def _with_spent_token(wish: Wish, job: Job, claim: Claim, pending_actions: set[str], now: datetime) -> Move:
     if job.retry_count > claim.retry_count:
+        if claim.retry_count + 1 >= job.max_retry:
+            # A pipeline's second try must not turn this failure into a success.
+            return _out_of_reach(wish, f"This token's restart used up maxRetry ({job.max_retry}) and failed it.")
         return Move(Step.FOLLOW if job.phase == RESTARTING else Step.DONE, "This token has restarted it already.")
     if RESTART_JOB in pending_actions:
         return Move(Step.FOLLOW, "An equal Command is pending.")
+    if _is_ending(job):
+        return _when_ending(wish, job)
     if _is_recent(claim, now):
         caveat = "Another run has just spent the token on these jobs, but they have not restarted yet"
         return Move(Step.FOLLOW, "Another run has just spent this token.", caveat=caveat)
@@ -183,11 +188,18 @@ def _is_recent(claim: Claim, now: datetime) -> bool:
     return now - claim.time < timedelta(seconds=CLAIM_GRACE_SECONDS)
 
 
+def _is_ending(job: Job) -> bool:
+    return job.phase in (*FINAL_PHASES, TERMINATING, COMPLETING) or _is_doomed(job)
+
+
 def _is_doomed(job: Job) -> bool:
     return job.phase == RESTARTING and job.retry_count >= job.max_retry
 
 
 def _disturbs(action: str, job: Job) -> bool:
     """Whether a pending Command would take a job off the course that it is on."""
+    if job.phase == RESTARTING:
+        # The restart may be over before Volcano takes the Command.
+        job = replace(job, phase=PENDING)
     effect = effect_of(action, job, job.tally)
     return effect.spends_retry or (job.phase in (PENDING, RUNNING) and effect.deletes != NONE)

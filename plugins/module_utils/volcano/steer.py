@@ -28,7 +28,7 @@ _LONGEST_PAUSE_SECONDS = 2.0
 
 
 def steer_jobs(run: Run) -> None:
-    if run.params["wait_timeout"] is None or run.params["wait_timeout"] < 0:
+    if run.params["wait_timeout"] is None or not run.params["wait_timeout"] >= 0:  # NaN would never run out
         raise Failure(f"wait_timeout is {run.params['wait_timeout']}. Give 0 or more seconds.")
     wishes = Wishes(parse_wishes(run.params))
     if not wishes.namespaces:

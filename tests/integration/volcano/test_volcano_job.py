@@ -340,6 +340,7 @@ def test_reads_and_output_do_not_grow_with_the_jobs(cluster, scene, run):
         ({"namespace": "nowhere"}, "Namespace nowhere does not exist"),
         ({"label_selector": " "}, "would match every job"),
         ({"wait_timeout": -1}, "0 or more"),
+        ({"wait_timeout": "nan"}, "0 or more"),
         ({"jobs": [{"name": "train"}, {}]}, "Item 1: Give exactly one"),
         ({"jobs": [{"name": "train"}, {"label_selector": "!a", "state": "running"}]}, "Several items match"),
     ],

@@ -70,6 +70,8 @@ def test_a_restart_that_is_about_to_fail_is_not_waited_out():
         ("running", "Running", ["AbortJob"], Step.REFUSE),
         ("running", "Running", ["ResumeJob"], Step.DONE),
         ("running", "Aborted", ["ResumeJob"], Step.FOLLOW),
+        ("running", "Restarting", ["AbortJob"], Step.REFUSE),
+        ("running", "Restarting", ["ResumeJob"], Step.FOLLOW),
         ("terminated", "Terminated", ["ResumeJob"], Step.DONE),
     ],
 )
@@ -112,6 +114,22 @@ def test_a_spent_token_never_writes(phase, retries, pending, age, step):
 def test_another_tokens_restart_is_awaited_if_it_takes_the_last_retry(retries, claimed_at, age, force, step):
     other = claim_patch("other", Claim("earlier", claimed_at, NOW - timedelta(seconds=age)))["metadata"]
     assert move(wish("restarted", force=force), "Running", retries=retries, **other).step is step
+
+
+@pytest.mark.parametrize(
+    ("phase", "claimed_at", "retries", "steps"),
+    [
+        ("Failed", 2, 3, ["REFUSE", "SKIP"]),
+        ("Restarting", 2, 3, ["REFUSE", "SKIP"]),
+        ("Failed", 0, 3, ["DONE", "DONE"]),
+        ("Completed", 0, 0, ["REFUSE", "SKIP"]),
+    ],
+)
+def test_a_spent_token_on_a_job_that_has_ended(phase, claimed_at, retries, steps):
+    spent = claim_patch("t", Claim("earlier", claimed_at, NOW))["metadata"]
+    assert [
+        move(wish("restarted", name), phase, retries=retries, **spent).step.name for name in ("train", None)
+    ] == steps
 
 
 @pytest.mark.parametrize("record", ["", "[]", '{"run": 1}'])
