@@ -51,6 +51,9 @@ class ControllerCache:
         changes.sort(key=lambda change: not isinstance(change.subject, Job))
         return [prediction for change in changes if (prediction := self.apply(change))]
 
+    def knows_job(self, key: JobKey) -> bool:
+        return key in self._jobs
+
     def load(self, listed: Iterable[Subject]) -> None:
         for subject in listed:
             self.apply(Change(subject))

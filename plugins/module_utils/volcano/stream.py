@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from ..kube.client import Client, Selection
 from ..kube.errors import ApiError, Failure
@@ -20,8 +21,8 @@ from ..kube.watch import Watch
 from .backlog import Backlog
 from .cache import Change, ControllerCache
 from .command import Command
-from .events import Subject
-from .job import Job
+from .events import Subject, job_key_of
+from .job import Job, JobKey
 from .pod import JOB_NAME, Pod
 from .pod_group import PodGroup
 from .prediction import Prediction
@@ -32,6 +33,16 @@ _TICK_SECONDS = 0.05
 # Watches that end sooner than this are opened again after ever longer pauses.
 _HEALTHY_SECONDS = 10
 _MOST_DOUBLINGS = 8
+# An API server that has just started refuses everyone until it has read the roles.
+_MOST_REFUSALS = 5
+# These say nothing against the version that a watch has reached.
+_PASSING = (
+    HTTPStatus.UNAUTHORIZED,
+    HTTPStatus.FORBIDDEN,
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+)
 
 log = logging.getLogger("batchops.scheduling.volcano_jobs")
 
@@ -56,10 +67,13 @@ class Stream:
     ) -> None:
         self._client, self._emit, self._stop = client, emit, stop
         self._cache, self._backlog = ControllerCache(), Backlog()
+        # Changes whose job had yet to arrive when the watches ended.
+        self._early: list[Change] = []
+        self._refusals_left = 0
         self._feeds = [feed for name in namespaces for feed in _feeds_of(name)] if namespaces else _feeds_of(None)
 
     def run(self) -> None:
-        """Until `stop` is set. Only a failure of the first list, or a missing permission, is raised."""
+        """Until `stop` is set. Only a failure of the first list, or a permission that stays missing, is raised."""
         self._cache.load(self._list())
         log.info("Watching Volcano Jobs at %s", self._client.connection.public_server)
         must_list, failures = False, 0
@@ -67,15 +81,18 @@ class Stream:
             started = time.monotonic()
             try:
                 if must_list:
+                    self._early.clear()
                     for prediction in self._cache.catch_up(self._list()):
                         self._emit(prediction, True)
                     must_list = False
                 self._watch()
             except Failure as failure:
                 if isinstance(failure, ApiError) and failure.forbidden:
-                    raise
+                    if not self._refusals_left:
+                        raise
+                    self._refusals_left -= 1
                 # After a mere cut the server replays every change, which tells more than a list could.
-                must_list |= isinstance(failure, ApiError)
+                must_list |= isinstance(failure, ApiError) and failure.status not in _PASSING
                 log.warning("%s Trying again.", failure)
             failures = 0 if time.monotonic() - started > _HEALTHY_SECONDS else failures + 1
             self._stop.wait(backoff(min(failures, _MOST_DOUBLINGS)))
@@ -107,14 +124,17 @@ class Stream:
         with ExitStack() as stack:
             threads = []
             watches = [self._open(feed, stack) for feed in self._feeds]
+            self._refusals_left = _MOST_REFUSALS
+            while self._early:
+                self._backlog.add(self._early.pop(0), time.monotonic())
             for feed, watch in zip(self._feeds, watches, strict=True):
                 threads.append(threading.Thread(target=read, args=(feed, watch), daemon=True))
                 threads[-1].start()
             while not ended.wait(_TICK_SECONDS) and not self._stop.is_set():
-                self._digest(inbox, time.monotonic())
+                self._digest(inbox, last=False)
         for thread in threads:
             thread.join()
-        self._digest(inbox, math.inf)
+        self._digest(inbox, last=True)
         if errors:
             raise next((error for error in errors if isinstance(error, ApiError)), errors[0])
 
@@ -123,11 +143,18 @@ class Stream:
         stack.callback(watch.close)
         return watch
 
-    def _digest(self, inbox: queue.SimpleQueue[Change], until: float) -> None:
+    def _digest(self, inbox: queue.SimpleQueue[Change], *, last: bool) -> None:
         for _ in range(inbox.qsize()):
             self._backlog.add(inbox.get_nowait(), time.monotonic())
+        until = math.inf if last else time.monotonic()
+        jobless: set[JobKey] = set()
         while change := self._backlog.pop(until):
-            if prediction := self._apply(change):
+            key = job_key_of(change.subject)
+            if last and (key in jobless or not (isinstance(change.subject, Job) or self._cache.knows_job(key))):
+                # Cached now, it would give no event, and neither a replay nor a list would bring it back.
+                jobless.add(key)
+                self._early.append(change)
+            elif prediction := self._apply(change):
                 # Volcano takes a job's events one at a time, so those during a kill meet the job as it is after it.
                 immediate_kill = prediction.effect.kills_job and not prediction.choice.delay
                 for consequence in self._backlog.pop_kill(prediction.job) if immediate_kill else ():

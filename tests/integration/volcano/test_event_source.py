@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -28,7 +29,7 @@ def listen(scene, proxy):
 
 
 @contextmanager
-def outage(proxy, *, expire):
+def outage(proxy, *, expire, then=lambda call: call.forward()):
     """No watch runs inside the block. With `expire`, the server then has no history to replay."""
     over, listed = threading.Event(), threading.Event()
 
@@ -39,7 +40,7 @@ def outage(proxy, *, expire):
             listed.set()
         elif expire and not listed.is_set():
             return Reply(200, json.dumps(EXPIRED).encode() + b"\n")
-        return call.forward()
+        return then(call)
 
     proxy.intercept = intercept
     proxy.cut_watches()
@@ -148,3 +149,38 @@ def test_it_finds_its_code_with_no_collection_on_the_path(tmp_path):
         [sys.executable, "-I", "-c", script], cwd=tmp_path, env=sealed_environment(), capture_output=True, text=True
     )
     assert "The options of volcano_jobs are not valid: colour" in done.stderr
+
+
+@pytest.mark.parametrize("expire", [False, True])
+def test_a_failure_is_not_lost_when_only_the_watch_of_jobs_breaks(scene, proxy, listen, expire):
+    broken = []
+
+    def break_once(call):
+        if not call.is_watch or "/jobs?" not in call.path or broken:
+            return call.forward()
+        broken.append(call)
+        time.sleep(0.5)  # the pod's changes are on their way by now
+        return Reply(200, (json.dumps(EXPIRED).encode() if expire else b"cut off") + b"\n")
+
+    with listen(events=["PodFailed"]) as listener:
+        with outage(proxy, expire=False, then=break_once):
+            [pod] = scene.pods(scene.job(on("PodFailed", "AbortJob")), 1)
+            scene.set_pod(pod, "Failed", 1)
+        assert [(event["action"], event["missed"]) for event in listener.until("PodFailed")] == [("AbortJob", expire)]
+    assert broken
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_a_server_that_is_starting_costs_no_event(api, scene, proxy, listen, status):
+    job, refusals = scene.job(), [refusal(status)] * 4
+    with listen() as listener:
+        with outage(proxy, expire=False, then=lambda call: refusals.pop() if refusals else call.forward()):
+            api.delete(api.create(build.command(job, "AbortJob")))
+        assert [event["missed"] for event in listener.until("CommandIssued")] == [False]
+
+
+def test_it_stops_once_a_permission_stays_lost(proxy, listen):
+    with listen() as listener:
+        proxy.intercept = lambda _call: refusal(403)
+        proxy.cut_watches()
+        assert "Could not watch" in str(wait_for(lambda: listener.error, "the error"))
