@@ -35,7 +35,7 @@ options:
   what_if:
     description:
       - Asks what happens if the pods that match all of O(what_if.node), O(what_if.task) and O(what_if.pod) are evicted.
-      - A node, task or pod that does not exist is an error.
+      - A job, node, task or pod that does not exist is an error.
     type: dict
     suboptions:
       node:
@@ -61,7 +61,7 @@ EXAMPLES = r"""
 
 - name: Go on only if every job survives
   ansible.builtin.assert:
-    that: drain.what_if | rejectattr('settles_in', 'in', ['Running', 'Pending']) | length == 0
+    that: drain.what_if | rejectattr('survives') | length == 0
     fail_msg: "{{ drain.text }}"
 
 - name: Ask what happens when a worker runs out of memory
@@ -119,7 +119,9 @@ jobs:
       type: list
       elements: dict
 what_if:
-  description: For each job with a pod that is hit, the prediction for the pod that harms it most, and these keys.
+  description:
+    - For each job with a pod that is hit, the prediction for the pod that harms it most, and these keys.
+    - A job that has ended or is suspended is left out if only finished pods are hit.
   returned: with O(what_if)
   type: list
   elements: dict
@@ -127,8 +129,16 @@ what_if:
     retries_spent:
       description: The most retries that it can cost. If that is too many, C(settles_in) is Failed.
       type: int
+    on_shutdown:
+      description:
+        - An evicted pod fails or succeeds before it is gone. If exit code 143, 137 or 0 would match a policy that does
+          more harm than the eviction, this is that prediction with its C(retries_spent). Otherwise it is null.
+      type: dict
+    survives:
+      description: Whether the job settles in Running or Pending, by RV(what_if[].on_shutdown) too.
+      type: bool
     certain:
-      description: False if the outcome depends on which pod is first, or on the time between them.
+      description: False if the outcome depends on the order or timing of the events, or on how a pod shuts down.
       type: bool
     pods:
       description: The prediction for each pod that is hit.

@@ -57,6 +57,8 @@ def describe_jobs(client: Client, params: Json) -> Json:
     ]
     if scenario is None:
         return {"jobs": described, "text": _overview(described)}
+    if name and not jobs:
+        raise Failure(f"There is no Volcano Job {name!r} to ask about. Correct its name.")
     affected = [outcome for job in jobs if (outcome := foresee(scenario, job, pods[job.key]))]
     if not affected:
         _require_subjects(client, scenario, jobs, [pod for job in jobs for pod in pods[job.key]])
@@ -150,11 +152,14 @@ def _forecast(affected: Sequence[Json], total: int) -> list[str]:
         (
             f"{outcome['namespace']}/{outcome['job']}",
             len(outcome["pods"]),
-            outcome["action"] + (f" after {outcome['policy']['timeout']}" if outcome["delay"] else ""),
-            outcome["deletes"],
-            outcome["settles_in"] + ("" if outcome["certain"] else " at worst"),
+            worst["action"]
+            + (f" after {worst['policy']['timeout']}" if worst["delay"] else "")
+            + (f" on {worst['event']}" if outcome["on_shutdown"] else ""),
+            worst["deletes"],
+            worst["settles_in"] + ("" if outcome["certain"] else " at worst"),
         )
-        for outcome in sorted(affected, key=lambda outcome: (outcome["settles_in"] != "Failed", outcome["job"]))
+        for outcome in sorted(affected, key=lambda outcome: (outcome["survives"], outcome["job"]))
+        for worst in [outcome["on_shutdown"] or outcome]
     ]
     header = ("JOB", "PODS HIT", "ACTION", "VOLCANO DELETES", "SETTLES IN")
     return [printable(line) for line in (f"{len(affected)} of {total} job(s) affected", *table(header, rows))]

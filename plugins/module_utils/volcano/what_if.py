@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..kube.errors import Failure
 from ..kube.objects import Json
 from .events import POD_EVICTED, derive, pod_event
-from .job import ABORTED, COMPLETED, FAILED, PENDING, RUNNING, TERMINATED, Job
+from .job import ABORTED, COMPLETED, FAILED, FINAL_PHASES, PENDING, RUNNING, TERMINATED, Job
 from .phases import ALL, NONE, PARTITION, POD, TASK, UNFINISHED
 from .pod import Pod
 from .prediction import Prediction, predict
@@ -16,6 +16,8 @@ from .tally import Tally
 
 _PHASES_WORST_LAST = (RUNNING, PENDING, ABORTED, COMPLETED, TERMINATED, FAILED)
 _DELETES_WORST_LAST = (NONE, POD, PARTITION, TASK, UNFINISHED, ALL)
+# How a container ends on SIGTERM: by that signal, by the SIGKILL after it, or in good order.
+_SHUTDOWN_CODES = (143, 137, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +41,54 @@ class Scenario:
         return named and (self.exit_code is None or not pod.finished)
 
 
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    """The worst of several events, since nobody chooses their order."""
+
+    predictions: Sequence[Prediction]
+    retries: int
+
+    @property
+    def worst(self) -> Prediction:
+        return max(self.predictions, key=lambda each: _harm(each, each.effect.settles_in))
+
+    @property
+    def settles_in(self) -> str:
+        return FAILED if self.retries > self.worst.job.retries_left else self.worst.effect.settles_in
+
+    @property
+    def harm(self) -> tuple[int, int, bool]:
+        return _harm(self.worst, self.settles_in)
+
+    @property
+    def certain(self) -> bool:
+        ends = {(each.choice.action, each.effect.settles_in) for each in self.predictions}
+        return len(ends) == 1 and self.retries <= 1 and not self.worst.choice.cancelled_by
+
+    def as_json(self) -> Json:
+        return self.worst.as_json() | {"settles_in": self.settles_in, "retries_spent": self.retries}
+
+
 def foresee(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
-    """The worst that can happen, since nobody chooses the order of the events. None if no pod is hit."""
+    """None if no pod is hit, or only what a job that has stopped left behind."""
     hit, tally = [pod for pod in pods if scenario.hits(pod)], Tally.of(pods)
-    if not hit:
+    if not hit or (job.phase in (*FINAL_PHASES, ABORTED) and all(pod.finished for pod in hit)):
         return None
     if scenario.exit_code is None:
-        predictions = _evictions(hit, job, tally)
-        retries = _most_retries(predictions)
+        evictions = _evictions(hit, job, tally)
+        outcome = _Outcome(evictions, _most_retries(evictions))
+        shutdowns = (each for code in _SHUTDOWN_CODES if (each := _shutdown(hit, code, job, tally)))
+        worst = max((outcome, *shutdowns), key=lambda each: each.harm)
     else:
-        predictions = [_exit(pod, scenario.exit_code, job, tally) for pod in hit]
-        retries = int(any(prediction.effect.spends_retry for prediction in predictions))
-    worst = max(predictions, key=_harm)
-    outcome = worst.as_json() | {
-        "retries_spent": retries,
-        "certain": len({(p.choice.action, p.effect.settles_in) for p in predictions}) == 1 and retries <= 1,
-        "pods": [prediction.as_json() for prediction in predictions],
+        ends = [(pod, _ended(pod, scenario.exit_code)) for pod in hit]
+        exits = [_exit(pod, ended, job, tally.moved(pod, ended)) for pod, ended in ends]
+        worst = outcome = _Outcome(exits, int(any(each.effect.spends_retry for each in exits)))
+    return outcome.as_json() | {
+        "on_shutdown": None if worst is outcome else worst.as_json(),
+        "survives": worst.settles_in in (PENDING, RUNNING),
+        "certain": worst is outcome and outcome.certain,
+        "pods": [prediction.as_json() for prediction in outcome.predictions],
     }
-    return outcome | ({"settles_in": FAILED} if retries > job.retries_left else {})
 
 
 def _evictions(hit: Sequence[Pod], job: Job, tally: Tally) -> list[Prediction]:
@@ -69,9 +101,23 @@ def _evictions(hit: Sequence[Pod], job: Job, tally: Tally) -> list[Prediction]:
     return [predict(pod_event(pod, POD_EVICTED), job, tally) for pod in hit]
 
 
-def _exit(pod: Pod, code: int, job: Job, tally: Tally) -> Prediction:
-    ended = replace(pod, phase="Failed" if code else "Succeeded", exit_code=code, resource_version="")
-    tally = tally.moved(pod, ended)
+def _shutdown(hit: Sequence[Pod], code: int, job: Job, tally: Tally) -> _Outcome | None:
+    """The kubelet ends an evicted pod as Failed or Succeeded before it is gone, and that can match a policy first."""
+    matched = []
+    for pod in hit:
+        if pod.node and not pod.finished:
+            ended = replace(_ended(pod, code), terminating=True)
+            tally = tally.moved(pod, ended)
+            if (prediction := _exit(pod, ended, job, tally)).choice.policy:
+                matched.append(prediction)
+    return _Outcome(matched, _most_retries(matched)) if matched else None
+
+
+def _ended(pod: Pod, code: int) -> Pod:
+    return replace(pod, phase="Failed" if code else "Succeeded", exit_code=code, resource_version="")
+
+
+def _exit(pod: Pod, ended: Pod, job: Job, tally: Tally) -> Prediction:
     event = derive(pod, ended, job, tally)
     assert event is not None  # noqa: S101 - a change of phase is always an event
     return predict(event, job, tally)
@@ -89,7 +135,6 @@ def _most_retries(predictions: Sequence[Prediction]) -> int:
     return len({target(prediction) for prediction in predictions if prediction.effect.spends_retry})
 
 
-def _harm(prediction: Prediction) -> tuple[int, int, bool]:
-    effect = prediction.effect
-    phase = _PHASES_WORST_LAST.index(effect.settles_in) if effect.settles_in in _PHASES_WORST_LAST else 0
-    return phase, _DELETES_WORST_LAST.index(effect.deletes), not prediction.choice.delay
+def _harm(prediction: Prediction, settles_in: str) -> tuple[int, int, bool]:
+    phase = _PHASES_WORST_LAST.index(settles_in) if settles_in in _PHASES_WORST_LAST else 0
+    return phase, _DELETES_WORST_LAST.index(prediction.effect.deletes), not prediction.choice.delay

@@ -44,7 +44,7 @@ def test_a_drain_is_forecast_across_namespaces(api, scene, run_module):
     api.create(make.namespace(elsewhere))
     last_chance = build.job(on("PodEvicted", "RestartJob"), ns=elsewhere, name="worn", status={"retryCount": 2})
     scene.pods(api.create(last_chance), node=node)
-    scene.pods(scene.job(name="plain"), 1, node=node)
+    scene.pods(scene.job(on("PodFailed", "RestartJob"), name="plain"), 1, node=node)
     scene.pods(scene.job(on("*", "AbortJob"), name="away"))
     result = run_module("volcano_job_info", what_if={"node": node})
     assert [(o["job"], len(o["pods"]), o["action"], o["settles_in"]) for o in result["what_if"]] == [
@@ -52,6 +52,7 @@ def test_a_drain_is_forecast_across_namespaces(api, scene, run_module):
         ("worn", 2, "RestartJob", "Failed"),
     ]
     assert result["text"][3].split() == [f"{elsewhere}/worn", "2", "RestartJob", "unfinished", "Failed"]
+    assert " ".join(result["text"][4].split()[1:]) == "1 RestartJob on PodFailed all Pending at worst"
 
 
 def test_an_idle_node_affects_nothing(api, scene, run_module):
@@ -68,6 +69,7 @@ def test_an_idle_node_affects_nothing(api, scene, run_module):
         ({"what_if": {"node": "typo"}}, "Node 'typo' does not exist"),
         ({"what_if": {"task": "typo"}}, "has a task 'typo'"),
         ({"what_if": {"pod": "typo"}}, "has a pod 'typo'"),
+        ({"name": "typo", "what_if": {"exit_code": 1}}, "no Volcano Job 'typo'"),
         ({"what_if": {}}, "what_if is empty"),
         ({"label_selector": "a in b"}, "not valid"),
     ],
