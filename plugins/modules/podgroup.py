@@ -106,6 +106,13 @@ report:
       returned: unless the run as a whole failed
       type: list
       elements: dict
+    ungrouped:
+      description:
+        The jobs that are left with no Volcano group, as C(ungrouped_owners) for
+        M(batchops.scheduling.volcano_podgroups).
+      returned: with O(state=absent), if the cluster serves PodGroups
+      type: list
+      elements: dict
 text:
   description: The report as a few lines for a person.
   returned: unless the options are invalid

@@ -39,6 +39,21 @@ options:
         M(batchops.scheduling.podgroup) has only planned that group.
     type: list
     elements: str
+  ungrouped_owners:
+    description:
+      - For check mode, the C(report.ungrouped) of M(batchops.scheduling.podgroup). The groups and links that it has
+        only planned to remove count as gone. A real run ignores it.
+    type: list
+    elements: dict
+    suboptions:
+      uid:
+        description: The UID of the job.
+        type: str
+        required: true
+      linked_replica_types:
+        description: The replica types whose pods stay linked, because their template names the group.
+        type: list
+        elements: str
 seealso:
   - module: batchops.scheduling.podgroup
 """
@@ -80,12 +95,14 @@ from ..module_utils.task.module import ClusterModule
 
 
 def main() -> None:
+    ungrouped = {"uid": {"type": "str", "required": True}, "linked_replica_types": {"type": "list", "elements": "str"}}
     ClusterModule(
         {
             **SYNC_ARGS,
             "scheduler_names": {"type": "list", "elements": "str", "default": ["volcano"]},
             "inherit_owner_annotations": {"type": "bool", "default": True},
             "grouped_owners": {"type": "list", "elements": "str"},
+            "ungrouped_owners": {"type": "list", "elements": "dict", "options": ungrouped},
         }
     ).execute(sync_pod_groups, OUTCOMES)
 

@@ -86,6 +86,10 @@ class JobLinks:
                     values.setdefault("annotations", {})[scheduler.task_key] = None
                 yield self._selection(values, each.name.lower() if self.in_templates else "") | where
 
+    def describe_removal(self) -> Json:
+        kept = [each.name.lower() for each in self.job.replica_types if self._template_links(each)]
+        return {"uid": self.job.uid, "linked_replica_types": kept}
+
     def _link(self, group: str | None) -> Json:
         return {self.scheduler.link_section: {self.scheduler.link_key: group}}
 

@@ -126,6 +126,7 @@ def _report_unlinks(
         if step.outcome == DELETED or (step.claim.namespace, step.claim.name) not in taken
     ]
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}
+    report.sections["ungrouped"] = [each.describe_removal() for each in groupless if each.scheduler is VOLCANO]
     warn_about(
         report,
         [each.job for each in groupless if each.in_templates and not each.job.idle],

@@ -15,6 +15,7 @@ from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
 from .ordinary_pods import IN_ANOTHER_GROUP, Owner, Pod
 from .owners import resource_of
 from .plan import DELETED, UPDATED, Step
+from .planned_removals import PlannedRemovals
 from .pod_claims import Owners, claims_of, yielding_to_job_groups
 from .queues import with_queue_check
 from .reporting import tally
@@ -42,8 +43,11 @@ def sync_pod_groups(run: Run) -> None:
             return
         raise VOLCANO.not_installed()
 
-    existing = read_existing(run.client, rules.resource, namespaces)
-    pods = scan_namespaces(run.client, Selection(PODS), namespaces, lambda pod: Pod.of(pod, schedulers))
+    planned = PlannedRemovals(run.params["ungrouped_owners"] or () if run.dry_run else ())
+    existing = [obj for obj in read_existing(run.client, rules.resource, namespaces) if not planned.removes(obj)]
+    pods = scan_namespaces(
+        run.client, Selection(PODS), namespaces, lambda pod: Pod.of(planned.applied_to(pod), schedulers)
+    )
     pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or ())
     owners = _read_owners(run.client, pods, [obj for obj in existing if rules.made(obj)])
     if any(pod.sample for pod in pods):

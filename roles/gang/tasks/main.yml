@@ -1,4 +1,18 @@
 ---
+- name: Check the budget's size before any PodGroup is written
+  ansible.builtin.fail:
+    msg: >-
+      Set at most one of gang_min_available and gang_max_unavailable, to a whole number of pods or a percentage from 0%
+      to 100%. They are now {{ __gang_sizes | to_json }}.
+  vars:
+    __gang_sizes: "{{ [gang_min_available | default(none), gang_max_unavailable | default(none)] }}"
+    __gang_given: "{{ __gang_sizes | reject('none') | map('string') | map('trim') | list }}"
+  when:
+    - gang_pdb | bool
+    - >-
+      __gang_given | length > 1
+      or __gang_given | reject('match', '([0-9]{1,9}|(100|[0-9]{1,2})%)$') | list | length > 0
+
 # No module fails its task: the report fails in their place, with a summary and not a dump of every object.
 - name: Keep the jobs' groups, links and budgets
   vars:

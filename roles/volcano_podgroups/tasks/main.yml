@@ -7,8 +7,9 @@
     namespace_selector: "{{ volcano_podgroups_namespace_selector | default(omit) }}"
     scheduler_names: "{{ volcano_podgroups_scheduler_names }}"
     inherit_owner_annotations: "{{ volcano_podgroups_inherit_owner_annotations }}"
-    # If the gang role ran before, in check mode its groups exist only in its plan.
+    # If the gang role ran before, in check mode its changes exist only in its plan.
     grouped_owners: "{{ gang_podgroup_result.report.links | default([]) | map(attribute='uid') | list }}"
+    ungrouped_owners: "{{ gang_podgroup_result.report.ungrouped | default([]) }}"
     state: "{{ volcano_podgroups_state }}"
     prune: "{{ volcano_podgroups_prune }}"
     workers: "{{ volcano_podgroups_workers }}"

@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 from tests.integration.gang.scene import (
     BUDGET,
     COSCHEDULING,
+    GROUP_NAME,
     TASK_SPEC,
     VOLCANO,
     by_name,
@@ -76,3 +79,31 @@ def test_the_elastic_example(api, cluster, ns):
     assert played.code == 0, played.output
     assert {name: budget["spec"]["minAvailable"] for name, budget in by_name(api, BUDGET, ns).items()} == {"train": 3}
     assert api.get(COSCHEDULING, ns, "train")["spec"]["scheduleTimeoutSeconds"] == 300
+
+
+def test_the_plan_counts_the_pods_that_a_removed_gang_leaves_to_volcano_podgroups(
+    api, cluster, ns, tmp_path, run_module
+):
+    manifest = training_job(ns)
+    manifest["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["metadata"] = {"annotations": {GROUP_NAME: "train"}}
+    job = api.create(manifest)
+    api.create_all(pods_of(job, schedulerName="volcano", annotations={GROUP_NAME: "train"}))
+    run_module("podgroup", namespaces=[ns])
+    variables = {"gang_namespaces": [ns], "gang_state": "absent", "gang_pdb": False}
+    variables |= {"volcano_podgroups_namespaces": [ns], "batchops_report_dir": tmp_path}
+    reports = []
+    for arguments in (["--check"], []):
+        played = play(cluster, variables, *arguments)
+        assert played.code == 0, played.output
+        reports.append(json.loads((tmp_path / "localhost/volcano_podgroups.json").read_text()))
+    assert reports[0]["objects"] == reports[1]["objects"]
+    assert [report["changes"] for report in reports] == [4, 4]
+
+
+@pytest.mark.parametrize("size", [{"gang_min_available": "101%"}, {"gang_min_available": 1, "gang_max_unavailable": 1}])
+def test_a_bad_budget_size_fails_before_any_write(api, cluster, ns, size):
+    api.create(training_job(ns))
+    played = play(cluster, {"gang_namespaces": [ns], **size})
+    assert played.code != 0
+    assert "Set at most one of gang_min_available" in played.output
+    assert api.items(VOLCANO, ns) == []
