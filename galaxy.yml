@@ -18,6 +18,7 @@ build_ignore:
   - benchmarks
   - collections
   - constraints.txt
+  - context  # ansible-builder's
   - import.yml
   - playbooks/collections
   - pyproject.toml

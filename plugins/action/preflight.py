@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils.kube.errors import Failure
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction
-from ..plugin_utils.controller_files import find_on_controller
+from ..plugin_utils.controller_files import find_kubeconfig
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Cluster, Run, Stage
 from ..plugin_utils.fleet.waves import parse_serial
@@ -70,17 +70,17 @@ class ActionModule(ControllerAction):
                 "This host has neither k8s_kubeconfig nor k8s_context, so it would act on whichever cluster is "
                 "current. Set one of them."
             )
+        # Two hosts would be found to be one cluster, but not so one that --limit or a slice leaves alone.
+        if os.environ.get("K8S_AUTH_HOST") and not on_its_own:
+            raise Failure(
+                "K8S_AUTH_HOST is set, and would send this host to that server whatever its kubeconfig says. "
+                "Unset it, or run without an inventory."
+            )
         if cluster.roles and run.spans_a_fleet:
             # Ansible compiles a collection's files anew in every run, so load only what this one needs.
             from ..plugin_utils.fleet.identity import identify
 
-            identify(cluster, self._located(kubeconfig), None if context is None else str(context))
-
-    def _located(self, kubeconfig: Any) -> Any:
-        if not isinstance(kubeconfig, str) or "\n" in kubeconfig:
-            return kubeconfig
-        paths = filter(None, kubeconfig.split(os.pathsep))
-        return os.pathsep.join(str(find_on_controller(path, self.task_vars)) for path in paths)
+            identify(cluster, find_kubeconfig(kubeconfig, self.task_vars), None if context is None else str(context))
 
     def _read_rollout_settings(self, run: Run, cluster: Cluster) -> None:
         run.serial = parse_serial(self.variables.get("batchops_serial", run.serial))

@@ -9,6 +9,11 @@ from .stage import seeded_cluster
 
 
 def show() -> None:
+    print(
+        "Starting a throwaway API server, with two teams' GPU work running outside Kueue's queues.\n"
+        "It has no kubelet and no controller, and your own clusters are not touched.",
+        flush=True,
+    )
     with seeded_cluster("demo") as cluster:
         kueue_import.show(cluster)
         gang.show(cluster)

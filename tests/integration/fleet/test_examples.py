@@ -18,7 +18,7 @@ from tests.integration.fleet.scene import asking_for, imported, seed
 from tests.support.kueue_stand_in import QueueController, queue_label_webhook
 from tests.support.playbooks import run_playbook
 
-pytestmark = pytest.mark.xdist_group("fleet_examples")
+pytestmark = pytest.mark.xdist_group("fleet")
 
 EXAMPLES = ROOT / "examples"
 CONTEXTS = {"a": "staging", "b": "prod-eu", "c": "prod-us"}
@@ -60,10 +60,9 @@ def refusals(cluster, identity, mark):
 @pytest.fixture(scope="module")
 def fleet(clusters):
     for cluster in clusters.values():
-        cluster.api.create(make.namespace("kueue-system"))
+        seed_demo(cluster.api)
         for document in (*documents("rbac/plan.yml"), *documents("rbac/apply.yml")):
             cluster.api.create(document)
-        seed_demo(cluster.api)
         seed(cluster.api, "all-roles")
     return clusters
 

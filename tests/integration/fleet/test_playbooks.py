@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from sandbox.cluster import PRODUCT
 from sandbox.commands import ROOT
+from sandbox.processes import free_port
 from tests.integration.fleet.scene import asking_for, imported, seed, write_inventory
 from tests.support.playbooks import run_playbook
 
@@ -106,6 +108,12 @@ def test_a_mistyped_tag_is_an_error(refused):
 def test_the_only_host_of_an_inventory_must_name_its_cluster_too(refused, tmp_path):
     inventory = write_inventory(tmp_path, {"prod": {}}, asking_for("default", "kueue_import"))
     assert "neither k8s_kubeconfig nor k8s_context" in refused("import", "-i", inventory)
+
+
+def test_a_server_in_the_environment_does_not_replace_that_of_a_host(refused, cluster, tmp_path):
+    elsewhere = cluster.write_kubeconfig("elsewhere", cluster.tokens[PRODUCT], f"https://127.0.0.1:{free_port()}")
+    inventory = write_inventory(tmp_path, {"prod": {"k8s_kubeconfig": elsewhere}}, asking_for("default", "gang"))
+    assert "K8S_AUTH_HOST is set" in refused("gang", "-i", inventory, env={"K8S_AUTH_HOST": cluster.server})
 
 
 def test_the_plan_cannot_be_skipped(refused):
