@@ -47,7 +47,8 @@ def outage(proxy, *, expire, then=lambda call: call.forward()):
     wait_for(lambda: not proxy.watches, "the cut")
     yield
     over.set()
-    wait_for(lambda: len(proxy.watches) == 4 and (listed.is_set() or not expire), "new watches")
+    # There may be more: the proxy notices that a client has left only when it next has something to pass on.
+    wait_for(lambda: len(proxy.watches) >= 4 and (listed.is_set() or not expire), "new watches")
 
 
 def brief(events):
