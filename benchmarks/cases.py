@@ -72,9 +72,9 @@ def defaults(clusters: Clusters) -> Results:
 
 
 def scale(clusters: Clusters) -> Results:
-    """Pods of 8 KB, 500 to a namespace, with one LocalQueue of 100"""
+    """Pods of 8 KB in 20 namespaces, with one LocalQueue of 100"""
     for pods in (2000, 20000):
-        layout = Layout(pods, pods // 500, realistic=True, in_small_queue=100)
+        layout = Layout(pods, 20, realistic=True, in_small_queue=100)
         with clusters.fresh(layout) as cluster:
             yield f"{pods:,} pods", _imported(cluster, layout, measure(cluster, _ours()))
 

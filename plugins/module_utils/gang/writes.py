@@ -19,10 +19,11 @@ _OUTAGES_IN_A_ROW = 16
 
 def write_each(run: Run, what: str, write: Callable[[T], R], items: Sequence[T]) -> list[R | Failure]:
     lock = threading.Lock()
-    done = outages = 0
+    advance = run.progress.meter(what, len(items))
+    outages = 0
 
     def attempt(item: T) -> R | Failure:
-        nonlocal done, outages
+        nonlocal outages
         if outages >= _OUTAGES_IN_A_ROW:
             return Failure("Not tried, since the API server keeps failing. Run again once it is back.")
         result: R | Failure
@@ -32,8 +33,8 @@ def write_each(run: Run, what: str, write: Callable[[T], R], items: Sequence[T])
         except Failure as failure:
             result = failure
         with lock:
-            done, outages = done + 1, outages + 1 if _is_outage(result) else 0
-        run.progress.tick(f"{what}: {done} of {len(items)}")
+            outages = outages + 1 if _is_outage(result) else 0
+        advance()
         return result
 
     return run.client.each(attempt, items)

@@ -38,7 +38,8 @@ class Handover:
     def __init__(self, marker: Marker, tasks: Sequence[Task]) -> None:
         self.done: list[Task] = []
         self._marker, self._session = marker, marker.session
-        self._total = len(tasks)
+        # Each is admitted, and then labelled.
+        self._advance = self._session.run.progress.meter(f"importing {len(tasks)} objects", 2 * len(tasks))
         self._by_queue: dict[Key, list[Task]] = defaultdict(list)
         for task in tasks:
             self._by_queue[task.queue_key].append(task)
@@ -86,7 +87,7 @@ class Handover:
         def attempt(task: Task) -> bool:
             run.check_stop()
             self._require_hold(batch, task.queue_key)
-            run.progress.tick(f"imported {len(self.done)} of {self._total}; now in {'/'.join(task.queue_key)}")
+            self._advance()
             try:
                 step(batch, task)
             except EndedError as ended:

@@ -40,11 +40,12 @@ def foretell_recovery(exemption: Exemption, leftovers: Leftovers) -> None:
 def sweep(session: Session, ended: Sequence[Workload]) -> None:
     def sweep_one(workload: Workload) -> None:
         session.run.check_stop()
-        session.run.progress.tick("deleting the Workloads of finished work")
+        advance()
         if discard(session, workload, locked=False, only_if_ended=True):
             swept.append(workload)
 
     swept: list[Workload] = []
+    advance = session.run.progress.meter("deleting the Workloads of finished work", len(ended))
     try:
         session.client.each(sweep_one, ended)
     finally:

@@ -21,6 +21,7 @@ from .workloads import Workload, read_workload
 # How long Kueue is given to notice a change that it does not acknowledge.
 SETTLE_SECONDS = 3.0
 _POLL_SECONDS = 0.02
+_NOTABLE_WAIT_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +55,13 @@ class Session:
     def wait(self, missing: Callable[[], str], remedy: str, seconds: float | None = None) -> None:
         """Until `missing` returns nothing, and not a description of what is still awaited."""
         seconds = self.run.params["wait_timeout"] if seconds is None else seconds
-        deadline, pause = time.monotonic() + seconds, _POLL_SECONDS
+        started, pause = time.monotonic(), _POLL_SECONDS
         while awaited := missing():
-            if time.monotonic() > deadline:
+            waited = time.monotonic() - started
+            if waited > seconds:
                 raise Failure(f"Waited {seconds:g} s for {awaited}. {remedy}")
-            self.run.progress.tick(f"waiting for {awaited}")
+            if waited > _NOTABLE_WAIT_SECONDS:
+                self.run.progress.tick(f"waiting for {awaited}")
             self.run.sleep(pause)
             pause = min(pause * 1.2, 0.25)
 

@@ -76,8 +76,14 @@ class Undoing(Procedure[Undo]):
         return {undo.workload.uid for undo in self.steps if undo.workload}
 
     def apply(self, abandoned: Sequence[Workload]) -> set[Key]:
+        advance = self.run.progress.meter(f"taking back {len(self.steps)} objects", len(self.steps))
+
+        def unmark(batch: Batch, undo: Undo) -> None:
+            self._unmark(batch, undo)
+            advance()
+
         def work(batch: Batch) -> None:
-            self.run.client.each(partial(self._unmark, batch), [u for u in self.steps if u.queue_key in batch.queues])
+            self.run.client.each(partial(unmark, batch), [u for u in self.steps if u.queue_key in batch.queues])
 
         # The queues are locked but not stopped, so a large batch costs nobody anything.
         sizes = Counter(undo.queue_key for undo in self.steps)
@@ -97,7 +103,6 @@ class Undoing(Procedure[Undo]):
 
     def _unmark(self, batch: Batch, undo: Undo) -> None:
         self.run.check_stop()
-        self.run.progress.tick(f"taking work back from {'/'.join(undo.queue_key)}")
         if batch.lease.has(undo.queue_key) and not batch.lease.is_ours(undo.queue_key):
             raise Failure(f"The lock on LocalQueue {'/'.join(undo.queue_key)} has lapsed. Run again.")
         try:

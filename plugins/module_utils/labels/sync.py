@@ -33,11 +33,15 @@ def label_pods(run: Run) -> None:
 
     found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), wishes.namespaces, digest)
     plan_failed = any(pod.edit.error for pod in found)
+    advance = run.progress.meter("labelling pods", sum(bool(pod.edit.after) for pod in found))
 
     def settle(pod: _Found) -> Edit:
         if pod.edit.after and plan_failed:
             return Edit(skip="Another pod failed the plan, so nothing was written.")
-        return _write(run, pod, wishes) if pod.edit.after and not run.dry_run else pod.edit
+        if run.dry_run or not pod.edit.after:
+            return pod.edit
+        advance()
+        return _write(run, pod, wishes)
 
     for pod, edit in zip(found, run.client.each(settle, found), strict=True):
         namespace, name = namespace_of(pod.stub), name_of(pod.stub)
@@ -80,7 +84,6 @@ def _write(run: Run, found: _Found, wishes: Wishes) -> Edit:
 
     try:
         run.check_stop()
-        run.progress.tick(f"labelling pods in {namespace_of(found.stub)}")
         exists = run.client.update(PODS, found.stub, change)
     except Failure as failure:
         return Edit(error=without_name(str(failure), name_of(found.stub)))

@@ -6,34 +6,55 @@ import contextlib
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .text import printable
 
 PROGRESS_FILE_VARIABLE = "BATCHOPS_PROGRESS_FILE"
 
-_FIRST_PAUSE_SECONDS = 2.0
+_PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 60.0
+_MARKS = 10
 
 
 class Progress:
+    """A short run says nothing, and a large one no more than a middling one."""
+
     def __init__(self) -> None:
         self._file = os.environ.get(PROGRESS_FILE_VARIABLE)
         self._lock = threading.Lock()
-        self._pause = _FIRST_PAUSE_SECONDS
-        self._next = time.monotonic() + self._pause
+        self._last_said, self._last_tick = time.monotonic(), ""
+        self._tick_pause = _PAUSE_SECONDS
 
     def say(self, message: str) -> None:
+        self._last_said = time.monotonic()
         if self._file:
             # The action plugin removes the file when Ansible exits, and a run must outlive that.
             with contextlib.suppress(OSError), Path(self._file).open("a", encoding="utf-8") as file:
                 file.write(printable(message) + "\n")
 
     def tick(self, message: str) -> None:
-        """Say it unless something was said just now. The pauses double, so a long run is not much longer to read."""
+        """For work of unknown length. News is told after a silence, which has to be longer each time."""
         with self._lock:
-            if time.monotonic() < self._next:
-                return
-            self._pause = min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
-            self._next = time.monotonic() + self._pause
-        self.say(message)
+            if message != self._last_tick and self._silent_for(self._tick_pause):
+                self._last_tick, self._tick_pause = message, min(self._tick_pause * 2, _LONGEST_PAUSE_SECONDS)
+                self.say(message)
+
+    def meter(self, what: str, steps: int) -> Callable[[], None]:
+        """For work of known length. Call the result at each step, and it tells each tenth of the way."""
+        done = told = 0
+
+        def step() -> None:
+            nonlocal done, told
+            with self._lock:
+                done += 1
+                mark = done * _MARKS // steps
+                if told < mark < _MARKS and self._silent_for(_PAUSE_SECONDS):
+                    told = mark
+                    self.say(f"{what}: {done / steps:.0%}")
+
+        return step
+
+    def _silent_for(self, seconds: float) -> bool:
+        return time.monotonic() - self._last_said >= seconds
