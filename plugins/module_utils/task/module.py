@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import signal
 import threading
@@ -66,6 +68,7 @@ class ClusterModule(AnsibleModule):
     """An AnsibleModule with the connection options, which supports check mode and never shows a credential."""
 
     def __init__(self, argument_spec: Json, **rules: Any) -> None:
+        _collect_garbage_rarely()
         everything = {**CONNECTION_ARGS, **LIMIT_ARGS, **argument_spec}
         super().__init__(everything, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
         self._mask_secrets()
@@ -130,6 +133,12 @@ class ClusterModule(AnsibleModule):
         if report.failed:
             self.fail_json(printable(" | ".join(clipped([describe_error(e) for e in document["errors"]], 5))), **result)
         self.exit_json(**result)
+
+
+def _collect_garbage_rarely() -> None:
+    """JSON has no cycles, so searching it for them is wasted time, and so is the last search before the exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _diff_text(side: Json) -> str:
