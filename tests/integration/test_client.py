@@ -261,3 +261,10 @@ def test_no_credential_shows_at_the_highest_verbosity(cluster, ns, tmp_path):
     played = run_playbook(tmp_path / "play.yml", "-vvvvvv", env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")})
     assert (played.recap()["ok"], played.recap()["ignored"]) == (6, 4)
     assert token not in played.output
+
+
+def test_a_server_below_a_path_as_rancher_has_it(cluster, proxy):
+    paths = []
+    proxy.intercept = lambda call: paths.append(call.path) or Reply(200, b"{}")
+    connect(with_user(cluster, {"token": "any"}, server=f"{proxy.url}/k8s/clusters/c-1/")).get(PODS, "ml", "a")
+    assert [path.partition("?")[0] for path in paths] == ["/k8s/clusters/c-1/api/v1/namespaces/ml/pods/a"]

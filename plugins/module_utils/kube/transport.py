@@ -66,6 +66,8 @@ class Transport:
         self._connection = connection
         self._limits = limits
         self._bucket = TokenBucket(limits.qps, limits.burst)
+        # A proxy must be given the whole URL. Without one, leaving out the server saves parsing it for each request.
+        self._prefix = connection.server if connection.proxy else urlsplit(connection.server).path
         self._pools: dict[tuple[str | None, ...], Any] = {}
         self._lock = threading.Lock()
         self._skew: timedelta | None = None
@@ -135,7 +137,7 @@ class Transport:
             query["timeout"] = f"{seconds:g}s"
         response = self._pool(credentials).urlopen(
             request.method,
-            f"{self._connection.server}{request.path}?{urlencode(query)}",
+            f"{self._prefix}{request.path}?{urlencode(query)}",
             body=None
             if request.body is None
             else json.dumps(request.body, separators=(",", ":"), ensure_ascii=False).encode(),
@@ -171,7 +173,7 @@ class Transport:
             options["cert_reqs"] = "CERT_NONE"
             warnings.simplefilter("once", self._urllib3.exceptions.InsecureRequestWarning)
         if not connection.proxy:
-            return self._urllib3.PoolManager(**options)
+            return self._urllib3.PoolManager(**options).connection_from_url(connection.server)
         url = urlsplit(connection.proxy)
         if url.scheme.startswith("socks"):
             with requiring("PySocks"):

@@ -49,9 +49,20 @@ class Verifier:
         with suppress(Failure):  # whatever the watches have missed is read directly
             self._session.wait(lambda: "the labels to show" * any(map(self._is_unseen, written)), "", _CATCH_UP_SECONDS)
         self._session.settle()
-        doubtful = [task for task in tasks if self._fault(task, direct=False)]
+        doubtful = self._doubtful(tasks)
+        # A watch that was just being renewed casts doubt on all that it covers, which would cost a read each.
+        with suppress(Failure):
+            self._session.wait(self._disconnected, "", _CATCH_UP_SECONDS)
+        doubtful = self._doubtful(doubtful)
         faults = self._session.client.each(partial(self._fault, direct=True), doubtful)
         return [(task, fault) for task, fault in zip(doubtful, faults, strict=True) if fault]
+
+    def _doubtful(self, tasks: Sequence[Task]) -> list[Task]:
+        return [task for task in tasks if self._fault(task, direct=False)]
+
+    def _disconnected(self) -> str:
+        connected = self._session.kueue.workloads.connected and all(each.connected for each in self._mirrors.values())
+        return "" if connected else "the watches to reconnect"
 
     def _start(self, mirror: Mirror[_Seen], kind: Kind, namespaces: set[str]) -> None:
         if len(namespaces) > FEW_NAMESPACES:
