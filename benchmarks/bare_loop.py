@@ -9,6 +9,18 @@ from pathlib import Path
 
 from sandbox.api import Api, Json
 
+_KUEUE = "kueue.x-k8s.io/v1beta2"
+
+
+def _admitted(pod: Json) -> Json:
+    usage = pod["spec"]["containers"][0]["resources"]["requests"]
+    assignment = {"name": "main", "count": 1, "flavors": dict.fromkeys(usage, "gpu"), "resourceUsage": usage}
+    true = {"status": "True", "reason": "Imported", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
+    return {
+        "admission": {"clusterQueue": "all", "podSetAssignments": [assignment]},
+        "conditions": [{"type": kind, **true} for kind in ("QuotaReserved", "Admitted", "PodsReady")],
+    }
+
 
 def main(kubeconfig: Path, workers: int) -> None:
     config = json.loads(kubeconfig.read_text())
@@ -16,24 +28,15 @@ def main(kubeconfig: Path, workers: int) -> None:
     api = Api(cluster["server"], Path(cluster["certificate-authority"]), config["users"][0]["user"]["token"])
 
     def write(pod: Json) -> None:
-        namespace, name, queue = (
-            pod["metadata"]["namespace"],
-            pod["metadata"]["name"],
-            pod["metadata"]["labels"]["queue"],
-        )
-        identity = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "Workload", "metadata": {"name": name}}
-        path = f"/apis/kueue.x-k8s.io/v1beta2/namespaces/{namespace}/workloads"
+        namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
+        queue, path = pod["metadata"]["labels"]["queue"], f"/apis/{_KUEUE}/namespaces/{namespace}/workloads"
+        identity = {"apiVersion": _KUEUE, "kind": "Workload", "metadata": {"name": name}}
+        owner = {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid, "controller": True}
+        metadata = {"name": name, "labels": {"kueue.x-k8s.io/job-uid": uid}, "ownerReferences": [owner]}
         pod_sets = [{"name": "main", "count": 1, "template": {"spec": pod["spec"]}}]
-        api.request("POST", path, identity | {"spec": {"queueName": queue, "podSets": pod_sets}})
-        usage = pod["spec"]["containers"][0]["resources"]["requests"]
-        assignment = {"name": "main", "count": 1, "flavors": dict.fromkeys(usage, "gpu"), "resourceUsage": usage}
-        true = {"status": "True", "reason": "Imported", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
-        status = {
-            "admission": {"clusterQueue": "all", "podSetAssignments": [assignment]},
-            "conditions": [{"type": kind, **true} for kind in ("QuotaReserved", "Admitted")],
-        }
+        api.request("POST", path, identity | {"metadata": metadata, "spec": {"queueName": queue, "podSets": pod_sets}})
         apply = f"{path}/{name}/status?force=true&fieldManager=kueue-admission"
-        api.request("PATCH", apply, identity | {"status": status}, "application/apply-patch+yaml")
+        api.request("PATCH", apply, identity | {"status": _admitted(pod)}, "application/apply-patch+yaml")
         labels = {"metadata": {"labels": {"kueue.x-k8s.io/queue-name": queue, "kueue.x-k8s.io/managed": "true"}}}
         api.request("PATCH", f"/api/v1/namespaces/{namespace}/pods/{name}", labels, "application/merge-patch+json")
 
