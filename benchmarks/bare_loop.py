@@ -22,10 +22,14 @@ def _admitted(pod: Json) -> Json:
     }
 
 
-def main(kubeconfig: Path, workers: int) -> None:
+def connect(kubeconfig: Path) -> Api:
     config = json.loads(kubeconfig.read_text())
     cluster = config["clusters"][0]["cluster"]
-    api = Api(cluster["server"], Path(cluster["certificate-authority"]), config["users"][0]["user"]["token"])
+    return Api(cluster["server"], Path(cluster["certificate-authority"]), config["users"][0]["user"]["token"])
+
+
+def main(kubeconfig: Path, workers: int) -> None:
+    api = connect(kubeconfig)
 
     def write(pod: Json) -> None:
         namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))

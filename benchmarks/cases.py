@@ -36,8 +36,8 @@ def _importer(layout: Layout, *options: str) -> list[str]:
     return [str(IMPORTER), "import", "--dry-run=false", f"--namespace={','.join(layout.names)}", *mapping, *options]
 
 
-def _bare(cluster: Cluster, workers: int, file_name: str = "kubeconfig") -> list[str]:
-    return [sys.executable, "-m", "benchmarks.bare_loop", str(cluster.folder / file_name), str(workers)]
+def _bare(cluster: Cluster, workers: int, file_name: str = "kubeconfig", loop: str = "bare_loop") -> list[str]:
+    return [sys.executable, "-m", f"benchmarks.{loop}", str(cluster.folder / file_name), str(workers)]
 
 
 def _imported(cluster: Cluster, layout: Layout, measurement: Measurement) -> Measurement:
@@ -110,6 +110,19 @@ def idle(clusters: Clusters) -> Results:
             yield "an empty playbook", measure(cluster, [tool("ansible-playbook"), str(empty)])
 
 
+def gangs(clusters: Clusters) -> Results:
+    """A PodGroup and a budget for each of 1,000 PyTorchJobs, with no rate limit"""
+    layout = Layout(0, 10, training_jobs=1000)
+    variables = json.dumps({"gang_namespace_selector": "batch=true", "gang_qps": 0})
+    for name in ("gang.yml", "bare loop"):
+        with clusters.fresh(layout) as cluster:
+            ours = [tool("ansible-playbook"), "playbooks/gang.yml", "-e", variables]
+            measurement = measure(cluster, _bare(cluster, 8, loop="bare_gangs") if name == "bare loop" else ours)
+            if measurement.writes != 2 * layout.training_jobs:
+                raise SystemExit(f"{name} made {measurement.writes} writes")
+            yield name, measurement
+
+
 CASES: dict[str, Callable[[Clusters], Results]] = {
-    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle)
+    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle, gangs)
 }

@@ -15,6 +15,10 @@ from sandbox.api import Api, Json
 from sandbox.cluster import Cluster
 
 SMALL_QUEUE = "small"
+_CUSTOM_KINDS = (
+    *("Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor"),
+    *("PyTorchJob", "TFJob", "Queue", "PodGroup.scheduling.volcano.sh"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Layout:
     with_owners: bool = False
     # So many pods of the first namespace go to a LocalQueue of their own.
     in_small_queue: int = 0
+    training_jobs: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -49,7 +54,7 @@ class Clusters:
             shutil.copytree(self._saved[layout], Path(folder, "etcd"))
             with Cluster(Path(folder), kueue=None, other_crds=False) as cluster:
                 # The server fills its caches on first use, which should not be charged to whoever runs first.
-                for kind in ("Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor", "PyTorchJob", "TFJob"):
+                for kind in _CUSTOM_KINDS:
                     cluster.api.items(kind)
                 time.sleep(2)
                 yield cluster
@@ -74,6 +79,11 @@ def _seed(api: Api, layout: Layout) -> None:
             containers=[_container(n, realistic=layout.realistic)],
         )
         for n, home in enumerate(homes)
+    )
+    api.create({"kind": "Queue", "metadata": {"name": "default"}, "spec": {"weight": 1}})
+    api.create_all(
+        make.training_job("PyTorchJob", layout.names[n % layout.namespaces], f"job-{n}", {"Master": 1, "Worker": 3})
+        for n in range(layout.training_jobs)
     )
 
 
