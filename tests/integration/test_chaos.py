@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 import pytest
+import urllib3
 
 from sandbox import objects as make
 from sandbox.api import RefusedError
@@ -159,6 +160,21 @@ def group_pods(trial):
     assert all(links[name] in groups for name in running)
 
 
+def persist(write):
+    """Through a restart of the API server, as a controller would."""
+
+    def landed():
+        try:
+            write()
+        except RefusedError as error:
+            return error.status == 404
+        except urllib3.exceptions.HTTPError:
+            return False
+        return True
+
+    wait_for(landed, "the API server", 120)
+
+
 def steer(trial, state):
     scene, sent = VolcanoScene(trial.api, trial.ns), Counter()
     jobs = {f"j{n}": scene.job(name=f"j{n}", labels={"a": "b"}, maxRetry=9) for n in range(4)}
@@ -169,9 +185,9 @@ def steer(trial, state):
             command = json.loads(reply.body)
             name = command["target"]["name"]
             sent[name] += 1
-            trial.api.delete(command)
+            persist(lambda: trial.api.delete(command))
             done = {"phase": "Aborted"} if state == "suspended" else {"phase": "Running", "retryCount": sent[name]}
-            scene.set_phase(jobs[name], version=sent[name], **done)
+            persist(lambda: scene.set_phase(jobs[name], version=sent[name], **done))
 
     trial.storm.after_write = consume
     args = {"namespace": trial.ns, "label_selector": "a=b", "state": state, "wait_timeout": 40}

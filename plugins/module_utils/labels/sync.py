@@ -50,6 +50,7 @@ def label_pods(run: Run) -> None:
         if outcome == UPDATED:
             run.report.changes += 1
             run.report.diff(f"Pod {namespace}/{name}", _set_keys(edit.before), _set_keys(edit.after))
+    run.report.details.append(f"  Pods whose labels or annotations change: {run.report.changes}")
 
 
 def _parse(params: Json) -> list[Wish]:
