@@ -241,7 +241,7 @@ def test_no_credential_shows_at_the_highest_verbosity(cluster, ns, tmp_path):
     calls = [
         {"kubeconfig": inline},
         {"kubeconfig": inline, "workers": "many"},
-        {"kubeconfig": json.dumps(inline, indent=1) + "#"},
+        {"kubeconfig": json.dumps(inline, indent=1) + "!"},  # so that ansible-core 2.18 leaves it text
         {"kubeconfig": with_user(cluster, {"exec": {"command": "false", "env": [{"name": "KEY", "value": token}]}})},
         {"host": cluster.server, "api_key": token, "ca_cert": str(cluster.ca_file)},
         {"kubeconfig": str(cluster.kubeconfig), "proxy": f"ftp://me:{token}@127.0.0.1:1"},
