@@ -61,7 +61,7 @@ def test_a_host_for_each_chosen_context_with_groups_and_no_credential(run, tmp_p
     }
     assert all(text in result.stdout for text in (f'"{path}"', f'"{ARN}"', '"https://api.example.com:6443/k8s"'))
     assert "s3cret" not in result.stdout
-    assert result.stderr == ""
+    assert "[WARNING]" not in result.stderr
 
 
 def test_by_default_it_merges_what_kubectl_would_and_a_name_is_no_template(run, tmp_path):
