@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from ..kube.client import Client, Selection
 from ..kube.errors import Failure
+from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json, name_of, namespace_of, stub_of
 from ..kube.resources import PODS
-from ..kube.scope import missing_namespace, resolve_scope, scan_namespaces
+from ..kube.scope import scan_namespaces
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
 from .plan import Edit, Wish, Wishes
@@ -62,15 +63,12 @@ def _parse(params: Json) -> list[Wish]:
 
 def _placed(client: Client, params: Json, wishes: list[Wish]) -> list[Wish]:
     """The wishes, with the module's namespaces for those that name none."""
-    named = sorted({name for wish in wishes for name in wish.namespaces})
-    missing = resolve_scope(client, named, None).missing if named else ()
-    if not all(wish.namespaces for wish in wishes):
-        scope = resolve_scope(client, params["namespaces"], params["namespace_selector"])
-        wishes = [replace(wish, namespaces=wish.namespaces or frozenset(scope.names)) for wish in wishes]
-        missing += scope.missing
-    if missing:
-        raise Failure(missing_namespace(missing[0]))
-    return wishes
+    if named := sorted({name for wish in wishes for name in wish.namespaces}):
+        require_namespaces(client, named)
+    if all(wish.namespaces for wish in wishes):
+        return wishes
+    default = frozenset(require_namespaces(client, params["namespaces"], params["namespace_selector"]))
+    return [replace(wish, namespaces=wish.namespaces or default) for wish in wishes]
 
 
 def _write(run: Run, found: _Found, wishes: Wishes) -> Edit:
