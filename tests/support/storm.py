@@ -6,7 +6,6 @@ import random
 import signal
 import threading
 import time
-from collections import Counter
 
 from sandbox.cluster import CONTROLLERS, PRODUCT
 from sandbox.proxy import Reset, refusal
@@ -21,7 +20,6 @@ class Storm:
 
     def __init__(self, proxy, seed):
         self.random = random.Random(seed)
-        self.injected = Counter()
         self.meddle = self.after_write = self.restart = lambda *_: None
         self._proxy, self._lock = proxy, threading.Lock()
         self._calls = self._writes = 0
@@ -72,7 +70,6 @@ class Storm:
             if self._down:
                 raise Reset
             fault = self._choose(call)
-            self.injected[fault] += 1
         if fault == "reset":
             raise Reset
         if fault and fault.isdigit():
