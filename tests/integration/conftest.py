@@ -9,6 +9,8 @@ from sandbox import objects as make
 from sandbox.cluster import Cluster
 from sandbox.proxy import Proxy
 from tests.support.module_process import ModuleProcess
+from tests.support.real_kueue import real_kueue
+from tests.support.stand_in.manager import stand_in_kueue
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +18,19 @@ def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as started:
         yield started
     shutil.rmtree(started.folder / "etcd")
+
+
+@pytest.fixture(scope="session")
+def stand_in_manager(tmp_path_factory):
+    """It has a cluster of its own, as has the real one, since a manager acts on every namespace."""
+    with stand_in_kueue(tmp_path_factory.mktemp("stand-in")) as manager:
+        yield manager
+
+
+@pytest.fixture(scope="session")
+def real_manager(tmp_path_factory):
+    with real_kueue(tmp_path_factory.mktemp("kueue")) as manager:
+        yield manager
 
 
 @pytest.fixture

@@ -2,48 +2,20 @@
 
 import itertools
 import time
-import uuid
 
 import pytest
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import Proxy
-from tests.support.real_kueue import real_kueue
+from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.safety import QUEUE, conditions, is_admitted
-from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY, Scene, outcomes, reasons, warnings
+from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY, outcomes, reasons, warnings
 
 pytestmark = [pytest.mark.xdist_group("real-kueue"), pytest.mark.timeout(900)]
 
-PREEMPTING = {"withinClusterQueue": "LowerPriority"}
 
-
-class RealScene(Scene):
-    def __init__(self, kueue, **options):
-        ns = f"t{uuid.uuid4().hex[:10]}"
-        kueue.cluster.api.create(make.namespace(ns))
-        super().__init__(kueue.cluster, ns, constants={}, **options)
-        self.kueue = kueue
-        self.defaults |= {"webhook_exemption": True, "kueue_namespace": "kueue-system"}
-        wait_for(lambda: "Active" in conditions(self.api.fresh(self.queue)), "an active queue")
-
-    def job(self, name, labels=None, annotations=None, **options):
-        """Run by Kubernetes' own Job controller."""
-        job = make.job(self.ns, name, labels, **options) | {"status": None}
-        job["metadata"]["annotations"] = annotations or {}
-        job["spec"]["template"]["metadata"] = {"labels": {"from": "template"}}
-        job = self.api.create(job)
-        return wait_for(lambda: self.when_ready(job), f"the pods of {name}")
-
-    def when_ready(self, job):
-        job = self.api.fresh(job)
-        return job if job["status"].get("ready") == job["spec"]["parallelism"] else None
-
-    def priority(self, value):
-        name = f"{self.ns}-{value}"
-        self.api.create({"kind": "WorkloadPriorityClass", "metadata": {"name": name}, "value": value})
-        return {"kueue.x-k8s.io/priority-class": name}
-
+class RealScene(KueueScene):
     def deleted(self):
         return sorted(name for ns, name in set(self.kueue.kubelet.deleted) if ns == self.ns)
 
@@ -64,10 +36,9 @@ class RealScene(Scene):
         wait_for(lambda: used() == total, f"the ClusterQueue to show {total} CPUs")
 
 
-@pytest.fixture(scope="module")
-def manager(tmp_path_factory):
-    with real_kueue(tmp_path_factory.mktemp("kueue")) as started:
-        yield started
+@pytest.fixture
+def manager(real_manager):
+    return real_manager
 
 
 @pytest.fixture

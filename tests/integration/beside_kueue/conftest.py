@@ -1,0 +1,29 @@
+"""Each test here runs beside the stand-in, and also beside the real manager when KUEUE_BIN names one."""
+
+import pytest
+
+from sandbox.proxy import Proxy
+from tests.support.kueue_scene import KueueScene
+
+
+@pytest.fixture(
+    params=[
+        pytest.param("stand_in", marks=pytest.mark.xdist_group("stand-in")),
+        pytest.param("real", marks=pytest.mark.xdist_group("real-kueue")),
+    ]
+)
+def kueue(request):
+    manager = request.getfixturevalue(f"{request.param}_manager")
+    manager.run()
+    return manager
+
+
+@pytest.fixture
+def scene(kueue):
+    return KueueScene(kueue)
+
+
+@pytest.fixture
+def proxy(kueue):
+    with Proxy(kueue.cluster) as started:
+        yield started

@@ -1,0 +1,96 @@
+"""A scene beside a Kueue manager, real or not, and what its users would see happen to their work."""
+
+import uuid
+
+from sandbox import objects as make
+from sandbox.processes import wait_for
+from tests.support.kueue_manager import NAMESPACE
+from tests.support.safety import QUEUE, conditions
+from tests.support.scene import ROOMY, Scene
+
+PREEMPTING = {"withinClusterQueue": "LowerPriority"}
+
+
+class KueueScene(Scene):
+    """The pods and Jobs that it makes run, and `stopped` tells which of them no longer do as they did."""
+
+    def __init__(self, kueue, **options):
+        ns = f"t{uuid.uuid4().hex[:10]}"
+        kueue.cluster.api.create(make.namespace(ns))
+        super().__init__(kueue.cluster, ns, constants={}, **options)
+        self.kueue, self._running = kueue, {}
+        self.defaults |= {"webhook_exemption": True, "kueue_namespace": NAMESPACE}
+        self.await_active(self.queue)
+
+    def await_active(self, queue):
+        wait_for(lambda: "Active" in conditions(self.api.fresh(queue)), "an active queue")
+
+    def lender(self, cpus):
+        """A ClusterQueue in a cohort with ours, which takes back what it lends. Returns its LocalQueue's name."""
+        cohort = {"cohortName" if self.cluster.kueue == "v1beta2" else "cohort": self.ns}
+        name, quota = f"{self.ns}-lender", {self.ns: ROOMY | {"cpu": cpus}}
+        self.api.patch(self.cluster_queue, {"spec": cohort})
+        self.api.create(make.cluster_queue(name, quota, preemption={"reclaimWithinCohort": "Any"}, **cohort))
+        self.await_active(self.api.create(make.local_queue(self.ns, "lender", name)))
+        return "lender"
+
+    def pod(self, name, labels=None, **options):
+        return self._note(super().pod(name, labels, **options))
+
+    def pods(self, count, prefix="p", labels=None, **options):
+        return [self._note(pod) for pod in super().pods(count, prefix, labels, **options)]
+
+    def submit(self, name, labels=None, annotations=None, **options):
+        """A Job for Kubernetes' own Job controller, which may have to wait."""
+        job = make.job(self.ns, name, labels, **options) | {"status": None}
+        job["metadata"]["annotations"] = annotations or {}
+        job["spec"]["template"]["metadata"] = {"labels": {"from": "template"}}
+        return self.api.create(job)
+
+    def job(self, name, labels=None, annotations=None, **options):
+        return self.await_running(self.submit(name, labels, annotations, **options))
+
+    def jobs(self, count, prefix="j", labels=None, **options):
+        submitted = [self.submit(f"{prefix}{n}", labels, **options) for n in range(count)]
+        return [self.await_running(job) for job in submitted]
+
+    def bystanders(self, count, queue="main"):
+        """Other people's Jobs, which Kueue has admitted and started."""
+        return self.jobs(count, "bystander", {QUEUE: queue})
+
+    def when_ready(self, job):
+        job = self.api.fresh(job)
+        return job if job["status"].get("ready") == job["spec"]["parallelism"] else None
+
+    def priority(self, value):
+        name = f"{self.ns}-{value}"
+        self.api.apply({"kind": "WorkloadPriorityClass", "metadata": {"name": name}, "value": value}, "test")
+        return {"kueue.x-k8s.io/priority-class": name}
+
+    def excuse(self, obj):
+        """The test itself is about to end it."""
+        self._running.pop(obj["metadata"]["uid"], None)
+
+    def stopped(self):
+        """The names of the pods that were deleted and the Jobs that were suspended, once Kueue has caught up."""
+        self.kueue.catch_up()
+        return self.stopped_so_far()
+
+    def stopped_so_far(self):
+        now = {
+            obj["metadata"]["uid"]: obj["metadata"] for kind in ("Pod", "Job") for obj in self.api.items(kind, self.ns)
+        }
+
+        def runs_on(uid, obj):
+            # A Job that was suspended and has come back is two generations on.
+            resumed = obj["kind"] == "Job" and uid in now and now[uid]["generation"] != obj["metadata"]["generation"]
+            return uid in now and "deletionTimestamp" not in now[uid] and not resumed
+
+        return sorted(obj["metadata"]["name"] for uid, obj in self._running.items() if not runs_on(uid, obj))
+
+    def await_running(self, job):
+        return self._note(wait_for(lambda: self.when_ready(job), f"the pods of {job['metadata']['name']}"))
+
+    def _note(self, obj):
+        self._running[obj["metadata"]["uid"]] = obj
+        return obj

@@ -1,0 +1,93 @@
+"""The controller of pods and Jobs. This is the part of Kueue that stops work."""
+
+from collections import defaultdict
+
+from tests.support.safety import QUEUE, conditions, labels
+
+from .work import GROUP_NAME, POD_FINALIZER, Job, Pod, PodGroup, is_deleted
+
+WORKLOAD_FINALIZER = "kueue.x-k8s.io/resource-in-use"
+_PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
+
+
+def reconcile(view, writer, frameworks):
+    owned = defaultdict(list)
+    for workload in view.changed("Workload"):
+        namespace, refs = workload["metadata"]["namespace"], workload["metadata"].get("ownerReferences", [])
+        for ref in refs:
+            owned[ref["uid"]].append(workload)
+        owners = (view.get(ref["kind"], namespace, ref["name"]) for ref in refs if ref["kind"] in ("Pod", "Job"))
+        if all(owner is None or is_deleted(owner) for owner in owners):
+            writer.remove_finalizer(workload, WORKLOAD_FINALIZER)
+    for work in _managed_work(view, frameworks):
+        for member in work.members:
+            if is_deleted(member) or work.finished:
+                writer.remove_finalizer(member, POD_FINALIZER)
+        if isinstance(work, PodGroup):
+            workloads = filter(None, [view.get("Workload", work.lead["metadata"]["namespace"], work.workload_name)])
+        else:
+            workloads = owned[work.lead["metadata"]["uid"]]
+        if not all(map(is_deleted, work.members)):
+            _reconcile(view, writer, work, list(workloads))
+
+
+def _managed_work(view, frameworks):
+    found = list(map(Job, view.changed("Job"))) if "batch/job" in frameworks else []
+    groups = defaultdict(list)
+    for pod in view.changed("Pod") if "pod" in frameworks else []:
+        if group := labels(pod).get(GROUP_NAME):
+            groups[pod["metadata"]["namespace"], group].append(pod)
+        else:
+            found.append(Pod(pod))
+    return [work for work in (*found, *(PodGroup(*pods) for pods in groups.values())) if work.managed]
+
+
+def _reconcile(view, writer, work, workloads):
+    match = next(filter(work.matches, workloads), None)
+    if match is None and not work.finished:
+        work.stop(writer)
+    for other in (workload for workload in workloads if workload is not match):
+        writer.remove_finalizer(other, WORKLOAD_FINALIZER)
+        writer.delete(other)
+    if match:
+        _follow(writer, work, match)
+    elif work.suspended and not (workloads or work.active or work.finished):
+        writer.create(_workload_for(view, work), work.lead)
+
+
+def _follow(writer, work, workload):
+    state = conditions(workload)
+    if "Finished" in state:
+        writer.remove_finalizer(workload, WORKLOAD_FINALIZER)
+    elif is_deleted(workload):
+        work.stop(writer)
+        writer.remove_finalizer(workload, WORKLOAD_FINALIZER)
+    elif work.finished:
+        writer.finish(workload, "Succeeded")
+    elif "Evicted" in state:
+        work.stop(writer)
+        if "QuotaReserved" in state and not work.active:
+            writer.unreserve(workload, "Pending", "Evicted")
+    elif "Admitted" not in state:
+        work.stop(writer)
+    elif work.suspended:
+        work.start(writer)
+
+
+def _workload_for(view, work):
+    lead, alone = work.lead, not isinstance(work, PodGroup)
+    priority_class = view.get("WorkloadPriorityClass", None, labels(lead).get(_PRIORITY_CLASS)) or {"value": 0}
+    owners = [
+        {"apiVersion": each["apiVersion"], "kind": each["kind"], "controller": alone}
+        | {key: each["metadata"][key] for key in ("name", "uid")}
+        for each in work.members
+    ]
+    metadata = {
+        "namespace": lead["metadata"]["namespace"],
+        "name": work.workload_name,
+        "labels": {"kueue.x-k8s.io/job-uid": lead["metadata"]["uid"]} if alone else {},
+        "ownerReferences": owners,
+        "finalizers": [WORKLOAD_FINALIZER],
+    }
+    spec = {"queueName": labels(lead).get(QUEUE), "podSets": work.pod_sets, "priority": priority_class["value"]}
+    return {"kind": "Workload", "metadata": metadata, "spec": spec | {"maximumExecutionTimeSeconds": work.max_seconds}}

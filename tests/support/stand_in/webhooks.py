@@ -1,0 +1,60 @@
+"""Kueue's admission webhooks: they keep new work from starting, and the queue label of running work from changing."""
+
+from tests.support.admission import DeniedError
+from tests.support.safety import MANAGED, QUEUE, conditions, labels
+
+from .work import GATE, MAX_SECONDS, POD_FINALIZER, is_gated
+
+_FRAMEWORKS = {"Pod": "pod", "Job": "batch/job"}
+
+
+class Webhooks:
+    def __init__(self, caches, frameworks):
+        self._caches, self._frameworks = caches, frameworks
+
+    def review(self, path, request):
+        new, old, kind = request["object"], request.get("oldObject"), request["kind"]["kind"]
+        if kind == "Workload" and old:
+            _validate_workload(old, new)
+        elif _FRAMEWORKS.get(kind) in self._frameworks:
+            has_default = self._caches.has("LocalQueue", request["namespace"], "default")
+            if path.startswith("/mutate"):
+                _hold_back(new, has_default)
+            elif old:
+                _validate_work(old, new, has_default)
+
+
+def _hold_back(obj, has_default):
+    metadata, spec = obj["metadata"], obj["spec"]
+    if any(ref["kind"] == "Job" for ref in metadata.get("ownerReferences", [])):
+        return
+    if has_default:
+        metadata["labels"] = {QUEUE: "default"} | labels(obj)
+    if QUEUE not in labels(obj):
+        return
+    if obj["kind"] == "Job":
+        spec["suspend"] = True
+        return
+    metadata["labels"][MANAGED] = "true"
+    metadata["finalizers"] = list(dict.fromkeys([*metadata.get("finalizers", []), POD_FINALIZER]))
+    if not is_gated(obj):
+        spec["schedulingGates"] = [*spec.get("schedulingGates", []), {"name": GATE}]
+
+
+def _validate_work(old, new, has_default):
+    waiting = new["spec"].get("suspend") or is_gated(new) or new["status"].get("phase") in ("Succeeded", "Failed")
+    for label in () if waiting else (QUEUE, MAX_SECONDS):
+        if labels(old).get(label) != labels(new).get(label):
+            raise DeniedError(f"metadata.labels[{label}]: field is immutable")
+    if has_default and QUEUE in labels(old) and QUEUE not in labels(new):
+        raise DeniedError(f"metadata.labels[{QUEUE}]: required where a LocalQueue is named default")
+
+
+def _validate_workload(old, new):
+    if "QuotaReserved" in conditions(old) & conditions(new):
+        for field in ("podSets", "queueName"):
+            if old["spec"].get(field) != new["spec"].get(field):
+                raise DeniedError(f"spec.{field}: field is immutable")
+    before, after = (each.get("status", {}).get("admission") for each in (old, new))
+    if before and after and before != after:
+        raise DeniedError("status.admission: field is immutable")
