@@ -110,8 +110,11 @@ class Api:
         return self.path(_kind(obj), obj["metadata"].get("namespace"), obj["metadata"]["name"])
 
     def _discover(self) -> None:
-        groups = [group["preferredVersion"]["groupVersion"] for group in self.request("GET", "/apis")["groups"]]
-        for api_version in ["v1", *groups]:
+        # A group lists its preferred version first, and may serve a kind only in another.
+        served = [
+            each["groupVersion"] for group in self.request("GET", "/apis")["groups"] for each in group["versions"]
+        ]
+        for api_version in ["v1", *served]:
             for entry in self.request("GET", f"/{'apis' if '/' in api_version else 'api'}/{api_version}")["resources"]:
                 if "/" not in entry["name"]:
                     for name in (entry["kind"], _kind({"kind": entry["kind"], "apiVersion": api_version})):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 import yaml
@@ -28,11 +29,16 @@ def definitions(kueue: str | None, *, others: bool = True) -> list[Json]:
     if root := os.environ.get("BATCHOPS_CRDS"):
         if not Path(root).is_dir():
             raise SystemExit(f"BATCHOPS_CRDS names {root}, which is no folder.")
+        groups = {known["spec"]["group"] for known in compact}
         for path in sorted(Path(root).rglob("*.yaml")):
             if path.parent.name in set(KUEUE_FOLDERS.values()) - {KUEUE_FOLDERS.get(kueue or "")}:
                 continue
-            for crd in yaml.load_all(path.read_bytes(), Loader=yaml.CSafeLoader):
-                if crd and crd["spec"]["group"] in {known["spec"]["group"] for known in compact}:
+            text = path.read_text()
+            # The CRDs of other projects run to megabytes, which take seconds to parse.
+            if groups.isdisjoint(re.findall(r"""group"?: *["']?([a-z0-9.-]+)""", text)):
+                continue
+            for crd in yaml.load_all(text, Loader=yaml.CSafeLoader):
+                if crd and crd["spec"]["group"] in groups:
                     by_name[crd["metadata"]["name"]] = crd
     return list(by_name.values())
 
@@ -51,10 +57,11 @@ def _kueue(version: str) -> list[Json]:
 
 
 def _others() -> list[Json]:
-    kubeflow = ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob")
+    kubeflow = ("PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob")
     volcano_group: Json = {"queue": "default"}
     return [
         *(compact_crd("kubeflow.org/v1", kind) for kind in kubeflow),
+        compact_crd("kubeflow.org/v2beta1", "MPIJob"),
         compact_crd("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
         compact_crd("scheduling.volcano.sh/v1beta1", "PodGroup", status=False, defaults=volcano_group),
         compact_crd("scheduling.volcano.sh/v1beta1", "Queue", namespaced=False),

@@ -47,7 +47,8 @@ class GroupOptions:
         return cls(scheduler, **given)
 
     def members_of(self, job: Job) -> int:
-        return max(job.gang_size if self.min_member is None else self.min_member, self.scheduler.least_members)
+        stated = job.policy.get("minAvailable") if self.min_member is None else self.min_member
+        return max(job.first_replicas if stated is None else int(stated), self.scheduler.least_members)
 
     def needs_priorities(self, job: Job) -> bool:
         """Whether the values of PriorityClasses decide which of the job's pods count."""
@@ -74,17 +75,13 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) ->
 
 
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
-    """What the first `members` pods ask for, highest priority first, counted as the training operator counts."""
+    """What the first `members` pods ask for, highest priority first, counted as the job's operator counts."""
     total: Amounts = {}
-    for each in sorted(job.replica_types, key=lambda each: (-priorities.get(each.priority_class, 0), each.name)):
+    for each in sorted(job.replica_types, key=lambda t: (t.starts_late, -priorities.get(t.priority_class, 0), t.name)):
         if (taken := min(each.replicas, members)) > 0:
-            pod = add(*(parse_amounts(_asked(resources)) for resources in each.container_resources))
+            pod = add(*map(parse_amounts, each.container_requests))
             total, members = add(total, times(pod, taken)), members - taken
     return total
-
-
-def _asked(resources: Json) -> Json | None:
-    return resources.get("limits" if resources.get("requests") is None else "requests")
 
 
 def _amount(resource: str, value: Any) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..kube.objects import (
     PREFIX,
@@ -18,12 +18,13 @@ from ..kube.objects import (
     namespace_of,
 )
 from ..kube.selectors import Selector
-from .owners import KUBEFLOW, REPLICA_FIELDS, why_idle
+from .owners import KUBEFLOW, MPI_OPERATOR, REPLICA_FIELDS, resource_of, why_idle
 from .schedulers import QUEUE_ANNOTATION
 
 JOB_NAME_LABEL = "training.kubeflow.org/job-name"
 OPERATOR_LABEL = "training.kubeflow.org/operator-name"
 REPLICA_TYPE_LABEL = "training.kubeflow.org/replica-type"
+JOB_ROLE_LABEL = "training.kubeflow.org/job-role"
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 # These describe the job itself, and would be lies on another object.
@@ -38,7 +39,8 @@ class ReplicaType:
     metadata: Json
     scheduler_name: str
     priority_class: str
-    container_resources: list[Json]
+    container_requests: list[Json]  # as the job's operator counts them
+    starts_late: bool  # only once the job's other pods are ready
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Job:
     replica_types: list[ReplicaType]
     policy: Json  # as Kubeflow's schedulingPolicy
     pod_selector: Json
+    role_label: str  # the label that holds a pod's replica type
+    controller: str  # the UID of its own controller, if any
     manual_selector: bool  # nothing then keeps it from matching the pods of others
     completions: int  # how many pods will have succeeded at most
     succeeded: int
@@ -62,10 +66,16 @@ class Job:
     def of(cls, obj: Json) -> Job:
         spec = obj.get("spec") or {}
         if obj["kind"] in KUBEFLOW:
-            types, policy = _kubeflow_types(obj["kind"], spec), dig(spec, "runPolicy", "schedulingPolicy") or {}
-            selector = {
-                "matchLabels": {JOB_NAME_LABEL: name_of(obj), OPERATOR_LABEL: f"{obj['kind'].lower()}-controller"}
-            }
+            types, policy = _kubeflow_types(obj), dig(spec, "runPolicy", "schedulingPolicy") or {}
+            operator = f"{obj['kind'].lower()}-controller"
+            if resource_of(obj) == MPI_OPERATOR:
+                operator = "mpi-operator"
+                priority_class = next((each.priority_class for each in types if each.priority_class), "")
+                policy = policy | {
+                    "queue": policy.get("queue") or annotations_of(obj).get(QUEUE_ANNOTATION),
+                    "priorityClass": policy.get("priorityClass") or priority_class,
+                }
+            selector = {"matchLabels": {JOB_NAME_LABEL: name_of(obj), OPERATOR_LABEL: operator}}
             statuses = list((dig(obj, "status", "replicaStatuses") or {}).values())
         else:
             types, selector, statuses = [_batch_type(spec)], spec["selector"], [obj.get("status")]
@@ -81,6 +91,8 @@ class Job:
             replica_types=types,
             policy=policy,
             pod_selector=selector,
+            role_label=role_label_of(obj),
+            controller=dig(controller_of(obj), "uid") or "",
             manual_selector=bool(spec.get("manualSelector")),
             completions=spec.get("completions") or sum(each.replicas for each in types),
             succeeded=sum(dig(status, "succeeded") or 0 for status in statuses),
@@ -99,6 +111,11 @@ class Job:
     @property
     def replicas(self) -> int:
         return sum(each.replicas for each in self.replica_types)
+
+    @property
+    def first_replicas(self) -> int:
+        """How many pods exist before any is placed."""
+        return sum(each.replicas for each in self.replica_types if not each.starts_late)
 
     @property
     def gang_size(self) -> int:
@@ -129,6 +146,11 @@ class JobsByPod:
         return max(self.selecting(pod), key=lambda job: job.uid == controller, default=None)
 
 
+def role_label_of(job: Json) -> str:
+    """For a job, or a reference to one."""
+    return JOB_ROLE_LABEL if resource_of(job) == MPI_OPERATOR else REPLICA_TYPE_LABEL
+
+
 def _why_off_limits(obj: Json) -> str:
     if is_terminating(obj):
         # Its pods may run on: the deletion may be waiting for a finalizer, or may orphan them.
@@ -138,12 +160,22 @@ def _why_off_limits(obj: Json) -> str:
     return ""
 
 
-def _kubeflow_types(kind: str, spec: Json) -> list[ReplicaType]:
-    field = REPLICA_FIELDS[kind]
-    return [
-        _replica_type(name, f"spec.{field}.{name}.template", _or_one(dig(entry, "replicas")), dig(entry, "template"))
-        for name, entry in sorted((spec.get(field) or {}).items())
-    ]
+def _kubeflow_types(job: Json) -> list[ReplicaType]:
+    field, types = REPLICA_FIELDS[job["kind"]], []
+    for name, entry in sorted((dig(job, "spec", field) or {}).items()):
+        replicas, template = dig(entry, "replicas"), dig(entry, "template")
+        if replicas is None and (job["kind"], name) == ("MPIJob", "Worker"):
+            replicas = 0
+        each = _replica_type(name, f"spec.{field}.{name}.template", _or_one(replicas), template)
+        if resource_of(job) == MPI_OPERATOR:
+            resources = [container.get("resources") or {} for container in dig(template, "spec", "containers") or []]
+            each = replace(
+                each,
+                container_requests=[(one.get("limits") or {}) | (one.get("requests") or {}) for one in resources],
+                starts_late=(name, job["spec"].get("launcherCreationPolicy")) == ("Launcher", "WaitForWorkersReady"),
+            )
+        types.append(each)
+    return types
 
 
 def _batch_type(spec: Json) -> ReplicaType:
@@ -160,8 +192,13 @@ def _replica_type(name: str, path: str, replicas: int, template: Json | None) ->
         metadata=dig(template, "metadata") or {},
         scheduler_name=spec.get("schedulerName") or "default-scheduler",
         priority_class=spec.get("priorityClassName") or "",
-        container_resources=[container.get("resources") or {} for container in spec.get("containers") or []],
+        container_requests=[_asked(container.get("resources") or {}) for container in spec.get("containers") or []],
+        starts_late=False,
     )
+
+
+def _asked(resources: Json) -> Json:
+    return resources.get("limits" if resources.get("requests") is None else "requests") or {}
 
 
 def _or_one(count: int | None) -> int:

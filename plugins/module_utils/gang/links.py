@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..kube.objects import Json, annotations_of, labels_of
 from ..kube.selectors import Selector
-from .jobs import REPLICA_TYPE_LABEL, Job, ReplicaType
+from .jobs import Job, ReplicaType
 from .schedulers import Scheduler
 
 _SELECTOR_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
@@ -23,8 +23,8 @@ class PodLink:
     has_task: bool
 
     @classmethod
-    def of(cls, pod: Json, scheduler: Scheduler) -> PodLink:
-        replica_type = labels_of(pod).get(REPLICA_TYPE_LABEL, "")
+    def of(cls, pod: Json, job: Job, scheduler: Scheduler) -> PodLink:
+        replica_type = labels_of(pod).get(job.role_label, "")
         return cls(scheduler.group_named_in(pod["metadata"]), replica_type, scheduler.task_key in annotations_of(pod))
 
 
@@ -112,7 +112,7 @@ class JobLinks:
         return additions
 
     def _selection(self, values: Json, replica_type: str = "") -> Json:
-        narrower = f",{REPLICA_TYPE_LABEL}={replica_type}" if replica_type else ""
+        narrower = f",{self.job.role_label}={replica_type}" if replica_type else ""
         return {"namespaces": [self.job.namespace], "label_selector": self._selector() + narrower, **values}
 
     def _selector(self) -> str:

@@ -23,7 +23,7 @@ from ..kube.objects import (
 )
 from ..kube.quantity import Amounts, format_amounts, times
 from .blueprint import ANNOTATION, LABEL, MIN_MEMBER, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
-from .owners import KUBEFLOW, why_idle
+from .owners import JOB_KINDS, KUBEFLOW, resource_of, why_idle
 from .quota_usage import quota_usage
 from .schedulers import DEFAULT_QUEUE, QUEUE_ANNOTATION, VOLCANO
 
@@ -46,13 +46,16 @@ class Owner:
     update_revision: str | None  # of a StatefulSet
     idle: str
     terminating: bool
+    job: str = ""  # the UID of the job that controls it in turn, if any
 
     @classmethod
     def of(cls, obj: Json) -> Owner:
         # Volcano reads the annotations of Kubernetes' own controllers only.
         annotations = {} if obj["kind"] in KUBEFLOW else annotations_of(obj)
         kept = {k: v for k, v in annotations.items() if k.startswith(_INHERITED_PREFIX) or k == _SIZE_ANNOTATION}
-        return cls(uid_of(obj), kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj))
+        controller = controller_of(obj) or {}
+        job = controller["uid"] if resource_of(controller) and controller["kind"] in JOB_KINDS else ""
+        return cls(uid_of(obj), kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj), job)
 
 
 @dataclass(frozen=True, slots=True)

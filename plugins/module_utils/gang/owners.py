@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..kube.client import Client
+from ..kube.errors import ApiError
 from ..kube.objects import Json, dig, is_terminating, is_true, uid_of
 from ..kube.resources import DAEMON_SETS, JOBS, PODS, REPLICA_SETS, STATEFUL_SETS, Resource
 
@@ -17,15 +18,22 @@ REPLICA_FIELDS = {
 }
 KUBEFLOW = {kind: Resource("kubeflow.org", "v1", f"{kind.lower()}s", kind) for kind in REPLICA_FIELDS}
 JOB_KINDS = {**KUBEFLOW, JOBS.kind: JOBS}
+# The MPI operator's, which has rules of its own. The training operator serves the same kind in v1.
+MPI_OPERATOR = Resource("kubeflow.org", "v2beta1", "mpijobs", "MPIJob")
 
 # All the pods of one of these come from one template.
 ONE_TEMPLATE = (JOBS, REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS)
 
-_KNOWN = {(resource.api_version, resource.kind): resource for resource in (*KUBEFLOW.values(), *ONE_TEMPLATE, PODS)}
+_KNOWN = {(each.api_version, each.kind): each for each in (*KUBEFLOW.values(), MPI_OPERATOR, *ONE_TEMPLATE, PODS)}
 
 
 def resource_of(reference: Json) -> Resource | None:
     return _KNOWN.get((reference.get("apiVersion", ""), reference.get("kind", "")))
+
+
+def may_go_unread(resource: Resource, error: ApiError) -> bool:
+    """Roles written for release 1.0, which read only v1, may lack a kind that is served in another version."""
+    return error.forbidden and resource.version != "v1"
 
 
 def why_idle(owner: Json) -> str:

@@ -13,7 +13,7 @@ from ..kube.selectors import Selector
 from ..task.module import Run
 from .blueprint import value_at
 from .budgets import BudgetOptions, budget_for, pods_to_run
-from .jobs import REPLICA_TYPE_LABEL, Job, JobsByPod
+from .jobs import Job, JobsByPod
 from .reporting import warn_about
 from .survey import survey_jobs
 from .sync import read_existing, read_namespaces, rules_for, sync
@@ -76,6 +76,6 @@ def _also_covered(jobs: Sequence[Job], budgets: Sequence[Json]) -> list[Job]:
 def _pod_labels(job: Job) -> list[dict[str, str]]:
     own = job.pod_selector.get("matchLabels") or {}
     return [
-        (each.metadata.get("labels") or {}) | own | ({REPLICA_TYPE_LABEL: each.name.lower()} if each.name else {})
+        (each.metadata.get("labels") or {}) | own | ({job.role_label: each.name.lower()} if each.name else {})
         for each in job.replica_types
     ]

@@ -22,10 +22,13 @@ class Owners:
         return resource_of(reference) in self.listed and reference["uid"] not in self.by_uid
 
 
-def yielding_to_job_groups(pods: Sequence[Pod], existing: Sequence[Json], also: Collection[str]) -> list[Pod]:
+def yielding_to_job_groups(
+    pods: Sequence[Pod], existing: Sequence[Json], also: Collection[str], owners: Mapping[str, Owner]
+) -> list[Pod]:
     """Skip the pods of a job that has a group under its own name, or is in `also`. Two would split its gang."""
     grouped = {owner["uid"] for obj in existing if (owner := controller_of(obj)) and name_of(obj) == owner["name"]}
     grouped.update(also)
+    grouped.update([uid for uid, owner in owners.items() if owner.job in grouped])
     return [
         replace(pod, skip="The pod's owner has a PodGroup of its own.", sample=None)
         if pod.controller["uid"] in grouped and not (pod.skip or pod.linked_to)

@@ -35,7 +35,7 @@ def sync_job_groups(run: Run) -> None:
 
     existing = read_existing(run.client, rules.resource, namespaces)
     survey = survey_jobs(run, namespaces, rules)
-    links = _read_links(run.client, survey.selected, scheduler)
+    links = _read_links(run.client, survey.whole, scheduler)
     priorities = _read_priorities(run.client) if any(map(options.needs_priorities, survey.active)) else {}
     if scheduler is VOLCANO and survey.active:
         rules = with_queue_check(run, rules)
@@ -68,7 +68,7 @@ def _read_links(client: Client, jobs: Sequence[Job], scheduler: Scheduler) -> di
 
     def digest(pod: Json) -> tuple[str, PodLink] | None:
         job = index.find(pod)
-        return (job.uid, PodLink.of(pod, scheduler)) if job else None
+        return (job.uid, PodLink.of(pod, job, scheduler)) if job else None
 
     pods: dict[str, set[PodLink]] = {job.uid: set() for job in jobs}
     namespaces = {job.namespace for job in jobs}
@@ -104,8 +104,8 @@ def _report_links(run: Run, grouped: Sequence[JobLinks], scheduler: Scheduler) -
 def _warn_of_sizes(report: Report, grouped: Sequence[JobLinks], options: GroupOptions) -> None:
     warn_about(
         report,
-        [each.job for each in grouped if options.members_of(each.job) > each.job.replicas],
-        "minMember is more than the job's replicas, so its pods can never be placed. Lower it.",
+        [each.job for each in grouped if options.members_of(each.job) > each.job.first_replicas],
+        "minMember is more than the replicas that the job starts with, so its pods can never be placed. Lower it.",
     )
     if options.scheduler is VOLCANO:
         warn_about(

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..kube.client import Client, Selection
-from ..kube.errors import Failure
+from ..kube.errors import ApiError, Failure
 from ..kube.names import is_label_value
 from ..kube.objects import Json, controller_of
 from ..kube.resources import PODS, Resource
 from ..kube.scope import scan_namespaces
 from ..kube.selectors import Selector
+from ..kube.transport import Request
 from ..task.module import Run
 from .blueprint import Blueprint
 from .jobs import Job, JobsByPod
-from .owners import JOB_KINDS, KUBEFLOW, resource_of
+from .owners import JOB_KINDS, KUBEFLOW, MPI_OPERATOR, may_go_unread, resource_of
 from .plan import Claim, Rules, Verdict, claim_of
 from .sync import SYNC_ARGS
 
@@ -37,6 +38,12 @@ class Survey:
     overreaching: frozenset[str] = frozenset()
 
     @property
+    def whole(self) -> list[Job]:
+        """Without the jobs that are part of another."""
+        uids = {job.uid for job in self.selected}
+        return [job for job in self.selected if job.controller not in uids]
+
+    @property
     def active(self) -> list[Job]:
         return [job for job in self.selected if not (job.idle or job.off_limits)]
 
@@ -56,9 +63,19 @@ class Survey:
 
 def survey_jobs(run: Run, namespaces: Collection[str], rules: Rules) -> Survey:
     selector = Selector.parse(run.params["label_selector"])
-    resources = _served(run.client, run.params["kinds"], required=not rules.absent)
-    jobs = [job for kind in resources for job in scan_namespaces(run.client, Selection(kind), namespaces, Job.of)]
+    resources, jobs = _served(run, required=not rules.absent), []
+    for resource in list(resources):
+        try:
+            jobs += scan_namespaces(run.client, Selection(resource), namespaces, Job.of)
+        except ApiError as error:
+            if run.params["kinds"] or len(resources) == 1 or not may_go_unread(resource, error):
+                raise
+            run.report.warn(f"{resource.kind}s were left out. {error}")
+            resources.remove(resource)
     selected = sorted((job for job in jobs if selector.matches(job.labels)), key=lambda job: (job.created, job.kind))
+    uids = {job.uid for job in selected}
+    part = "The job is part of another, whose objects cover its pods."
+    selected = [replace(job, off_limits=part) if job.controller in uids else job for job in selected]
     return Survey(
         selected,
         frozenset(resources),
@@ -80,16 +97,41 @@ def _overreaching(client: Client, jobs: Collection[Job]) -> frozenset[str]:
     return frozenset(job.uid for job in jobs if not Selector.from_api(job.pod_selector).requirements).union(*found)
 
 
-def _served(client: Client, kinds: list[str] | None, *, required: bool) -> list[Resource]:
+def _served(run: Run, *, required: bool) -> list[Resource]:
+    kinds = run.params["kinds"]
     wanted = [resource for kind, resource in JOB_KINDS.items() if kind in (kinds or KUBEFLOW)]
-    kubeflow = client.discover("kubeflow.org", "v1") if any(each.kind in KUBEFLOW for each in wanted) else {}
-    missing = [each.kind for each in wanted if each.kind in KUBEFLOW and each.kind not in kubeflow]
+    versions = _versions(run.client, "kubeflow.org") if any(each.kind in KUBEFLOW for each in wanted) else {}
+    if MPI_OPERATOR.version in versions.get(MPI_OPERATOR.kind, ()):
+        wanted = [MPI_OPERATOR if each.kind == MPI_OPERATOR.kind else each for each in wanted]
+    missing = [
+        each.kind for each in wanted if each.kind in KUBEFLOW and each.version not in versions.get(each.kind, ())
+    ]
+    for kind in sorted(versions.keys() & missing):
+        run.report.warn(
+            f"{kind}s were left out: the cluster serves them only in {', '.join(versions[kind])}, which this release "
+            "cannot read. Upgrade their operator, or batchops.scheduling."
+        )
     if required and missing and (kinds or len(missing) == len(wanted)):
         raise Failure(
-            f"The cluster does not serve {', '.join(missing)} in kubeflow.org/v1. "
+            f"The cluster does not serve {', '.join(missing)} in a version that this release reads. "
             "Install Kubeflow's training operator, or set kinds to those that it has, such as [Job]."
         )
     return [each for each in wanted if each.kind not in missing]
+
+
+def _versions(client: Client, group: str) -> dict[str, list[str]]:
+    """The versions in which each kind of an API group is served."""
+    try:
+        served = client.transport.call(Request("GET", f"/apis/{group}", f"discover the API group {group}"))["versions"]
+    except ApiError as error:
+        if error.not_found:
+            return {}
+        raise
+    versions: dict[str, list[str]] = {}
+    for entry in served:
+        for kind in client.discover(group, entry["version"]):
+            versions.setdefault(kind, []).append(entry["version"])
+    return versions
 
 
 def _need(job: Job, draw: Callable[[Job], Blueprint], *, overreaches: bool) -> tuple[Blueprint | Verdict, str]:

@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ..kube.client import Client, Selection
-from ..kube.errors import Failure
+from ..kube.errors import ApiError, Failure
 from ..kube.objects import Json, controller_of, name_of, namespace_of, uid_of
 from ..kube.resources import PODS, Resource
 from ..kube.scope import scan_namespaces
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
 from .ordinary_pods import IN_ANOTHER_GROUP, Owner, Pod
-from .owners import resource_of
+from .owners import may_go_unread, resource_of
 from .plan import DELETED, UPDATED, Step
 from .planned_removals import PlannedRemovals
 from .pod_claims import Owners, claims_of, yielding_to_job_groups
@@ -43,13 +43,16 @@ def sync_pod_groups(run: Run) -> None:
             return
         raise VOLCANO.not_installed()
 
-    planned = PlannedRemovals(run.params["ungrouped_owners"] or () if run.dry_run else ())
-    existing = [obj for obj in read_existing(run.client, rules.resource, namespaces) if not planned.removes(obj)]
+    existing = read_existing(run.client, rules.resource, namespaces)
+    planned = PlannedRemovals(run.params["ungrouped_owners"] or () if run.dry_run else (), existing)
+    existing = [obj for obj in existing if not planned.removes(obj)]
     pods = scan_namespaces(
         run.client, Selection(PODS), namespaces, lambda pod: Pod.of(planned.applied_to(pod), schedulers)
     )
-    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or ())
+    # Twice, so that only the owners of the pods that are left need to be listed.
+    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), {})
     owners = _read_owners(run.client, pods, [obj for obj in existing if rules.made(obj)])
+    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), owners.by_uid)
     if any(pod.sample for pod in pods):
         rules = with_queue_check(run, rules)
 
@@ -76,8 +79,13 @@ def _read_owners(client: Client, pods: Sequence[Pod], groups: Collection[Json]) 
         if (resource := resource_of(reference)) and resource != PODS:
             places.setdefault(resource, set()).add(namespace)
     found = [Owner(uid_of(pod.stub), {}, None, idle="", terminating=False) for pod in pods]
-    for resource, namespaces in places.items():
-        found += scan_namespaces(client, Selection(resource), namespaces, Owner.of)
+    for resource, namespaces in list(places.items()):
+        try:
+            found += scan_namespaces(client, Selection(resource), namespaces, Owner.of)
+        except ApiError as error:
+            if not may_go_unread(resource, error):
+                raise
+            del places[resource]
     return Owners({owner.uid: owner for owner in found}, {*places, PODS})
 
 

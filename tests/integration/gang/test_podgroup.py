@@ -56,7 +56,7 @@ def test_scheduler_plugins_and_overrides(api, ns, converge):
 
 def test_all_six_kinds_by_default_and_batch_jobs_on_request(api, ns, converge):
     fields = {"MPIJob": "mpi", "XGBoostJob": "xgb", "PaddleJob": "paddle", "JAXJob": "jax"}
-    types = {"Worker": {"template": {"spec": make.pod_spec()}}, "Idle": {"replicas": 0}}
+    types = {"Launcher": {"template": {"spec": make.pod_spec()}}, "Worker": {"replicas": 0}}
     api.create_all(
         [
             *(

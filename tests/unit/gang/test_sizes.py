@@ -30,6 +30,13 @@ def batch_job(**spec):
     return Job.of({"apiVersion": "batch/v1", "kind": "Job", "metadata": METADATA, "spec": spec})
 
 
+def mpi_job(launcher, worker, version="v2beta1", annotations=None, spec=None, **policy):
+    types = {"Worker": worker, "Launcher": launcher}
+    spec = {"mpiReplicaSpecs": types, "runPolicy": {"schedulingPolicy": policy}, **(spec or {})}
+    metadata = METADATA | {"annotations": annotations}
+    return Job.of({"apiVersion": f"kubeflow.org/{version}", "kind": "MPIJob", "metadata": metadata, "spec": spec})
+
+
 def cpu(amount):
     return {"requests": {"cpu": amount}}
 
@@ -53,6 +60,43 @@ def test_limits_count_only_where_there_are_no_requests_and_init_containers_never
     both, only_limits = cpu("1") | {"limits": {"memory": "1Gi"}}, {"limits": {"nvidia.com/gpu": 2}}
     job = tf_job({"Worker": replicas(3, both, only_limits, initContainers=[{"resources": cpu("64")}])})
     assert min_resources(job) == {"cpu": "3", "nvidia.com/gpu": "6"}
+
+
+def volcano_spec(job):
+    return group_for(job, GroupOptions(VOLCANO), {}).new_object("ns", "job", "test")["spec"]
+
+
+@pytest.mark.parametrize(("version", "gpus"), [("v1", {}), ("v2beta1", {"nvidia.com/gpu": "2"})])
+def test_only_the_mpi_operator_fills_in_each_missing_request_from_its_limit(version, gpus):
+    worker = replicas(4, cpu("2") | {"limits": {"cpu": "3", "nvidia.com/gpu": 1}})
+    assert min_resources(mpi_job(replicas(1, cpu("1")), worker, version, minAvailable=3)) == {"cpu": "5", **gpus}
+
+
+@pytest.mark.parametrize("version", ["v1", "v2beta1"])
+def test_an_mpi_job_that_gives_no_count_has_a_launcher_and_no_worker(version):
+    spec = volcano_spec(mpi_job(replicas(None, cpu("1")), replicas(None, cpu("2")), version))
+    assert (spec["minMember"], spec["minResources"]) == (1, {"cpu": "1"})
+
+
+@pytest.mark.parametrize(
+    ("version", "launcher", "policy", "expected"),
+    [
+        ("v2beta1", "first", {"queue": "stated", "priorityClass": "stated"}, ("stated", "stated")),
+        ("v2beta1", "first", {}, ("annotated", "first")),
+        ("v2beta1", "", {}, ("annotated", "second")),
+        ("v1", "first", {}, ("default", None)),
+    ],
+)
+def test_where_an_mpi_job_names_its_queue_and_priority(version, launcher, policy, expected):
+    types = replicas(1, priorityClassName=launcher), replicas(2, priorityClassName="second")
+    spec = volcano_spec(mpi_job(*types, version, {"scheduling.volcano.sh/queue-name": "annotated"}, **policy))
+    assert (spec["queue"], spec.get("priorityClassName")) == expected
+
+
+def test_workers_do_not_wait_for_a_launcher_that_waits_for_them():
+    late = {"launcherCreationPolicy": "WaitForWorkersReady"}
+    job = mpi_job(replicas(1, cpu("1")), replicas(4, cpu("2")), spec=late)
+    assert (volcano_spec(job)["minMember"], min_resources(job), budget(job)) == (4, {"cpu": "8"}, 5)
 
 
 def test_only_volcano_takes_a_gang_of_none():
