@@ -34,6 +34,8 @@ class Blueprint:
     unless_set: Fields = field(default_factory=dict)
     # Written once, and then left to others.
     on_create: Fields = field(default_factory=dict)
+    # What the owner asks for, but does not get where the object has another value.
+    requested: Fields = field(default_factory=dict)
 
     def new_object(self, namespace: str, name: str, maker: str) -> Json:
         identity = {"metadata.namespace": namespace, "metadata.name": name, "metadata.ownerReferences": self.owners}
@@ -46,6 +48,13 @@ class Blueprint:
         unset = {path: value for path, value in self.unless_set.items() if not value_at(obj, path)}
         wanted = {**dropped, **unset, **self.managed}
         return {path: value for path, value in sorted(wanted.items()) if not _same(path, value_at(obj, path), value)}
+
+    def overruled(self, obj: Json) -> str:
+        """What `obj` keeps against its owner's request, if anything."""
+        kept = ((path, value_at(obj, path), value) for path, value in self.requested.items())
+        return ", ".join(
+            f"{path} stays {live} instead of {value}" for path, live, value in kept if live not in (None, value)
+        )
 
     def corrected(self, obj: Json) -> Json:
         changes = {**self.drift(obj), ANNOTATION + MANAGED_FIELDS: self._record()}

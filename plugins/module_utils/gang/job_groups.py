@@ -62,16 +62,17 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) ->
         resources = format_amounts(gang_resources(job, members, priorities))
     parse_amounts(resources)
     managed: Json = {MIN_MEMBER: members, MIN_RESOURCES: resources or None}
-    unless_set = {}
+    unless_set, requested = {}, {}
     if options.scheduler is VOLCANO:
         priority_class = options.priority_class or job.policy.get("priorityClass") or None
         managed |= present({QUEUE: options.queue, "spec.priorityClassName": priority_class})
         # An administrator or a webhook may have moved the group; only the option moves it back.
         unless_set[QUEUE] = job.policy.get("queue") or DEFAULT_QUEUE
+        requested = present({QUEUE: options.queue or job.policy.get("queue") or None})
     else:
         timeout = options.schedule_timeout_seconds or job.policy.get("scheduleTimeoutSeconds")
         managed |= present({"spec.scheduleTimeoutSeconds": timeout})
-    return Blueprint([job.reference], managed, unless_set, on_create=prefixed(ANNOTATION, job.annotations))
+    return Blueprint([job.reference], managed, unless_set, prefixed(ANNOTATION, job.annotations), requested)
 
 
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:

@@ -114,11 +114,9 @@ def group_from(sample: Sample, owners: Mapping[str, Owner]) -> Blueprint:
         members = 1
     resources = format_amounts(times(sample.usage, members)) if members else None
     managed = {**prefixed(ANNOTATION, inherited), **sample.fields, MIN_MEMBER: members, MIN_RESOURCES: resources}
-    on_create = {"status.phase": "Pending"}
-    if managed.get(QUEUE) == DEFAULT_QUEUE:
-        # Volcano's webhook may put the namespace's queue in its place.
-        on_create[QUEUE] = managed.pop(QUEUE)
-    return Blueprint(sample.owners, managed, on_create=on_create)
+    # Volcano's webhook may put the namespace's queue in the place of the default one.
+    requested = {QUEUE: managed.pop(QUEUE)} if managed.get(QUEUE) == DEFAULT_QUEUE else {}
+    return Blueprint(sample.owners, managed, on_create={"status.phase": "Pending", **requested}, requested=requested)
 
 
 def _sample(pod: Json, controller: Json) -> Sample:

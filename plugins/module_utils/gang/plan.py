@@ -102,9 +102,10 @@ def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
     elif own is None:
         return idle.instead(FAILED, _taken(occupant, rules))
     elif drift := claim.need.drift(own):
-        step = Step(claim, UPDATED, ", ".join(drift), own, claim.need.corrected(own))
+        after = claim.need.corrected(own)
+        step = Step(claim, UPDATED, ", ".join(filter(None, [*drift, claim.need.overruled(after)])), own, after)
     else:
-        return idle.instead(UNCHANGED, "")
+        return idle.instead(UNCHANGED, claim.need.overruled(own))
     queue = value_at(step.after, QUEUE)
     problem = rules.queue_problem(queue) if queue and queue != value_at(step.before, QUEUE) else ""
     return step.instead(FAILED, problem) if problem else step

@@ -16,7 +16,7 @@ from .jobs import Job, JobsByPod
 from .links import JobLinks, PodLink, yaml_lines
 from .plan import DELETED, UPDATED, Step
 from .queues import with_queue_check
-from .reporting import warn_about
+from .reporting import warn_about, warn_of_overruled
 from .schedulers import VOLCANO, Scheduler
 from .survey import survey_jobs
 from .sync import read_existing, read_namespaces, rules_for, sync
@@ -50,6 +50,11 @@ def sync_job_groups(run: Run) -> None:
     grouped = [links[step.claim.owner["uid"]] for step in steps if step.in_place]
     _report_links(run, sorted(grouped, key=lambda each: str(each.job)), scheduler)
     _warn_of_sizes(run.report, grouped, options)
+    warn_of_overruled(
+        run.report,
+        steps,
+        "the PodGroup is not in the queue that its job names. To move it, set queue and a label_selector.",
+    )
     warn_about(
         run.report,
         [links[s.claim.owner["uid"]].job for s in steps if s.outcome == UPDATED and not rules.made(s.before or {})],

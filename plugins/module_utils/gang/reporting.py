@@ -9,6 +9,7 @@ from ..kube.objects import Json
 from ..task.module import Run
 from ..task.report import Report
 from ..task.text import some_of, table
+from .blueprint import Blueprint
 from .plan import CHANGES, OUTCOMES, Step
 
 _SHOWN_METADATA = ("labels", "annotations", "ownerReferences")
@@ -29,6 +30,17 @@ def report_steps(run: Run, kind: str, steps: Sequence[Step]) -> None:
             if run.wants_diff:
                 report.diff(f"{kind} {claim.namespace}/{claim.name}", _shown(step.before), _shown(step.after))
     report.details += [tally(kind, [step.outcome for step in steps]), *table(("CHANGE", "IN", "FOR", "DETAIL"), rows)]
+
+
+def warn_of_overruled(report: Report, steps: Sequence[Step], remedy: str) -> None:
+    overruled = [
+        f"{step.claim.namespace}/{step.claim.name} ({kept})"
+        for step in steps
+        if step.in_place
+        and isinstance(step.claim.need, Blueprint)
+        and (kept := step.claim.need.overruled(step.after or {}))
+    ]
+    warn_about(report, overruled, remedy)
 
 
 def tally(kind: str, outcomes: Sequence[str]) -> str:

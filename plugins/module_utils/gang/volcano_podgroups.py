@@ -18,7 +18,7 @@ from .plan import DELETED, UPDATED, Step
 from .planned_removals import PlannedRemovals
 from .pod_claims import Owners, claims_of, yielding_to_job_groups
 from .queues import with_queue_check
-from .reporting import tally
+from .reporting import tally, warn_of_overruled
 from .schedulers import VOLCANO
 from .sync import read_existing, read_namespaces, rules_for, sync
 from .writes import write_each
@@ -64,6 +64,10 @@ def sync_pod_groups(run: Run) -> None:
         steps = [_plan_unlink(pod, gone) for pod in pods]
     else:
         steps = [_plan_link(pod, groups) for pod in pods]
+        remedy = (
+            "the PodGroup is not in the queue that its pods name. Name the one that it is in, or edit the PodGroup."
+        )
+        warn_of_overruled(run.report, list(groups.values()), remedy)
     _report_pods(run, steps if run.dry_run else _annotate_all(run, steps))
 
 

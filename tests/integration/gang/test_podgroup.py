@@ -15,6 +15,7 @@ from tests.integration.gang.scene import (
     links,
     pods_of,
     queue,
+    reasons,
     training_job,
     warnings,
 )
@@ -116,6 +117,21 @@ def test_only_real_drift_is_corrected(api, ns, converge):
 
     converge("podgroup", queue="default")
     assert api.fresh(before)["spec"]["queue"] == "default"
+
+
+def test_a_group_that_stays_in_another_queue_than_its_job_names_is_pointed_out(api, ns, run_module, converge):
+    api.create(queue(ns))
+    api.create_all([training_job(ns, queue="b"), training_job(ns, "names-none")])
+    assert "not in the queue" not in warnings(run_module("podgroup", namespaces=[ns], queue=ns))
+    kept = f"spec.queue stays {ns} instead of b"
+
+    done = converge("podgroup")
+    assert (counts(done), reasons(done)) == ({"unchanged": 2}, {"train": kept, "names-none": ""})
+    assert f"\n{ns}/train ({kept}): the PodGroup is not in the queue that its job names" in warnings(done)
+
+    assert reasons(converge("podgroup", min_resources={}))["train"] == f"spec.minResources, {kept}"
+    assert api.get(VOLCANO, ns, "train")["spec"]["queue"] == ns
+    assert "not in the queue" not in warnings(converge("podgroup", queue="default"))
 
 
 def test_a_missing_or_closed_queue_fails_only_its_jobs(api, ns, run_module):

@@ -17,6 +17,7 @@ from tests.integration.gang.scene import (
     reasons,
     training_job,
     volcano_pod,
+    warnings,
     workload,
 )
 
@@ -119,6 +120,15 @@ def test_it_follows_the_owner_and_spares_what_others_set(api, ns, run_module, co
 
     api.delete(group)
     assert counts(converge("volcano_podgroups")) == {"created": 1, "unchanged": 1}
+
+
+def test_a_group_that_was_moved_out_of_the_default_queue_stays_and_is_pointed_out(api, ns, run_module):
+    pod = api.create(volcano_pod(ns, "bare", annotations={"scheduling.volcano.sh/queue-name": "default"}))
+    assert "not in the queue" not in warnings(run_module("volcano_podgroups", namespaces=[ns]))
+    api.patch(api.get(VOLCANO, ns, group_name(pod)), {"spec": {"queue": "team"}})
+    result = run_module("volcano_podgroups", namespaces=[ns])
+    assert not result["changed"]
+    assert "(spec.queue stays team instead of default): the PodGroup is not in the queue" in warnings(result)
 
 
 def test_a_statefulset_is_sized_from_a_live_pod_of_its_new_revision(api, ns, run_module):
