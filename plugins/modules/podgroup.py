@@ -10,7 +10,7 @@ version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - Gives each selected job a PodGroup for Volcano or scheduler-plugins, with the job's name and annotations, owned by
-    the job, and sized as Kubeflow's training operator would size it.
+    the job, and sized as the job's operator would size it.
   - It never writes to a job or a pod. It returns what links the pods to their group, and warns of pod templates that
     lack the link or the scheduler's name.
 extends_documentation_fragment:
@@ -31,7 +31,9 @@ options:
       - The default is V(volcano) or V(scheduler-plugins-scheduler).
     type: str
   min_member:
-    description: How many pods must fit at once. The default is the job's C(minAvailable), else all its replicas.
+    description:
+      - How many pods must fit at once. The default is the job's C(minAvailable), else all its replicas.
+      - Near a job's end it is lowered to the pods that the scheduler can still count.
     type: int
   min_resources:
     description:
@@ -41,7 +43,8 @@ options:
   queue:
     description:
       - The Volcano Queue. Setting it also moves existing groups.
-      - By default a group stays in its queue, and a new one gets the job's C(queue), else V(default).
+      - By default a group stays in its queue, with a warning if its job names another. A new one gets the job's
+        C(queue), else V(default).
     type: str
   priority_class:
     description: The group's PriorityClass, for Volcano. The default is the job's C(priorityClass).

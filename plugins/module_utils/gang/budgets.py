@@ -53,16 +53,9 @@ class BudgetOptions:
         return self.min_available.out_of(pods) if self.min_available else min(job.gang_size, pods)
 
 
-def pods_to_run(job: Job, seen_succeeded: int) -> int:
-    """A pod that has succeeded is never Ready again, so a budget that counted it could not be met.
-
-    The job's status lags behind its pods, and the pods may have been cleaned up: the larger count is the truer.
-    """
-    return max(0, min(job.replicas, job.completions - max(job.succeeded, seen_succeeded)))
-
-
 def budget_for(job: Job, options: BudgetOptions, seen_succeeded: int) -> Blueprint:
     # Always an integer minAvailable: for the other forms Kubernetes needs a scale subresource, which jobs lack.
-    least = options.least_of(job, pods_to_run(job, seen_succeeded))
+    # A pod that has succeeded is never Ready again, so a budget that counted it could not be met.
+    least = options.least_of(job, job.pods_to_run(seen_succeeded))
     fields = {"spec.minAvailable": least, "spec.maxUnavailable": None, "spec.selector": job.pod_selector}
     return Blueprint([job.reference], fields)

@@ -50,16 +50,20 @@ class GroupOptions:
         stated = job.policy.get("minAvailable") if self.min_member is None else self.min_member
         return max(job.first_replicas if stated is None else int(stated), self.scheduler.least_members)
 
+    def members_left(self, job: Job, seen_succeeded: int) -> int:
+        """Near a job's end, no more than the scheduler can still count, or its last pods would wait for ever."""
+        countable = job.pods_to_run(seen_succeeded) + (seen_succeeded if self.scheduler.counts_succeeded else 0)
+        return min(self.members_of(job), max(countable, 1)) if countable < job.replicas else self.members_of(job)
+
     def needs_priorities(self, job: Job) -> bool:
         """Whether the values of PriorityClasses decide which of the job's pods count."""
         return self.members_of(job) < job.replicas and len({each.priority_class for each in job.replica_types}) > 1
 
 
-def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Blueprint:
-    members = options.members_of(job)
+def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], members: int) -> Blueprint:
     resources = job.policy.get("minResources") if options.min_resources is None else options.min_resources
     if resources is None:
-        resources = format_amounts(gang_resources(job, members, priorities))
+        resources = format_amounts(gang_resources(job, members, priorities if options.needs_priorities(job) else {}))
     parse_amounts(resources)
     managed: Json = {MIN_MEMBER: members, MIN_RESOURCES: resources or None}
     unless_set, requested = {}, {}

@@ -94,7 +94,7 @@ class Job:
             role_label=role_label_of(obj),
             controller=dig(controller_of(obj), "uid") or "",
             manual_selector=bool(spec.get("manualSelector")),
-            completions=spec.get("completions") or sum(each.replicas for each in types),
+            completions=(spec.get("completions") or sum(each.replicas for each in types)) - _failed_indexes(obj),
             succeeded=sum(dig(status, "succeeded") or 0 for status in statuses),
             idle=why_idle(obj),
             off_limits=_why_off_limits(obj),
@@ -121,6 +121,13 @@ class Job:
     def gang_size(self) -> int:
         stated = self.policy.get("minAvailable")
         return self.replicas if stated is None else int(stated)
+
+    def pods_to_run(self, seen_succeeded: int) -> int:
+        """How many pods can still run at once.
+
+        The job's status lags behind its pods, and the pods may have been cleaned up: the larger count is the truer.
+        """
+        return max(0, min(self.replicas, self.completions - max(self.succeeded, seen_succeeded)))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -176,6 +183,12 @@ def _kubeflow_types(job: Json) -> list[ReplicaType]:
             )
         types.append(each)
     return types
+
+
+def _failed_indexes(job: Json) -> int:
+    """How many indexes have used up their retries and will not run again. They are listed as in 1,3-5."""
+    spans = (span.split("-") for span in (dig(job, "status", "failedIndexes") or "").split(",") if span)
+    return sum(int(span[-1]) - int(span[0]) + 1 for span in spans)
 
 
 def _batch_type(spec: Json) -> ReplicaType:

@@ -6,11 +6,12 @@ import json
 from collections.abc import Collection, Sequence
 
 from ..kube.client import Client, Selection
-from ..kube.objects import Json, name_of, namespace_of
+from ..kube.objects import Json, controller_of, dig, name_of, namespace_of
 from ..kube.resources import PODS, PRIORITY_CLASSES
 from ..kube.scope import scan_namespaces
 from ..task.module import Run
 from ..task.report import Report
+from .blueprint import Blueprint
 from .job_groups import GroupOptions, group_for
 from .jobs import Job, JobsByPod
 from .links import JobLinks, PodLink, yaml_lines
@@ -18,7 +19,7 @@ from .plan import DELETED, UPDATED, Step
 from .queues import with_queue_check
 from .reporting import warn_about, warn_of_overruled
 from .schedulers import VOLCANO, Scheduler
-from .survey import survey_jobs
+from .survey import count_succeeded, survey_jobs
 from .sync import read_existing, read_namespaces, rules_for, sync
 
 
@@ -40,7 +41,15 @@ def sync_job_groups(run: Run) -> None:
     if scheduler is VOLCANO and survey.active:
         rules = with_queue_check(run, rules)
 
-    claims = survey.claims(existing, rules, lambda job: group_for(job, options, priorities))
+    succeeded = count_succeeded(run.client, [] if rules.absent else survey.active)
+    # An operator that makes its own groups would put their size back.
+    foreign = {dig(controller_of(obj), "uid") for obj in existing if not rules.made(obj)}
+
+    def draw(job: Job) -> Blueprint:
+        members = options.members_of(job) if job.uid in foreign else options.members_left(job, succeeded[job.uid])
+        return group_for(job, options, priorities, members)
+
+    claims = survey.claims(existing, rules, draw)
     steps = [step for step in sync(run, rules, claims, existing) if step.claim.owner.get("uid") in links]
     run.check_stop()
 
@@ -112,6 +121,17 @@ def _warn_of_sizes(report: Report, grouped: Sequence[JobLinks], options: GroupOp
         [each.job for each in grouped if options.members_of(each.job) > each.job.first_replicas],
         "minMember is more than the replicas that the job starts with, so its pods can never be placed. Lower it.",
     )
+    if not options.scheduler.counts_succeeded:
+        warn_about(
+            report,
+            [
+                job
+                for job in (each.job for each in grouped)
+                if 0 < job.completions % job.replicas < options.members_of(job) <= job.pods_to_run(0) < job.completions
+            ],
+            "the last wave has fewer pods than minMember, and may wait until a later run lowers it. Run this on a "
+            "schedule, or make completions a multiple of parallelism.",
+        )
     if options.scheduler is VOLCANO:
         warn_about(
             report,

@@ -22,6 +22,8 @@ class Scheduler:
     link_key: str
     least_members: int
     project: str
+    # Whether a pod that has succeeded counts towards minMember, for as long as it exists.
+    counts_succeeded: bool = False
     # The annotation that tells it a pod's replica type, if it has one.
     task_key: str = ""
 
@@ -47,6 +49,7 @@ VOLCANO = Scheduler(
     link_key="scheduling.k8s.io/group-name",
     least_members=0,
     project="Volcano",
+    counts_succeeded=True,
     task_key="volcano.sh/task-spec",
 )
 SCHEDULER_PLUGINS = Scheduler(

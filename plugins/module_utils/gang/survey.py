@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from ..kube.client import Client, Selection
 from ..kube.errors import ApiError, Failure
 from ..kube.names import is_label_value
-from ..kube.objects import Json, controller_of
+from ..kube.objects import Json, controller_of, owners_of
 from ..kube.resources import PODS, Resource
 from ..kube.scope import scan_namespaces
 from ..kube.selectors import Selector
@@ -83,6 +84,19 @@ def survey_jobs(run: Run, namespaces: Collection[str], rules: Rules) -> Survey:
         narrowed=bool(selector.requirements or run.params["kinds"]),
         overreaching=_overreaching(run.client, [job for job in selected if job.manual_selector]),
     )
+
+
+def count_succeeded(client: Client, jobs: Collection[Job]) -> Counter[str]:
+    """By the job's UID."""
+    index = JobsByPod(jobs)
+
+    def digest(pod: Json) -> str | None:
+        job = index.find(pod)
+        # A namesake that ran earlier may have left pods behind, and they must not shrink this job's budget.
+        return job.uid if job and all(owner["uid"] == job.uid for owner in owners_of(pod)) else None
+
+    selection = Selection(PODS, fields="status.phase=Succeeded", metadata_only=True)
+    return Counter(scan_namespaces(client, selection, {job.namespace for job in jobs}, digest))
 
 
 def _overreaching(client: Client, jobs: Collection[Job]) -> frozenset[str]:

@@ -80,6 +80,24 @@ def test_all_six_kinds_by_default_and_batch_jobs_on_request(api, ns, converge):
     assert sizes() == kubeflow | {"batch": 3}
 
 
+def test_a_group_shrinks_for_the_last_wave_unless_it_is_anothers(api, ns, converge):
+    ours, theirs, _ = api.create_all(
+        make.job(ns, name, pods=4, completions=count) for name, count in (("ours", 6), ("theirs", 8), ("even", 8))
+    )
+    metadata = make.metadata(ns, "theirs", ownerReferences=make.owned_by(theirs))
+    api.create({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": metadata, "spec": {}})
+    options = {"scheduler": "scheduler-plugins", "kinds": ["Job"]}
+    assert f"\nJob {ns}/ours: the last wave has fewer pods" in warnings(converge("podgroup", **options))
+
+    labels, done = ours["spec"]["selector"]["matchLabels"], {"phase": "Succeeded"}
+    api.create_all(make.pod(ns, f"ours-{n}", labels, owner=ours, status=done) for n in range(4))
+    api.patch(theirs, {"status": {"succeeded": 7}}, "status")
+    assert counts(converge("podgroup", **options)) == {"updated": 1, "unchanged": 2}
+    assert api.get(COSCHEDULING, ns, "ours")["spec"] == {"minMember": 2, "minResources": {"cpu": "2"}}
+    converge("podgroup", kinds=["Job"])
+    assert api.get(VOLCANO, ns, "ours")["spec"]["minMember"] == 4
+
+
 def test_priority_classes_decide_which_pods_count(api, ns, run_module):
     api.create({"kind": "PriorityClass", "metadata": {"name": ns}, "value": 10})
     job = training_job(ns, minAvailable=2)

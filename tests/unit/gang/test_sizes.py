@@ -25,9 +25,9 @@ def tf_job(types, name="job", **run_policy):
     )
 
 
-def batch_job(**spec):
+def batch_job(status=None, **spec):
     spec = {"selector": {}, "template": {}, **spec}
-    return Job.of({"apiVersion": "batch/v1", "kind": "Job", "metadata": METADATA, "spec": spec})
+    return Job.of({"apiVersion": "batch/v1", "kind": "Job", "metadata": METADATA, "spec": spec, "status": status})
 
 
 def mpi_job(launcher, worker, version="v2beta1", annotations=None, spec=None, **policy):
@@ -42,7 +42,8 @@ def cpu(amount):
 
 
 def min_resources(job, members=None, priorities=None):
-    return group_for(job, GroupOptions(VOLCANO, members), priorities or {}).managed["spec.minResources"]
+    options = GroupOptions(VOLCANO, members)
+    return group_for(job, options, priorities or {}, options.members_of(job)).managed["spec.minResources"]
 
 
 def test_ties_break_by_name_whatever_the_order():
@@ -63,7 +64,8 @@ def test_limits_count_only_where_there_are_no_requests_and_init_containers_never
 
 
 def volcano_spec(job):
-    return group_for(job, GroupOptions(VOLCANO), {}).new_object("ns", "job", "test")["spec"]
+    options = GroupOptions(VOLCANO)
+    return group_for(job, options, {}, options.members_of(job)).new_object("ns", "job", "test")["spec"]
 
 
 @pytest.mark.parametrize(("version", "gpus"), [("v1", {}), ("v2beta1", {"nvidia.com/gpu": "2"})])
@@ -99,6 +101,32 @@ def test_workers_do_not_wait_for_a_launcher_that_waits_for_them():
     assert (volcano_spec(job)["minMember"], min_resources(job), budget(job)) == (4, {"cpu": "8"}, 5)
 
 
+@pytest.mark.parametrize(
+    ("status", "seen", "stated", "coscheduling", "volcano"),
+    [
+        ({}, 0, None, 4, 4),
+        ({"succeeded": 2}, 2, None, 4, 4),
+        ({"succeeded": 4}, 4, None, 2, 4),
+        ({"succeeded": 1}, 4, None, 2, 4),
+        ({"succeeded": 4}, 1, None, 2, 3),
+        ({"succeeded": 4}, 0, None, 2, 2),
+        ({"succeeded": 4}, 4, 3, 2, 3),
+        ({"succeeded": 4}, 4, 1, 1, 1),
+        ({"succeeded": 6}, 0, None, 1, 1),
+        ({"failedIndexes": "0,2-4"}, 0, None, 2, 2),
+        ({}, 0, 5, 5, 5),
+    ],
+)
+def test_the_last_wave_of_six_pods_four_at_a_time(status, seen, stated, coscheduling, volcano):
+    job = batch_job(status, parallelism=4, completions=6)
+    sizes = [GroupOptions(scheduler, stated).members_left(job, seen) for scheduler in (SCHEDULER_PLUGINS, VOLCANO)]
+    assert sizes == [coscheduling, volcano]
+
+
+def test_a_training_job_can_replace_a_pod_after_others_have_succeeded():
+    assert GroupOptions(SCHEDULER_PLUGINS).members_left(tf_job({"Worker": replicas(4)}), 3) == 1
+
+
 def test_only_volcano_takes_a_gang_of_none():
     job = tf_job({"Worker": replicas(2)}, schedulingPolicy={"minAvailable": 0})
     assert [GroupOptions(scheduler).members_of(job) for scheduler in (VOLCANO, SCHEDULER_PLUGINS)] == [0, 1]
@@ -116,7 +144,7 @@ def test_only_volcano_takes_a_gang_of_none():
 )
 def test_jobs_that_get_no_group(job, verdict, reason):
     survey = Survey([job], frozenset(), frozenset(), narrowed=False)
-    [claim] = survey.claims([], Rules(VOLCANO.pod_groups, "test"), lambda j: group_for(j, GroupOptions(VOLCANO), {}))
+    [claim] = survey.claims([], Rules(VOLCANO.pod_groups, "test"), lambda j: group_for(j, GroupOptions(VOLCANO), {}, 1))
     assert claim.need is verdict
     assert reason in claim.reason
 
@@ -157,6 +185,7 @@ def test_min_available_of_ten_pods_in_a_gang_of_eight(options, succeeded, expect
 def test_a_batch_job_shrinks_only_near_its_end():
     assert [budget(batch_job(parallelism=4, completions=10), done) for done in (0, 6, 8)] == [4, 4, 2]
     assert budget(batch_job(parallelism=4), 1) == 3
+    assert budget(batch_job({"failedIndexes": "2"}, parallelism=4, completions=4)) == 3
 
 
 @pytest.mark.parametrize("value", [-1, 1.5, True, "101%", "half", "", [1]])
