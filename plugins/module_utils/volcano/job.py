@@ -36,6 +36,7 @@ class Task:
     name: str
     replicas: int
     min_available: int
+    partition_size: int
     # None for no limit.
     max_retry: int | None
     policies: tuple[Policy, ...]
@@ -117,10 +118,12 @@ class Job:
 def _task(index: int, task: Json) -> Task:
     replicas: int = task.get("replicas", 0)
     max_retry = task.get("maxRetry") or _DEFAULT_MAX_RETRY
+    size, least = (dig(task, "partitionPolicy", key) or 0 for key in ("partitionSize", "minPartitions"))
     return Task(
         name=task.get("name") or f"default{index}",
         replicas=replicas,
-        min_available=task.get("minAvailable", replicas),
+        min_available=task.get("minAvailable", least * size if least > 0 else replicas),
+        partition_size=size,
         max_retry=None if max_retry == -1 else max_retry,
         policies=_policies(f"spec.tasks[{index}]", task),
     )

@@ -88,12 +88,13 @@ def _while_restarting(action: str, job: Job, tally: Tally, event: Event | None) 
     deletes = NONE if action == SYNC_JOB else _target(action, event) if action in _TARGETS else _all_pods(job)
     if job.retry_count >= job.max_retry:
         return Effect(FAILED, FAILED, deletes)
+    task = job.task(event.task) if event else None
+    of_task = sum(count for (name, _), count in tally.staying.items() if event and name == event.task)
     terminating = {
         ALL: tally.terminating + tally.staying.total(),
         UNFINISHED: tally.terminating + tally.count("Pending", "Running", "Unknown"),
-        TASK: sum(count for (task, _), count in tally.staying.items() if event and task == event.task),
-        # At least the event's own pod; a tally does not know the size of a partition.
-        PARTITION: 1,
+        TASK: of_task,
+        PARTITION: max(1, min(of_task, task.partition_size if task else 0)),
         POD: 1,
         NONE: tally.terminating,
     }[deletes]

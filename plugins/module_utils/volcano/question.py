@@ -25,7 +25,7 @@ _PARSERS: Mapping[str, Callable[[Json], Subject | None]] = {
 }
 _DETAILS = {"task": str, "pod": str, "partition": str, "action": str, "exit_code": int, "job_version": int}
 _PLAIN_TYPES = {"str": str, "int": int}
-_NUMBERS = ("maxRetry", "minAvailable", "minSuccess", "replicas", "exitCode")
+_NUMBERS = ("maxRetry", "minAvailable", "minSuccess", "replicas", "exitCode", "minPartitions", "partitionSize")
 
 
 def volcano_action(
@@ -56,11 +56,11 @@ def _subject(obj: Any, where: str) -> Subject | None:
     if not isinstance(kind, str) or kind not in _PARSERS or not isinstance(obj.get("metadata"), dict):
         raise Failure(f"{where} is not a whole object. Give a {' or '.join(_PARSERS)} with its kind and metadata.")
     try:
+        if is_volcano_job(obj):
+            _require_plain_spec(obj.get("spec") or {})
         subject = _PARSERS[kind](obj)
     except (AttributeError, KeyError, TypeError) as error:
         raise Failure(f"{where} is not a well-formed {kind} ({error!r}). Give it as the cluster returns it.") from None
-    if isinstance(subject, Job):
-        _require_plain_spec(obj.get("spec") or {})
     _require_declared_types(subject, f"{where} is not a well-formed {kind}")
     return subject
 
@@ -82,7 +82,8 @@ def _require_plain_spec(spec: Json) -> None:
         for path, holder in holders.items()
         for index, policy in enumerate(holder.get("policies") or [])
     }
-    for path, part in (holders | policies).items():
+    partitions = {f"{path}.partitionPolicy": holder.get("partitionPolicy") or {} for path, holder in holders.items()}
+    for path, part in (holders | policies | partitions).items():
         for key in _NUMBERS:
             if key in part and (not isinstance(part[key], int) or isinstance(part[key], bool)):
                 raise Failure(f"{path}.{key} is {part[key]!r}. Give a whole number, or leave it out.")

@@ -1,4 +1,5 @@
 import pytest
+from ansible.errors import AnsibleFilterError
 from ansible_collections.batchops.scheduling.plugins.filter.volcano_action import volcano_action
 
 from tests.unit.volcano.builders import job, on, pod, task, with_metadata
@@ -136,3 +137,42 @@ def test_a_running_job_on_sync(ps, workers, spec, phase):
 def test_an_evicted_pod_is_replaced_before_the_count(min_available, phase):
     owner = job(minAvailable=min_available, status={"running": 2})
     assert volcano_action(owner, old=pod(owner))["next_phase"] == phase
+
+
+def partitioned(*policies, phase="Running", more=None, **partitions):
+    """Six workers in three partitions, as a manifest that leaves minAvailable to Volcano's webhook."""
+    policy = {"totalPartitions": 3, "partitionSize": 2, **partitions}
+    return job(
+        *policies, phase=phase, tasks=[task("worker", 6, partitionPolicy=policy, **(more or {}))], minAvailable=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("partitions", "workers", "phase"),
+    [
+        ({"minPartitions": 2}, "SSSSFF", "Completed"),
+        ({"minPartitions": 2}, "SSSFFF", "Failed"),
+        ({"minPartitions": 2}, "RRRRPP", "Running"),
+        ({"minPartitions": 2}, "RRRPPP", "Pending"),
+        ({"minPartitions": 0}, "SSSSSF", "Failed"),
+        ({}, "RRRRRP", "Pending"),
+        ({"more": {"minAvailable": 1}}, "SFFFFF", "Completed"),
+    ],
+)
+def test_a_task_needs_the_pods_of_its_least_partitions(partitions, workers, phase):
+    owner = with_metadata(partitioned(**partitions), uid="")
+    pods = [pod(owner, index, PHASES[letter]) for index, letter in enumerate(workers)]
+    assert volcano_action(owner, "OutOfSync", pods=pods)["next_phase"] == phase
+
+
+@pytest.mark.parametrize(("min_available", "phase"), [(4, "Pending"), (5, "Restarting")])
+def test_a_restarting_job_waits_for_a_whole_partition_to_go(min_available, phase):
+    owner = partitioned(on("PodFailed", "RestartPartition"), phase="Restarting")
+    owner["status"]["minAvailable"] = min_available
+    pods = [pod(owner, index) for index in range(6)]
+    assert volcano_action(owner, "PodFailed", partition="0", pods=pods)["next_phase"] == phase
+
+
+def test_a_quoted_number_of_partitions_is_refused():
+    with pytest.raises(AnsibleFilterError, match=r"spec.tasks\[0\].partitionPolicy.minPartitions is '2'"):
+        volcano_action(partitioned(minPartitions="2"), "OutOfSync")
