@@ -9,6 +9,8 @@ GROUP_NAME = "scheduling.k8s.io/group-name"
 TASK_SPEC = "volcano.sh/task-spec"
 MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 CREATED_BY = "scheduling.batchops.io/created-by"
+MPI_PODS = {"training.kubeflow.org/job-name": "mpi", "training.kubeflow.org/operator-name": "mpi-operator"}
+MPI_ROLE = "training.kubeflow.org/job-role"
 FINISHED = {"status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}
 
 
@@ -38,6 +40,28 @@ def pods_of(job, **options):
         for role, entry in sorted(types.items())
         for index in range(entry["replicas"])
     ]
+
+
+def mpi_job(ns, **policy):
+    types = {
+        name: {"replicas": count, "template": {"spec": make.pod_spec({"cpu": cpu})}}
+        for name, count, cpu in (("Launcher", 1, "1"), ("Worker", 4, "2"))
+    }
+    spec = {"mpiReplicaSpecs": types, "runPolicy": {"schedulingPolicy": policy}}
+    return {"kind": "MPIJob", "metadata": make.metadata(ns, "mpi"), "spec": spec}
+
+
+def start_mpi(api, manifest):
+    """As the MPI operator does: it owns the workers itself, and runs the launcher through a batch Job."""
+    job, ns = api.create(manifest), manifest["metadata"]["namespace"]
+    launcher = make.job(ns, "mpi-launcher")
+    launcher["metadata"]["ownerReferences"] = make.owned_by(job)
+    launcher = api.create(launcher)
+    labels = launcher["spec"]["selector"]["matchLabels"] | MPI_PODS | {MPI_ROLE: "launcher"}
+    options = {"schedulerName": "volcano"}
+    workers = [make.pod(ns, f"worker-{n}", MPI_PODS | {MPI_ROLE: "worker"}, owner=job, **options) for n in range(4)]
+    api.create_all([make.pod(ns, "launcher", labels, owner=launcher, **options), *workers])
+    return job
 
 
 def workload(ns, name, kind="ReplicaSet", annotations=None):

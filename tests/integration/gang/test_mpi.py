@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from sandbox import objects as make
 from sandbox.cluster import Cluster
 from sandbox.crds import compact_crd
 from sandbox.proxy import refusal
@@ -12,44 +11,23 @@ from tests.integration.gang.scene import (
     BUDGET,
     FINISHED,
     GROUP_NAME,
+    MPI_PODS,
+    MPI_ROLE,
     TASK_SPEC,
     VOLCANO,
     by_name,
     counts,
     links,
+    mpi_job,
     reasons,
+    start_mpi,
     training_job,
     warnings,
 )
 
-OWN_PODS = {"training.kubeflow.org/job-name": "mpi", "training.kubeflow.org/operator-name": "mpi-operator"}
-ROLE = "training.kubeflow.org/job-role"
-
-
-def mpi_job(ns, **policy):
-    types = {
-        name: {"replicas": count, "template": {"spec": make.pod_spec({"cpu": cpu})}}
-        for name, count, cpu in (("Launcher", 1, "1"), ("Worker", 4, "2"))
-    }
-    spec = {"mpiReplicaSpecs": types, "runPolicy": {"schedulingPolicy": policy}}
-    return {"kind": "MPIJob", "metadata": make.metadata(ns, "mpi"), "spec": spec}
-
-
-def start(api, manifest):
-    """As the MPI operator does: it owns the workers itself, and runs the launcher through a batch Job."""
-    job, ns = api.create(manifest), manifest["metadata"]["namespace"]
-    launcher = make.job(ns, "mpi-launcher")
-    launcher["metadata"]["ownerReferences"] = make.owned_by(job)
-    launcher = api.create(launcher)
-    labels = launcher["spec"]["selector"]["matchLabels"] | OWN_PODS | {ROLE: "launcher"}
-    options = {"schedulerName": "volcano"}
-    workers = [make.pod(ns, f"worker-{n}", OWN_PODS | {ROLE: "worker"}, owner=job, **options) for n in range(4)]
-    api.create_all([make.pod(ns, "launcher", labels, owner=launcher, **options), *workers])
-    return job
-
 
 def test_a_job_of_the_mpi_operator_is_grouped_linked_protected_and_pruned(api, ns, run_module, converge):
-    job = start(api, mpi_job(ns, minAvailable=3))
+    job = start_mpi(api, mpi_job(ns, minAvailable=3))
     assert job["apiVersion"] == "kubeflow.org/v2beta1"
 
     run_module("pod_labels", selections=converge("podgroup")["report"]["selections"])
@@ -58,9 +36,9 @@ def test_a_job_of_the_mpi_operator_is_grouped_linked_protected_and_pruned(api, n
     group = api.get(VOLCANO, ns, "mpi")
     assert group["spec"] == {"minMember": 3, "minResources": {"cpu": "5"}, "queue": "default"}
     assert group["metadata"]["ownerReferences"][0]["apiVersion"] == job["apiVersion"]
-    assert api.get(BUDGET, ns, "mpi")["spec"] == {"minAvailable": 3, "selector": {"matchLabels": OWN_PODS}}
+    assert api.get(BUDGET, ns, "mpi")["spec"] == {"minAvailable": 3, "selector": {"matchLabels": MPI_PODS}}
     for pod in api.items("Pod", ns):
-        assert pod["metadata"]["annotations"] == {GROUP_NAME: "mpi", TASK_SPEC: pod["metadata"]["labels"][ROLE]}
+        assert pod["metadata"]["annotations"] == {GROUP_NAME: "mpi", TASK_SPEC: pod["metadata"]["labels"][MPI_ROLE]}
 
     api.patch(job, FINISHED, "status")
     assert counts(converge("podgroup")) == {"deleted": 1}
@@ -69,7 +47,7 @@ def test_a_job_of_the_mpi_operator_is_grouped_linked_protected_and_pruned(api, n
 
 
 def test_the_launchers_job_gets_nothing_of_its_own_beside_the_mpi_job(api, ns, run_module, converge):
-    start(api, mpi_job(ns))
+    start_mpi(api, mpi_job(ns))
     assert "part of another" in reasons(converge("pdb", kinds=["Job", "MPIJob"]))["mpi-launcher"]
     done = converge("podgroup", kinds=["Job", "MPIJob"])
     assert not converge("volcano_podgroups")["changed"]
@@ -82,7 +60,7 @@ def test_the_launchers_job_gets_nothing_of_its_own_beside_the_mpi_job(api, ns, r
 def test_the_plan_knows_which_pods_a_removed_group_leaves_behind(api, ns, run_module, born_linked):
     manifest = mpi_job(ns)
     manifest["spec"]["mpiReplicaSpecs"][born_linked]["template"]["metadata"] = {"annotations": {GROUP_NAME: "mpi"}}
-    start(api, manifest)
+    start_mpi(api, manifest)
     run_module("pod_labels", selections=run_module("podgroup", namespaces=[ns])["report"]["selections"])
 
     ungrouped = run_module("podgroup", namespaces=[ns], state="absent", check=True)["report"]["ungrouped"]
@@ -95,7 +73,7 @@ def test_the_plan_knows_which_pods_a_removed_group_leaves_behind(api, ns, run_mo
 
 def test_a_role_that_never_needed_mpi_jobs_still_passes(api, ns, proxy, run_module):
     api.create(training_job(ns))
-    start(api, mpi_job(ns))
+    start_mpi(api, mpi_job(ns))
     run_module("pdb", namespaces=[ns], kinds=["MPIJob"])
     proxy.intercept = lambda call: refusal(403) if "/mpijobs" in call.path else call.forward()
     options = {"kubeconfig": str(proxy.kubeconfig), "namespaces": [ns]}

@@ -1,0 +1,63 @@
+"""What every kind of job tells about its objects. abilities.py has what only some kinds can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ..kube.objects import Json, dig, is_terminating, labels_of
+from ..kube.resources import Resource
+
+# A resource, a namespace (empty for a cluster-wide object) and a name.
+Reference = tuple[Resource, str, str]
+# The objects that jobs refer to. One that does not exist is left out.
+Referred = Mapping[Reference, Json]
+NOTHING: Referred = MappingProxyType({})
+
+
+class ReplicaType(NamedTuple):
+    name: str  # empty if the kind has only one
+    path: str  # of its template in the manifest
+    replicas: int
+    template: Json
+    starts_late: bool = False  # only once the job's other pods are ready
+
+
+class Kind(ABC):
+    """One kind in one API version."""
+
+    resource: Resource
+    # The label that holds a pod's replica type in lower case, if there are several.
+    role_label = ""
+    # Where its objects have `suspend` and `managedBy`.
+    run_policy: tuple[str, ...] = ("spec",)
+
+    @property
+    def name(self) -> str:
+        return self.resource.kind
+
+    @property
+    def built_in(self) -> bool:
+        return "." not in self.resource.group
+
+    @abstractmethod
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        """The pods that its operator runs at once."""
+
+    @abstractmethod
+    def is_ready(self, obj: Json) -> bool: ...
+
+    @abstractmethod
+    def is_finished(self, obj: Json) -> bool: ...
+
+    def is_suspended(self, obj: Json) -> bool:
+        return bool(dig(obj, *self.run_policy, "suspend"))
+
+    def is_ending(self, obj: Json) -> bool:
+        return is_terminating(obj)
+
+    def pod_set_of(self, pod: Json) -> str:
+        """The pod set that one of the object's pods belongs to; empty for any."""
+        return labels_of(pod).get(self.role_label, "").lower()

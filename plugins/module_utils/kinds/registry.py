@@ -1,0 +1,33 @@
+"""Every kind that we know. Ansible ships only the files that are imported, so each is named here."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from ..kube.objects import group_of
+from . import job, kubeflow, mpi, pod
+from .abilities import Gang, Queueable
+from .base import Kind
+
+K = TypeVar("K", bound=Kind)
+
+# Of the versions of one kind, the first that a cluster serves is read.
+KINDS: tuple[Kind, ...] = (
+    pod.POD,
+    job.JOB,
+    kubeflow.PYTORCH_JOB,
+    kubeflow.TF_JOB,
+    mpi.MPI_JOB,
+    mpi.MPI_JOB_V1,
+    kubeflow.XGBOOST_JOB,
+    kubeflow.PADDLE_JOB,
+    kubeflow.JAX_JOB,
+)
+QUEUEABLE = tuple(kind for kind in KINDS if isinstance(kind, Queueable))
+GANGS = tuple(kind for kind in KINDS if isinstance(kind, Gang))
+
+
+def kind_for(api_version: str, name: str, among: tuple[K, ...]) -> K | None:
+    """In that version if we know it. The group matters: Volcano, too, has a kind named Job."""
+    versions = [kind for kind in among if kind.name == name and kind.resource.group == group_of(api_version)]
+    return min(versions, key=lambda kind: kind.resource.api_version != api_version, default=None)
