@@ -6,7 +6,6 @@ through a proxy, so the same lag and the same signals apply to both.
 
 import json
 import signal
-import time
 import uuid
 from abc import ABC, abstractmethod
 from contextlib import contextmanager, suppress
@@ -112,11 +111,9 @@ class Manager(ABC):
         wait_for(self._is_ready, "Kueue", 120)
 
     def catch_up(self):
-        """Until it has acted on all that has happened. A freeze ends at once, and the lags when they have run out."""
+        """Until it has acted on all that has happened. It is then neither frozen nor late."""
         self.thaw()
-        # Ending them sooner would refresh a stale cache before Kueue has acted on it.
-        time.sleep(self._lag.longest)
-        self.lag()
+        self._lag.run_out()
         # The second is for what the first set off: a preemption is an eviction, and only then a deletion.
         self._ping()
         self._ping()

@@ -3,11 +3,13 @@
 import uuid
 
 from sandbox import objects as make
+from sandbox.cluster import PRODUCT
 from sandbox.processes import wait_for
 from tests.support.kueue_manager import NAMESPACE
 from tests.support.safety import QUEUE, conditions
 from tests.support.scene import ROOMY, Scene
 
+SENTINEL = "scheduling.batchops.io/sentinel"
 PREEMPTING = {"withinClusterQueue": "LowerPriority"}
 
 
@@ -18,7 +20,7 @@ class KueueScene(Scene):
         ns = f"t{uuid.uuid4().hex[:10]}"
         kueue.cluster.api.create(make.namespace(ns))
         super().__init__(kueue.cluster, ns, constants={}, **options)
-        self.kueue, self._running = kueue, {}
+        self.kueue, self.token, self._running = kueue, None, {}
         self.defaults |= {"webhook_exemption": True, "kueue_namespace": NAMESPACE}
         self.await_active(self.queue)
 
@@ -67,6 +69,29 @@ class KueueScene(Scene):
         self.api.apply({"kind": "WorkloadPriorityClass", "metadata": {"name": name}, "value": value}, "test")
         return {"kueue.x-k8s.io/priority-class": name}
 
+    def run_through(self, proxy, intercept, **args):
+        proxy.intercept = intercept
+        token = self.token or self.cluster.tokens[PRODUCT]
+        kubeconfig = self.cluster.write_kubeconfig(f"{self.ns}-proxied", token, proxy.url)
+        return self.run(kubeconfig=str(kubeconfig), **args)
+
+    def act_as(self, token):
+        self.token = token
+        self.defaults["kubeconfig"] = str(self.cluster.write_kubeconfig(self.ns, token))
+
+    def stop_policies(self):
+        return [self.api.fresh(queue)["spec"]["stopPolicy"] for queue in (self.queue, self.cluster_queue)]
+
+    def assert_nothing_left(self):
+        """No hold, and no sentinel or Workload of ours, unless it is finished or being deleted."""
+        assert (self.policies()["main"], *self.stop_policies()) == ("None",) * 3
+        for kind in ("Pod", "Job", "Workload"):
+            assert [
+                o for o in self.api.items(kind, self.ns, SENTINEL) if "deletionTimestamp" not in o["metadata"]
+            ] == []
+        labelled = {*self.labelled(), *self.labelled("Job")}
+        assert {name for name, w in self.workloads().items() if "Finished" not in conditions(w)} <= labelled
+
     def excuse(self, obj):
         """The test itself is about to end it."""
         self._running.pop(obj["metadata"]["uid"], None)
@@ -94,3 +119,10 @@ class KueueScene(Scene):
     def _note(self, obj):
         self._running[obj["metadata"]["uid"]] = obj
         return obj
+
+
+def complaints(result):
+    """All that a run says is wrong. Its list of what it skipped would name every bystander, and does not count."""
+    report = result["report"]
+    failures = [f"{each['name']}: {each['reason']}" for each in report["objects"] if each["outcome"] == "failed"]
+    return "\n".join([*(error["message"] for error in report["errors"]), *failures, *report["warnings"]])

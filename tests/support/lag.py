@@ -3,6 +3,8 @@
 import threading
 import time
 
+_REACTION_SECONDS = 1.5
+
 
 class Lag:
     """Give `hold_back` to a Proxy. A change applies to the events that are already under way."""
@@ -11,9 +13,11 @@ class Lag:
         self._seconds, self._paused, self._resumed_at = {}, False, 0
         self._changed = threading.Condition()
 
-    @property
-    def longest(self):
-        return max(self._seconds.values(), default=0)
+    def run_out(self):
+        """End the lags, but not before the client has had time to act on what its other watches have shown."""
+        *shorter, longest = sorted({0, *self._seconds.values()})
+        time.sleep(min(longest, max(shorter, default=0) + _REACTION_SECONDS))
+        self.set({})
 
     def set(self, seconds_by_kind):
         with self._changed:

@@ -2,7 +2,9 @@
 
 import pytest
 
+from sandbox.cluster import PRODUCT
 from sandbox.proxy import Proxy
+from tests.support.first_rbac import first_rbac_token
 from tests.support.kueue_scene import KueueScene
 
 
@@ -27,3 +29,9 @@ def scene(kueue):
 def proxy(kueue):
     with Proxy(kueue.cluster) as started:
         yield started
+
+
+@pytest.fixture(params=["admin", "first_rbac"])
+def token(request, kueue):
+    """For `scene.act_as`: someone who may do anything, and someone with the roles of the first release."""
+    return kueue.cluster.tokens[PRODUCT] if request.param == "admin" else first_rbac_token(kueue.cluster)

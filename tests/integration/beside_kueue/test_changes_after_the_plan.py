@@ -1,0 +1,108 @@
+"""What the plan has checked must still hold when the labels go on."""
+
+import os
+import signal
+import threading
+
+import pytest
+
+from sandbox.processes import wait_for
+from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
+from tests.support.kueue_stand_in import refuses_queue_label
+from tests.support.moments import Once, admitting, creating, holding, labelling
+from tests.support.safety import QUEUE
+from tests.support.scene import ROOMY
+
+
+@pytest.mark.parametrize(("moment", "preemption"), [(holding, {}), (admitting, PREEMPTING)], ids=["early", "late"])
+def test_the_cluster_queue_begins_to_drain(kueue, proxy, token, moment, preemption):
+    scene = KueueScene(kueue, preemption=preemption)
+    scene.pods(12)
+    scene.act_as(token)
+    drain = Once(moment, lambda: scene.api.patch(scene.cluster_queue, {"spec": {"stopPolicy": "HoldAndDrain"}}))
+    result = scene.run_through(proxy, drain)
+    assert scene.stopped() == []
+    assert result["failed"]
+    assert f"ClusterQueue {scene.ns}" in complaints(result)
+    assert (scene.labelled(), scene.stop_policies()) == ({}, ["None", "HoldAndDrain"])
+
+
+def test_an_urgent_job_joins_the_held_queue(kueue, proxy, token):
+    scene = KueueScene(kueue, quota=ROOMY | {"cpu": "10"}, preemption=PREEMPTING)
+    scene.pods(10)
+    scene.act_as(token)
+    urgent = {QUEUE: "main", **scene.priority(1000)}
+
+    def join():
+        scene.submit("urgent", urgent, requests={"cpu": "8"})
+        wait_for(lambda: any("urgent" in w["metadata"]["name"] for w in scene.api.items("Workload", scene.ns)), "it")
+
+    result = scene.run_through(proxy, Once(creating, join))
+    assert scene.stopped() == []
+    assert result["failed"]
+    assert "urgent" in complaints(result)
+    scene.assert_nothing_left()
+
+
+def test_someone_lifts_the_hold_while_our_workloads_are_pending(kueue, proxy):
+    scene = KueueScene(kueue, quota=ROOMY | {"cpu": "6"}, preemption=PREEMPTING)
+    scene.bystanders(6)
+    scene.pods(10, labels=scene.priority(1000))
+
+    def lift():
+        for queue in (scene.queue, scene.cluster_queue):
+            scene.api.patch(queue, {"spec": {"stopPolicy": "None"}})
+        wait_for(scene.stopped_so_far, "Kueue to preempt")
+
+    result = scene.run_through(proxy, Once(admitting, lift), workers=2)
+    stopped = scene.stopped()
+    # Nothing can save those whom a pending Workload has preempted, but each worker has only one.
+    assert 1 <= len(stopped) <= 2
+    assert result["failed"]
+    for name in stopped:
+        assert name.startswith("bystander")
+        assert name in complaints(result)
+    scene.assert_nothing_left()
+
+
+@pytest.fixture
+def unguarded(scene):
+    """Kueue's webhook leaves the namespace alone. Otherwise it refuses a late write once the exemption is gone."""
+    hooks = scene.api.get("ValidatingWebhookConfiguration", None, "kueue-validating-webhook-configuration")
+    path = f"/webhooks/{[hook['name'] for hook in hooks['webhooks']].index('vpod.kb.io')}/namespaceSelector"
+    elsewhere = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [scene.ns]}
+    scene.api.patch(hooks, [{"op": "add", "path": path, "value": {"matchExpressions": [elsewhere]}}])
+    yield
+    scene.api.patch(hooks, [{"op": "add", "path": path, "value": {}}])
+
+
+@pytest.mark.usefixtures("unguarded")
+@pytest.mark.parametrize("ending", ["killed", "timed out"])
+def test_label_writes_land_after_the_next_run_has_cleaned_up(scene, proxy, ending):
+    pods = scene.pods(20)
+    wait_for(lambda: not refuses_queue_label(scene.api, pods[0]), "the webhook to let go")
+    started, held, landed, go_on = [], [], [], threading.Event()
+
+    def hold_up(call):
+        if not labelling(call):
+            return call.forward()
+        held.append(call)
+        if ending == "killed" and call is held[0]:
+            os.kill(started[0].pid, signal.SIGKILL)
+        go_on.wait()
+        landed.append(reply := call.forward())
+        return reply
+
+    proxy.intercept = hold_up
+    started.append(scene.start(kubeconfig=str(proxy.kubeconfig), request_timeout=3, retries=0, workers=8))
+    try:
+        started[0].result()
+        scene.age_heartbeats()
+        scene.succeed(state="recovered")
+    finally:
+        go_on.set()
+    wait_for(lambda: held and len(landed) == len(held), "the late writes")
+    assert scene.stopped() == []
+    scene.succeed()
+    assert (scene.stopped(), len(scene.labelled())) == ([], 20)
+    scene.assert_clean()
