@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -13,14 +13,16 @@ import urllib3
 from sandbox import objects as make
 from sandbox.api import RefusedError
 from sandbox.processes import wait_for
+from sandbox.proxy import Proxy
 from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
-from tests.support.kueue_stand_in import QueueController
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
 from tests.support.scene import Scene, outcomes
 from tests.support.storm import CONSTANTS, Storm
+from tests.support.unrest import Unrest
 
 RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "18"))
+KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "4"))
 # Prime to the number of scenarios, so that each gets its restarts.
 RESTART_EVERY = 19
 
@@ -68,6 +70,7 @@ class Trial:
 
 
 def hand_over(trial, state, module="kueue_import"):
+    """Where no manager runs. Beside one, see `test_faults_stop_no_work_beside_kueue`."""
     scene, api, ns = Scene(trial.cluster, trial.ns), trial.api, trial.ns
     pods = scene.pods(6)
     scene.job("job")
@@ -98,8 +101,7 @@ def hand_over(trial, state, module="kueue_import"):
 
     trial.storm.restart = restart
     trial.churn(pods)
-    with QueueController(api, ns) if trial.storm.random.random() < 0.5 else nullcontext():
-        trial.converge(module, between, scene.constants, state=state, dry_run=False, wait_timeout=40, **target)
+    trial.converge(module, between, scene.constants, state=state, dry_run=False, wait_timeout=40, **target)
     assert violations + watches[0].violations() == []
     scene.assert_clean()
     running = {
@@ -217,6 +219,38 @@ SCENARIOS = {
 @pytest.mark.parametrize(("seed", "scenario"), list(zip(range(RUNS), itertools.cycle(SCENARIOS))))
 def test_faults_lose_nothing(cluster, ns, proxy, start_module, seed, scenario):
     SCENARIOS[scenario](Trial(cluster, ns, proxy, start_module, seed))
+
+
+@pytest.fixture
+def kueue(request):
+    manager = request.getfixturevalue("real_manager" if os.environ.get("KUEUE_BIN") else "stand_in_manager")
+    manager.run()
+    return manager
+
+
+@pytest.mark.xdist_group("real-kueue" if os.environ.get("KUEUE_BIN") else "stand-in")
+@pytest.mark.parametrize(
+    ("seed", "state"), list(zip(range(1, KUEUE_RUNS + 1), itertools.cycle(["present", "absent", "present"])))
+)
+def test_faults_stop_no_work_beside_kueue(kueue, seed, state):
+    with Proxy(kueue.cluster) as proxy, Unrest(kueue, proxy, seed, state) as unrest:
+        scene = unrest.scene
+        result = unrest.run(restart_api_server=seed % RESTART_EVERY == 0)
+        labelled = {name.partition("-")[0] for name in (*scene.labelled(), *scene.labelled("Job"))}
+        for name, outcome in outcomes(result).items() if result else ():
+            if outcome in ("imported", "removed") and name not in unrest.touched:
+                assert (name in labelled) == (outcome == "imported"), name
+        unrest.subside()
+    calm = scene.run(state=state)
+    assert scene.stopped() == []
+    assert not calm["failed"], calm["msg"]
+    labelled = {*scene.labelled(), *scene.labelled("Job")}
+    assert (
+        (labelled >= unrest.names - unrest.touched)
+        if state == "present"
+        else labelled <= {*unrest.touched, *unrest.others}
+    )
+    scene.assert_nothing_left()
 
 
 def test_a_kill_at_each_write_of_the_import_and_the_undo(cluster, ns, proxy):

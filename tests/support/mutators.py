@@ -54,7 +54,7 @@ def limit_time(job, _):
         job["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"] = "86400"
 
 
-def strip(prefix):
+def remove_marks(prefix):
     def mutate(obj, _):
         for field in obj["metadata"].keys() & {"labels", "annotations"}:
             obj["metadata"][field] = {k: v for k, v in obj["metadata"][field].items() if not k.startswith(prefix)}

@@ -18,16 +18,18 @@ CONSTANTS = {"kube.client._PAGE_SIZE": 3}
 class Storm:
     """The seed fixes the sequence of faults; which request meets which still depends on the threads."""
 
-    def __init__(self, proxy, seed):
+    def __init__(self, proxy, seed, tokens=None, rate=0.15, writes=15):
+        """The first of the two `tokens` expires during the run. A kill comes within so many `writes`."""
         self.random = random.Random(seed)
-        self.meddle = self.after_write = self.restart = lambda *_: None
+        self.meddle = self.before_forward = self.after_write = self.restart = lambda *_: None
+        self._tokens, self._rate = tokens or [proxy.cluster.tokens[user] for user in (PRODUCT, CONTROLLERS)], rate
         self._proxy, self._lock = proxy, threading.Lock()
         self._calls = self._writes = 0
         self._down, self._process, self._restarter = False, None, None
         self._token_expires_at = self.random.randrange(1, 40)
-        self._kill_at = self.random.choice([None, None, self.random.randrange(1, 15)])
+        self._kill_at = self.random.choice([None, None, self.random.randrange(1, writes)])
         self._token_file = proxy.cluster.folder / f"token-{proxy.server_port}"
-        self._set_token(PRODUCT)
+        self._set_token(0)
 
     def run(self, start, *, with_restart=False, **args):
         """The result of `start(**args)` under faults; None if it was killed."""
@@ -37,7 +39,7 @@ class Storm:
         self._kill_at = None if with_restart else self._kill_at
         # With few retries some faults get through, and must be reported.
         retries = 8 if with_restart else self.random.choice([0, 1, 8, 8])
-        self._rate = 0.02 if retries == 0 else 0.15
+        self._rate = 0.02 if retries == 0 else self._rate
         self._proxy.intercept = self._intercept
         self._process = start(kubeconfig=kubeconfig, request_timeout=_TIMEOUT_SECONDS, retries=retries, **args)
         result = self._process.result()
@@ -47,14 +49,14 @@ class Storm:
         assert self._restarter or not with_restart
         return result
 
-    def _set_token(self, user):
-        self._token = self._proxy.cluster.tokens[user]
+    def _set_token(self, nth):
+        self._token = self._tokens[nth]
         self._token_file.write_text(self._token)
 
     def _choose(self, call):
         self._calls += 1
         if self._calls == self._token_expires_at:
-            self._set_token(CONTROLLERS)
+            self._set_token(1)
         if call.authorization != f"Bearer {self._token}":
             return "401"
         if self.random.random() < 0.05:
@@ -76,6 +78,7 @@ class Storm:
             return refusal(int(fault), retry_after=1 if fault == "429" else None)
         if fault == "cut watches":
             self._proxy.cut_watches()
+        self.before_forward(call)
         reply = call.forward()
         if call.is_write:
             self._written(call, reply)
@@ -89,7 +92,7 @@ class Storm:
         with self._lock:
             self.after_write(call, reply)
             self._writes += 1
-            if self._writes == self._kill_at:
+            if self._writes == self._kill_at and not self._down:
                 os.kill(self._process.pid, signal.SIGKILL)
             if self._writes == self._restart_at:
                 self._down = True

@@ -2,9 +2,8 @@
 
 import pytest
 
-from sandbox.cluster import PRODUCT
 from sandbox.proxy import Proxy
-from tests.support.first_rbac import first_rbac_token
+from tests.support.accounts import ACCOUNTS, new_token
 from tests.support.kueue_scene import KueueScene
 
 
@@ -31,7 +30,7 @@ def proxy(kueue):
         yield started
 
 
-@pytest.fixture(params=["admin", "first_rbac"])
+@pytest.fixture(params=ACCOUNTS)
 def token(request, kueue):
-    """For `scene.act_as`: someone who may do anything, and someone with the roles of the first release."""
-    return kueue.cluster.tokens[PRODUCT] if request.param == "admin" else first_rbac_token(kueue.cluster)
+    """For `scene.act_as`."""
+    return new_token(kueue.cluster, request.param)

@@ -77,8 +77,8 @@ def unguarded(scene):
 
 
 @pytest.mark.usefixtures("unguarded")
-@pytest.mark.parametrize("ending", ["killed", "timed out"])
-def test_label_writes_land_after_the_next_run_has_cleaned_up(scene, proxy, ending):
+@pytest.mark.parametrize(("ending", "workers"), [("killed", 1), ("timed out", 8)])
+def test_label_writes_land_after_the_next_run_has_cleaned_up(scene, proxy, ending, workers):
     pods = scene.pods(20)
     wait_for(lambda: not refuses_queue_label(scene.api, pods[0]), "the webhook to let go")
     started, held, landed, go_on = [], [], [], threading.Event()
@@ -94,7 +94,7 @@ def test_label_writes_land_after_the_next_run_has_cleaned_up(scene, proxy, endin
         return reply
 
     proxy.intercept = hold_up
-    started.append(scene.start(kubeconfig=str(proxy.kubeconfig), request_timeout=3, retries=0, workers=8))
+    started.append(scene.start(kubeconfig=str(proxy.kubeconfig), request_timeout=3, retries=0, workers=workers))
     try:
         started[0].result()
         scene.age_heartbeats()

@@ -64,6 +64,14 @@ def test_a_hold_admits_nothing_and_a_drain_stops_everything(scene, kind):
     assert scene.stopped() == ["bystander0"]
 
 
+def test_a_drain_of_the_cluster_queue_does_not_show_while_the_local_queue_is_held(scene):
+    scene.bystanders(1)
+    scene.api.patch(scene.queue, {"spec": {"stopPolicy": "Hold"}})
+    scene.kueue.catch_up()
+    scene.api.patch(scene.cluster_queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+    assert scene.stopped() == []
+
+
 def test_urgent_work_preempts_no_more_than_it_needs(kueue):
     scene = KueueScene(kueue, quota=ROOMY | {"cpu": "3"}, preemption=PREEMPTING)
     scene.bystanders(2)

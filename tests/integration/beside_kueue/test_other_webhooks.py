@@ -65,7 +65,7 @@ def test_labelling_stops_at_the_first_victim_of_one_that_no_dry_run_shows(scene,
 )
 def test_one_that_strips_our_marks_is_named(scene, kind, prefix):
     scene.pods(3)
-    with mutating_webhook(scene, kind, mutators.strip(prefix)):
+    with mutating_webhook(scene, kind, mutators.remove_marks(prefix)):
         result = scene.run(wait_timeout=10)
     assert scene.stopped() == []
     assert result["failed"]

@@ -34,7 +34,10 @@ def reconcile(view, writer):
 
 
 def _reason_to_evict(view, workload):
-    draining = [queue for queue in view.queues_of(workload) if queue and policy(queue) == "HoldAndDrain"]
-    if draining:
-        return f"{draining[0]['kind']}Stopped"
+    queue, cluster_queue = view.queues_of(workload)
+    if queue and policy(queue) == "HoldAndDrain":
+        return "LocalQueueStopped"
+    # Kueue forgets which ClusterQueue a held LocalQueue leads to, so a drain of that one strikes only at the release.
+    if cluster_queue and policy(cluster_queue) == "HoldAndDrain" and policy(queue) == "None":
+        return "ClusterQueueStopped"
     return "" if workload["spec"].get("active", True) else "Deactivated"

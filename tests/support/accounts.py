@@ -1,12 +1,10 @@
-"""What examples/rbac gave the import in the first release. Users still have these roles, so they must go on doing.
-
-They cannot create a pod or a Job, patch or watch a ClusterQueue, or see mutating webhooks.
-"""
+"""Service accounts for the import: one that may do anything, and one with the roles of the first release."""
 
 from tests.support.kueue_manager import NAMESPACE
 
-_NAME = "first-release"
-_GRANTS = [
+# What examples/rbac gave then. Users still have these roles, so they must go on doing. They cannot create a pod or
+# a Job, patch or watch a ClusterQueue, or see mutating webhooks.
+_FIRST_RELEASE = [
     ("", "namespaces configmaps", "get"),
     ("", "namespaces nodes limitranges", "list"),
     ("", "pods", "get list patch watch"),
@@ -22,17 +20,19 @@ _GRANTS = [
     ("kueue.x-k8s.io", "workloads/status", "patch"),
     ("admissionregistration.k8s.io", "validatingwebhookconfigurations", "get list patch"),
 ]
+ACCOUNTS = {"admin": [("*", "*", "*")], "first-rbac": _FIRST_RELEASE}
 
 
-def first_rbac_token(cluster):
+def new_token(cluster, account):
     rules = [
         {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
-        for group, resources, verbs in _GRANTS
+        for group, resources, verbs in ACCOUNTS[account]
     ]
-    cluster.api.apply({"kind": "ClusterRole", "metadata": {"name": _NAME}, "rules": rules}, "test")
+    metadata = {"name": f"test-{account}"}
     binding = {
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": _NAME},
-        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": _NAME}],
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", **metadata},
+        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": account}],
     }
-    cluster.api.apply({"kind": "ClusterRoleBinding", "metadata": {"name": _NAME}, **binding}, "test")
-    return cluster.service_account_token(NAMESPACE, _NAME)
+    cluster.api.apply({"kind": "ClusterRole", "metadata": metadata, "rules": rules}, "test")
+    cluster.api.apply({"kind": "ClusterRoleBinding", "metadata": metadata, **binding}, "test")
+    return cluster.service_account_token(NAMESPACE, account)
