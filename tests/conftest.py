@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
 
 # Seeded, so that a failure in CI is the same failure at home.
 settings.register_profile(
