@@ -36,7 +36,14 @@ apply:
   interruptible: false
   script:
     - export KUBECONFIG="$APPLY_KUBECONFIG"
-    - ansible-playbook batchops.scheduling.rollout
+    - exec ansible-playbook batchops.scheduling.rollout
+  # A cancelled job may be killed with a queue on hold.
+  after_script:
+    - |
+      if [ "$CI_JOB_STATUS" = canceled ]; then
+        export KUBECONFIG="$APPLY_KUBECONFIG"
+        ansible-playbook batchops.scheduling.import -e kueue_import_state=recovered -e batchops_report_dir=reports/recovery
+      fi
 
 # Add a nightly schedule under Build, Pipeline schedules.
 drift:

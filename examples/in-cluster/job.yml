@@ -31,7 +31,7 @@ spec:
     spec:
       serviceAccountName: batchops-apply
       restartPolicy: Never
-      # Time to finish the writes in flight and release the queues.
+      # On SIGTERM the playbook finishes the writes in flight and releases the queues. This is its time for that.
       terminationGracePeriodSeconds: 180
       securityContext:
         runAsNonRoot: true
@@ -42,6 +42,7 @@ spec:
         - name: import
           # Built from examples/execution-environment.
           image: example.com/batchops-ee:1.0.0
+          # A shell around it must start it with exec, or the signal does not reach it.
           args: [ansible-playbook, batchops.scheduling.import, --extra-vars, "@/etc/batchops/vars.yml"]
           env:
             - name: HOME

@@ -10,7 +10,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.task.progress import PROGRESS_FILE_VARIABLE
 from ..plugin_utils.controller_files import find_on_controller
-from ..plugin_utils.live import following, outlasting_signals
+from ..plugin_utils.stopping import staying_with_module
 
 
 class ActionModule(ActionBase):
@@ -24,11 +24,16 @@ class ActionModule(ActionBase):
         try:
             if args.get("mapping_file"):
                 args["mapping_file"] = self._provide(str(args["mapping_file"]), task_vars, local=local)
-            if not local or self._task.async_val or self._task.no_log:
+            if not local or self._task.async_val:
                 return result | self._call(args, task_vars)
             host = task_vars.get("inventory_hostname")
-            with outlasting_signals(), following(lambda line: Display().display(f"[{host}] {line}")) as path:
-                self._task.environment = [*(self._task.environment or []), {PROGRESS_FILE_VARIABLE: path}]
+
+            def show(line: str) -> None:
+                if not self._task.no_log:
+                    Display().display(f"[{host}] {line}")
+
+            with staying_with_module(show) as path:
+                self._task.environment = [*(self._task.environment or []), {PROGRESS_FILE_VARIABLE: str(path)}]
                 return result | self._call(args, task_vars)
         finally:
             if not self._task.async_val:

@@ -12,6 +12,7 @@ description:
     C(localhost).
   - Ansible ends successfully when a play matches no host. This lookup fails instead, so that a mistyped inventory
     neither passes for a clean run nor falls back to the current cluster.
+  - As the C(hosts) of a play, it also makes C(ansible-playbook) wait on SIGTERM until its tasks have cleaned up.
 """
 
 EXAMPLES = r"""
@@ -36,9 +37,13 @@ from ansible.errors import AnsibleLookupError
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
+from ..plugin_utils.stopping import wait_for_workers_when_stopped
+
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[str]:
+        # A play's hosts are the one thing of ours that Ansible works out in its own process.
+        wait_for_workers_when_stopped()
         groups = variables["groups"]
         sources = list(variables.get("ansible_inventory_sources") or [])
         chosen = self._templar and self._templar.template(variables.get("batchops_hosts"))

@@ -108,6 +108,8 @@ class ClusterModule(AnsibleModule):
             run = Run(self.connect(), self.params, report, wants_diff=bool(self._diff))
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: run.stop.set())
+            if run.progress.stopped:
+                raise Interrupted
             connection = run.client.connection
             report.sections["cluster"] = {"context": connection.context_name, "server": connection.public_server}
             run.progress.say(f"cluster {connection.context_name or '(no context)'} at {connection.public_server}")

@@ -12,6 +12,8 @@ from pathlib import Path
 from .text import printable
 
 PROGRESS_FILE_VARIABLE = "BATCHOPS_PROGRESS_FILE"
+# A file of this suffix beside it says that Ansible has been stopped.
+STOP_SUFFIX = ".stop"
 
 _PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 60.0
@@ -26,6 +28,10 @@ class Progress:
         self._lock = threading.Lock()
         self._last_said, self._last_tick = time.monotonic(), ""
         self._tick_pause = _PAUSE_SECONDS
+
+    @property
+    def stopped(self) -> bool:
+        return self._file is not None and Path(self._file).with_suffix(STOP_SUFFIX).exists()
 
     def say(self, message: str) -> None:
         self._last_said = time.monotonic()

@@ -114,6 +114,19 @@ def test_the_gitops_repository_from_pull_request_to_drift_check(fleet, installed
     assert run("drift", 2) == "## Drift on 1 of 3 clusters"
 
 
+def test_the_pipelines_recovery_runs_and_leaves_the_rollouts_reports(fleet, installed, tmp_path):
+    repository = shutil.copytree(EXAMPLES / "gitops", tmp_path / "repository")
+    [command] = {
+        re.search(r"ansible-playbook (.*=recovered.*)", (repository / name).read_text())[1]
+        for name in (".github/workflows/apply.yml", ".gitlab-ci.yml")
+    }
+    env = installed | {"ANSIBLE_CONFIG": str(repository / "ansible.cfg")}
+    arguments = (*shlex.split(command), "--limit", "staging")
+    played = run_playbook(*arguments, kubeconfig=kubeconfig(fleet["a"], "apply"), cwd=repository, env=env)
+    assert played.code == 0, played.output
+    assert [path.name for path in (repository / "reports").iterdir()] == ["recovery"]
+
+
 def test_every_role_plans_applies_and_undoes(fleet):
     cluster, ns = fleet["a"], "all-roles"
     variables = asking_for(ns, "kueue_import", "gang", "volcano_podgroups", "volcano_jobs")

@@ -31,6 +31,12 @@ jobs:
         run: |
           (umask 077 && printenv KUBECONFIG_TEXT > "$KUBECONFIG")
           exec ansible-playbook batchops.scheduling.rollout
+      # A cancelled step is killed after ten seconds, which may leave a queue on hold.
+      - name: Clean up after a cancelled rollout
+        if: cancelled()
+        env:
+          KUBECONFIG: ${{ runner.temp }}/kubeconfig
+        run: ansible-playbook batchops.scheduling.import -e kueue_import_state=recovered -e batchops_report_dir=reports/recovery
       - name: Show the summary
         if: always() && hashFiles('reports/summary.md') != ''
         run: cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
