@@ -1,4 +1,4 @@
-"""etcd and the Kubernetes servers, installed from conda-forge into a cache."""
+"""etcd, the Kubernetes servers and kubectl, installed from conda-forge into a cache."""
 
 from __future__ import annotations
 
@@ -17,29 +17,43 @@ def cache_folder() -> Path:
 
 
 def binary(name: str) -> Path:
-    return install() / "bin" / name
+    return (_kubectl() if name == "kubectl" else _servers()) / "bin" / name
 
 
-def install() -> Path:
-    prefix = cache_folder() / f"kubernetes-{KUBERNETES_VERSION}"
+def install() -> None:
+    _servers()
+    _kubectl()
+
+
+def _servers() -> Path:
+    return _installed("kubernetes", "etcd and the servers", 600, f"kubernetes-server={KUBERNETES_VERSION}", "etcd")
+
+
+def _kubectl() -> Path:
+    """Apart from the servers, since the demo does without it."""
+    return _installed("kubectl", "kubectl", 130, f"kubernetes-client={KUBERNETES_VERSION}")
+
+
+def _installed(name: str, what: str, megabytes: int, *packages: str) -> Path:
+    prefix = cache_folder() / f"{name}-{KUBERNETES_VERSION}"
     complete = prefix / ".complete"
     if not complete.exists():
         prefix.mkdir(parents=True, exist_ok=True)
         with (cache_folder() / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                print(f"Installing Kubernetes {KUBERNETES_VERSION} and etcd into {prefix} (600 MB)", file=sys.stderr)
-                asyncio.run(_install(prefix))
+                print(f"Installing {what} into {prefix} ({megabytes} MB)", file=sys.stderr)
+                asyncio.run(_install(prefix, packages))
                 complete.touch()
     return prefix
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, packages: tuple[str, ...]) -> None:
     import rattler
 
     records = await rattler.solve(
         ["conda-forge"],
-        [f"kubernetes-server={KUBERNETES_VERSION}", "etcd"],
+        packages,
         gateway=rattler.Gateway(cache_dir=cache_folder() / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

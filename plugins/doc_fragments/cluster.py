@@ -12,7 +12,7 @@ notes:
   - The connection options are those of kubernetes.core. One that is not given is read from the variable
     C(K8S_AUTH_) plus its name or alias in capitals, such as C(K8S_AUTH_CONTEXT).
   - With no connection option, the module uses E(KUBECONFIG), else the service account of the pod that it runs in,
-    else C(~/.kube/config).
+    else C(~/.kube/config). In a pod, kubectl would prefer that file.
 attributes:
   action_group:
     description: Use C(group/batchops.scheduling.k8s) in C(module_defaults) to set options for all modules at once.
@@ -78,7 +78,9 @@ options:
         description: The C(User-Agent) header.
         type: str
   persist_config:
-    description: Whether to write a refreshed auth-provider token back to the kubeconfig.
+    description:
+      - Whether to write a refreshed auth-provider token back to the kubeconfig.
+      - If it is not set, that is done only when an OIDC issuer has replaced the refresh token.
     type: bool
   impersonate_user:
     description: The user to act as.

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from . import exec_plugin, kubeconfig
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from . import kubeconfig
+from .credentials import Credentials, User, impersonation
 from .errors import Failure
-from .libraries import kubernetes_library
 from .objects import Json, dig
+from .proxies import proxy_for
 
 CONNECTION_ARGS: Json = {
     "kubeconfig": {"type": "raw"},
@@ -45,92 +46,35 @@ CONNECTION_ARGS: Json = {
 }
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-# A token in a file is rotated without notice, so it is read again this often.
-_REREAD_SECONDS = 60
-_EXPIRY_MARGIN_SECONDS = 10
 _SECRET_FIELDS = {"token", "password", "client-key-data", "client-certificate-data"}
 _SECRET_FIELDS |= {"id-token", "refresh-token", "access-token", "client-secret"}
-
-
-@dataclass(frozen=True, slots=True)
-class Credentials:
-    authorization: str | None = field(repr=False)
-    ca_file: str | None
-    cert_file: str | None
-    key_file: str | None
-    renew_at: float
 
 
 class Connection:
     """One cluster, and credentials for it that renew themselves."""
 
     def __init__(self, params: Mapping[str, Any]) -> None:
-        self._options = options = with_environment(params)
-        self._context = _choose_context(options)
-        cluster, user = self._context.cluster, self._context.user
-        self.context_name = self._context.name
-        server = str(options.get("host") or cluster["server"]).rstrip("/")
-        self.server = server if "://" in server else f"https://{server}"
-        self.tls_server_name: str | None = cluster.get("tls-server-name")
-        self.verify: bool = options.get("validate_certs", not cluster.get("insecure-skip-tls-verify"))
-        self.proxy = _choose_proxy(options, cluster, self.server)
+        options = with_environment(params)
+        context = _choose_context(options)
+        cluster = _cluster(options, context.cluster)
+        self.context_name, self.source = context.name, context.source
+        url = urlsplit(cluster["server"])
+        # With no user or password in it.
+        self.public_server = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        self.proxy = proxy_for(self.public_server, cluster.get("proxy-url"), options.get("no_proxy", ""))
         self.proxy_headers: Json = options.get("proxy_headers", {})
-        self.impersonation = _impersonation(options, user)
+        self.impersonation = impersonation(options, context.user)
+        self.warnings: list[str] = []
+        self._user = User(context, cluster, options, self.warnings.append)
         self._lock = threading.Lock()
         self._credentials: Credentials | None = None
-
-    @property
-    def public_server(self) -> str:
-        """The server's URL with no user or password in it."""
-        url = urlsplit(self.server)
-        return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
 
     def credentials(self, rejected: Credentials | None = None) -> Credentials:
         """Current credentials. Pass those that got a 401 to renew them, once for all threads."""
         with self._lock:
             if self._credentials is None or self._credentials is rejected or time.time() >= self._credentials.renew_at:
-                self._credentials = self._load()
+                self._credentials = self._user.credentials()
             return self._credentials
-
-    def _load(self) -> Credentials:
-        user, renew_at = self._current_user()
-        cluster = {**self._context.cluster, "server": self.server}
-        if "ca_cert" in self._options:
-            cluster = {"server": self.server, "certificate-authority": self._options["ca_cert"]}
-        document = {
-            "current-context": "it",
-            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": cluster}],
-            "users": [{"name": "it", "user": user}],
-        }
-        kubernetes = kubernetes_library()
-        persist = (lambda: kubeconfig.save_user(self._context)) if self._options.get("persist_config") else None
-        loaded = kubernetes.client.Configuration()
-        try:
-            kubernetes.config.kube_config.KubeConfigLoader(document, config_persister=persist).load_and_set(loaded)
-        except (kubernetes.config.ConfigException, ValueError, OSError) as error:
-            raise Failure(f"Could not load the credentials for {self.public_server}: {error}") from None
-        token = next(iter(loaded.api_key.values()), None)
-        if token and not token.strip().isprintable():
-            raise Failure("The token holds a line break or a control character. Give it as one line.")
-        return Credentials(token and token.strip(), loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file, renew_at)
-
-    def _current_user(self) -> tuple[Json, float]:
-        """The kubeconfig's user with the explicit options laid over it, and when to ask again."""
-        options, user, now = self._options, dict(self._context.user), time.time()
-        if "client_cert" in options and "client_key" in options:
-            user = {key: value for key, value in user.items() if not key.startswith("client-")}
-            user |= {"client-certificate": options["client_cert"], "client-key": options["client_key"]}
-        # The server prefers a certificate to a token, so the kubeconfig's must not ride along with an explicit one.
-        certificate = {key: user[key] for key in ("client-certificate", "client-key") if "client_cert" in options}
-        if "api_key" in options:
-            return {**certificate, "token": options["api_key"]}, float("inf")
-        if "username" in options and "password" in options:
-            return {**certificate, "username": options["username"], "password": options["password"]}, float("inf")
-        if plugin := user.pop("exec", None):
-            issued, expiry = exec_plugin.run(plugin, self._context.cluster)
-            return user | issued, max(expiry.timestamp() - _EXPIRY_MARGIN_SECONDS, now + 1) if expiry else float("inf")
-        return user, now + _REREAD_SECONDS
 
 
 def with_environment(params: Mapping[str, Any]) -> Json:
@@ -156,7 +100,7 @@ def secrets_in(params: Mapping[str, Any]) -> Iterator[str]:
     if isinstance(inline, str) and ("\n" in inline or inline.lstrip().startswith("{")):
         yield inline
     urls = [params.get("proxy"), params.get("host")]
-    urls += [dig(entry, "cluster", "proxy-url") for entry in dig(inline, "clusters") or []]
+    urls += [dig(entry, "cluster", key) for entry in dig(inline, "clusters") or [] for key in ("server", "proxy-url")]
     for url in urls:
         if isinstance(url, str) and "@" in url:
             yield url.rpartition("@")[0].split("://")[-1]
@@ -179,8 +123,8 @@ def _choose_context(options: Json) -> kubeconfig.Context:
         if "host" in options and (
             {"api_key", "client_cert"} & options.keys() or {"username", "password"} <= options.keys()
         ):
-            return kubeconfig.Context("", {}, {}, "", None)
-        # kubectl, too, prefers an explicit KUBECONFIG to the pod's service account.
+            return kubeconfig.Context("", "the connection options")
+        # kubectl would take ~/.kube/config first. This order is kubernetes.core's.
         if not os.environ.get("KUBECONFIG") and (in_cluster := _in_cluster()):
             return in_cluster
     return kubeconfig.load(options.get("kubeconfig")).select(options.get("context"))
@@ -192,33 +136,27 @@ def _in_cluster() -> kubeconfig.Context | None:
         return None
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     cluster = {"server": server, "certificate-authority": str(_SERVICE_ACCOUNT / "ca.crt")}
-    return kubeconfig.Context("in-cluster", cluster, {"tokenFile": str(_SERVICE_ACCOUNT / "token")}, "", None)
+    passed_over = os.path.exists(os.path.expanduser(kubeconfig.DEFAULT_PATH))  # noqa: PTH110, PTH111 - HOME may be unusable
+    source = "the pod's service account" + (f", not {kubeconfig.DEFAULT_PATH}" if passed_over else "")
+    return kubeconfig.Context("in-cluster", source, cluster, {"tokenFile": str(_SERVICE_ACCOUNT / "token")})
 
 
-def _choose_proxy(options: Json, cluster: Json, server: str) -> str | None:
-    def variable(name: str) -> str:
-        return os.environ.get(name.upper()) or os.environ.get(name) or ""
-
-    url = urlsplit(server)
-    proxy, exceptions = options.get("proxy") or cluster.get("proxy-url"), options.get("no_proxy", "")
-    if not proxy and url.hostname not in ("localhost", "127.0.0.1", "::1"):
-        proxy, exceptions = variable(f"{url.scheme}_proxy"), exceptions or variable("no_proxy")
-    if not proxy or _bypasses(url.netloc, url.hostname or "", exceptions):
-        return None
-    return str(proxy if "://" in proxy else f"http://{proxy}")
-
-
-def _bypasses(netloc: str, hostname: str, exceptions: str) -> bool:
-    for exception in exceptions.split(","):
-        try:
-            if ipaddress.ip_address(hostname) in ipaddress.ip_network(exception.strip(), strict=False):
-                return True
-        except ValueError:
-            continue
-    return bool(exceptions and proxy_bypass_environment(netloc, {"no": exceptions}))
+def _cluster(options: Json, stored: Json) -> Json:
+    """The kubeconfig's cluster with the options laid over it."""
+    insecure = boolean(stored.get("insecure-skip-tls-verify"), strict=False)
+    cluster = stored | {
+        "server": _server_url(str(options.get("host") or stored["server"])),
+        "insecure-skip-tls-verify": not options.get("validate_certs", not insecure),
+        "proxy-url": options.get("proxy") or stored.get("proxy-url"),
+    }
+    if "ca_cert" in options:
+        cluster |= {"certificate-authority": options["ca_cert"], "certificate-authority-data": None}
+    return cluster
 
 
-def _impersonation(options: Json, user: Json) -> list[tuple[str, str]]:
-    name = options.get("impersonate_user") or user.get("as")
-    groups = options.get("impersonate_groups") or user.get("as-groups") or []
-    return ([("Impersonate-User", name)] if name else []) + [("Impersonate-Group", group) for group in groups]
+def _server_url(text: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(text if "://" in text else f"https://{text}")
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url._replace(path=url.path.rstrip("/"), query="", fragment="").geturl()
+    raise Failure(f"The server {text.rpartition('@')[2]!r} is not a valid URL. Write it as https://host:port.")

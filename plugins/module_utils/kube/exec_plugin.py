@@ -1,30 +1,39 @@
-"""Running a kubeconfig's credential plugin.
-
-The kubernetes library runs these with no timeout, and on a failure only logs and goes on anonymously.
-"""
+"""Running a kubeconfig's credential plugin."""
 
 from __future__ import annotations
 
 import base64
 import json
+import math
 import os
 import subprocess
-from datetime import datetime
+from dataclasses import dataclass
 
 from .errors import Failure
-from .objects import Json, parse_time
+from .libraries import yaml_library
+from .objects import Json, dig, parse_time
 
 _TIMEOUT_SECONDS = 120
-_CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data", "proxy-url")
+_CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 
 
-def run(plugin: Json, cluster: Json) -> tuple[Json, datetime | None]:
-    """What the plugin hands out, as the fields of a kubeconfig user, and when that expires."""
+@dataclass(frozen=True, slots=True, repr=False)
+class Issued:
+    token: str
+    certificate: bytes
+    key: bytes
+    expiry: float
+
+
+def run(plugin: Json, cluster: Json, ca: bytes) -> Issued:
     command = str(plugin.get("command") or "")
     environment = {
         **os.environ,
-        **{entry["name"]: str(entry["value"]) for entry in plugin.get("env") or []},
-        "KUBERNETES_EXEC_INFO": json.dumps(_request(plugin, cluster)),
+        **{
+            str(entry["name"]): "" if entry.get("value") is None else str(entry["value"])
+            for entry in plugin.get("env") or []
+        },
+        "KUBERNETES_EXEC_INFO": json.dumps(_request(plugin, cluster, ca), default=str),
     }
     try:
         process = subprocess.run(  # noqa: S603 - running this command is what the kubeconfig asks for
@@ -47,29 +56,38 @@ def run(plugin: Json, cluster: Json) -> tuple[Json, datetime | None]:
     if process.returncode:
         said = process.stderr.strip()[-500:]
         raise Failure(f"The credential plugin {command} exited with {process.returncode}: {said} Log in again.")
+    yaml = yaml_library()
     try:
-        return _credentials(json.loads(process.stdout)["status"])
-    except (ValueError, KeyError, TypeError, AttributeError):
+        reply = (
+            json.loads(process.stdout) if process.stdout.lstrip().startswith("{") else yaml.safe_load(process.stdout)
+        )
+        return _issued(reply["status"])
+    except (yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError):
         raise Failure(
             f"The credential plugin {command} printed no ExecCredential with a token or a certificate. "
             "Check that kubectl works with this context."
         ) from None
 
 
-def _request(plugin: Json, cluster: Json) -> Json:
+def _request(plugin: Json, cluster: Json, ca: bytes) -> Json:
     spec: Json = {"interactive": False}
     if plugin.get("provideClusterInfo"):
-        spec["cluster"] = {key: cluster[key] for key in _CLUSTER_FIELDS if key in cluster}
+        spec["cluster"] = {key: cluster[key] for key in _CLUSTER_FIELDS if cluster.get(key)}
+        if ca:
+            spec["cluster"]["certificate-authority-data"] = base64.b64encode(ca).decode()
         for extension in cluster.get("extensions") or []:
-            if extension.get("name") == "client.authentication.k8s.io/exec":
+            if dig(extension, "name") == "client.authentication.k8s.io/exec":
                 spec["cluster"]["config"] = extension.get("extension")
     return {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
 
 
-def _credentials(status: Json) -> tuple[Json, datetime | None]:
-    user = {"token": status["token"]} if status.get("token") else {}
-    if not user or status.get("clientCertificateData"):
-        user["client-certificate-data"] = base64.b64encode(status["clientCertificateData"].encode()).decode()
-        user["client-key-data"] = base64.b64encode(status["clientKeyData"].encode()).decode()
+def _issued(status: Json) -> Issued:
+    token, certificate, key = (
+        str(status.get(name) or "") for name in ("token", "clientCertificateData", "clientKeyData")
+    )
+    if bool(certificate) != bool(key) or not (token or certificate):
+        raise ValueError
     expiry = status.get("expirationTimestamp")
-    return user, parse_time(expiry) if expiry else None
+    return Issued(
+        token, certificate.encode(), key.encode(), parse_time(str(expiry)).timestamp() if expiry else math.inf
+    )

@@ -7,25 +7,39 @@ could send a run to another cluster than the one that `kubectl` shows.
 from __future__ import annotations
 
 import copy
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, Any
 
 from .errors import Failure
 from .libraries import yaml_library
 from .objects import Json, dig
 
+DEFAULT_PATH = "~/.kube/config"
+
 _SECTIONS = {"contexts": "context", "clusters": "cluster", "users": "user"}
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_SHAPE_NAMES: dict[type, str] = {dict: "a map", list: "a list", str: "text"}
+_SHAPES: dict[str, type] = {
+    **dict.fromkeys(("exec", "auth-provider", "auth-provider.config", "as-user-extra"), dict),
+    **dict.fromkeys(("exec.args", "exec.env", "as-groups", "extensions"), list),
+    **dict.fromkeys(("exec.command", "proxy-url", "tls-server-name", *_PATH_FIELDS), str),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     name: str
-    cluster: Json = field(repr=False)
-    user: Json = field(repr=False)
-    user_name: str
-    user_file: Path | None
+    # Where it comes from, in words for the user.
+    source: str
+    cluster: Json = field(default_factory=dict, repr=False)
+    user: Json = field(default_factory=dict, repr=False)
+    user_name: str = ""
+    user_file: Path | None = None
 
 
 @dataclass(slots=True)
@@ -46,13 +60,15 @@ class Kubeconfig:
                 f"Context {name!r} is not in {self.source}" if name else f"No context is selected in {self.source}"
             )
             raise Failure(f"{problem}. Name one of its contexts: {known}.")
-        cluster_name, user_name = (self.contexts[name].get(key) or "" for key in ("cluster", "user"))
+        cluster_name, user_name = (str(self.contexts[name].get(key) or "") for key in ("cluster", "user"))
         if not dig(self.clusters, cluster_name, "server"):
             raise Failure(f"Context {name!r} names the cluster {cluster_name!r}, which has no server in {self.source}.")
         if user_name and user_name not in self.users:
             raise Failure(f"Context {name!r} names the user {user_name!r}, who is not in {self.source}.")
-        user = self.users.get(user_name, {})
-        return Context(name, self.clusters[cluster_name], user, user_name, self.user_files.get(user_name))
+        cluster, user = self.clusters[cluster_name], self.users.get(user_name, {})
+        for entry in (cluster, user):
+            _require_shapes(entry, f"In context {name!r} of {self.source}")
+        return Context(name, self.source, cluster, user, user_name, self.user_files.get(user_name))
 
 
 def load(kubeconfig: str | Json | None) -> Kubeconfig:
@@ -65,7 +81,7 @@ def load(kubeconfig: str | Json | None) -> Kubeconfig:
         raise Failure("kubeconfig must be a path, paths joined by ':', or a dictionary, and not empty.")
     if kubeconfig and "\n" in kubeconfig:
         raise Failure("kubeconfig holds the text of a file. Give its path, or parse it with the from_yaml filter.")
-    joined = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    joined = kubeconfig or os.environ.get("KUBECONFIG") or DEFAULT_PATH
     paths = [Path(os.path.expanduser(part)) for part in joined.split(os.pathsep) if part]  # noqa: PTH111
     existing = [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - False for any unusable path
     if not existing:
@@ -76,23 +92,65 @@ def load(kubeconfig: str | Json | None) -> Kubeconfig:
     return merged
 
 
-def save_user(context: Context) -> None:
-    """Write a refreshed auth-provider token back to the file that defined the user."""
-    if context.user_file is None:
-        return
-    document = _read(context.user_file)
-    for entry in document["users"]:
-        if entry["name"] == context.user_name:
-            entry["user"]["auth-provider"] = context.user["auth-provider"]
-    context.user_file.write_text(yaml_library().safe_dump(document), encoding="utf-8")
+class StoredProvider:
+    """A user's auth provider as its file has it now."""
+
+    def __init__(self, context: Context, file: IO[bytes] | None) -> None:
+        self._file, self._path = file, context.user_file
+        self._document = _parse(file.read(), self._path) if file else {}
+        users = (entry for entry in self._document.get("users") or [] if str(dig(entry, "name")) == context.user_name)
+        self._provider = dig(next(users, None), "user", "auth-provider")
+        self.config: Json | None = dig(self._provider, "config")
+
+    def save(self, config: Json) -> str:
+        """Gives the reason if it cannot."""
+        if not (self._file and self._provider):
+            return "the user is not in a file"
+        if not self._file.writable():
+            return f"{self._path} is read-only"
+        self._provider["config"] = config
+        content = yaml_library().safe_dump(self._document, sort_keys=False, encoding="utf-8")
+        try:
+            # In place, so that its owner, its mode and any link or mount stay as they are.
+            self._file.seek(0)
+            self._file.write(content)
+            self._file.truncate()
+        except OSError as error:
+            return f"{self._path} could not be written ({error.strerror})"
+        return ""
+
+
+@contextmanager
+def stored_provider(context: Context) -> Iterator[StoredProvider]:
+    """No other run of ours reads or writes the user's file meanwhile."""
+    with ExitStack() as stack:
+        file: IO[bytes] | None = None
+        with suppress(OSError):
+            if (path := context.user_file) and path.is_file():
+                file = stack.enter_context(path.open("r+b" if os.access(path, os.W_OK) else "rb"))
+                _lock(file, fcntl.LOCK_EX)
+        yield StoredProvider(context, file)
+
+
+def _lock(file: IO[bytes], mode: int) -> None:
+    with suppress(OSError):  # some file systems have no locks
+        fcntl.flock(file, mode)
 
 
 def _read(path: Path) -> Json:
-    yaml = yaml_library()
     try:
-        document = yaml.load(path.read_bytes(), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
+        with path.open("rb") as file:
+            _lock(file, fcntl.LOCK_SH)
+            return _parse(file.read(), path)
     except OSError as error:
         raise Failure(f"Could not read the kubeconfig {path}: {error.strerror}.") from None
+
+
+def _parse(content: bytes, path: Path | None) -> Json:
+    yaml = yaml_library()
+    try:
+        # kubectl reads the first document and ignores the rest.
+        document = next(yaml.load_all(content, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)), None) or {}
     except (yaml.YAMLError, ValueError) as error:
         # The parser's own message may quote the line, and the line may hold a credential.
         mark = getattr(error, "problem_mark", None)
@@ -121,9 +179,23 @@ def _merge(merged: Kubeconfig, document: Json, path: Path | None) -> None:
 def _anchor_paths(entry: Json, path: Path | None) -> Json:
     """Paths in a kubeconfig are relative to the file that holds them."""
     folder = path.absolute().parent if path else Path.cwd()
-    for key in _PATH_FIELDS:
-        if entry.get(key):
-            entry[key] = str(folder / entry[key])
-    if os.sep in (dig(entry, "exec", "command") or ""):
-        entry["exec"]["command"] = str(folder / entry["exec"]["command"])
+    command = dig(entry, "exec", "command")
+    holders: list[tuple[Any, str]] = [(entry, key) for key in _PATH_FIELDS]
+    holders += [(entry["exec"], "command")] if isinstance(command, str) and os.sep in command else []
+    for holder, key in holders:
+        if holder.get(key) and isinstance(holder[key], str):
+            # As in kubectl, ".." leaves the folder as it was named, even if that is a link.
+            holder[key] = os.path.normpath(folder / holder[key])
     return entry
+
+
+def _require_shapes(entry: Json, place: str) -> None:
+    """Text in place of a list would be taken letter by letter."""
+    found = [(name, dig(entry, *name.split(".")), shape) for name, shape in _SHAPES.items()]
+    if isinstance(extra := entry.get("as-user-extra"), dict):
+        found += [(f"as-user-extra.{key}", values, list) for key, values in extra.items()]
+    for name, value, shape in found:
+        if value and not isinstance(value, shape):
+            raise Failure(f"{place}, {name} is not {_SHAPE_NAMES[shape]}. Make it one.")
+    if not all(dig(variable, "name") for variable in dig(entry, "exec", "env") or []):
+        raise Failure(f"{place}, an entry of exec.env has no name. Give each a name and a value.")

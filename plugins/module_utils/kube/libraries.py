@@ -32,7 +32,7 @@ def jmespath_library() -> Any:
 
 
 def urllib3_library() -> Any:
-    with requiring("kubernetes"):  # which brings urllib3
+    with requiring("urllib3"):
         import urllib3
     return urllib3
 

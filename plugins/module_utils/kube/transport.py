@@ -8,19 +8,20 @@ import random
 import ssl
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
-from .connection import Connection, Credentials
+from .connection import Connection
+from .credentials import Credentials
 from .errors import ApiError, Failure, TransportError
-from .libraries import requiring, urllib3_library
+from .libraries import urllib3_library
 from .objects import FIELD_MANAGER, Json
+from .pools import Tls, open_pools
 from .rate_limit import TokenBucket
 
 JSON = "application/json"
@@ -67,8 +68,8 @@ class Transport:
         self._limits = limits
         self._bucket = TokenBucket(limits.qps, limits.burst)
         # A proxy must be given the whole URL. Without one, leaving out the server saves parsing it for each request.
-        self._prefix = connection.server if connection.proxy else urlsplit(connection.server).path
-        self._pools: dict[tuple[str | None, ...], Any] = {}
+        self._prefix = connection.public_server if connection.proxy else urlsplit(connection.public_server).path
+        self._pools: dict[Tls, Any] = {}
         self._lock = threading.Lock()
         self._skew: timedelta | None = None
 
@@ -157,34 +158,18 @@ class Transport:
         return response
 
     def _pool(self, credentials: Credentials) -> Any:
-        files = (credentials.ca_file, credentials.cert_file, credentials.key_file)
         with self._lock:
-            if files not in self._pools:
-                self._pools[files] = self._open_pool(credentials)
-            return self._pools[files]
+            if credentials.tls not in self._pools:
+                self._pools[credentials.tls] = self._open_pool(credentials.tls)
+            return self._pools[credentials.tls]
 
-    def _open_pool(self, credentials: Credentials) -> Any:
+    def _open_pool(self, tls: Tls) -> Any:
         connection = self._connection
         # Watches and heartbeats need connections beside the workers'.
-        options: Json = {"maxsize": self._limits.workers + 16, "ssl_context": _tls_context(connection, credentials)}
-        if connection.tls_server_name:
-            options["server_hostname"] = connection.tls_server_name
-        if not connection.verify:
-            options["cert_reqs"] = "CERT_NONE"
-            warnings.simplefilter("once", self._urllib3.exceptions.InsecureRequestWarning)
-        if not connection.proxy:
-            return self._urllib3.PoolManager(**options).connection_from_url(connection.server)
-        url = urlsplit(connection.proxy)
-        if url.scheme.startswith("socks"):
-            with requiring("PySocks"):
-                from urllib3.contrib.socks import SOCKSProxyManager
-            return SOCKSProxyManager(connection.proxy.replace("socks5://", "socks5h://", 1), **options)
-        if url.scheme not in ("http", "https"):
-            raise Failure(f"The proxy's scheme {url.scheme!r} is not supported. Use http, https or socks5.")
-        login, _, address = url.netloc.rpartition("@")
-        wanted = {"proxy_basic_auth": unquote(login)} | {k: v for k, v in connection.proxy_headers.items() if v}
-        headers = self._urllib3.make_headers(**wanted)
-        return self._urllib3.ProxyManager(f"{url.scheme}://{address}", proxy_headers=headers, **options)
+        pools = open_pools(
+            connection.public_server, tls, connection.proxy, connection.proxy_headers, self._limits.workers + 16
+        )
+        return pools if connection.proxy else pools.connection_from_url(connection.public_server)
 
     def _unreachable(self, request: Request, error: Exception) -> TransportError:
         cause = error.__cause__ or error
@@ -192,25 +177,6 @@ class Transport:
         return TransportError(
             f"Could not {request.action}: no reply from {self._connection.public_server} ({cause}). {remedy}"
         )
-
-
-def _tls_context(connection: Connection, credentials: Credentials) -> ssl.SSLContext:
-    """One context for all connections: loading certificates costs more than a handshake."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        if not connection.verify:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif credentials.ca_file:
-            context.load_verify_locations(credentials.ca_file)
-        else:
-            context.load_default_certs()
-        if credentials.cert_file:
-            context.load_cert_chain(credentials.cert_file, credentials.key_file, password="")
-    except OSError as error:
-        raise Failure(
-            f"Could not load the certificates for {connection.public_server}: {error}. They must be PEM."
-        ) from None
-    return context
 
 
 def _is_permanent(error: Exception) -> bool:

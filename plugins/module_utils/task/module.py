@@ -95,9 +95,12 @@ class ClusterModule(AnsibleModule):
     def read(self, work: Callable[[Client, Json], Json]) -> NoReturn:
         """Run a module that only reads, and exit with what it returns."""
         try:
-            result = work(self.connect(), self.params)
+            client = self.connect()
+            result = work(client, self.params)
         except Failure as failure:
             self.fail_json(str(failure))
+        for warning in client.connection.warnings:
+            self.warn(printable(warning))
         self.exit_json(changed=False, **result)
 
     def execute(self, work: Callable[[Run], None], outcomes: Sequence[str]) -> NoReturn:
@@ -112,8 +115,13 @@ class ClusterModule(AnsibleModule):
                 raise Interrupted
             connection = run.client.connection
             report.sections["cluster"] = {"context": connection.context_name, "server": connection.public_server}
-            run.progress.say(f"cluster {connection.context_name or '(no context)'} at {connection.public_server}")
-            work(run)
+            name = connection.context_name or "(no context)"
+            run.progress.say(f"cluster {name} at {connection.public_server}, from {connection.source}")
+            try:
+                work(run)
+            finally:
+                for warning in connection.warnings:
+                    report.warn(warning)
         except Failure as failure:
             report.error(str(failure))
         except Exception as error:  # noqa: BLE001 - a bug must not lose the record of what was written

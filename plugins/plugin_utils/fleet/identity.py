@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ...module_utils.kube.client import Client
 from ...module_utils.kube.connection import Connection
 from ...module_utils.kube.errors import ApiError, Failure
 from ...module_utils.kube.objects import uid_of
 from ...module_utils.kube.resources import NAMESPACES
 from ...module_utils.kube.transport import Limits
+from ...module_utils.task.text import printable
 from .state import Cluster
 
 # A cluster that is down must not keep the whole fleet waiting for minutes.
@@ -21,6 +24,9 @@ def identify(cluster: Cluster, kubeconfig: Any, context: str | None) -> None:
     try:
         connection = Connection({"kubeconfig": kubeconfig, "context": context})
         cluster.context, cluster.server = connection.context_name, connection.public_server
+        connection.credentials()
+        for warning in connection.warnings:
+            Display().warning(printable(f"{cluster.host}: {warning}"))
         namespace = Client(connection, _LIMITS).get(NAMESPACES, None, "kube-system")
         cluster.uid = uid_of(namespace) if namespace else ""
     except Failure as failure:

@@ -86,7 +86,7 @@ def test_the_tarball_has_what_users_need_and_no_link(tarball):
 
 
 @pytest.mark.parametrize(
-    ("playbook", "library"), [("import", "kubernetes"), ("rollout", "kubernetes"), ("import", "jmespath")]
+    ("playbook", "library"), [("import", "urllib3"), ("rollout", "urllib3"), ("import", "jmespath")]
 )
 def test_a_missing_library_gets_the_usual_message(installed, cluster, ns, tmp_path, playbook, library):
     seed(cluster.api, ns)
@@ -99,6 +99,16 @@ def test_a_missing_library_gets_the_usual_message(installed, cluster, ns, tmp_pa
     assert played.code == 2
     assert f"Failed to import the required Python library ({library})" in played.output
     assert "Traceback" not in played.output
+
+
+def test_a_rollout_does_not_pay_for_importing_the_kubernetes_library(installed, cluster, ns, tmp_path):
+    seed(cluster.api, ns)
+    (tmp_path / "kubernetes.py").write_text("raise ImportError")
+    inventory = write_inventory(tmp_path, {"one": {"k8s_kubeconfig": cluster.kubeconfig}}, asking_for(ns, "gang"))
+    env = installed | {"PYTHONPATH": str(tmp_path)}
+    played = run_playbook("batchops.scheduling.rollout", "-i", inventory, "--check", cwd=tmp_path, env=env)
+    assert played.code == 0, played.output
+    assert f"[one] cluster sandbox at {cluster.server}, from {cluster.kubeconfig}\n" in played.output
 
 
 def test_ansible_doc_has_every_plugin_and_role(installed, tmp_path):

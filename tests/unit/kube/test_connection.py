@@ -36,7 +36,7 @@ def test_several_files_merge_as_kubectl_merges_them(tmp_path, monkeypatch):
     shadowed = write(tmp_path / "c", config("a", server="https://shadowed.example"))
     (tmp_path / "sub/token").write_text("from-file\n")
     monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/missing:{first}:{second}:{shadowed}")
-    assert Connection({}).server == "https://a.example"
+    assert Connection({}).public_server == "https://a.example"
     assert Connection({"context": "b"}).credentials().authorization == "Bearer from-file"
 
 
@@ -70,16 +70,17 @@ def test_a_parameter_beats_a_variable_which_beats_the_kubeconfig(monkeypatch):
         "API_KEY": "env",
         "VERIFY_SSL": "no",
         "HOST": "env.example",
+        "IMPERSONATE_USER": "u",
         "IMPERSONATE_GROUPS": "x,y",
     }.items():
         monkeypatch.setenv(f"K8S_AUTH_{name}", value)
     made = Connection({"kubeconfig": config("a"), "host": "https://param.example"})
-    assert (made.server, made.verify, made.credentials().authorization) == (
+    assert (made.public_server, made.credentials().tls.verify, made.credentials().authorization) == (
         "https://param.example",
         False,
         "Bearer env",
     )
-    assert made.impersonation == [("Impersonate-Group", "x"), ("Impersonate-Group", "y")]
+    assert made.impersonation == [("Impersonate-User", "u"), ("Impersonate-Group", "x"), ("Impersonate-Group", "y")]
 
 
 def test_in_a_pod_the_service_account_is_used_and_read_again(tmp_path, monkeypatch):
@@ -91,8 +92,34 @@ def test_in_a_pod_the_service_account_is_used_and_read_again(tmp_path, monkeypat
     made = Connection({})
     first = made.credentials()
     (tmp_path / "token").write_text("second")
-    assert (made.server, made.credentials().authorization) == ("https://[fd00::1]:443", "Bearer first")
+    assert (made.public_server, made.credentials().authorization) == ("https://[fd00::1]:443", "Bearer first")
     assert made.credentials(rejected=first).authorization == "Bearer second"
+    (tmp_path / "token").unlink()
+    assert made.credentials(rejected=made.credentials()).authorization == "Bearer second"
+
+
+def test_in_a_pod_only_the_variable_comes_before_the_service_account_and_the_source_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "_SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "api.example")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
+    (tmp_path / "token").write_text("token")
+    assert Connection({}).source == "the pod's service account"
+    path = write(tmp_path / ".kube/config", config("a"))
+    assert Connection({}).source == "the pod's service account, not ~/.kube/config"
+    assert Connection({"context": "a"}).source == "~/.kube/config"
+    assert Connection({"kubeconfig": config("a")}).source == "the inline kubeconfig"
+    assert Connection({"host": "api.example", "api_key": "k"}).source == "the connection options"
+    monkeypatch.setenv("KUBECONFIG", path)
+    assert Connection({}).source == path
+
+
+def test_a_certificate_that_is_rotated_on_disk_is_read_again(tmp_path):
+    (tmp_path / "pem").write_text("first")
+    files = dict.fromkeys(("client-certificate", "client-key"), str(tmp_path / "pem"))
+    made = Connection({"kubeconfig": config("a", files)})
+    first = made.credentials()
+    (tmp_path / "pem").write_text("second")
+    assert (first.tls.certificate, made.credentials(rejected=first).tls.certificate) == (b"first", b"second")
 
 
 @pytest.mark.parametrize(
@@ -103,6 +130,10 @@ def test_in_a_pod_the_service_account_is_used_and_read_again(tmp_path, monkeypat
         ({"kubeconfig": config("a")}, {"https_proxy": "http://env"}, "http://env"),
         ({"kubeconfig": config("a")}, {"HTTPS_PROXY": "http://env", "NO_PROXY": ".example"}, None),
         ({"kubeconfig": config("a", server="https://192.0.2.7"), "proxy": "p", "no_proxy": "192.0.2.0/24"}, {}, None),
+        ({"kubeconfig": config("a"), "proxy": "p", "no_proxy": ".a.example"}, {}, None),
+        ({"kubeconfig": config("a"), "no_proxy": "b.example"}, {"HTTPS_PROXY": "env", "NO_PROXY": "*"}, "http://env"),
+        ({"kubeconfig": config("a")}, {"HTTPS_PROXY": "env", "NO_PROXY": "a.example:443"}, None),
+        ({"kubeconfig": config("a")}, {"HTTPS_PROXY": "env", "NO_PROXY": "a.example:80"}, "http://env"),
     ],
 )
 def test_which_proxy(monkeypatch, params, environment, expected):
