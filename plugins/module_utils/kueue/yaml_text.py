@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,13 +14,6 @@ from ..kube.libraries import yaml_library
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 20
 MOST_VALUES = 200_000
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +44,11 @@ def parse(content: bytes, name: str) -> Node:
         raise Failure(
             f"{name} is larger than {MOST_BYTES >> 20} MiB. Use fewer rules, or check that it is the right file."
         )
+    # Only comments can rightly hold other than ASCII; a replaced character anywhere else is refused later.
+    text = content.decode(json.detect_encoding(content), errors="replace")
     yaml = yaml_library()
     try:
-        events = yaml.parse(_decode(content), Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        events = yaml.parse(_as_yaml(text), Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         documents = [document for document in _Builder(events, name).documents() if not document.is_empty]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -67,12 +62,9 @@ def parse(content: bytes, name: str) -> Node:
     return documents[0] if documents else Node(None, name)
 
 
-def _decode(content: bytes) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    # Only comments can rightly hold other than ASCII; a replaced character anywhere else is refused later.
-    text = content.decode(encoding, errors="replace").rstrip("\x1a").replace("\N{NO-BREAK SPACE}", " ")
+def _as_yaml(text: str) -> str:
+    """Without what editors leave in a file and YAML forbids."""
+    text = text.rstrip("\x1a").replace("\N{NO-BREAK SPACE}", " ")
     if re.match(r"(?:\s|//.*+)*+[\[{]", text):
         # JSON may be indented with tabs, which YAML forbids, and editors let it have // comments.
         return re.sub(r"(?m)^(?:[ \t]*+//.*|[ \t]+)", " ", text)

@@ -43,7 +43,11 @@ def route(mapping, labels=None, priority="", requested=()):
         f"---\n{RULES}...\n---\n",
         RULES.replace("\n", "\r\n").encode("utf-8-sig"),
         RULES.replace("toLocalQueue", "tolocalqueue") + "\t\n",
-        *(RULES.encode(name) for name in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")),
+        *(
+            RULES.encode(name)
+            for name in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le", "cp1252")
+        ),
+        *(f"\N{BYTE ORDER MARK}{RULES}".encode(name) for name in ("utf-16-be", "utf-32-be")),
         RULES.replace(": ", ":\N{NO-BREAK SPACE}"),
         "// as JSON\n" + json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
     ],
