@@ -1,16 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(abspath $(VENV))/bin
+# Relative, because make splits a name at each space and the clone's folder may have one.
+BIN := $(VENV)/bin
 SOURCE := $(wildcard plugins extensions sandbox benchmarks)
 
-export PATH := $(BIN):$(PATH)
+export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo sandbox test chaos bench lint setup clean
 
-demo: setup ## Start throwaway clusters, run the playbooks on them, and stop them
+demo: $(VENV)/.demo-installed ## Start throwaway clusters, run the playbooks on them, and stop them
 	$(BIN)/python -m sandbox demo
 
-sandbox: setup ## Start a seeded cluster and leave it up until Ctrl-C
+sandbox: $(VENV)/.demo-installed ## Start a seeded cluster and leave it up until Ctrl-C
 	$(BIN)/python -m sandbox up
 
 test: setup ## Run all tests; PYTEST_ARGS narrows them
@@ -26,14 +27,18 @@ lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint and the documentation l
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
-	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections $(BIN)/ansible-lint
+	ANSIBLE_COLLECTIONS_PATH="$$PWD/collections" $(BIN)/ansible-lint
 	$(BIN)/python -m sandbox.lint_docs
 
 setup: $(VENV)/.installed
 	@$(BIN)/python -m sandbox install
 
-$(VENV)/.installed: requirements.txt requirements-dev.txt constraints.txt
+$(VENV)/.demo-installed: requirements-demo.txt constraints.txt
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements-demo.txt --constraint constraints.txt
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.demo-installed requirements.txt requirements-dev.txt
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt --constraint constraints.txt
 	touch $@
 

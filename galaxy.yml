@@ -23,6 +23,7 @@ build_ignore:
   - playbooks/collections
   - pyproject.toml
   - reports
+  - requirements-demo.txt
   - requirements-dev.txt
   - sandbox
   - tests

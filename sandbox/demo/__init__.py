@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import signal
 
 from . import fleet, gang, kueue_import
@@ -24,7 +25,7 @@ def stay_up() -> None:
     with seeded_cluster("sandbox") as cluster:
         print(
             f"The sandbox is up at {cluster.server}. In another terminal:\n\n"
-            f"  export KUBECONFIG={cluster.kubeconfig}\n"
+            f"  export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}\n"
             "  . .venv/bin/activate\n"
             "  ansible-playbook import.yml -e @examples/import/vars.yml\n\n"
             "Ctrl-C stops it.",
