@@ -70,8 +70,8 @@ text:
 """
 
 from ..module_utils.gang.pdb import sync_budgets
-from ..module_utils.gang.plan import OUTCOMES
-from ..module_utils.gang.survey import JOB_ARGS
+from ..module_utils.gang.read.scope import JOB_ARGS
+from ..module_utils.sync.plan import OUTCOMES
 from ..module_utils.task.module import ClusterModule
 
 

@@ -101,7 +101,7 @@ text:
 """
 
 from ..module_utils.kube.scope import SCOPE_ARGS
-from ..module_utils.labels.sync import OUTCOMES, label_pods
+from ..module_utils.labels.apply import OUTCOMES, label_pods
 from ..module_utils.task.module import ClusterModule
 
 

@@ -123,10 +123,10 @@ text:
   elements: str
 """
 
-from ..module_utils.gang.plan import OUTCOMES
+from ..module_utils.gang.plan.schedulers import SCHEDULERS
 from ..module_utils.gang.podgroup import sync_job_groups
-from ..module_utils.gang.schedulers import SCHEDULERS
-from ..module_utils.gang.survey import JOB_ARGS
+from ..module_utils.gang.read.scope import JOB_ARGS
+from ..module_utils.sync.plan import OUTCOMES
 from ..module_utils.task.module import ClusterModule
 
 

@@ -88,9 +88,9 @@ text:
   elements: str
 """
 
-from ..module_utils.gang.plan import OUTCOMES
-from ..module_utils.gang.sync import SYNC_ARGS
+from ..module_utils.gang.read.scope import SYNC_ARGS
 from ..module_utils.gang.volcano_podgroups import sync_pod_groups
+from ..module_utils.sync.plan import OUTCOMES
 from ..module_utils.task.module import ClusterModule
 
 

@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
+from ..kinds.owners import Owners
 from ..kube.client import Client, Selection
-from ..kube.errors import ApiError, Failure
-from ..kube.objects import Json, controller_of, name_of, namespace_of, uid_of
-from ..kube.resources import PODS, Resource
+from ..kube.errors import Failure
+from ..kube.objects import Json, name_of, namespace_of
+from ..kube.resources import PODS
 from ..kube.scope import scan_namespaces
+from ..sync.apply.engine import read_existing, sync
+from ..sync.apply.writes import write_each
+from ..sync.plan import DELETED, UPDATED
+from ..sync.report import counts_line, overruled, warn_about
 from ..task.module import Run
-from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
-from .ordinary_pods import IN_ANOTHER_GROUP, Owner, Pod
-from .owners import may_go_unread, resource_of
-from .plan import DELETED, UPDATED, Step
-from .planned_removals import PlannedRemovals
-from .pod_claims import Owners, claims_of, yielding_to_job_groups
-from .queues import with_queue_check
-from .reporting import tally, warn_of_overruled
-from .schedulers import VOLCANO
-from .sync import read_existing, read_namespaces, rules_for, sync
-from .writes import write_each
-
-
-@dataclass(frozen=True, slots=True)
-class _PodStep:
-    pod: Pod
-    outcome: str
-    reason: str = ""
-    link: str = ""  # the group that an updated pod will name, if any
+from ..task.report import FAILED, SKIPPED, without_name
+from .plan.pods.claims import claims_of, yielding_to_job_groups
+from .plan.pods.links import PodStep, plan_link, plan_unlink
+from .plan.pods.planned_removals import PlannedRemovals
+from .plan.pods.pod import IN_ANOTHER_GROUP, Pod
+from .plan.schedulers import VOLCANO
+from .read.owners import read_pod_owners, why_keep
+from .read.queues import with_queue_check
+from .read.scope import is_installed, read_namespaces, rules_for
 
 
 def sync_pod_groups(run: Run) -> None:
@@ -38,115 +33,63 @@ def sync_pod_groups(run: Run) -> None:
         raise Failure("scheduler_names is empty. Name at least one scheduler, such as volcano.")
     rules = rules_for(run, VOLCANO.pod_groups, "volcano_podgroups")
     namespaces = read_namespaces(run)
-    if not VOLCANO.is_installed(run.client):
-        if rules.absent:
-            return
-        raise VOLCANO.not_installed()
+    if not is_installed(run.client, VOLCANO, required=not rules.absent):
+        return
 
     existing = read_existing(run.client, rules.resource, namespaces)
     planned = PlannedRemovals(run.params["ungrouped_owners"] or () if run.dry_run else (), existing)
-    existing = [obj for obj in existing if not planned.removes(obj)]
-    pods = scan_namespaces(
-        run.client, Selection(PODS), namespaces, lambda pod: Pod.of(planned.applied_to(pod), schedulers)
-    )
+    existing = {key: obj for key, obj in existing.items() if key not in planned.groups}
+    pods = scan_namespaces(run.client, Selection(PODS), namespaces, lambda o: Pod.of(planned.applied_to(o), schedulers))
     # Twice, so that only the owners of the pods that are left need to be listed.
-    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), {})
-    owners = _read_owners(run.client, pods, [obj for obj in existing if rules.made(obj)])
-    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), owners.by_uid)
+    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), Owners({}))
+    owners = read_pod_owners(run.client, pods, rules.ours(existing))
+    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), owners)
     if any(pod.sample for pod in pods):
         rules = with_queue_check(run, rules)
 
     claims = claims_of(pods, owners, existing, rules, inherit=run.params["inherit_owner_annotations"])
-    groups = {(step.claim.namespace, step.claim.name): step for step in sync(run, rules, claims, existing)}
+    groups = {step.claim.key: step for step in sync(run, rules, claims, existing, why_keep)}
     if rules.absent:
-        found = {(namespace_of(obj), name_of(obj)) for obj in existing}
-        gone = {key for key, step in groups.items() if step.outcome == DELETED or key not in found}
-        steps = [_plan_unlink(pod, gone) for pod in pods]
+        gone = {key for key, step in groups.items() if step.outcome == DELETED or key not in existing}
+        steps = [plan_unlink(pod, gone) for pod in pods]
     else:
-        steps = [_plan_link(pod, groups) for pod in pods]
-        remedy = (
-            "the PodGroup is not in the queue that its pods name. Name the one that it is in, or edit the PodGroup."
-        )
-        warn_of_overruled(run.report, list(groups.values()), remedy)
+        steps = [plan_link(pod, groups) for pod in pods]
+        why = "the PodGroup is not in the queue that its pods name. Name the one that it is in, or edit the PodGroup."
+        warn_about(run.report, overruled(groups.values()), why)
     _report_pods(run, steps if run.dry_run else _annotate_all(run, steps))
 
 
-def _read_owners(client: Client, pods: Sequence[Pod], groups: Collection[Json]) -> Owners:
-    """Only the kinds that are referred to, and only where they are."""
-    references = [(namespace_of(group), controller_of(group) or {}) for group in groups]
-    for pod in pods:
-        if not pod.skip:
-            owners = pod.sample.owners if pod.sample else [pod.controller]
-            references += [(namespace_of(pod.stub), owner) for owner in owners]
-    places: dict[Resource, set[str]] = {}
-    for namespace, reference in references:
-        if (resource := resource_of(reference)) and resource != PODS:
-            places.setdefault(resource, set()).add(namespace)
-    found = [Owner(uid_of(pod.stub), {}, None, idle="", terminating=False) for pod in pods]
-    for resource, namespaces in list(places.items()):
-        try:
-            found += scan_namespaces(client, Selection(resource), namespaces, Owner.of)
-        except ApiError as error:
-            if not may_go_unread(resource, error):
-                raise
-            del places[resource]
-    return Owners({owner.uid: owner for owner in found}, {*places, PODS})
+def _annotate_all(run: Run, steps: list[PodStep]) -> list[PodStep]:
+    return [step for step in steps if step.outcome != UPDATED] + write_each(
+        run,
+        "annotating pods",
+        [step for step in steps if step.outcome == UPDATED],
+        lambda step: _annotate(run.client, step),
+        lambda step, error: PodStep(step.pod, FAILED, without_name(error, name_of(step.pod.stub))),
+    )
 
 
-def _plan_unlink(pod: Pod, gone: Collection[tuple[str, str]]) -> _PodStep:
-    # Skipped pods too, such as those that changed owner: Volcano makes no new group for a pod that names one.
-    if (namespace_of(pod.stub), pod.linked_to) in gone:
-        return _PodStep(pod, UPDATED)
-    return _PodStep(pod, SKIPPED, pod.skip) if pod.skip else _PodStep(pod, UNCHANGED)
-
-
-def _plan_link(pod: Pod, groups: dict[tuple[str, str], Step]) -> _PodStep:
-    if pod.skip:
-        return _PodStep(pod, SKIPPED, pod.skip)
-    group = groups[pod.group]
-    if pod.linked_to:
-        return _PodStep(pod, UNCHANGED)
-    if not group.in_place:
-        return _PodStep(pod, SKIPPED, "Its PodGroup failed." if group.outcome == FAILED else group.reason)
-    return _PodStep(pod, UPDATED, link=group.claim.name)
-
-
-def _annotate_all(run: Run, steps: list[_PodStep]) -> list[_PodStep]:
-    due = [step for step in steps if step.outcome == UPDATED]
-    results = write_each(run, "annotating pods", lambda step: _annotate(run.client, step), due)
-    return [step for step in steps if step.outcome != UPDATED] + [
-        _PodStep(step.pod, FAILED, without_name(str(result), name_of(step.pod.stub)))
-        if isinstance(result, Failure)
-        else result
-        for step, result in zip(due, results, strict=True)
-    ]
-
-
-def _annotate(client: Client, step: _PodStep) -> _PodStep:
+def _annotate(client: Client, step: PodStep) -> PodStep:
     pod = step.pod
 
     def change(obj: Json) -> Json | None:
-        as_planned = obj is pod.stub or VOLCANO.group_named_in(obj["metadata"]) == pod.linked_to
-        return {"metadata": _link(step.link)} if as_planned else None
+        as_planned = obj is pod.stub or VOLCANO.group_named_in(obj) == pod.linked_to
+        return {"metadata": VOLCANO.link(step.link)} if as_planned else None
 
     stored = client.update(PODS, pod.stub, change, metadata_only=True)
     if stored is None:
         return replace(step, outcome=SKIPPED, reason="The pod is gone.")
-    if VOLCANO.group_named_in(stored["metadata"]) != step.link:
+    if VOLCANO.group_named_in(stored) != step.link:
         return replace(step, outcome=SKIPPED, reason=IN_ANOTHER_GROUP)
     return step
 
 
-def _link(group: str) -> Json:
-    return {VOLCANO.link_section: {VOLCANO.link_key: group or None}}
-
-
-def _report_pods(run: Run, steps: Sequence[_PodStep]) -> None:
+def _report_pods(run: Run, steps: Sequence[PodStep]) -> None:
     for step in steps:
         namespace, name = namespace_of(step.pod.stub), name_of(step.pod.stub)
         run.report.record("Pod", namespace, name, step.outcome, step.reason)
         if step.outcome == UPDATED:
             run.report.changes += 1
             if run.wants_diff:
-                run.report.diff(f"Pod {namespace}/{name}", _link(step.pod.linked_to), _link(step.link))
-    run.report.details.insert(1, tally("Pod", [step.outcome for step in steps]))
+                run.report.diff(f"Pod {namespace}/{name}", VOLCANO.link(step.pod.linked_to), VOLCANO.link(step.link))
+    run.report.details.insert(1, counts_line("Pod", [step.outcome for step in steps]))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from ..kube.errors import Failure
 from ..kube.names import require_label_key, require_label_value, require_text
-from ..kube.objects import Json, annotations_of, dig, labels_of, namespace_of, pod_is_finished
+from ..kube.objects import Json, annotations_of, dig, labels_of, pod_is_finished
 from ..kube.selectors import Selector
 from ..kube.where import Where
+from .index import SelectorIndex
 
 _KUEUE_PREFIX = "kueue.x-k8s.io/"
 # On a pod that Kueue manages, these decide which Workload it must match.
@@ -18,7 +19,7 @@ _SECTIONS = {"labels": labels_of, "annotations": annotations_of}
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class PodSelection:
     """One selection of pods, and the values that they should have; None removes a key."""
 
     namespaces: frozenset[str]
@@ -28,7 +29,7 @@ class Wish:
     overwrite: bool
 
     @classmethod
-    def parse(cls, options: Json, place: str, *, overwrite: bool, absent: bool) -> Wish:
+    def parse(cls, options: Json, place: str, *, overwrite: bool, absent: bool) -> PodSelection:
         values: dict[tuple[str, str], str | None] = {}
         for section, check in (("labels", require_label_value), ("annotations", require_text)):
             for key, value in (options.get(section) or {}).items():
@@ -46,9 +47,6 @@ class Wish:
             overwrite if options.get("overwrite") is None else options["overwrite"],
         )
 
-    def selects(self, pod: Json) -> bool:
-        return self.selector.matches(labels_of(pod)) and (self.where is None or self.where.matches(pod))
-
 
 @dataclass(slots=True)
 class Edit:
@@ -60,41 +58,27 @@ class Edit:
     skip: str = ""
 
 
-class Wishes:
-    """Indexed by a label that each requires, so that a thousand selections are not all tried on every pod."""
-
-    def __init__(self, wishes: list[Wish]) -> None:
-        self.namespaces = {name for wish in wishes for name in wish.namespaces}
-        self._index: dict[tuple[str, str] | None, list[Wish]] = {}
-        for wish in wishes:
-            exact = [
-                (r.key, r.values[0]) for r in wish.selector.requirements if r.operator == "In" and len(r.values) == 1
-            ]
-            rarest = min(exact, key=lambda label: len(self._index.get(label, ())), default=None)
-            self._index.setdefault(rarest, []).append(wish)
-
-    def plan(self, pod: Json) -> Edit | None:
-        """None if no wish selects the pod."""
-        near = (wish for label in (None, *labels_of(pod).items()) for wish in self._index.get(label, ()))
-        try:
-            selecting = [wish for wish in near if namespace_of(pod) in wish.namespaces and wish.selects(pod)]
-            return _edit(pod, selecting) if selecting else None
-        except Failure as failure:
-            return Edit(error=str(failure))
+def plan(pod: Json, index: SelectorIndex[PodSelection]) -> Edit | None:
+    """None if no selection has the pod."""
+    try:
+        selecting = [each for each in index.selecting(pod) if each.where is None or each.where.matches(pod)]
+        return _edit(pod, selecting) if selecting else None
+    except Failure as failure:
+        return Edit(error=str(failure))
 
 
-def _edit(pod: Json, wishes: list[Wish]) -> Edit:
+def _edit(pod: Json, selections: list[PodSelection]) -> Edit:
     edit = Edit()
     wanted: dict[tuple[str, str], str | None] = {}
-    for wish in wishes:
-        for (section, key), value in wish.values.items():
+    for each in selections:
+        for (section, key), value in each.values.items():
             if wanted.setdefault((section, key), value) != value:
                 raise Failure(f"Two selections want different values for {key}. Narrow one of them.")
             current = _SECTIONS[section](pod).get(key)
             if current == value:
                 continue
             _refuse_kueue_marks(pod, section, key)
-            if None not in (current, value) and not wish.overwrite:
+            if None not in (current, value) and not each.overwrite:
                 raise Failure(f"{key} is already {current!r}, not {value!r}. Set overwrite to replace it.")
             edit.before.setdefault(section, {})[key] = current
             edit.after.setdefault(section, {})[key] = value

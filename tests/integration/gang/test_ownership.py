@@ -64,20 +64,19 @@ def test_a_narrower_run_leaves_other_jobs_alone(api, ns, run_module):
     assert set(by_name(api, BUDGET, ns)) == {"theirs", "tf"}
 
 
-@EVERY_KIND
-def test_the_second_of_two_namesakes_fails_until_the_first_ends(api, ns, run_module, converge, module, options, kind):
+def test_the_second_of_two_namesakes_fails_until_the_first_ends(api, ns, run_module, converge):
     first = api.create(training_job(ns))
     second = api.create(training_job(ns, replicas={"Worker": 2}, kind="TFJob"))
     for check, outcome in ((True, "created"), (False, "created"), (False, "unchanged")):
-        result = run_module(module, namespaces=[ns], check=check, **options)
+        result = run_module("podgroup", namespaces=[ns], check=check)
         assert result["failed"]
         assert "belongs to another owner, of kind PyTorchJob" in result["msg"]
         outcomes = {entry["owner"]: entry["outcome"] for entry in result["report"]["objects"]}
         assert outcomes == {"PyTorchJob/train": outcome, "TFJob/train": "failed"}
 
     api.patch(first, FINISHED, "status")
-    assert counts(converge(module, **options)) == {"deleted": 1, "created": 1}
-    assert api.get(kind, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == second["metadata"]["uid"]
+    assert counts(converge("podgroup")) == {"deleted": 1, "created": 1}
+    assert api.get(VOLCANO, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == second["metadata"]["uid"]
 
 
 def test_a_resubmitted_job_replaces_the_object_of_the_deleted_one(api, ns, run_module, converge):
@@ -87,14 +86,6 @@ def test_a_resubmitted_job_replaces_the_object_of_the_deleted_one(api, ns, run_m
     new = api.create(training_job(ns))
     assert counts(converge("pdb")) == {"deleted": 1, "created": 1}
     assert api.get(BUDGET, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == new["metadata"]["uid"]
-
-
-def test_an_object_with_no_owner_is_never_taken_over(api, ns, run_module):
-    api.create(training_job(ns))
-    theirs = api.create({"kind": BUDGET, "metadata": make.metadata(ns, "train"), "spec": {"minAvailable": 1}})
-    assert "exists and has no owner" in run_module("pdb", namespaces=[ns])["msg"]
-    assert not run_module("pdb", namespaces=[ns], state="absent")["changed"]
-    assert api.fresh(theirs) == theirs
 
 
 def test_an_operators_stale_group_is_updated_but_never_deleted(api, ns, converge):

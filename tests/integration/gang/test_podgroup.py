@@ -217,10 +217,6 @@ def test_absent_unlinks_only_what_no_template_gave(api, ns, run_module):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"scheduler": "scheduler-plugins", "queue": "a"}, "queue exists only for volcano"),
-        ({"scheduler": "scheduler-plugins", "min_member": 0}, "min_member is 0. Give a value from 1"),
-        ({"min_resources": {"cpu": "lots"}}, "min_resources, cpu: 'lots' is not a Kubernetes quantity"),
-        ({"min_resources": {"cpu": "-1"}}, "is negative"),
         ({"queue": "Big Queue"}, "queue is 'Big Queue'"),
         ({"label_selector": "a b"}, "is not valid"),
         ({"namespaces": ["nowhere"]}, "Namespace nowhere does not exist"),

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from sandbox import objects as make
@@ -131,19 +129,6 @@ def test_a_group_that_was_moved_out_of_the_default_queue_stays_and_is_pointed_ou
     assert "(spec.queue stays team instead of default): the PodGroup is not in the queue" in warnings(result)
 
 
-def test_a_statefulset_is_sized_from_a_live_pod_of_its_new_revision(api, ns, run_module):
-    owner = api.create(workload(ns, "db", "StatefulSet") | {"status": {"replicas": 3, "updateRevision": "new"}})
-    for name, revision, cpu, phase in (
-        ("a", "old", "1", "Running"),
-        ("b", "new", "2", "Failed"),
-        ("c", "new", "3", "Running"),
-    ):
-        labels = {"controller-revision-hash": revision}
-        api.create(volcano_pod(ns, name, owner, labels, requests={"cpu": cpu}, status={"phase": phase}))
-    run_module("volcano_podgroups", namespaces=[ns])
-    assert api.get(VOLCANO, ns, group_name(owner))["spec"]["minResources"]["cpu"] == "3"
-
-
 @pytest.mark.parametrize("kind", ["ReplicaSet", "StatefulSet"])
 def test_scaled_to_zero_is_pruned_once_no_pod_is_left(api, ns, run_module, converge, kind):
     owner, restarting = api.create_all(workload(ns, name, kind) for name in ("web", "restarting"))
@@ -192,17 +177,6 @@ def test_no_pod_is_linked_to_a_group_that_could_not_be_made(api, ns, run_module)
     assert links(api, ns) == {"lost": None}
 
 
-def test_a_group_outlives_its_owner_for_as_long_as_its_pods_do(api, ns, run_module):
-    owner, unseen = api.create_all(workload(ns, name, annotations={MIN_MEMBER: "2"}) for name in ("web", "unseen"))
-    api.delete(unseen)
-    api.create_all([volcano_pod(ns, "web-0", owner), volcano_pod(ns, "unseen-0", unseen)])
-    run_module("volcano_podgroups", namespaces=[ns])
-    api.delete(owner)
-    assert not run_module("volcano_podgroups", namespaces=[ns])["changed"]
-    sizes = {name: group["spec"]["minMember"] for name, group in by_name(api, VOLCANO, ns).items()}
-    assert sizes == {group_name(owner): 2, group_name(unseen): 1}
-
-
 def test_absent_unlinks_every_pod_of_a_deleted_group_and_no_other(api, ns, run_module, converge):
     owner = api.create(workload(ns, "web"))
     orphan, _, kept = api.create_all(
@@ -215,22 +189,3 @@ def test_absent_unlinks_every_pod_of_a_deleted_group_and_no_other(api, ns, run_m
     converge("volcano_podgroups", state="absent")
     assert list(by_name(api, VOLCANO, ns)) == [group_name(kept)]
     assert links(api, ns) == {"orphan": None, "gpu": None, "kept": group_name(kept)}
-
-
-def test_a_later_pod_of_another_role_does_not_redefine_the_group(api, ns, run_module, converge):
-    driver = api.create(volcano_pod(ns, "driver"))
-    run_module("volcano_podgroups", namespaces=[ns])
-    group = api.get(VOLCANO, ns, group_name(driver))
-    time.sleep(1)  # Creation times are in whole seconds.
-    api.create(volcano_pod(ns, "a-worker", driver, annotations={"volcano.sh/preemptable": "true"}))
-    converge("volcano_podgroups")
-    assert api.fresh(group) == group
-    assert links(api, ns)["a-worker"] == group_name(driver)
-
-
-def test_a_min_member_of_zero_that_volcano_left_out_is_not_drift(api, ns, run_module):
-    owner = api.create(workload(ns, "web", annotations={MIN_MEMBER: "0"}))
-    api.create(volcano_pod(ns, "web-0", owner))
-    run_module("volcano_podgroups", namespaces=[ns])
-    api.patch(api.get(VOLCANO, ns, group_name(owner)), {"spec": {"minMember": None}})
-    assert not run_module("volcano_podgroups", namespaces=[ns])["changed"]

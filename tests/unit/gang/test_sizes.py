@@ -1,15 +1,19 @@
+from collections import defaultdict
+
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.budgets import BudgetOptions, budget_for
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.job_groups import GroupOptions, group_for
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.jobs import Job
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.links import JobLinks
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.ordinary_pods import Owner, Pod, group_from
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan import Rules, Verdict
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.quota_usage import quota_usage
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.schedulers import SCHEDULER_PLUGINS, VOLCANO
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.survey import Survey
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.budget import (
+    BudgetOptions,
+    also_covered,
+    budget_for,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.claims import Snapshot
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.group import GroupOptions, group_for
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.links import JobLinks
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.schedulers import SCHEDULER_PLUGINS, VOLCANO
+from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import GANGS, kind_for
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import format_amounts
+from ansible_collections.batchops.scheduling.plugins.module_utils.sync.plan import Rules, Verdict
 
 METADATA = {"namespace": "ns", "name": "job", "uid": "1", "creationTimestamp": "2026-01-01T00:00:00Z"}
 
@@ -18,23 +22,32 @@ def replicas(count, *resources, **spec):
     return {"replicas": count, "template": {"spec": {"containers": [{"resources": r} for r in resources], **spec}}}
 
 
+def parsed(obj):
+    return Job(kind_for(obj["apiVersion"], obj["kind"], GANGS), obj)
+
+
+def having_seen(job, succeeded):
+    job.seen_succeeded = succeeded
+    return job
+
+
 def tf_job(types, name="job", **run_policy):
     spec = {"tfReplicaSpecs": types, "runPolicy": run_policy}
-    return Job.of(
+    return parsed(
         {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": METADATA | {"name": name}, "spec": spec}
     )
 
 
 def batch_job(status=None, **spec):
     spec = {"selector": {}, "template": {}, **spec}
-    return Job.of({"apiVersion": "batch/v1", "kind": "Job", "metadata": METADATA, "spec": spec, "status": status})
+    return parsed({"apiVersion": "batch/v1", "kind": "Job", "metadata": METADATA, "spec": spec, "status": status})
 
 
 def mpi_job(launcher, worker, version="v2beta1", annotations=None, spec=None, **policy):
     types = {"Worker": worker, "Launcher": launcher}
     spec = {"mpiReplicaSpecs": types, "runPolicy": {"schedulingPolicy": policy}, **(spec or {})}
     metadata = METADATA | {"annotations": annotations}
-    return Job.of({"apiVersion": f"kubeflow.org/{version}", "kind": "MPIJob", "metadata": metadata, "spec": spec})
+    return parsed({"apiVersion": f"kubeflow.org/{version}", "kind": "MPIJob", "metadata": metadata, "spec": spec})
 
 
 def cpu(amount):
@@ -42,8 +55,7 @@ def cpu(amount):
 
 
 def min_resources(job, members=None, priorities=None):
-    options = GroupOptions(VOLCANO, members)
-    return group_for(job, options, priorities or {}, options.members_of(job)).managed["spec.minResources"]
+    return group_for(job, GroupOptions(VOLCANO, members), priorities or {}).managed["spec.minResources"]
 
 
 def test_ties_break_by_name_whatever_the_order():
@@ -64,8 +76,7 @@ def test_limits_count_only_where_there_are_no_requests_and_init_containers_never
 
 
 def volcano_spec(job):
-    options = GroupOptions(VOLCANO)
-    return group_for(job, options, {}, options.members_of(job)).new_object("ns", "job", "test")["spec"]
+    return group_for(job, GroupOptions(VOLCANO), {}).new_object("ns", "job", "test")["spec"]
 
 
 @pytest.mark.parametrize(("version", "gpus"), [("v1", {}), ("v2beta1", {"nvidia.com/gpu": "2"})])
@@ -118,13 +129,13 @@ def test_workers_do_not_wait_for_a_launcher_that_waits_for_them():
     ],
 )
 def test_the_last_wave_of_six_pods_four_at_a_time(status, seen, stated, coscheduling, volcano):
-    job = batch_job(status, parallelism=4, completions=6)
-    sizes = [GroupOptions(scheduler, stated).members_left(job, seen) for scheduler in (SCHEDULER_PLUGINS, VOLCANO)]
+    job = having_seen(batch_job(status, parallelism=4, completions=6), seen)
+    sizes = [GroupOptions(scheduler, stated).members_left(job) for scheduler in (SCHEDULER_PLUGINS, VOLCANO)]
     assert sizes == [coscheduling, volcano]
 
 
 def test_a_training_job_can_replace_a_pod_after_others_have_succeeded():
-    assert GroupOptions(SCHEDULER_PLUGINS).members_left(tf_job({"Worker": replicas(4)}), 3) == 1
+    assert GroupOptions(SCHEDULER_PLUGINS).members_left(having_seen(tf_job({"Worker": replicas(4)}), 3)) == 1
 
 
 def test_only_volcano_takes_a_gang_of_none():
@@ -143,8 +154,9 @@ def test_only_volcano_takes_a_gang_of_none():
     ],
 )
 def test_jobs_that_get_no_group(job, verdict, reason):
-    survey = Survey([job], frozenset(), frozenset(), narrowed=False)
-    [claim] = survey.claims([], Rules(VOLCANO.pod_groups, "test"), lambda j: group_for(j, GroupOptions(VOLCANO), {}, 1))
+    [claim] = Snapshot([job]).claims(
+        {}, Rules(VOLCANO.pod_groups, "test"), lambda j: group_for(j, GroupOptions(VOLCANO), {})
+    )
     assert claim.need is verdict
     assert reason in claim.reason
 
@@ -156,8 +168,8 @@ def test_a_manual_selector_is_spelled_for_kubectl():
 
 
 def budget(job, succeeded=0, **options):
-    parsed = BudgetOptions.parse({"min_available": None, "max_unavailable": None, **options})
-    return budget_for(job, parsed, succeeded).managed["spec.minAvailable"]
+    sizes = BudgetOptions.parse({"min_available": None, "max_unavailable": None, **options})
+    return budget_for(having_seen(job, succeeded), sizes).managed["spec.minAvailable"]
 
 
 @pytest.mark.parametrize(
@@ -199,56 +211,32 @@ def test_both_counts_are_refused():
         budget(batch_job(), min_available=0, max_unavailable=0)
 
 
-def test_quota_usage_counts_sidecars_and_drops_other_limits():
-    gpu = {"nvidia.com/gpu": "1", "example.kubernetes.io/native": "1"}
-    spec = {
-        "containers": [{"resources": {"requests": {"cpu": "1", **gpu}, "limits": {"cpu": "2", **gpu}}}],
-        "initContainers": [{"restartPolicy": "Always", "resources": cpu("500m")}, {"resources": cpu("2")}],
-    }
-    assert format_amounts(quota_usage(spec)) == {
-        "count/pods": "1",
-        "pods": "1",
-        "cpu": "2500m",
-        "requests.cpu": "2500m",
-        "limits.cpu": "2",
-        "nvidia.com/gpu": "1",
-        "requests.nvidia.com/gpu": "1",
-    }
-
-
-def ordinary_group(*owner_annotations, annotations=None):
-    uids = [str(n) for n in range(len(owner_annotations))]
-    owners = {uid: Owner(uid, kept, None, "", False) for uid, kept in zip(uids, owner_annotations, strict=True)}
-    references = [{"apiVersion": "apps/v1", "uid": uid, "controller": uid == uids[-1]} for uid in uids]
-    metadata = METADATA | {"ownerReferences": references, "annotations": annotations}
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"schedulerName": "volcano"}}
-    return group_from(Pod.of(pod, ["volcano"]).sample, owners)
+@pytest.mark.parametrize(
+    ("name", "labels", "covered"),
+    [
+        ("other", {"training.kubeflow.org/replica-type": "worker"}, ["TFJob"]),
+        ("other", {"training.kubeflow.org/job-role": "worker"}, ["MPIJob"]),
+        ("other", {"training.kubeflow.org/replica-type": "chief"}, []),
+        ("other", {}, ["TFJob", "MPIJob"]),
+        ("job", {}, []),
+    ],
+)
+def test_which_jobs_a_second_budget_covers(name, labels, covered):
+    jobs = [tf_job({"Worker": replicas(1)}), mpi_job(replicas(1), replicas(1))]
+    other = {"spec": {"selector": {"matchLabels": labels}}}
+    assert [job.kind.name for job in also_covered(jobs, {("ns", name): other})] == covered
 
 
 @pytest.mark.parametrize(
-    ("text", "members"),
-    [("3", 3), ("+3", 3), ("0", 0), ("-1", 1), (" 3", 1), ("3.0", 1), ("1_0", 1), ("2147483648", 1)],
+    ("options", "message"),
+    [
+        ({"scheduler": "scheduler-plugins", "queue": "a"}, "queue exists only for volcano"),
+        ({"scheduler": "scheduler-plugins", "min_member": 0}, "min_member is 0. Give a value from 1"),
+        ({"min_resources": {"cpu": "lots"}}, "min_resources, cpu: 'lots' is not a Kubernetes quantity"),
+        ({"min_resources": {"cpu": "-1"}}, "is negative"),
+        ({"queue": "Big Queue"}, "queue is 'Big Queue'"),
+    ],
 )
-def test_min_member_is_read_as_go_reads_it(text, members):
-    assert ordinary_group({"scheduling.volcano.sh/group-min-member": text}).managed["spec.minMember"] == members
-
-
-def test_the_first_owner_wins_a_clash():
-    managed = ordinary_group({"volcano.sh/a": "first"}, {"volcano.sh/a": "second", "volcano.sh/b": "second"}).managed
-    assert [managed[f"metadata.annotations.volcano.sh/{key}"] for key in "ab"] == ["first", "second"]
-
-
-@pytest.mark.parametrize("annotation", ["volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier"])
-def test_an_unreadable_topology_is_hard_with_no_tier(annotation):
-    managed = ordinary_group(annotations={annotation: "other"}).managed
-    assert {path: value for path, value in managed.items() if "Topology" in path} == {
-        "spec.networkTopology.mode": "hard"
-    }
-
-
-def test_the_default_queue_is_asked_for_but_not_insisted_on():
-    blueprint = ordinary_group(annotations={"scheduling.volcano.sh/queue-name": "default"})
-    group = blueprint.new_object("ns", "name", "test")
-    assert group["spec"]["queue"] == "default"
-    group["spec"]["queue"] = "of-the-namespace"
-    assert blueprint.drift(group) == {}
+def test_bad_group_options(options, message):
+    with pytest.raises(Failure, match=message):
+        GroupOptions.parse(defaultdict(lambda: None, {"scheduler": "volcano", **options}))

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..kube.objects import Json, controller_of, dig, is_terminating, labels_of, name_of, namespace_of
+from ..kube.objects import Json, controller_of, dig, is_terminating, labels_of
 from ..kube.resources import Resource
 from ..task.report import FAILED, SKIPPED, UNCHANGED
-from .blueprint import CREATED_BY, QUEUE, Blueprint, value_at
+from .desired import CREATED_BY, Desired
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
 CHANGES = (CREATED, UPDATED, DELETED)
 OUTCOMES = (*CHANGES, UNCHANGED, SKIPPED, FAILED)
 
+Key = tuple[str, str]
+# The objects that exist, by namespace and name.
+Existing = Mapping[Key, Json]
+
 
 class Verdict(Enum):
-    """Why an owner has no blueprint."""
+    """Why an owner wants no object."""
 
     OBSOLETE = auto()  # it has no more use for the object
     LEAVE = auto()  # it may still have: neither make nor prune one
@@ -28,11 +32,15 @@ class Verdict(Enum):
 class Claim:
     """What one owner needs under one name."""
 
-    namespace: str
+    namespace: str  # empty for a cluster-wide object
     name: str
-    owner: Json  # a controller reference; empty for an object that has lost its owner
-    need: Blueprint | Verdict
+    owner: Json  # a controller reference; empty for an object that has no owner, or has lost it
+    need: Desired | Verdict
     reason: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.namespace, self.name
 
     def owns(self, obj: Json | None) -> bool:
         return obj is not None and dig(controller_of(obj), "uid") == self.owner.get("uid")
@@ -44,11 +52,16 @@ class Rules:
     maker: str
     absent: bool = False
     prune: bool = True
-    # What is wrong with putting a group into this queue, if anything.
-    queue_problem: Callable[[str], str] = lambda _queue: ""
+    # What is wrong with a write, if anything, given the object as it is and as it would be.
+    objection: Callable[[Json | None, Json | None], str] = lambda _before, _after: ""
+    # The fields of its spec that describe a new object on the terminal.
+    shown: tuple[str, ...] = ()
 
     def made(self, obj: Json) -> bool:
         return labels_of(obj).get(CREATED_BY) == self.maker
+
+    def ours(self, existing: Existing) -> Existing:
+        return {key: obj for key, obj in existing.items() if self.made(obj)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +72,7 @@ class Step:
     # The claimant's own object, as it is and as it will be.
     before: Json | None = None
     after: Json | None = None
+    overruled: str = ""  # what the object keeps against its owner's request
 
     def instead(self, outcome: str, reason: str) -> Step:
         """The step, not taken."""
@@ -70,19 +84,14 @@ class Step:
         return self.after is not None and self.outcome in (CREATED, UPDATED, UNCHANGED)
 
 
-def claim_of(obj: Json, verdict: Verdict, reason: str) -> Claim:
-    """The claim of whoever owns an existing object."""
-    return Claim(namespace_of(obj), name_of(obj), controller_of(obj) or {}, verdict, reason)
-
-
-def plan(claims: Iterable[Claim], existing: Iterable[Json], rules: Rules) -> list[Step]:
+def plan(claims: Iterable[Claim], existing: Existing, rules: Rules) -> list[Step]:
     """One step for each claim. A contested name stays with its holder, or else goes to the first claim."""
-    occupants: dict[tuple[str, str], Json | None] = {(namespace_of(obj), name_of(obj)): obj for obj in existing}
+    occupants: dict[Key, Json | None] = dict(existing)
     steps = []
-    for claim in sorted(claims, key=lambda claim: not claim.owns(occupants.get((claim.namespace, claim.name)))):
-        step = decide(claim, occupants.get((claim.namespace, claim.name)), rules)
+    for claim in sorted(claims, key=lambda claim: not claim.owns(occupants.get(claim.key))):
+        step = decide(claim, occupants.get(claim.key), rules)
         if step.outcome in CHANGES:
-            occupants[claim.namespace, claim.name] = step.after
+            occupants[claim.key] = step.after
         steps.append(step)
     return steps
 
@@ -92,7 +101,7 @@ def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
     idle = Step(claim, SKIPPED, claim.reason, own, own)
     if rules.absent or claim.need is Verdict.OBSOLETE:
         return _removal(idle, rules)
-    if not isinstance(claim.need, Blueprint):
+    if not isinstance(claim.need, Desired):
         return idle.instead(FAILED, claim.reason) if claim.need is Verdict.BROKEN else idle
     if occupant is None:
         identity = {"apiVersion": rules.resource.api_version, "kind": rules.resource.kind}
@@ -102,12 +111,11 @@ def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
     elif own is None:
         return idle.instead(FAILED, _taken(occupant, rules))
     elif drift := claim.need.drift(own):
-        after = claim.need.corrected(own)
-        step = Step(claim, UPDATED, ", ".join(filter(None, [*drift, claim.need.overruled(after)])), own, after)
+        kept = claim.need.overruled(after := claim.need.corrected(own))
+        step = Step(claim, UPDATED, ", ".join(filter(None, [*drift, kept])), own, after, kept)
     else:
-        return idle.instead(UNCHANGED, claim.need.overruled(own))
-    queue = value_at(step.after, QUEUE)
-    problem = rules.queue_problem(queue) if queue and queue != value_at(step.before, QUEUE) else ""
+        return Step(claim, UNCHANGED, kept := claim.need.overruled(own), own, own, kept)
+    problem = rules.objection(step.before, step.after)
     return step.instead(FAILED, problem) if problem else step
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..kube.errors import Failure
 from ..kube.objects import PREFIX, Json, annotations_of, dig
-from ..kube.quantity import parse_amounts
 
 # A label: the module that created the object. Nothing without it is ever deleted.
 CREATED_BY = f"{PREFIX}created-by"
@@ -17,16 +16,14 @@ MANAGED_FIELDS = f"{PREFIX}managed-fields"
 
 LABEL = "metadata.labels."
 ANNOTATION = "metadata.annotations."
-QUEUE = "spec.queue"
-MIN_MEMBER = "spec.minMember"
-MIN_RESOURCES = "spec.minResources"
+_OWNERS = "metadata.ownerReferences"
 
-# Values by path. A path has at most three steps, so that the last may hold dots: metadata.labels.volcano.sh/x
+# Values by path. A path has at most three steps, so that the last may hold dots: metadata.labels.example.com/x
 Fields = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Blueprint:
+class Desired:
     owners: list[Json]
     # Kept at these values. None means that the field must not be there.
     managed: Fields
@@ -36,31 +33,35 @@ class Blueprint:
     on_create: Fields = field(default_factory=dict)
     # What the owner asks for, but does not get where the object has another value.
     requested: Fields = field(default_factory=dict)
+    # For the fields that can be spelled in several ways: what a value means.
+    meanings: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
 
     def new_object(self, namespace: str, name: str, maker: str) -> Json:
-        identity = {"metadata.namespace": namespace, "metadata.name": name, "metadata.ownerReferences": self.owners}
+        identity = {"metadata.namespace": namespace or None, "metadata.name": name, _OWNERS: self.owners or None}
         marks = {LABEL + CREATED_BY: maker, ANNOTATION + MANAGED_FIELDS: self._record()}
-        return _nested(present({**self.on_create, **self.unless_set, **self.managed, **identity, **marks}))
+        return _with_all({}, present({**self.on_create, **self.unless_set, **self.managed, **identity, **marks}))
 
     def drift(self, obj: Json) -> dict[str, Any]:
         """The fields of `obj` that are wrong, with their right values."""
         dropped = dict.fromkeys(path for path in _recorded(obj) if path not in self.unless_set)
         unset = {path: value for path, value in self.unless_set.items() if not value_at(obj, path)}
         wanted = {**dropped, **unset, **self.managed}
-        return {path: value for path, value in sorted(wanted.items()) if not _same(path, value_at(obj, path), value)}
+        return {path: value for path, value in sorted(wanted.items()) if not self._has(obj, path, value)}
 
     def overruled(self, obj: Json) -> str:
         """What `obj` keeps against its owner's request, if anything."""
-        kept = ((path, value_at(obj, path), value) for path, value in self.requested.items())
-        return ", ".join(
-            f"{path} stays {live} instead of {value}" for path, live, value in kept if live not in (None, value)
-        )
+        kept = {path: value for path, value in self.requested.items() if value_at(obj, path) not in (None, value)}
+        return ", ".join(f"{path} stays {value_at(obj, path)} instead of {value}" for path, value in kept.items())
 
     def corrected(self, obj: Json) -> Json:
-        changes = {**self.drift(obj), ANNOTATION + MANAGED_FIELDS: self._record()}
-        for path, value in changes.items():
-            obj = _with(obj, _steps(path), value)
-        return obj
+        return _with_all(obj, {**self.drift(obj), ANNOTATION + MANAGED_FIELDS: self._record()})
+
+    def _has(self, obj: Json, path: str, wanted: Any) -> bool:
+        meaning, live = self.meanings.get(path), value_at(obj, path)
+        try:
+            return bool(meaning(live) == meaning(wanted) if meaning else live == wanted)
+        except Failure:
+            return False
 
     def _record(self) -> str:
         return ",".join(sorted(present(self.managed)))
@@ -95,20 +96,7 @@ def _recorded(obj: Json) -> list[str]:
     return [path for path in paths if path.startswith(("spec.", LABEL, ANNOTATION))]
 
 
-def _same(path: str, actual: Any, wanted: Any) -> bool:
-    if path == MIN_MEMBER:
-        # Volcano leaves a zero out whenever it writes a group.
-        return bool((actual or 0) == (wanted or 0))
-    if path != MIN_RESOURCES:
-        return bool(actual == wanted)
-    try:
-        return parse_amounts(actual) == parse_amounts(wanted)
-    except Failure:
-        return False
-
-
-def _nested(fields: Fields) -> Json:
-    obj: Json = {}
+def _with_all(obj: Json, fields: Fields) -> Json:
     for path, value in fields.items():
         obj = _with(obj, _steps(path), value)
     return obj

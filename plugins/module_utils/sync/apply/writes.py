@@ -7,26 +7,28 @@ from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import TypeVar
 
-from ..kube.errors import ApiError, Failure, TransportError
-from ..task.module import Run
+from ...kube.errors import ApiError, Failure, TransportError
+from ...task.module import Run
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 # Each of these has used up its retries. Thousands more would take hours to fail the same way.
 _OUTAGES_IN_A_ROW = 16
 
 
-def write_each(run: Run, what: str, write: Callable[[T], R], items: Sequence[T]) -> list[R | Failure]:
+def write_each(
+    run: Run, what: str, items: Sequence[T], write: Callable[[T], T], failed: Callable[[T, str], T]
+) -> list[T]:
+    """What `write` makes of each item, or else what `failed` makes of it and the error."""
     lock = threading.Lock()
     advance = run.progress.meter(what, len(items))
     outages = 0
 
-    def attempt(item: T) -> R | Failure:
+    def attempt(item: T) -> T:
         nonlocal outages
         if outages >= _OUTAGES_IN_A_ROW:
-            return Failure("Not tried, since the API server keeps failing. Run again once it is back.")
-        result: R | Failure
+            return failed(item, "Not tried, since the API server keeps failing. Run again once it is back.")
+        result: T | Failure
         try:
             run.check_stop()
             result = write(item)
@@ -35,7 +37,7 @@ def write_each(run: Run, what: str, write: Callable[[T], R], items: Sequence[T])
         with lock:
             outages = outages + 1 if _is_outage(result) else 0
         advance()
-        return result
+        return failed(item, str(result)) if isinstance(result, Failure) else result
 
     return run.client.each(attempt, items)
 

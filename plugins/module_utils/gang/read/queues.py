@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from ..kube.client import Selection
-from ..kube.errors import ApiError
-from ..kube.objects import dig, name_of
-from ..kube.resources import Resource
-from ..task.module import Run
-from .plan import Rules
-from .schedulers import DEFAULT_QUEUE
+from ...kube.client import Selection
+from ...kube.errors import ApiError
+from ...kube.objects import Json, dig, name_of
+from ...kube.resources import Resource
+from ...sync.desired import value_at
+from ...sync.plan import Rules
+from ...task.module import Run
+from ..plan.schedulers import DEFAULT_QUEUE, QUEUE
 
 QUEUES = Resource("scheduling.volcano.sh", "v1beta1", "queues", "Queue", namespaced=False)
 
@@ -31,10 +32,13 @@ def with_queue_check(run: Run, rules: Rules) -> Rules:
         run.report.warn(
             f"Queue {DEFAULT_QUEUE} does not exist. Volcano's scheduler creates it when it starts: check that it runs."
         )
-    return replace(rules, queue_problem=partial(_problem, {DEFAULT_QUEUE: None, **states}))
+    return replace(rules, objection=partial(_problem, {DEFAULT_QUEUE: None, **states}))
 
 
-def _problem(states: Mapping[str, str | None], queue: str) -> str:
+def _problem(states: Mapping[str, str | None], before: Json | None, after: Json | None) -> str:
+    queue = value_at(after, QUEUE)
+    if not queue or queue == value_at(before, QUEUE):
+        return ""
     if queue not in states:
         return f"Queue {queue} does not exist. Create it (kind Queue in {QUEUES.api_version}), or name another."
     if states[queue] not in (None, "", "Open"):

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from ..kube.errors import Failure
-from ..kube.objects import Json
-from .blueprint import Blueprint
-from .jobs import Job
+from ....kube.errors import Failure
+from ....kube.objects import Json, labels_of
+from ....kube.selectors import Selector
+from ....labels.index import SelectorIndex
+from ....sync.desired import Desired, value_at
+from ....sync.plan import Existing
+from .job import Job
 
 _COUNT = re.compile(r"([0-9]{1,9})|(100|[0-9]{1,2})%")
 
@@ -47,15 +51,32 @@ class BudgetOptions:
             raise Failure("min_available and max_unavailable are both set. Remove one of them.")
         return options
 
-    def least_of(self, job: Job, pods: int) -> int:
+    def least_of(self, job: Job) -> int:
+        pods = job.pods_to_run
         if self.max_unavailable:
             return pods - self.max_unavailable.out_of(pods)
-        return self.min_available.out_of(pods) if self.min_available else min(job.gang_size, pods)
+        if self.min_available:
+            return self.min_available.out_of(pods)
+        return pods if job.policy.get("minAvailable") is None else min(int(job.policy["minAvailable"]), pods)
 
 
-def budget_for(job: Job, options: BudgetOptions, seen_succeeded: int) -> Blueprint:
+def budget_for(job: Job, options: BudgetOptions) -> Desired:
     # Always an integer minAvailable: for the other forms Kubernetes needs a scale subresource, which jobs lack.
     # A pod that has succeeded is never Ready again, so a budget that counted it could not be met.
-    least = options.least_of(job, job.pods_to_run(seen_succeeded))
+    least = options.least_of(job)
     fields = {"spec.minAvailable": least, "spec.maxUnavailable": None, "spec.selector": job.pod_selector}
-    return Blueprint([job.reference], fields)
+    return Desired([job.reference], fields)
+
+
+def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:
+    """The jobs with pods that one of these budgets selects, other than the one with the job's name."""
+    selectors = ((key, value_at(budget, "spec.selector")) for key, budget in budgets.items())
+    index = SelectorIndex(([ns], Selector.from_api(one), name) for (ns, name), one in selectors if one is not None)
+    return [job for job in jobs if any(name != job.name for pod in _pods_of(job) for name in index.selecting(pod))]
+
+
+def _pods_of(job: Job) -> Iterator[Json]:
+    for each in job.replica_types:
+        role = {job.kind.role_label: each.name.lower()} if each.name else {}
+        labels = labels_of(each.template) | (job.pod_selector.get("matchLabels") or {}) | role
+        yield {"metadata": {"namespace": job.namespace, "labels": labels}}

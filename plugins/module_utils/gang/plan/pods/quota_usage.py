@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from ..kube.objects import Json
-from ..kube.pod_resources import pod_limits, pod_requests
-from ..kube.quantity import Amounts
+from ....kube.objects import Json
+from ....kube.pod_resources import pod_limits, pod_requests
+from ....kube.quantity import Amounts
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..kube.objects import (
+from ....kinds.abilities import VOLCANO_QUEUE
+from ....kinds.owners import Owner, Ref
+from ....kube.objects import (
     Json,
     annotations_of,
     controller_of,
@@ -19,13 +21,12 @@ from ..kube.objects import (
     owners_of,
     pod_is_finished,
     stub_of,
-    uid_of,
 )
-from ..kube.quantity import Amounts, format_amounts, times
-from .blueprint import ANNOTATION, LABEL, MIN_MEMBER, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
-from .owners import JOB_KINDS, KUBEFLOW, resource_of, why_idle
+from ....kube.quantity import Amounts, format_amounts, times
+from ....sync.desired import ANNOTATION, LABEL, Desired, prefixed, present
+from ..owners import ONE_TEMPLATE, resource_of, why_idle
+from ..schedulers import DEFAULT_QUEUE, MEANINGS, QUEUE, VOLCANO
 from .quota_usage import quota_usage
-from .schedulers import DEFAULT_QUEUE, QUEUE_ANNOTATION, VOLCANO
 
 IN_ANOTHER_GROUP = "The pod is in another PodGroup."
 
@@ -40,22 +41,18 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 @dataclass(frozen=True, slots=True)
-class Owner:
-    uid: str
-    annotations: dict[str, str]
-    update_revision: str | None  # of a StatefulSet
-    idle: str
-    terminating: bool
-    job: str = ""  # the UID of the job that controls it in turn, if any
+class PodOwner(Owner):
+    annotations: dict[str, str] = field(default_factory=dict)
+    update_revision: str | None = None  # of a StatefulSet
+    idle: str = ""
+    terminating: bool = False
 
     @classmethod
-    def of(cls, obj: Json) -> Owner:
+    def of(cls, obj: Json) -> PodOwner:
         # Volcano reads the annotations of Kubernetes' own controllers only.
-        annotations = {} if obj["kind"] in KUBEFLOW else annotations_of(obj)
+        annotations = annotations_of(obj) if resource_of(obj) in ONE_TEMPLATE else {}
         kept = {k: v for k, v in annotations.items() if k.startswith(_INHERITED_PREFIX) or k == _SIZE_ANNOTATION}
-        controller = controller_of(obj) or {}
-        job = controller["uid"] if resource_of(controller) and controller["kind"] in JOB_KINDS else ""
-        return cls(uid_of(obj), kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj), job)
+        return cls(Ref.above(obj), {}, kept, dig(obj, "status", "updateRevision"), why_idle(obj), is_terminating(obj))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +79,7 @@ class Pod:
     @classmethod
     def of(cls, obj: Json, scheduler_names: Collection[str]) -> Pod:
         controller = controller_of(obj) or controller_reference(obj)
-        linked_to, finished = VOLCANO.group_named_in(obj["metadata"]), pod_is_finished(obj)
+        linked_to, finished = VOLCANO.group_named_in(obj), pod_is_finished(obj)
         skip = ""
         if (scheduler := obj["spec"].get("schedulerName")) not in scheduler_names:
             skip = f"The pod's scheduler is {scheduler}."
@@ -103,7 +100,7 @@ def group_name(controller: Json) -> str:
     return f"podgroup-{controller['uid']}"
 
 
-def group_from(sample: Sample, owners: Mapping[str, Owner]) -> Blueprint:
+def group_from(sample: Sample, owners: Mapping[str, PodOwner]) -> Desired:
     """`owners` are those to inherit from, by UID."""
     inherited: dict[str, str] = {}
     for reference in sample.owners:
@@ -112,18 +109,18 @@ def group_from(sample: Sample, owners: Mapping[str, Owner]) -> Blueprint:
     members = _integer(inherited.pop(_SIZE_ANNOTATION, ""))
     if members is None or not 0 <= members < 2**31:
         members = 1
-    resources = format_amounts(times(sample.usage, members)) if members else None
-    managed = {**prefixed(ANNOTATION, inherited), **sample.fields, MIN_MEMBER: members, MIN_RESOURCES: resources}
+    managed = {**prefixed(ANNOTATION, inherited), **sample.fields, "spec.minMember": members}
+    managed["spec.minResources"] = format_amounts(times(sample.usage, members)) if members else None
     # Volcano's webhook may put the namespace's queue in the place of the default one.
     requested = {QUEUE: managed.pop(QUEUE)} if managed.get(QUEUE) == DEFAULT_QUEUE else {}
-    return Blueprint(sample.owners, managed, on_create={"status.phase": "Pending", **requested}, requested=requested)
+    return Desired(sample.owners, managed, {}, {"status.phase": "Pending", **requested}, requested, MEANINGS)
 
 
 def _sample(pod: Json, controller: Json) -> Sample:
     annotations, labels = annotations_of(pod), labels_of(pod)
     jdb = [key for key in _JDB_BY_PREFERENCE if key in annotations][:1]
     fields: Json = {
-        QUEUE: annotations.get(QUEUE_ANNOTATION) or None,
+        QUEUE: annotations.get(VOLCANO_QUEUE) or None,
         "spec.priorityClassName": pod["spec"].get("priorityClassName") or None,
         **{ANNOTATION + key: annotations.get(key) for key in (*_POD_ANNOTATIONS, *jdb)},
         **{LABEL + key: labels.get(key) for key in _POD_LABELS},

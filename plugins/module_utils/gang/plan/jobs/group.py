@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..kube.errors import Failure
-from ..kube.names import is_object_name, require_label_key
-from ..kube.objects import Json
-from ..kube.quantity import Amounts, add, format_amounts, parse_amounts, parse_quantity, times
-from .blueprint import ANNOTATION, MIN_MEMBER, MIN_RESOURCES, QUEUE, Blueprint, prefixed, present
-from .jobs import Job
-from .schedulers import DEFAULT_QUEUE, SCHEDULER_PLUGINS, SCHEDULERS, VOLCANO, Scheduler
+from ....kinds.base import ReplicaType
+from ....kube.errors import Failure
+from ....kube.names import is_object_name, require_label_key
+from ....kube.objects import Json
+from ....kube.quantity import Amounts, add, format_amounts, parse_amounts, parse_quantity, times
+from ....sync.desired import ANNOTATION, Desired, prefixed, present
+from ..schedulers import DEFAULT_QUEUE, MEANINGS, QUEUE, SCHEDULER_PLUGINS, SCHEDULERS, VOLCANO, Scheduler
+from .job import Job
 
 _LARGEST_INT32 = 2**31 - 1
 _ONLY_FOR = {"queue": VOLCANO, "priority_class": VOLCANO, "schedule_timeout_seconds": SCHEDULER_PLUGINS}
@@ -50,22 +51,23 @@ class GroupOptions:
         stated = job.policy.get("minAvailable") if self.min_member is None else self.min_member
         return max(job.first_replicas if stated is None else int(stated), self.scheduler.least_members)
 
-    def members_left(self, job: Job, seen_succeeded: int) -> int:
+    def members_left(self, job: Job) -> int:
         """Near a job's end, no more than the scheduler can still count, or its last pods would wait for ever."""
-        countable = job.pods_to_run(seen_succeeded) + (seen_succeeded if self.scheduler.counts_succeeded else 0)
+        countable = job.pods_to_run + (job.seen_succeeded if self.scheduler.counts_succeeded else 0)
         return min(self.members_of(job), max(countable, 1)) if countable < job.replicas else self.members_of(job)
 
     def needs_priorities(self, job: Job) -> bool:
         """Whether the values of PriorityClasses decide which of the job's pods count."""
-        return self.members_of(job) < job.replicas and len({each.priority_class for each in job.replica_types}) > 1
+        return self.members_of(job) < job.replicas and len(set(map(_class_of, job.replica_types))) > 1
 
 
-def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], members: int) -> Blueprint:
+def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], *, shrink: bool = True) -> Desired:
+    members = options.members_left(job) if shrink else options.members_of(job)
     resources = job.policy.get("minResources") if options.min_resources is None else options.min_resources
     if resources is None:
         resources = format_amounts(gang_resources(job, members, priorities if options.needs_priorities(job) else {}))
     parse_amounts(resources)
-    managed: Json = {MIN_MEMBER: members, MIN_RESOURCES: resources or None}
+    managed: Json = {"spec.minMember": members, "spec.minResources": resources or None}
     unless_set, requested = {}, {}
     if options.scheduler is VOLCANO:
         priority_class = options.priority_class or job.policy.get("priorityClass") or None
@@ -76,17 +78,22 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], me
     else:
         timeout = options.schedule_timeout_seconds or job.policy.get("scheduleTimeoutSeconds")
         managed |= present({"spec.scheduleTimeoutSeconds": timeout})
-    return Blueprint([job.reference], managed, unless_set, prefixed(ANNOTATION, job.annotations), requested)
+    return Desired([job.reference], managed, unless_set, prefixed(ANNOTATION, job.annotations), requested, MEANINGS)
 
 
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
     """What the first `members` pods ask for, highest priority first, counted as the job's operator counts."""
     total: Amounts = {}
-    for each in sorted(job.replica_types, key=lambda t: (t.starts_late, -priorities.get(t.priority_class, 0), t.name)):
+    for each in sorted(job.replica_types, key=lambda t: (t.starts_late, -priorities.get(_class_of(t), 0), t.name)):
         if (taken := min(each.replicas, members)) > 0:
-            pod = add(*map(parse_amounts, each.container_requests))
+            containers = each.template["spec"]["containers"]
+            pod = add(*(parse_amounts(job.kind.counted_requests(one["resources"])) for one in containers))
             total, members = add(total, times(pod, taken)), members - taken
     return total
+
+
+def _class_of(each: ReplicaType) -> str:
+    return str(each.template["spec"]["priorityClassName"])
 
 
 def _amount(resource: str, value: Any) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from ..kube.objects import Json, annotations_of, labels_of
-from ..kube.selectors import Selector
-from .jobs import Job, ReplicaType
-from .schedulers import Scheduler
+from ....kinds.base import ReplicaType
+from ....kube.objects import Json, annotations_of
+from ....kube.selectors import Selector
+from ..schedulers import Scheduler
+from .job import Job
 
 _SELECTOR_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 
@@ -24,8 +24,7 @@ class PodLink:
 
     @classmethod
     def of(cls, pod: Json, job: Job, scheduler: Scheduler) -> PodLink:
-        replica_type = labels_of(pod).get(job.role_label, "")
-        return cls(scheduler.group_named_in(pod["metadata"]), replica_type, scheduler.task_key in annotations_of(pod))
+        return cls(scheduler.group_named_in(pod), job.kind.pod_set_of(pod), scheduler.task_key in annotations_of(pod))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +35,9 @@ class JobLinks:
 
     def describe(self, scheduler_name: str) -> Json:
         job = self.job
-        additions = {each.template_path: self._additions(each, scheduler_name) for each in job.replica_types}
+        additions = {each.path: self._additions(each, scheduler_name) for each in job.replica_types}
         return {
-            "kind": job.kind,
+            "kind": job.kind.name,
             "namespace": job.namespace,
             "name": job.name,
             "uid": job.uid,
@@ -46,7 +45,7 @@ class JobLinks:
             "scheduler_name": scheduler_name,
             "labels": {},
             "annotations": {},
-            **self._link(job.name),
+            **self.scheduler.link(job.name),
             "add_to_templates": {path: lines for path, lines in additions.items() if lines},
         }
 
@@ -61,13 +60,13 @@ class JobLinks:
     @property
     def elsewhere(self) -> bool:
         """Whether a pod or a template names another group. Linking the rest would split the gang in two."""
-        templates = {self.scheduler.group_named_in(each.metadata) for each in self.job.replica_types}
+        templates = {self.scheduler.group_named_in(each.template) for each in self.job.replica_types}
         return bool((templates | {pod.group for pod in self.pods}) - {"", self.job.name})
 
     def to_link(self) -> Iterator[Json]:
         """Selections for pod_labels."""
         if self.unlinked:
-            yield self._selection(self._link(self.job.name)) | {"overwrite": True}
+            yield self._selection(self.scheduler.link(self.job.name)) | {"overwrite": True}
         for each in self.job.replica_types:
             task = self._task(each)
             if task and any(pod.replica_type == task and not pod.has_task for pod in self.pods):
@@ -81,7 +80,7 @@ class JobLinks:
         where = {"where": f"metadata.{scheduler.link_section}.\"{scheduler.link_key}\" == '{self.job.name}'"}
         for each in self.job.replica_types:
             if not self._template_links(each):
-                values = self._link(None)
+                values = self.scheduler.link(None)
                 if self._task(each):
                     values.setdefault("annotations", {})[scheduler.task_key] = None
                 yield self._selection(values, each.name.lower() if self.in_templates else "") | where
@@ -90,29 +89,26 @@ class JobLinks:
         kept = [each.name.lower() for each in self.job.replica_types if self._template_links(each)]
         return {"uid": self.job.uid, "linked_replica_types": kept}
 
-    def _link(self, group: str | None) -> Json:
-        return {self.scheduler.link_section: {self.scheduler.link_key: group}}
-
     def _template_links(self, each: ReplicaType) -> bool:
-        return self.scheduler.group_named_in(each.metadata) == self.job.name
+        return self.scheduler.group_named_in(each.template) == self.job.name
 
     def _task(self, each: ReplicaType) -> str:
         """The task name for us to set; empty if the scheduler has none or the template chose its own."""
         key = self.scheduler.task_key
-        return each.name.lower() if key and key not in (each.metadata.get("annotations") or {}) else ""
+        return each.name.lower() if key and key not in annotations_of(each.template) else ""
 
     def _additions(self, each: ReplicaType, scheduler_name: str) -> Json:
         additions: Json = {}
         if not self._template_links(each):
-            additions["metadata"] = self._link(self.job.name)
+            additions["metadata"] = self.scheduler.link(self.job.name)
             if task := self._task(each):
                 additions["metadata"].setdefault("annotations", {})[self.scheduler.task_key] = task
-        if each.scheduler_name != scheduler_name:
+        if (each.template["spec"]["schedulerName"] or "default-scheduler") != scheduler_name:
             additions["spec"] = {"schedulerName": scheduler_name}
         return additions
 
     def _selection(self, values: Json, replica_type: str = "") -> Json:
-        narrower = f",{self.job.role_label}={replica_type}" if replica_type else ""
+        narrower = f",{self.job.kind.role_label}={replica_type}" if replica_type else ""
         return {"namespaces": [self.job.namespace], "label_selector": self._selector() + narrower, **values}
 
     def _selector(self) -> str:
@@ -122,12 +118,3 @@ class JobLinks:
             else _SELECTOR_TERMS[term.operator].format(term.key, ",".join(term.values))
             for term in Selector.from_api(self.job.pod_selector).requirements
         )
-
-
-def yaml_lines(values: Json, indent: str) -> Iterator[str]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield f"{indent}{key}:"
-            yield from yaml_lines(value, indent + "  ")
-        else:
-            yield f"{indent}{key}: {json.dumps(value)}"

@@ -1,7 +1,8 @@
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.blueprint import (
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import parse_amounts
+from ansible_collections.batchops.scheduling.plugins.module_utils.sync.desired import (
     MANAGED_FIELDS,
-    Blueprint,
+    Desired,
     merge_patch,
     value_at,
 )
@@ -30,7 +31,7 @@ def merged(target, patch):
 
 
 def made(fields):
-    return Blueprint([], fields).new_object("ns", "name", "test")
+    return Desired([], fields).new_object("ns", "name", "test")
 
 
 @given(JSON, JSON)
@@ -40,9 +41,9 @@ def test_a_merge_patch_leads_from_one_value_to_the_other(before, after):
 
 @given(FIELDS, FIELDS)
 def test_correcting_an_object_gives_what_creating_it_would(old, new):
-    blueprint = Blueprint([], new)
-    assert bool(blueprint.drift(made(old))) == (old != new)
-    assert blueprint.corrected(made(old)) == made(new)
+    desired = Desired([], new)
+    assert bool(desired.drift(made(old))) == (old != new)
+    assert desired.corrected(made(old)) == made(new)
 
 
 @pytest.mark.parametrize(
@@ -56,17 +57,19 @@ def test_correcting_an_object_gives_what_creating_it_would(old, new):
     ],
 )
 def test_quantities_are_compared_by_value(stored, drifted):
-    blueprint = Blueprint([], {"spec.minResources": {"cpu": "1", "memory": "1Gi"}})
-    assert bool(blueprint.drift(made({"spec.minResources": stored}))) == drifted
+    desired = Desired(
+        [], {"spec.minResources": {"cpu": "1", "memory": "1Gi"}}, meanings={"spec.minResources": parse_amounts}
+    )
+    assert bool(desired.drift(made({"spec.minResources": stored}))) == drifted
 
 
 def test_a_default_fills_a_gap_and_never_replaces_a_value():
-    blueprint = Blueprint([], {}, unless_set={"spec.queue": "default"})
-    assert value_at(blueprint.corrected(made({})), "spec.queue") == "default"
-    assert blueprint.drift(made({"spec.queue": "set-by-an-option"})) == {}
+    desired = Desired([], {}, unless_set={"spec.queue": "default"})
+    assert value_at(desired.corrected(made({})), "spec.queue") == "default"
+    assert desired.drift(made({"spec.queue": "set-by-an-option"})) == {}
 
 
 def test_an_edited_record_cannot_strip_an_object_of_its_owner():
-    obj = Blueprint([{"uid": "1"}], {}).new_object("ns", "name", "test")
+    obj = Desired([{"uid": "1"}], {}).new_object("ns", "name", "test")
     obj["metadata"]["annotations"][MANAGED_FIELDS] = "metadata.ownerReferences,metadata,spec,,"
-    assert Blueprint([], {}).drift(obj) == {}
+    assert Desired([], {}).drift(obj) == {}

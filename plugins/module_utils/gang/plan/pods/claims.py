@@ -2,39 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..kube.objects import Json, controller_of, name_of, namespace_of
-from ..kube.resources import Resource
-from .blueprint import Blueprint
-from .ordinary_pods import Owner, Pod, Sample, group_from
-from .owners import ONE_TEMPLATE, resource_of
-from .plan import Claim, Rules, Verdict
-
-
-@dataclass(frozen=True, slots=True)
-class Owners:
-    by_uid: Mapping[str, Owner]
-    listed: Collection[Resource]
-
-    def is_gone(self, reference: Json) -> bool:
-        return resource_of(reference) in self.listed and reference["uid"] not in self.by_uid
+from ....kinds.owners import Owners, Ref
+from ....kinds.registry import GANGS, kind_for
+from ....kube.objects import Json, controller_of, namespace_of
+from ....sync.desired import Desired
+from ....sync.plan import Claim, Existing, Rules, Verdict
+from ..owners import ONE_TEMPLATE, resource_of
+from .pod import Pod, PodOwner, Sample, group_from
 
 
 def yielding_to_job_groups(
-    pods: Sequence[Pod], existing: Sequence[Json], also: Collection[str], owners: Mapping[str, Owner]
+    pods: Sequence[Pod], existing: Existing, also: Collection[str], owners: Owners[PodOwner]
 ) -> list[Pod]:
     """Skip the pods of a job that has a group under its own name, or is in `also`. Two would split its gang."""
-    grouped = {owner["uid"] for obj in existing if (owner := controller_of(obj)) and name_of(obj) == owner["name"]}
-    grouped.update(also)
-    grouped.update([uid for uid, owner in owners.items() if owner.job in grouped])
-    return [
-        replace(pod, skip="The pod's owner has a PodGroup of its own.", sample=None)
-        if pod.controller["uid"] in grouped and not (pod.skip or pod.linked_to)
-        else pod
-        for pod in pods
-    ]
+    holders = ((name, controller_of(obj) or {}) for (_, name), obj in existing.items())
+    grouped = {*also, *(owner["uid"] for name, owner in holders if owner.get("name") == name)}
+
+    def yields(pod: Pod) -> bool:
+        controller, *above = owners.chain(Ref.of(pod.controller))
+        jobs = (ref for ref in above if kind_for(ref.api_version, ref.kind, GANGS))
+        return any(ref.uid in grouped for ref in (controller, *jobs))
+
+    skip = "The pod's owner has a PodGroup of its own."
+    return [replace(p, skip=skip, sample=None) if not (p.skip or p.linked_to) and yields(p) else p for p in pods]
 
 
 @dataclass(slots=True)
@@ -46,11 +39,10 @@ class _Group:
 
 
 def claims_of(
-    pods: Sequence[Pod], owners: Owners, existing: Sequence[Json], rules: Rules, *, inherit: bool
+    pods: Sequence[Pod], owners: Owners[PodOwner], existing: Existing, rules: Rules, *, inherit: bool
 ) -> list[Claim]:
-    found = {(namespace_of(obj), name_of(obj)): obj for obj in existing}
-    groups = {key: _Group(controller_of(obj) or {}, exists=True) for key, obj in found.items() if rules.made(obj)}
-    groups |= {pod.group: _Group(pod.controller, exists=pod.group in found) for pod in pods if not pod.skip}
+    groups = {key: _Group(controller_of(obj) or {}, exists=True) for key, obj in rules.ours(existing).items()}
+    groups |= {pod.group: _Group(pod.controller, exists=pod.group in existing) for pod in pods if not pod.skip}
     for pod in pods:
         if pod.sample:
             groups[pod.group].samples.append(pod.sample)
@@ -61,14 +53,15 @@ def claims_of(
     return [Claim(*key, group.controller, *_need(group, owners, inherit=inherit)) for key, group in groups.items()]
 
 
-def _need(group: _Group, owners: Owners, *, inherit: bool) -> tuple[Blueprint | Verdict, str]:
+def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> tuple[Desired | Verdict, str]:
     if not group.controller:
         return Verdict.LEAVE, "The owner was deleted with its pods left running."
     owner = owners.by_uid.get(group.controller["uid"])
     if owner and owner.terminating:
         return Verdict.LEAVE, "The owner is being deleted; the garbage collector sees to its PodGroup."
     idle = owner.idle if owner else ""
-    if group.exists and owners.is_gone(group.controller):
+    listed = resource_of(group.controller) and group.controller["kind"] not in owners.unreadable
+    if group.exists and listed and not owner:
         idle = "The owner was deleted."
     if idle:
         # Volcano deletes the group as soon as its owner is at zero, so making one now would start a fight.
@@ -78,7 +71,7 @@ def _need(group: _Group, owners: Owners, *, inherit: bool) -> tuple[Blueprint | 
     return group_from(_typical(group, owner), owners.by_uid if inherit else {}), ""
 
 
-def _typical(group: _Group, owner: Owner | None) -> Sample:
+def _typical(group: _Group, owner: PodOwner | None) -> Sample:
     if resource_of(group.controller) not in ONE_TEMPLATE:
         # Volcano goes by the first pod. A later one may be a worker that is cheaper to lose than its driver.
         return min(group.samples, key=lambda each: each.created)

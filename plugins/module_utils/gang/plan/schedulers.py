@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..kube.client import Client
-from ..kube.errors import Failure
-from ..kube.objects import Json, dig
-from ..kube.resources import VOLCANO_POD_GROUPS, Resource
+from ...kube.objects import Json, dig
+from ...kube.quantity import parse_amounts
+from ...kube.resources import VOLCANO_POD_GROUPS, Resource
 
-QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 DEFAULT_QUEUE = "default"
+QUEUE = "spec.queue"
+# Volcano leaves a zero out whenever it writes a group.
+MEANINGS: Json = {"spec.minMember": lambda count: count or 0, "spec.minResources": parse_amounts}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,18 +28,12 @@ class Scheduler:
     # The annotation that tells it a pod's replica type, if it has one.
     task_key: str = ""
 
-    def group_named_in(self, metadata: Json) -> str:
-        return dig(metadata, self.link_section, self.link_key) or ""
+    def group_named_in(self, pod: Json) -> str:
+        return dig(pod, "metadata", self.link_section, self.link_key) or ""
 
-    def is_installed(self, client: Client) -> bool:
-        return self.pod_groups.kind in client.discover(self.pod_groups.group, self.pod_groups.version)
-
-    def not_installed(self) -> Failure:
-        groups = self.pod_groups
-        return Failure(
-            f"The cluster does not serve PodGroup in {groups.api_version}. "
-            f"Install {self.project}, which brings the CRD {groups.plural}.{groups.group}."
-        )
+    def link(self, group: str | None) -> Json:
+        """The metadata that puts a pod into a group, or into none."""
+        return {self.link_section: {self.link_key: group or None}}
 
 
 VOLCANO = Scheduler(

@@ -1,0 +1,68 @@
+"""The jobs in scope, and their claims on the objects that are named after them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from ....kube.errors import Failure
+from ....kube.names import is_label_value
+from ....kube.objects import controller_of
+from ....kube.resources import Resource
+from ....sync.desired import Desired
+from ....sync.plan import Claim, Existing, Rules, Verdict
+from ..owners import resource_of
+from .job import Job
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    selected: list[Job]  # oldest first, which is who gets a contested name
+    listed: Collection[Resource] = ()
+    # Of the unselected jobs too: a job that the selector misses has not been deleted.
+    uids: Collection[str] = ()
+    narrowed: bool = False
+    # The UIDs of the jobs whose selectors match more than their own pods.
+    overreaching: Collection[str] = ()
+
+    @cached_property
+    def whole(self) -> dict[str, Job]:
+        """By UID, the selected jobs that are not part of another."""
+        uids = {job.uid for job in self.selected}
+        return {job.uid: job for job in self.selected if not (job.controller and job.controller.uid in uids)}
+
+    @property
+    def active(self) -> list[Job]:
+        return [job for job in self.whole.values() if not (job.idle or job.off_limits)]
+
+    def claims(self, existing: Existing, rules: Rules, desire: Callable[[Job], Desired]) -> list[Claim]:
+        claims = [Claim(job.namespace, job.name, job.reference, *self._need(job, desire)) for job in self.selected]
+        for key, obj in rules.ours(existing).items():
+            owner = controller_of(obj)
+            if owner is None and not self.narrowed:
+                claims.append(Claim(*key, {}, Verdict.LEAVE, "The job was deleted with its pods left running."))
+            elif owner is not None and resource_of(owner) in self.listed and owner["uid"] not in self.uids:
+                claims.append(Claim(*key, owner, Verdict.OBSOLETE, "The job was deleted."))
+        return claims
+
+    def _need(self, job: Job, desire: Callable[[Job], Desired]) -> tuple[Desired | Verdict, str]:
+        if job.uid not in self.whole:
+            return Verdict.LEAVE, "The job is part of another, whose objects cover its pods."
+        if job.off_limits:
+            return Verdict.LEAVE, job.off_limits
+        if job.idle:
+            return Verdict.OBSOLETE, job.idle
+        if job.replicas == 0:
+            return Verdict.LEAVE, "The job has no replicas."
+        if not is_label_value(job.name):
+            return Verdict.BROKEN, "The job's name does not fit in a label of its pods. Use at most 63 characters."
+        if job.uid in self.overreaching:
+            return Verdict.BROKEN, (
+                "The job's manual selector also matches pods that are not its own. "
+                "Give it a selector of its own, or leave it out with label_selector."
+            )
+        try:
+            return desire(job), ""
+        except Failure as failure:
+            return Verdict.BROKEN, str(failure)

@@ -1,0 +1,56 @@
+"""A training job of any kind, cut down to what its group and its budget depend on."""
+
+from __future__ import annotations
+
+from ....kinds.abilities import Gang
+from ....kinds.base import NOTHING, Referred
+from ....kinds.owners import Ref
+from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
+from ..owners import why_idle
+
+_IDENTITY = ("namespace", "name", "uid", "creationTimestamp")
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+# These describe the job itself, and would be lies on another object.
+_NOT_INHERITED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
+
+
+class Job:
+    def __init__(self, kind: Gang, obj: Json, referred: Referred = NOTHING) -> None:
+        self.kind, self.reference, self.controller = kind, controller_reference(obj), Ref.above(obj)
+        self.namespace, self.name, self.uid, self.created = (str(obj["metadata"][key]) for key in _IDENTITY)
+        self.labels = labels_of(obj)
+        self.annotations = {k: v for k, v in annotations_of(obj).items() if not k.startswith(_NOT_INHERITED)}
+        self.replica_types = [t._replace(template=_trimmed(t.template)) for t in kind.replica_types(obj, referred)]
+        self.replicas = sum(each.replicas for each in self.replica_types)
+        # How many pods exist before any is placed.
+        self.first_replicas = sum(each.replicas for each in self.replica_types if not each.starts_late)
+        self.policy = kind.scheduling_policy(obj)
+        self.pod_selector, self.manual_selector = kind.pod_selector(obj), kind.has_manual_selector(obj)
+        self.completions = kind.completions(obj, self.replicas)
+        # By its status, and among the pods that exist once those have been read.
+        self.succeeded, self.seen_succeeded = kind.succeeded(obj), 0
+        # Why it needs no objects, and why to leave it alone, if so.
+        self.idle, self.off_limits = why_idle(obj), _why_off_limits(kind, obj)
+
+    @property
+    def pods_to_run(self) -> int:
+        # The status lags behind the pods, and the pods may have been cleaned up: the larger count is the truer.
+        return max(0, min(self.replicas, self.completions - max(self.succeeded, self.seen_succeeded)))
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}/{self.name}"
+
+
+def _why_off_limits(kind: Gang, obj: Json) -> str:
+    if is_terminating(obj):
+        # Its pods may run on: the deletion may be waiting for a finalizer, or may orphan them.
+        return "The job is being deleted; the garbage collector sees to its objects."
+    if dig(obj, *kind.run_policy, "managedBy") == _MULTIKUEUE:
+        return "MultiKueue runs the job's pods on another cluster."
+    return ""
+
+
+def _trimmed(template: Json) -> Json:
+    spec = {key: dig(template, "spec", key) or "" for key in ("schedulerName", "priorityClassName")}
+    containers = [{"resources": each.get("resources") or {}} for each in dig(template, "spec", "containers") or []]
+    return {"metadata": template.get("metadata"), "spec": spec | {"containers": containers}}

@@ -1,0 +1,38 @@
+"""In check mode, the cluster as it will be once the podgroup module has removed its groups and links."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ....kinds.registry import GANGS, kind_for
+from ....kube.objects import Json, annotations_of, controller_of, namespace_of
+from ....sync.plan import Existing
+from ..schedulers import VOLCANO
+
+
+class PlannedRemovals:
+    def __init__(self, ungrouped: Sequence[Json], existing: Existing) -> None:
+        self._linked_types = {owner["uid"]: owner["linked_replica_types"] or () for owner in ungrouped}
+        # The jobs whose groups go, by the group's namespace and name.
+        self.groups = {
+            key: owner
+            for key, obj in existing.items()
+            if (owner := controller_of(obj)) and owner["uid"] in self._linked_types and owner["name"] == key[1]
+        }
+
+    def applied_to(self, pod: Json) -> Json:
+        owner, link = controller_of(pod), VOLCANO.group_named_in(pod)
+        # A job may run a pod through a controller in between.
+        if (job := self.groups.get((namespace_of(pod), link))) and _role(pod, job):
+            owner = job
+        if owner is None or owner["uid"] not in self._linked_types:
+            return pod
+        if link != owner["name"] or _role(pod, owner) in self._linked_types[owner["uid"]]:
+            return pod
+        annotations = {key: value for key, value in annotations_of(pod).items() if key != VOLCANO.link_key}
+        return pod | {"metadata": pod["metadata"] | {"annotations": annotations}}
+
+
+def _role(pod: Json, job: Json) -> str:
+    kind = kind_for(job["apiVersion"], job["kind"], GANGS)
+    return kind.pod_set_of(pod) if kind else ""

@@ -1,0 +1,105 @@
+"""Reading the jobs in scope, and what their pods tell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import TypeVar
+
+from ...kinds.abilities import Gang
+from ...kinds.read.jobs import read_served, scan_jobs
+from ...kinds.registry import GANGS
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError, Failure
+from ...kube.objects import Json, controller_of, dig, name_of, owners_of
+from ...kube.resources import PODS, PRIORITY_CLASSES
+from ...kube.scope import scan_namespaces
+from ...kube.selectors import Selector
+from ...labels.index import SelectorIndex
+from ...task.module import Run
+from ..plan.jobs.claims import Snapshot
+from ..plan.jobs.job import Job
+from ..plan.jobs.links import JobLinks, PodLink
+from ..plan.owners import may_go_unread
+from ..plan.schedulers import Scheduler
+
+T = TypeVar("T")
+
+
+def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapshot:
+    selector = Selector.parse(run.params["label_selector"])
+    kinds, jobs = _served(run, required=not absent), []
+    for kind in list(kinds):
+        try:
+            jobs += scan_jobs(run.client, kind, namespaces, partial(Job, kind))
+        except ApiError as error:
+            if run.params["kinds"] or len(kinds) == 1 or not may_go_unread(kind.resource, error):
+                raise
+            run.report.warn(f"{kind.name}s were left out. {error}")
+            kinds.remove(kind)
+    selected = sorted((job for job in jobs if selector.matches(job.labels)), key=lambda j: (j.created, j.kind.name))
+    overreaching = _overreaching(run.client, [job for job in selected if job.manual_selector])
+    narrowed = bool(selector.requirements or run.params["kinds"])
+    snapshot = Snapshot(selected, {kind.resource for kind in kinds}, {job.uid for job in jobs}, narrowed, overreaching)
+    for job in _scan_pods(run.client, [] if absent else snapshot.active, _own_job, "status.phase=Succeeded"):
+        job.seen_succeeded += 1
+    return snapshot
+
+
+def read_priorities(client: Client) -> dict[str, int]:
+    return dict(client.scan(Selection(PRIORITY_CLASSES), lambda each: (name_of(each), each.get("value", 0))).items)
+
+
+def read_links(client: Client, jobs: Collection[Job], scheduler: Scheduler) -> dict[str, JobLinks]:
+    """By the job's UID."""
+    pods: dict[str, set[PodLink]] = {job.uid: set() for job in jobs}
+    for uid, link in _scan_pods(client, jobs, lambda pod, its: (its[0].uid, PodLink.of(pod, its[0], scheduler))):
+        pods[uid].add(link)
+    return {job.uid: JobLinks(job, scheduler, pods[job.uid]) for job in jobs}
+
+
+def _own_job(pod: Json, its: list[Job]) -> Job | None:
+    # A namesake that ran earlier may have left pods behind, and they must not shrink this job's gang.
+    return its[0] if all(owner["uid"] == its[0].uid for owner in owners_of(pod)) else None
+
+
+def _overreaching(client: Client, jobs: Collection[Job]) -> set[str]:
+    def digest(pod: Json, its: list[Job]) -> list[str] | None:
+        # A pod with no controller is the job's to adopt.
+        controller = controller_of(pod)
+        return [job.uid for job in its if controller and controller["uid"] != job.uid] or None
+
+    unbounded = {job.uid for job in jobs if not Selector.from_api(job.pod_selector).requirements}
+    return unbounded.union(*_scan_pods(client, jobs, digest))
+
+
+def _scan_pods(
+    client: Client, jobs: Collection[Job], digest: Callable[[Json, list[Job]], T | None], fields: str | None = None
+) -> list[T]:
+    """`digest` gets each pod that some of the jobs select, and those jobs with its controller first."""
+    index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in jobs)
+
+    def with_jobs(pod: Json) -> T | None:
+        its = sorted(index.selecting(pod), key=lambda job: job.uid != dig(controller_of(pod), "uid"))
+        return digest(pod, its) if its else None
+
+    selection = Selection(PODS, fields=fields, metadata_only=True)
+    return scan_namespaces(client, selection, {job.namespace for job in jobs}, with_jobs)
+
+
+def _served(run: Run, *, required: bool) -> list[Gang]:
+    named = run.params["kinds"]
+    wanted = [kind for kind in GANGS if (kind.name in named if named else not kind.built_in)]
+    served, unknown = read_served(run.client, wanted)
+    for name, versions in sorted(unknown.items()):
+        run.report.warn(
+            f"{name}s were left out: the cluster serves them only in {', '.join(versions)}, which this release "
+            "cannot read. Upgrade their operator, or batchops.scheduling."
+        )
+    missing = dict.fromkeys(kind.name for kind in wanted if all(kind.name != each.name for each in served))
+    if required and missing and (named or not served):
+        raise Failure(
+            f"The cluster does not serve {', '.join(missing)} in a version that this release reads. "
+            "Install Kubeflow's training operator, or set kinds to those that it has, such as [Job]."
+        )
+    return served

@@ -1,0 +1,47 @@
+"""Reading the owners of ordinary pods, and of groups and budgets that are about to be pruned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...kinds.owners import Owners, Ref
+from ...kinds.read.owners import read_owners
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError
+from ...kube.objects import is_terminating, namespace_of, uid_of
+from ...kube.resources import PODS
+from ...kube.scope import scan_namespaces
+from ...sync.plan import Claim, Existing
+from ..plan.owners import may_go_unread, resource_of, why_idle
+from ..plan.pods.pod import Pod, PodOwner
+
+
+def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Owners[PodOwner]:
+    """Only the kinds that are referred to, and only where they are."""
+    references = {(namespace, ref) for (namespace, _), group in groups.items() if (ref := Ref.above(group))}
+    for pod in pods:
+        if not pod.skip:
+            owners = pod.sample.owners if pod.sample else [pod.controller]
+            references.update((namespace_of(pod.stub), Ref.of(owner)) for owner in owners)
+    return read_owners(client, references, {uid_of(pod.stub): PodOwner(None, {}) for pod in pods}, _list)
+
+
+def why_keep(client: Client, claim: Claim) -> str:
+    """Ask the server afresh: a job may have been resumed since it was listed."""
+    if resource := resource_of(claim.owner):
+        owner = client.get(resource, claim.namespace, claim.owner["name"])
+        if owner is None or uid_of(owner) != claim.owner["uid"] or (why_idle(owner) and not is_terminating(owner)):
+            return ""
+    return "The owner became active again during the run."
+
+
+def _list(client: Client, api_version: str, kind: str, namespaces: set[str]) -> dict[str, PodOwner] | None:
+    resource = resource_of({"apiVersion": api_version, "kind": kind})
+    if resource is None or resource == PODS:
+        return {}
+    try:
+        return dict(scan_namespaces(client, Selection(resource), namespaces, lambda o: (uid_of(o), PodOwner.of(o))))
+    except ApiError as error:
+        if not may_go_unread(resource, error):
+            raise
+        return None

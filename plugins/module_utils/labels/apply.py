@@ -1,0 +1,92 @@
+"""The pod_labels module: read the pods, plan each one's edit, and patch those that differ."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..kube.client import Client, Selection
+from ..kube.errors import Failure
+from ..kube.namespaces import require_namespaces
+from ..kube.objects import Json, name_of, namespace_of, stub_of
+from ..kube.resources import PODS
+from ..kube.scope import scan_namespaces
+from ..sync.desired import present
+from ..sync.plan import UPDATED
+from ..task.module import Run
+from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from .index import SelectorIndex
+from .plan import Edit, PodSelection, plan
+
+OUTCOMES = (UPDATED, UNCHANGED, SKIPPED, FAILED)
+
+
+def label_pods(run: Run) -> None:
+    selections = _placed(run.client, run.params, _parse(run.params))
+    index = SelectorIndex((each.namespaces, each.selector, each) for each in selections)
+    namespaces = {name for each in selections for name in each.namespaces}
+
+    def digest(pod: Json) -> tuple[Json, Edit] | None:
+        # Thousands of whole pods would not fit in memory.
+        return (stub_of(pod), edit) if (edit := plan(pod, index)) else None
+
+    found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), namespaces, digest)
+    plan_failed = any(edit.error for _, edit in found)
+    advance = run.progress.meter("labelling pods", sum(bool(edit.after) for _, edit in found))
+
+    def settle(stub: Json, edit: Edit) -> tuple[Json, Edit]:
+        if edit.after and plan_failed:
+            return stub, Edit(skip="Another pod failed the plan, so nothing was written.")
+        if run.dry_run or not edit.after:
+            return stub, edit
+        advance()
+        return stub, _write(run, stub, edit, index)
+
+    for stub, edit in run.client.each(lambda pod: settle(*pod), found):
+        namespace, name = namespace_of(stub), name_of(stub)
+        outcome = FAILED if edit.error else SKIPPED if edit.skip else UPDATED if edit.after else UNCHANGED
+        run.report.record("Pod", namespace, name, outcome, edit.error or edit.skip)
+        if outcome == UPDATED:
+            run.report.changes += 1
+            run.report.diff(f"Pod {namespace}/{name}", _set_keys(edit.before), _set_keys(edit.after))
+    run.report.details.append(f"  Pods whose labels or annotations change: {run.report.changes}")
+
+
+def _parse(params: Json) -> list[PodSelection]:
+    modes = {"overwrite": params["overwrite"], "absent": params["state"] == "absent"}
+    if params["selections"] is None:
+        return [PodSelection.parse({**params, "namespaces": None}, "", **modes)]
+    return [
+        PodSelection.parse(entry, f"selections[{index}].", **modes) for index, entry in enumerate(params["selections"])
+    ]
+
+
+def _placed(client: Client, params: Json, selections: list[PodSelection]) -> list[PodSelection]:
+    """The selections, with the module's namespaces for those that name none."""
+    if named := sorted({name for each in selections for name in each.namespaces}):
+        require_namespaces(client, named)
+    if all(each.namespaces for each in selections):
+        return selections
+    default = frozenset(require_namespaces(client, params["namespaces"], params["namespace_selector"]))
+    return [replace(each, namespaces=each.namespaces or default) for each in selections]
+
+
+def _write(run: Run, stub: Json, planned: Edit, index: SelectorIndex[PodSelection]) -> Edit:
+    written = planned
+
+    def change(pod: Json) -> Json | None:
+        nonlocal written
+        edit = planned if pod is stub else plan(pod, index) or Edit(skip="It no longer matches.")
+        if edit != Edit():  # with nothing left to do, our own write landed and its reply was lost
+            written = edit
+        return {"metadata": edit.after} if edit.after else None
+
+    try:
+        run.check_stop()
+        exists = run.client.update(PODS, stub, change)
+    except Failure as failure:
+        return Edit(error=without_name(str(failure), name_of(stub)))
+    return written if exists else Edit(skip="It is gone.")
+
+
+def _set_keys(sections: Json) -> Json:
+    return {section: present(keys) for section, keys in sections.items()}

@@ -1,0 +1,105 @@
+"""The one routine that brings the objects of any resource into line with the claims on them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from ...kube.client import CONFLICT_RETRIES, Client, Selection
+from ...kube.errors import ApiError
+from ...kube.objects import Json, name_of, namespace_of, uid_of, version_of
+from ...kube.resources import Resource
+from ...kube.scope import scan_namespaces
+from ...kube.transport import backoff
+from ...task.module import Run
+from ...task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from ..desired import Desired, merge_patch
+from ..plan import CHANGES, CREATED, DELETED, UPDATED, Claim, Existing, Rules, Step, decide, plan
+from ..report import report_steps
+from .writes import write_each
+
+# Asked just before an object is pruned: why to keep it after all, if so.
+Recheck = Callable[[Client, Claim], str]
+
+
+def read_existing(client: Client, resource: Resource, namespaces: Collection[str] = ("",)) -> Existing:
+    """Call it before listing the owners. Then an owner that is missing was deleted, and is not just new."""
+    found = scan_namespaces(client, Selection(resource), namespaces, _trimmed)
+    return {(namespace_of(obj), name_of(obj)): obj for obj in found}
+
+
+def sync(run: Run, rules: Rules, claims: Iterable[Claim], existing: Existing, recheck: Recheck) -> list[Step]:
+    """Plan, write and report. The steps say what became of each claim, or in a dry run what would."""
+    run.check_stop()
+    steps = plan(claims, existing, rules)
+    # A deletion may free a name that another owner is waiting for.
+    for outcomes in ((DELETED,), (CREATED, UPDATED)):
+        steps = apply(run, rules, steps, outcomes, recheck)
+    report_steps(run.report, rules, steps, diff=run.wants_diff)
+    return steps
+
+
+def apply(run: Run, rules: Rules, steps: list[Step], outcomes: Collection[str], recheck: Recheck) -> list[Step]:
+    """Take the steps with these outcomes, side by side. For an order among writes, call it for each stage."""
+    if run.dry_run:
+        return steps
+    return [step for step in steps if step.outcome not in outcomes] + write_each(
+        run,
+        f"writing {rules.resource.plural}",
+        [step for step in steps if step.outcome in outcomes],
+        lambda step: _take(run, rules, step, recheck),
+        lambda step, error: step.instead(FAILED, without_name(error, step.claim.name)),
+    )
+
+
+def _take(run: Run, rules: Rules, step: Step, recheck: Recheck) -> Step:
+    """Write it. If the object is no longer as the plan saw it, look again and decide anew."""
+    claim, attempt = step.claim, 0
+    perhaps_done: Step | None = None
+    while step.outcome in CHANGES:
+        try:
+            return _delete(run.client, rules, step, recheck) if step.outcome == DELETED else _put(run, rules, step)
+        except ApiError as error:
+            overtaken = error.conflict or (error.not_found and step.outcome == UPDATED)
+            if not overtaken or attempt == CONFLICT_RETRIES:
+                raise
+            if error.may_have_landed:
+                perhaps_done = step
+        run.check_stop()
+        time.sleep(backoff(attempt - 1) if attempt else 0)
+        attempt += 1
+        fresh = run.client.get(rules.resource, *claim.key)
+        step = decide(claim, fresh and _trimmed(fresh), rules)
+    # What we met may be our own write, whose reply was lost.
+    landed = perhaps_done is not None and (step.before is None if perhaps_done.after is None else step.in_place)
+    return replace(perhaps_done, after=step.after) if perhaps_done and landed else step
+
+
+def _delete(client: Client, rules: Rules, step: Step, recheck: Recheck) -> Step:
+    claim, obj = step.claim, step.before or {}
+    if not rules.absent and (reason := recheck(client, claim)):
+        return step.instead(SKIPPED, reason)
+    deleted = client.delete(rules.resource, *claim.key, uid=uid_of(obj), resource_version=version_of(obj))
+    return step if deleted else Step(claim, UNCHANGED, "It was gone already.")
+
+
+def _put(run: Run, rules: Rules, step: Step) -> Step:
+    claim = step.claim
+    if step.before is None:
+        stored = run.client.create(rules.resource, step.after or {})
+    else:
+        patch = merge_patch(step.before, step.after)
+        patch.setdefault("metadata", {})["resourceVersion"] = version_of(step.before)
+        stored = run.client.patch(rules.resource, *claim.key, patch)
+    if isinstance(claim.need, Desired) and (lost := claim.need.drift(stored)):
+        run.report.warn(
+            f"The server did not keep {', '.join(lost)} of a {rules.resource.kind} as written, so every run will "
+            "write it again. Upgrade the CRD if it lacks the field, or look for a webhook that changes it."
+        )
+    return replace(step, after=_trimmed(stored))
+
+
+def _trimmed(obj: Json) -> Json:
+    metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
+    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}

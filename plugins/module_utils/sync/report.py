@@ -1,0 +1,59 @@
+"""The steps of a sync as report entries, a diff and a few lines for the terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ..kube.objects import Json
+from ..task.report import Report
+from ..task.text import some_of, table
+from .plan import CHANGES, OUTCOMES, Rules, Step
+
+_SHOWN_METADATA = ("labels", "annotations", "ownerReferences")
+
+
+def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: bool) -> None:
+    kind, rows = rules.resource.kind, []
+    for step in sorted(steps, key=lambda step: step.claim.key):
+        claim = step.claim
+        owner = f"{claim.owner['kind']}/{claim.owner['name']}" if claim.owner else ""
+        entry = {"kind": kind, "namespace": claim.namespace, "name": claim.name, "owner": owner}
+        # Not Report.record: two owners that claim one name each need an entry.
+        key = (*claim.key, f"{kind} of {owner} {claim.owner.get('uid')}")
+        report.objects[key] = entry | {"outcome": step.outcome, "reason": step.reason}
+        if step.outcome in CHANGES:
+            report.changes += 1
+            rows.append((step.outcome, claim.namespace, owner, step.reason or _outline(step.after or {}, rules.shown)))
+            if diff:
+                report.diff(rules.resource.describe(*claim.key), _shown(step.before), _shown(step.after))
+    report.details.append(counts_line(kind, [step.outcome for step in steps]))
+    report.details += table(("CHANGE", "IN", "FOR", "DETAIL"), rows)
+
+
+def overruled(steps: Iterable[Step]) -> list[str]:
+    return [f"{step.claim.namespace}/{step.claim.name} ({step.overruled})" for step in steps if step.overruled]
+
+
+def counts_line(kind: str, outcomes: Sequence[str]) -> str:
+    counts = Counter(outcomes)
+    return f"  {kind}s: " + (", ".join(f"{counts[name]} {name}" for name in OUTCOMES if counts[name]) or "none")
+
+
+def warn_about(report: Report, subjects: Sequence[object], message: str) -> None:
+    """One warning, however many it concerns."""
+    if subjects:
+        report.warn(f"{some_of(sorted(map(str, subjects)))}: {message}")
+
+
+def _outline(obj: Json, keys: Sequence[str]) -> str:
+    spec = obj.get("spec", {})
+    return ", ".join(f"{key} {spec[key]}" for key in keys if key in spec)
+
+
+def _shown(obj: Json | None) -> Json | None:
+    if obj is None:
+        return None
+    metadata = {key: value for key, value in obj["metadata"].items() if key in _SHOWN_METADATA}
+    content = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "status")}
+    return content | {"metadata": metadata}
