@@ -121,12 +121,12 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils.kube.errors import Failure
 from ..module_utils.kube.objects import Json
-from ..module_utils.volcano import question
+from ..module_utils.volcano.predict import action_filter
 
 
 def volcano_action(job: Any, event: Any = None, **options: Any) -> Json:
     try:
-        return question.volcano_action(job, event, **options)
+        return action_filter.volcano_action(job, event, **options)
     except Failure as failure:
         raise AnsibleFilterError(f"volcano_action: {failure}") from None
 

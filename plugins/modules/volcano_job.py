@@ -146,8 +146,8 @@ text:
 """
 
 from ..module_utils.task.module import ClusterModule
-from ..module_utils.volcano.steer import OUTCOMES, steer_jobs
-from ..module_utils.volcano.wishes import STATES
+from ..module_utils.volcano.plan.desired import STATES
+from ..module_utils.volcano.volcano_job import OUTCOMES, sync_states
 
 
 def main() -> None:
@@ -172,7 +172,7 @@ def main() -> None:
             "jobs": {"type": "list", "elements": "dict", "options": item, "aliases": ["list"]},
         },
         mutually_exclusive=[("name", "label_selector", "jobs")],
-    ).execute(steer_jobs, OUTCOMES)
+    ).execute(sync_states, OUTCOMES)
 
 
 if __name__ == "__main__":

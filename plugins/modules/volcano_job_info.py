@@ -153,7 +153,7 @@ text:
 
 from ..module_utils.kube.scope import SCOPE_ARGS
 from ..module_utils.task.module import ClusterModule
-from ..module_utils.volcano.info import describe_jobs
+from ..module_utils.volcano.volcano_job_info import describe_jobs
 
 
 def main() -> None:

@@ -194,11 +194,11 @@ def steer(trial, state):
     trial.storm.after_write = consume
     args = {"namespace": trial.ns, "label_selector": "a=b", "state": state, "wait_timeout": 40}
     args |= {"token": "once"} if state == "restarted" else {}
-    result = trial.stormy("volcano_job", {"volcano.errand.UNSURE_SECONDS": 1}, **args)
+    result = trial.stormy("volcano_job", {"volcano.apply.transition.UNSURE_SECONDS": 1}, **args)
     if result and not result["failed"]:
         assert sent == dict.fromkeys(jobs, 1)
     wait_for(lambda: not scene.commands(), "the Commands to be consumed")
-    trial.calm("volcano_job", constants={"volcano.plan.CLAIM_GRACE_SECONDS": 0}, wait=False, **args)
+    trial.calm("volcano_job", constants={"volcano.plan.decisions.CLAIM_GRACE_SECONDS": 0}, wait=False, **args)
     sent.update(name for name, _ in scene.sent())
     assert max(sent.values()) == 1
 

@@ -1,8 +1,8 @@
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.backlog import HOLD_SECONDS, Backlog
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.cache import Change, ControllerCache
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.job import Job
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod import Pod
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod_group import PodGroup
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod import Pod
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod_group import PodGroup
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.backlog import HOLD_SECONDS, Backlog
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.cache import Change, ControllerCache
 
 from tests.unit.volcano.builders import job, on, pod, pod_group, with_metadata
 

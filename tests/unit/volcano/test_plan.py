@@ -1,11 +1,25 @@
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.command import Command, command_name
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.job import Job
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan import Step, judge, plan
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.tokens import Claim, claim_key, claim_patch
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.wishes import Wish
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.command import Command, command_name
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan.decisions import (
+    Step,
+    judge,
+    plan,
+    plan_first,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan.desired import (
+    DesiredState,
+    DesiredStates,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan.tokens import (
+    Claim,
+    claim_key,
+    claim_patch,
+)
 
 from tests.unit.volcano.builders import command, job, with_metadata
 
@@ -25,8 +39,8 @@ Failed       REFUSE  REFUSE  REFUSE  REFUSE  REFUSE
 """
 
 
-def wish(state, name="train", **more):
-    return Wish("ml", state, name, token="t" if state == "restarted" else "", **more)
+def desired(state, name="train", **more):
+    return DesiredState("ml", state, name, token="t" if state == "restarted" else "", **more)
 
 
 def move(wanted, phase, *pending, retries=0, **metadata):
@@ -37,26 +51,26 @@ def move(wanted, phase, *pending, retries=0, **metadata):
 @pytest.mark.parametrize("row", TABLE.strip().splitlines(), ids=lambda row: row.split()[0])
 def test_each_state_from_each_phase(row):
     phase, *steps = row.split()
-    assert [move(wish(state), phase).step.name for state in STATES] == steps
+    assert [move(desired(state), phase).step.name for state in STATES] == steps
 
 
 def test_a_selector_passes_over_jobs_that_have_ended():
-    assert move(wish("suspended", None), "Completed").step is Step.SKIP
-    assert move(wish("suspended", None), "Running", deletionTimestamp="2026-01-01T00:00:00Z").step is Step.SKIP
-    assert move(wish("terminated", None), "Aborted").step is Step.REFUSE
+    assert move(desired("suspended", None), "Completed").step is Step.SKIP
+    assert move(desired("suspended", None), "Running", deletionTimestamp="2026-01-01T00:00:00Z").step is Step.SKIP
+    assert move(desired("terminated", None), "Aborted").step is Step.REFUSE
 
 
 @pytest.mark.parametrize(("state", "phase"), [("running", "Aborted"), ("restarted", "Running")])
 def test_the_last_retry_needs_force(state, phase):
-    assert move(wish(state), phase, retries=1).step is Step.SEND
-    refused, forced = move(wish(state), phase, retries=2), move(wish(state, force=True), phase, retries=2)
+    assert move(desired(state), phase, retries=1).step is Step.SEND
+    refused, forced = move(desired(state), phase, retries=2), move(desired(state, force=True), phase, retries=2)
     assert (refused.step, forced.step) == (Step.REFUSE, Step.SEND)
     assert "maxRetry (3" in refused.reason
     assert "fail for good" in forced.caveat
 
 
 def test_a_restart_that_is_about_to_fail_is_not_waited_out():
-    assert "maxRetry" in move(wish("suspended"), "Restarting", retries=3).reason
+    assert "maxRetry" in move(desired("suspended"), "Restarting", retries=3).reason
 
 
 @pytest.mark.parametrize(
@@ -76,11 +90,11 @@ def test_a_restart_that_is_about_to_fail_is_not_waited_out():
     ],
 )
 def test_pending_commands(state, phase, pending, step):
-    assert move(wish(state), phase, *pending).step is step
+    assert move(desired(state), phase, *pending).step is step
 
 
 def test_a_new_token_is_spent_on_a_pending_restart():
-    planned = move(wish("restarted"), "Running", "RestartJob")
+    planned = move(desired("restarted"), "Running", "RestartJob")
     assert (planned.step, planned.claims) == (Step.FOLLOW, True)
 
 
@@ -97,7 +111,7 @@ def test_a_new_token_is_spent_on_a_pending_restart():
 )
 def test_a_spent_token_never_writes(phase, retries, pending, age, step):
     spent = claim_patch("t", Claim("earlier", 0, NOW - timedelta(seconds=age)))["metadata"]
-    planned = move(wish("restarted"), phase, *pending, retries=retries, **spent)
+    planned = move(desired("restarted"), phase, *pending, retries=retries, **spent)
     assert (planned.step, planned.writes) == (step, False)
 
 
@@ -113,7 +127,7 @@ def test_a_spent_token_never_writes(phase, retries, pending, age, step):
 )
 def test_another_tokens_restart_is_awaited_if_it_takes_the_last_retry(retries, claimed_at, age, force, step):
     other = claim_patch("other", Claim("earlier", claimed_at, NOW - timedelta(seconds=age)))["metadata"]
-    assert move(wish("restarted", force=force), "Running", retries=retries, **other).step is step
+    assert move(desired("restarted", force=force), "Running", retries=retries, **other).step is step
 
 
 @pytest.mark.parametrize(
@@ -128,31 +142,31 @@ def test_another_tokens_restart_is_awaited_if_it_takes_the_last_retry(retries, c
 def test_a_spent_token_on_a_job_that_has_ended(phase, claimed_at, retries, steps):
     spent = claim_patch("t", Claim("earlier", claimed_at, NOW))["metadata"]
     assert [
-        move(wish("restarted", name), phase, retries=retries, **spent).step.name for name in ("train", None)
+        move(desired("restarted", name), phase, retries=retries, **spent).step.name for name in ("train", None)
     ] == steps
 
 
 @pytest.mark.parametrize("record", ["", "[]", '{"run": 1}'])
 def test_a_damaged_record_still_spends_its_token(record):
-    assert move(wish("restarted"), "Running", annotations={claim_key("t"): record}).step is Step.DONE
+    assert move(desired("restarted"), "Running", annotations={claim_key("t"): record}).step is Step.DONE
 
 
 @pytest.mark.parametrize(
     ("wanted", "phase", "retries", "step"),
     [
-        (wish("suspended"), "Aborting", 0, Step.FOLLOW),
-        (wish("suspended"), "Aborted", 0, Step.DONE),
-        (wish("suspended"), "Completed", 0, Step.REFUSE),
-        (wish("running"), "Aborted", 0, Step.FOLLOW),
-        (wish("running"), "Aborted", 1, Step.REFUSE),
-        (wish("running"), "Pending", 1, Step.FOLLOW),
-        (wish("running", accept_pending=True), "Pending", 1, Step.DONE),
-        (wish("running"), "Completed", 1, Step.DONE),
-        (wish("restarted"), "Running", 0, Step.FOLLOW),
-        (wish("restarted"), "Running", 1, Step.DONE),
-        (wish("restarted"), "Completed", 0, Step.REFUSE),
-        (wish("restarted"), "Failed", 3, Step.REFUSE),
-        (wish("terminated"), "Aborted", 0, Step.REFUSE),
+        (desired("suspended"), "Aborting", 0, Step.FOLLOW),
+        (desired("suspended"), "Aborted", 0, Step.DONE),
+        (desired("suspended"), "Completed", 0, Step.REFUSE),
+        (desired("running"), "Aborted", 0, Step.FOLLOW),
+        (desired("running"), "Aborted", 1, Step.REFUSE),
+        (desired("running"), "Pending", 1, Step.FOLLOW),
+        (desired("running", accept_pending=True), "Pending", 1, Step.DONE),
+        (desired("running"), "Completed", 1, Step.DONE),
+        (desired("restarted"), "Running", 0, Step.FOLLOW),
+        (desired("restarted"), "Running", 1, Step.DONE),
+        (desired("restarted"), "Completed", 0, Step.REFUSE),
+        (desired("restarted"), "Failed", 3, Step.REFUSE),
+        (desired("terminated"), "Aborted", 0, Step.REFUSE),
     ],
 )
 def test_success_is_the_phase(wanted, phase, retries, step):
@@ -163,3 +177,29 @@ def test_the_command_of_a_job_with_the_longest_name_has_a_valid_one():
     name = command_name(Job.parse(job(name="a" * 199 + "." + "b" * 53)), "TerminateJob")
     assert len(name) <= 253
     assert ".-" not in name
+
+
+def asked(jobs=None, **options):
+    """As Ansible hands options over: those that are not given are None."""
+    items = jobs and [defaultdict(lambda: None, item) for item in jobs]
+    return DesiredStates(defaultdict(lambda: None, {"namespace": "ml", "state": "suspended", "jobs": items, **options}))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "train", "state": "restarted"}, "needs a token"),
+        ({"name": "a,b"}, "cannot be the name"),
+        ({"label_selector": " "}, "would match every job"),
+        ({"jobs": [{"name": "train"}, {}]}, "Item 1: Give exactly one"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(Failure, match=message):
+        asked(**options)
+
+
+@pytest.mark.parametrize(("state", "step"), [("suspended", Step.SEND), ("running", Step.REFUSE)])
+def test_items_that_match_one_job_must_agree(state, step):
+    parsed, states = Job.parse(job()), asked([{"name": "train"}, {"label_selector": "!a", "state": state}])
+    assert plan_first(states.about(parsed), parsed, [], NOW).step is step

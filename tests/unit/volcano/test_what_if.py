@@ -1,8 +1,8 @@
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.job import Job
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.pod import Pod
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.priority import Priorities
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.what_if import Scenario, foresee
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod import Pod
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod_group import effective_priority
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.what_if import Scenario, forecast
 
 from tests.unit.volcano.builders import job, on, pod, task
 
@@ -30,7 +30,7 @@ RESTART_POD = on("PodEvicted", "RestartPod")
 def test_the_worst_outcome(of_ps, of_worker, spec, scenario, expected):
     owner = job(tasks=[task("ps", 1, *of_ps), task("worker", 2, *of_worker)], **spec)
     pods = [pod(owner, task="ps", node="a"), pod(owner, 0, node="a"), pod(owner, 1, node="b")]
-    seen = foresee(scenario, Job.parse(owner), [Pod.parse(entry) for entry in pods])
+    seen = forecast(scenario, Job.parse(owner), [Pod.parse(entry) for entry in pods])
     assert (seen["action"], seen["settles_in"], seen["retries_spent"], seen["certain"]) == expected
 
 
@@ -50,7 +50,7 @@ def test_the_worst_outcome(of_ps, of_worker, spec, scenario, expected):
 def test_the_exit_of_an_evicted_pod_can_do_more_harm_than_its_deletion(policies, node, expected, survives):
     owner = job(*policies, maxRetry=2)
     pods = [Pod.parse(pod(owner, index, "Running" if node else "Pending", node=node)) for index in (0, 1)]
-    seen = foresee(Scenario(task="worker"), Job.parse(owner), pods)
+    seen = forecast(Scenario(task="worker"), Job.parse(owner), pods)
     worse = seen["on_shutdown"]
     assert (worse and (worse["event"], worse["settles_in"], worse["retries_spent"])) == expected
     assert (seen["event"], seen["survives"], seen["certain"]) == ("PodEvicted", survives, expected is None)
@@ -59,22 +59,22 @@ def test_the_exit_of_an_evicted_pod_can_do_more_harm_than_its_deletion(policies,
 @pytest.mark.parametrize("phase", ["Completed", "Failed", "Aborted"])
 def test_what_a_stopped_job_left_behind_does_not_block_a_drain(phase):
     owner = job(phase=phase)
-    assert foresee(Scenario(node="node"), Job.parse(owner), [Pod.parse(pod(owner, 0, "Failed", 1))]) is None
+    assert forecast(Scenario(node="node"), Job.parse(owner), [Pod.parse(pod(owner, 0, "Failed", 1))]) is None
 
 
 def test_a_finished_pod_is_drained_but_cannot_exit():
     owner = job(on("*", "RestartJob"))
     pods = [Pod.parse(pod(owner, 0, "Succeeded", 0))]
-    assert foresee(Scenario(node="node"), Job.parse(owner), pods)["action"] == "RestartJob"
-    assert foresee(Scenario(exit_code=1), Job.parse(owner), pods) is None
+    assert forecast(Scenario(node="node"), Job.parse(owner), pods)["action"] == "RestartJob"
+    assert forecast(Scenario(exit_code=1), Job.parse(owner), pods) is None
 
 
 def test_the_default_class_stands_in_for_an_unset_or_missing_one():
     high = {"metadata": {"name": "high"}, "value": 9}
     usual = {"metadata": {"name": "usual"}, "value": 5, "globalDefault": True}
-    assert [Priorities([high, usual]).effective(name) for name in ("high", "", "gone")] == [
+    assert [effective_priority(name, [high, usual]) for name in ("high", "", "gone")] == [
         ("high", 9),
         ("usual", 5),
         ("usual", 5),
     ]
-    assert Priorities([high]).effective("gone") == (None, 0)
+    assert effective_priority("gone", [high]) == (None, 0)

@@ -58,4 +58,4 @@ async def main(queue: asyncio.Queue[dict[str, Any]], args: dict[str, Any]) -> No
         spec = importlib.machinery.ModuleSpec(_PACKAGE, None, is_package=True)
         spec.submodule_search_locations = [str(Path(__file__).resolve().parents[4] / "plugins" / "module_utils")]
         sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
-    await importlib.import_module(f"{_PACKAGE}.volcano.source").serve(queue, args)
+    await importlib.import_module(f"{_PACKAGE}.volcano.event_source").serve(queue, args)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..kube.objects import Json, annotations_of, controller_of, dig, is_terminating, labels_of, name_of, namespace_of
-from .resources import is_volcano_job
+from ...kube.objects import Json, annotations_of, controller_of, dig, is_terminating, labels_of
+from .api import Subject, identity_of, is_volcano_job
 
 JOB_NAME = "volcano.sh/job-name"
 _TASK = "volcano.sh/task-spec"
@@ -19,12 +19,7 @@ _INT32_LIMIT = 2**31
 
 
 @dataclass(frozen=True, slots=True)
-class Pod:
-    namespace: str
-    name: str
-    uid: str
-    resource_version: str
-    job: str
+class Pod(Subject):
     job_uid: str
     job_version: int
     task: str
@@ -51,10 +46,7 @@ class Pod:
         containers = status.get("containerStatuses") or []
         every_container = [*(status.get("initContainerStatuses") or []), *containers]
         return cls(
-            namespace=namespace_of(pod),
-            name=name_of(pod),
-            uid=pod["metadata"].get("uid", ""),
-            resource_version=pod["metadata"].get("resourceVersion", ""),
+            *identity_of(pod),
             job=marks[JOB_NAME],
             job_uid=owner.get("uid", ""),
             job_version=int(version),

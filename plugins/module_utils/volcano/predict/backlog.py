@@ -10,8 +10,9 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ..model.api import JobKey
+from ..model.job import Job
 from .cache import Change
-from .job import Job, JobKey
 
 HOLD_SECONDS = 0.5
 

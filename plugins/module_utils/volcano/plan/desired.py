@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..kube.errors import Failure
-from ..kube.names import is_object_name, require_namespace_name
-from ..kube.objects import Json
-from ..kube.selectors import Selector
-from .job import ABORTED, COMPLETED, RUNNING, TERMINATED, Job, JobKey
-from .policies import ABORT_JOB, COMPLETE_JOB, RESTART_JOB, RESUME_JOB, TERMINATE_JOB
+from ...kube.errors import Failure
+from ...kube.names import is_object_name, require_namespace_name
+from ...kube.objects import Json
+from ...kube.selectors import Selector
+from ..model.api import JobKey
+from ..model.command import Action
+from ..model.job import Job, Phase
 
 RESTARTED = "restarted"
 # For each state: the Command that leads there, and the phase that it stands for.
 STATES = {
-    "suspended": (ABORT_JOB, ABORTED),
-    "running": (RESUME_JOB, RUNNING),
-    RESTARTED: (RESTART_JOB, RUNNING),
-    "terminated": (TERMINATE_JOB, TERMINATED),
-    "completed": (COMPLETE_JOB, COMPLETED),
+    "suspended": (Action.ABORT_JOB, Phase.ABORTED),
+    "running": (Action.RESUME_JOB, Phase.RUNNING),
+    RESTARTED: (Action.RESTART_JOB, Phase.RUNNING),
+    "terminated": (Action.TERMINATE_JOB, Phase.TERMINATED),
+    "completed": (Action.COMPLETE_JOB, Phase.COMPLETED),
 }
 _INHERITED = ("namespace", "state", "token", "force", "wait", "accept_pending")
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class DesiredState:
     namespace: str
     state: str
     name: str | None = None
@@ -46,20 +46,10 @@ class Wish:
 
     @property
     def spends_retry(self) -> bool:
-        return self.action in (RESUME_JOB, RESTART_JOB)
+        return self.action in (Action.RESUME_JOB, Action.RESTART_JOB)
 
 
-def parse_wishes(params: Json) -> list[Wish]:
-    if params["jobs"] is None:
-        return [_wish(params, "")]
-    inherited = {key: params[key] for key in _INHERITED}
-    return [
-        _wish(item | {key: value for key, value in inherited.items() if item[key] is None}, f"Item {index}: ")
-        for index, item in enumerate(params["jobs"])
-    ]
-
-
-def _wish(options: Json, where: str) -> Wish:
+def _state(options: Json, where: str) -> DesiredState:
     name, selector, token = options["name"], options["label_selector"], options["token"] or ""
     for required in ("namespace", "state"):
         if not options[required]:
@@ -75,19 +65,23 @@ def _wish(options: Json, where: str) -> Wish:
         raise Failure(f"{where}state restarted needs a token, so that a rerun does not restart again. Set one.")
     modes = {key: bool(options[key]) for key in ("force", "wait", "accept_pending")}
     token = token if options["state"] == RESTARTED else ""
-    return Wish(options["namespace"], options["state"], name, Selector.parse(selector), token, **modes)
+    return DesiredState(options["namespace"], options["state"], name, Selector.parse(selector), token, **modes)
 
 
-class Wishes:
-    def __init__(self, wishes: Sequence[Wish]) -> None:
-        self.named: dict[JobKey, list[Wish]] = defaultdict(list)
-        self.selecting = [wish for wish in wishes if wish.name is None]
-        self.namespaces = sorted({wish.namespace for wish in wishes})
-        for wish in wishes:
-            if wish.name is not None:
-                self.named[wish.namespace, wish.name].append(wish)
+class DesiredStates:
+    def __init__(self, params: Json) -> None:
+        states = [_state(params, "")] if params["jobs"] is None else []
+        for index, item in enumerate(params["jobs"] or ()):
+            inherited = {key: params[key] for key in _INHERITED if item[key] is None}
+            states.append(_state(item | inherited, f"Item {index}: "))
+        self.named: dict[JobKey, list[DesiredState]] = defaultdict(list)
+        self.selecting = [desired for desired in states if desired.name is None]
+        self.namespaces = sorted({desired.namespace for desired in states})
+        for desired in states:
+            if desired.name is not None:
+                self.named[desired.namespace, desired.name].append(desired)
 
-    def about(self, job: Job) -> list[Wish]:
+    def about(self, job: Job) -> list[DesiredState]:
         """Those that name the job come first."""
-        selecting = (w for w in self.selecting if w.namespace == job.namespace and w.selector.matches(job.labels))
+        selecting = (s for s in self.selecting if s.namespace == job.namespace and s.selector.matches(job.labels))
         return [*self.named.get(job.key, ()), *selecting]

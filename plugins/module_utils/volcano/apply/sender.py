@@ -6,14 +6,14 @@ import secrets
 from collections.abc import Callable
 from enum import Enum, auto
 
-from ..kube.client import Client
-from ..kube.errors import ApiError, Failure, may_have_landed
-from ..kube.objects import Json
-from ..kube.transport import Request
-from .command import Command, command_manifest
-from .job import Job
-from .resources import COMMANDS, VOLCANO_JOBS
-from .tokens import Claim, claim_on, claim_patch
+from ...kube.client import Client
+from ...kube.errors import ApiError, Failure, may_have_landed
+from ...kube.objects import Json
+from ...kube.transport import Request
+from ..model.api import COMMANDS, VOLCANO_JOBS
+from ..model.command import Command, command_manifest
+from ..model.job import Job
+from ..plan.tokens import Claim, claim_on, claim_patch
 
 
 class Delivery(Enum):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
-from .duration import delay_seconds
+from ..model.command import Action
+from ..model.job import Job, Policy
 from .events import COMMAND_ISSUED, OUT_OF_SYNC, POD_EVICTED, POD_FAILED, POD_PENDING, POD_RUNNING, Event
-from .job import Job, Policy
-
-SYNC_JOB, ABORT_JOB, RESUME_JOB = "SyncJob", "AbortJob", "ResumeJob"
-TERMINATE_JOB, COMPLETE_JOB, RESTART_JOB = "TerminateJob", "CompleteJob", "RestartJob"
-RESTART_TASK, RESTART_POD, RESTART_PARTITION = "RestartTask", "RestartPod", "RestartPartition"
 
 _INTERNAL_EVENTS = (OUT_OF_SYNC, COMMAND_ISSUED, POD_RUNNING)
 # The later events, of a pod with the same name, that stop the timer of a delayed action.
@@ -19,6 +16,10 @@ _CANCELLED_BY = {
     POD_FAILED: (POD_RUNNING,),
     POD_EVICTED: (POD_RUNNING,),
 }
+# A timeout is a duration as Go writes it, such as 1h30m.
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})")
+_WHOLE = re.compile(rf"[+-]?(?:0|(?:{_PART.pattern})+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +36,28 @@ def choose(event: Event, job: Job) -> Choice:
     if event.action:
         return Choice(event.action, "command")
     if event.name in _INTERNAL_EVENTS:
-        return Choice(SYNC_JOB, "internal_event")
+        return Choice(Action.SYNC_JOB, "internal_event")
     if event.job_uid and job.uid and event.job_uid != job.uid:
-        return Choice(SYNC_JOB, "foreign_pod")
+        return Choice(Action.SYNC_JOB, "foreign_pod")
     if event.job_version < job.version:
-        return Choice(SYNC_JOB, "stale_version")
+        return Choice(Action.SYNC_JOB, "stale_version")
     task = job.task(event.task)
     for decided_by, policies in (("task_policy", task.policies if task else ()), ("job_policy", job.policies)):
         if policy := next((policy for policy in policies if _matches(policy, event)), None):
             delay = 0.0 if policy.timeout is None else delay_seconds(str(policy.timeout))
             return Choice(policy.action, decided_by, policy, delay, _CANCELLED_BY.get(event.name, ()) if delay else ())
-    return Choice(SYNC_JOB, "no_policy")
+    return Choice(Action.SYNC_JOB, "no_policy")
 
 
 def _matches(policy: Policy, event: Event) -> bool:
     named = bool(event.name) and (event.name in policy.events or "*" in policy.events)
     return (named and (event.name != POD_PENDING or policy.timeout is not None)) or policy.exit_code == event.exit_code
+
+
+def delay_seconds(text: str) -> float | None:
+    """How long a timer set to this duration runs. None if it is no duration."""
+    if not _WHOLE.fullmatch(text):
+        return None
+    if text.startswith("-"):
+        return 0.0
+    return float(sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text)))

@@ -11,8 +11,8 @@ import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ..kube.objects import PREFIX, Json, format_time, parse_time
-from .job import Job
+from ...kube.objects import PREFIX, Json, format_time, parse_time
+from ..model.job import Job
 
 _KEY_PREFIX = f"{PREFIX}restart-"
 
@@ -30,12 +30,12 @@ def claim_key(token: str) -> str:
 
 
 def claim_on(job: Job, token: str) -> Claim | None:
-    text = job.marks.get(claim_key(token))
+    text = job.annotations.get(claim_key(token))
     return None if text is None else _parse(text)
 
 
 def claims_on(job: Job) -> list[Claim]:
-    return [_parse(text) for key, text in job.marks.items() if key.startswith(_KEY_PREFIX)]
+    return [_parse(text) for key, text in job.annotations.items() if key.startswith(_KEY_PREFIX)]
 
 
 def _parse(text: str) -> Claim:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .command import Command
-from .job import Job, JobKey
-from .pod import Pod
-from .pod_group import PodGroup
-from .tally import Tally
+from ..model.api import Subject
+from ..model.command import Command
+from ..model.job import Job
+from ..model.pod import Pod
+from ..model.pod_counts import PodCounts
+from ..model.pod_group import PodGroup
 
 POD_FAILED, POD_EVICTED, POD_PENDING, POD_RUNNING = "PodFailed", "PodEvicted", "PodPending", "PodRunning"
 TASK_COMPLETED, TASK_FAILED = "TaskCompleted", "TaskFailed"
@@ -18,8 +19,6 @@ NAMELESS = ""
 
 NOTABLE_EVENTS = (POD_FAILED, POD_EVICTED, TASK_COMPLETED, TASK_FAILED, UNKNOWN, COMMAND_ISSUED)
 EVENTS = (*NOTABLE_EVENTS, OUT_OF_SYNC, POD_PENDING, POD_RUNNING)
-
-Subject = Job | Pod | PodGroup | Command
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +35,8 @@ class Event:
     action: str = ""
 
 
-def job_key_of(subject: Subject) -> JobKey:
-    return subject.key if isinstance(subject, Job) else (subject.namespace, subject.job)
-
-
-def derive(old: Subject | None, new: Subject | None, job: Job, tally: Tally) -> Event | None:
-    """None stands for an object that does not exist. `tally` counts the job's pods after the change."""
+def derive(old: Subject | None, new: Subject | None, job: Job, counts: PodCounts) -> Event | None:
+    """None stands for an object that does not exist. `counts` counts the job's pods after the change."""
     if old and new and new.resource_version and old.resource_version == new.resource_version:
         return None
     match old, new:
@@ -58,16 +53,16 @@ def derive(old: Subject | None, new: Subject | None, job: Job, tally: Tally) -> 
         case Pod() as pod, None:
             return pod_event(pod, POD_EVICTED)
         case Pod(phase=was), Pod() as pod:
-            return pod_event(pod, _on_entering(pod, job, tally) if pod.phase != was else _on_staying(pod, job, tally))
+            return pod_event(pod, _on_entering(pod, job, counts) if pod.phase != was else _on_staying(pod, job, counts))
     return None
 
 
-def latest_event(pod: Pod, job: Job, tally: Tally) -> Event:
+def latest_event(pod: Pod, job: Job, counts: PodCounts) -> Event:
     """The event that a pod's present state stands for. Events are transitions, so this is an approximation."""
     if pod.terminating:
         return pod_event(pod, POD_EVICTED)
-    failing = _on_staying(pod, job, tally) == TASK_FAILED
-    return pod_event(pod, TASK_FAILED if failing else _on_entering(pod, job, tally))
+    failing = _on_staying(pod, job, counts) == TASK_FAILED
+    return pod_event(pod, TASK_FAILED if failing else _on_entering(pod, job, counts))
 
 
 def pod_event(pod: Pod, name: str) -> Event:
@@ -83,15 +78,15 @@ def pod_event(pod: Pod, name: str) -> Event:
     )
 
 
-def _on_entering(pod: Pod, job: Job, tally: Tally) -> str:
+def _on_entering(pod: Pod, job: Job, counts: PodCounts) -> str:
     if pod.phase == "Succeeded":
-        task, key = job.task(pod.task), (pod.task, pod.phase)
-        return TASK_COMPLETED if task and 0 < task.replicas <= tally.staying[key] + tally.leaving[key] else OUT_OF_SYNC
+        task, done = job.task(pod.task), (counts.staying + counts.leaving)[pod.task, pod.phase]
+        return TASK_COMPLETED if task and 0 < task.replicas <= done else OUT_OF_SYNC
     return {"Failed": POD_FAILED, "Running": POD_RUNNING, "Pending": POD_PENDING}.get(pod.phase, OUT_OF_SYNC)
 
 
-def _on_staying(pod: Pod, job: Job, tally: Tally) -> str:
+def _on_staying(pod: Pod, job: Job, counts: PodCounts) -> str:
     task = job.task(pod.task)
     if pod.phase not in ("Pending", "Running") or not task or not task.replicas or task.max_retry is None:
         return OUT_OF_SYNC
-    return TASK_FAILED if tally.restarts[pod.task] >= task.max_retry else OUT_OF_SYNC
+    return TASK_FAILED if counts.restarts[pod.task] >= task.max_retry else OUT_OF_SYNC

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from ..kube.errors import Failure
-from ..kube.objects import Json, dig
-from .command import Command
-from .events import COMMAND_ISSUED, EVENTS, UNKNOWN, Event, Subject, derive, job_key_of
-from .job import Job
-from .pod import Pod
-from .pod_group import PodGroup
+from ...kube.errors import Failure
+from ...kube.objects import Json, dig
+from ..model.api import Subject, is_volcano_job
+from ..model.command import Command
+from ..model.job import Job
+from ..model.pod import Pod
+from ..model.pod_counts import PodCounts
+from ..model.pod_group import PodGroup
+from .events import COMMAND_ISSUED, EVENTS, UNKNOWN, Event, derive
 from .prediction import no_event, predict
-from .resources import is_volcano_job
-from .tally import Tally
 
 _PARSERS: Mapping[str, Callable[[Json], Subject | None]] = {
     "Job": lambda obj: Job.parse(obj) if is_volcano_job(obj) else None,
@@ -36,19 +36,19 @@ def volcano_action(
         raise Failure("The input is not a Job of batch.volcano.sh/v1alpha1. Pipe the whole job into the filter.")
     members = None if pods is None else _members(pods, parsed)
     if old is None and new is None:
-        tally = parsed.tally if members is None else Tally.of(members)
-        return predict(_named_event(event, details, parsed), parsed, tally).as_json()
+        counts = parsed.counts if members is None else PodCounts.of(members)
+        return predict(_named_event(event, details, parsed), parsed, counts).as_json()
     if event is not None or details:
         raise Failure("Give either an event with its details, or old and new objects.")
     if old is not None and new is not None and dig(old, "kind") != dig(new, "kind"):
         raise Failure("old and new are of different kinds. Give two versions of one object.")
     before, after = (None if obj is None else _subject(obj, name) for name, obj in (("old", old), ("new", new)))
     subject = before if new is None else after
-    if subject is None or job_key_of(subject) != parsed.key:
+    if subject is None or subject.key != parsed.key:
         return no_event(parsed)
-    tally = _tally_after(before, after, parsed, members)
-    derived = derive(before, after, parsed, tally)
-    return predict(derived, parsed, tally).as_json() if derived else no_event(parsed)
+    counts = _counts_after(before, after, parsed, members)
+    derived = derive(before, after, parsed, counts)
+    return predict(derived, parsed, counts).as_json() if derived else no_event(parsed)
 
 
 def _subject(obj: Any, where: str) -> Subject | None:
@@ -95,15 +95,15 @@ def _members(pods: Any, job: Job) -> list[Pod]:
     if not isinstance(pods, list):
         raise Failure("pods is not a list. Give the job's pods as the cluster returns them.")
     parsed = (_subject(pod, f"pods[{index}]") for index, pod in enumerate(pods))
-    return [pod for pod in parsed if isinstance(pod, Pod) and job_key_of(pod) == job.key]
+    return [pod for pod in parsed if isinstance(pod, Pod) and pod.key == job.key]
 
 
-def _tally_after(before: Subject | None, after: Subject | None, job: Job, members: list[Pod] | None) -> Tally:
+def _counts_after(before: Subject | None, after: Subject | None, job: Job, members: list[Pod] | None) -> PodCounts:
     old, new = (pod if isinstance(pod, Pod) else None for pod in (before, after))
     if members is None:
-        return job.tally.moved(old, new)
+        return job.counts.moved(old, new)
     changed = {pod.name for pod in (old, new) if pod}
-    return Tally.of(pod for pod in members if pod.name not in changed).moved(None, new)
+    return PodCounts.of(pod for pod in members if pod.name not in changed).moved(None, new)
 
 
 def _named_event(name: Any, details: Json, job: Job) -> Event:

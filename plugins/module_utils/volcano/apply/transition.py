@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ..kube.errors import Failure
-from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
-from .command import Command, command_name
-from .job import COMPLETED, COMPLETING, PENDING, RESTARTING, TERMINATED, TERMINATING, Job
-from .plan import Move, Step, judge, plan, under_way
+from ...kube.errors import Failure
+from ...task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from ..model.command import Command, command_name
+from ..model.job import Job, Phase
+from ..plan.decisions import Move, Step, judge, plan, under_way
+from ..plan.desired import DesiredState
+from ..plan.tokens import claim_on
+from ..read.snapshot import Snapshot
 from .sender import Delivery, Sender
-from .tokens import claim_on
-from .wishes import Wish
 
 CHANGED = "changed"
 # How long a Command whose reply was lost has to show itself, or its effect.
@@ -22,12 +23,13 @@ UNSURE_SECONDS = 30
 
 
 @dataclass(slots=True)
-class Errand:
-    wish: Wish
+class Transition:
+    sender: Sender
+    desired: DesiredState
     # As first read, and as last read.
     found: Job
     job: Job
-    # Empty while the errand is open.
+    # Empty while the transition is open.
     outcome: str = ""
     reason: str = ""
     delivery: Delivery | None = None
@@ -42,64 +44,65 @@ class Errand:
     def wrote(self) -> bool:
         return self.claimed or self.delivery in (Delivery.SENT, Delivery.UNSURE)
 
-    def advance(self, sender: Sender, job: Job | None, pending: Sequence[Command], now: datetime) -> None:
+    def advance(self, snapshot: Snapshot, now: datetime) -> None:
         """Act on a fresh look at the job."""
+        job, pending = snapshot.jobs.get(self.job.key), snapshot.pending(self.job.key)
         if job is None or job.uid != self.found.uid:
             # ttlSecondsAfterFinished can remove a job as soon as it arrives.
-            arrived = (self.job.phase, self.wish.goal) in ((TERMINATING, TERMINATED), (COMPLETING, COMPLETED))
-            self._finish(sender, Move(Step.DONE if arrived else Step.REFUSE, "It was deleted meanwhile."))
+            arrived = self.desired.goal in Phase.FINAL and Phase.ENDS.get(self.job.phase) == self.desired.goal
+            self._finish(Move(Step.DONE if arrived else Step.REFUSE, "It was deleted meanwhile."))
             return
         self.job = job
         if self._retry_count_before is None:
-            self._begin(sender, pending, now)
+            self._begin(pending, now)
         else:
-            self._follow(sender, pending, self._retry_count_before)
+            self._follow(pending, self._retry_count_before)
 
-    def give_up(self, sender: Sender, why: str) -> None:
-        self._finish(sender, Move(Step.REFUSE, f"{why} {self._standing()}"))
+    def give_up(self, why: str) -> None:
+        self._finish(Move(Step.REFUSE, f"{why} {self._standing()}"))
 
-    def _begin(self, sender: Sender, pending: Sequence[Command], now: datetime) -> None:
-        wish = self.wish
-        move = plan(wish, self.job, pending, now)
+    def _begin(self, pending: Sequence[Command], now: datetime) -> None:
+        desired = self.desired
+        move = plan(desired, self.job, pending, now)
         if move.step is Step.HOLD:
             return
         if move.step not in (Step.SEND, Step.FOLLOW):
-            self._finish(sender, move)
+            self._finish(move)
             return
         try:
             if move.claims:
-                claimed = sender.claim(self.job, wish.token, lambda job: plan(wish, job, pending, now) == move)
+                claimed = self.sender.claim(self.job, desired.token, lambda j: plan(desired, j, pending, now) == move)
                 if claimed is None:
                     return
                 self.job, self.claimed = claimed, True
             if move.step is Step.SEND:
-                self.delivery, self._unsure_since = sender.send(self.job, wish.action), time.monotonic()
-                self._command = command_name(self.job, wish.action)
+                self.delivery, self._unsure_since = self.sender.send(self.job, desired.action), time.monotonic()
+                self._command = command_name(self.job, desired.action)
             else:
-                self._command = next((command.name for command in pending if command.action == wish.action), None)
+                self._command = next((command.name for command in pending if command.action == desired.action), None)
         except Failure as failure:
-            kept = self._release(sender, sender.run_id) if move.claims else ""
-            self._finish(sender, Move(Step.REFUSE, f"{failure}{kept}"))
+            kept = self._release(self.sender.run_id) if move.claims else ""
+            self._finish(Move(Step.REFUSE, f"{failure}{kept}"))
             return
-        claim = claim_on(self.job, wish.token) if wish.token else None
+        claim = claim_on(self.job, desired.token) if desired.token else None
         self._retry_count_before, self.reason = claim.retry_count if claim else self.job.retry_count, move.reason
-        if not wish.wait and self.delivery is not Delivery.UNSURE:
+        if not desired.wait and self.delivery is not Delivery.UNSURE:
             self._succeed()
 
-    def _follow(self, sender: Sender, pending: Sequence[Command], retry_count_before: int) -> None:
+    def _follow(self, pending: Sequence[Command], retry_count_before: int) -> None:
         still_pending = any(command.name == self._command for command in pending)
         if self.delivery is Delivery.UNSURE:
-            if still_pending or under_way(self.wish, self.job, retry_count_before):
+            if still_pending or under_way(self.desired, self.job, retry_count_before):
                 self.delivery = Delivery.SENT
             elif time.monotonic() - self._unsure_since > UNSURE_SECONDS:
-                self.give_up(sender, f"Gave up after {UNSURE_SECONDS} s.")
+                self.give_up(f"Gave up after {UNSURE_SECONDS} s.")
                 return
         if not still_pending and self.delivery is not Delivery.UNSURE:
             self._command = None
-        verdict = judge(self.wish, self.job, retry_count_before)
+        verdict = judge(self.desired, self.job, retry_count_before)
         if verdict.step is not Step.FOLLOW:
-            self._finish(sender, verdict)
-        elif not self.wish.wait and self.delivery is Delivery.SENT:
+            self._finish(verdict)
+        elif not self.desired.wait and self.delivery is Delivery.SENT:
             self._succeed()
 
     def _standing(self) -> str:
@@ -107,24 +110,25 @@ class Errand:
         if before is None:
             return f"It is {phase}, and was sent no Command."
         if self.delivery is Delivery.UNSURE:
-            retry = "use a new token" if self.wish.token else "run again"
+            retry = "use a new token" if self.desired.token else "run again"
             return f"The request for its Command got no clear reply, and it is still {phase}. If it stays so, {retry}."
         if self._command:
             return f"It is still {phase}. Check that Volcano's controller manager is running."
-        if phase == PENDING and judge(replace(self.wish, accept_pending=True), self.job, before).step is Step.DONE:
+        lenient = replace(self.desired, accept_pending=True)
+        if phase == Phase.PENDING and judge(lenient, self.job, before).step is Step.DONE:
             return "It is Pending, and waits for the scheduler. Set accept_pending if that will do."
-        if under_way(self.wish, self.job, before) or phase == RESTARTING:
+        if under_way(self.desired, self.job, before) or phase == Phase.RESTARTING:
             return f"It is still {phase}. Look at its pods, or raise wait_timeout."
         return f"It is still {phase}, though no Command is pending. See its events for the cause."
 
     def _succeed(self) -> None:
         self.outcome = CHANGED if self.wrote else UNCHANGED
 
-    def _finish(self, sender: Sender, move: Move) -> None:
-        """Close the errand, leaving no Command of ours behind to fire later."""
+    def _finish(self, move: Move) -> None:
+        """Close the transition, leaving no Command of ours behind to fire later."""
         names = (self._command or "", self.job.name)
         try:
-            note = self._withdraw(sender, self._command) if self._command else ""
+            note = self._withdraw(self._command) if self._command else ""
         except Failure as failure:
             move, note = Move(Step.REFUSE, move.reason), f" Its Command may still fire; delete it. {failure}"
         if move.step is Step.DONE:
@@ -134,22 +138,22 @@ class Errand:
             self.outcome = SKIPPED if move.step is Step.SKIP else FAILED
             self.reason = without_name(f"{move.reason}{note}".strip(), *filter(None, names))
 
-    def _withdraw(self, sender: Sender, name: str) -> str:
-        command = sender.find(self.job.namespace, name)
+    def _withdraw(self, name: str) -> str:
+        command = self.sender.find(self.job.namespace, name)
         if command and not command.sent_by:
             return " The pending Command is not ours, and stays."
-        if command and self.delivery is Delivery.SENT and command.sent_by != sender.run_id and self.wish.token:
+        if command and self.delivery is Delivery.SENT and command.sent_by != self.sender.run_id and self.desired.token:
             # Volcano has taken ours, and a later run reused the name. Freeing the token could restart the job twice.
             command = None
-        if command is None or not sender.withdraw(command):
+        if command is None or not self.sender.withdraw(command):
             return "" if self.delivery is Delivery.UNSURE else " Its Command is gone, and may yet take effect."
         self.delivery = None
-        kept = self._release(sender, sender.run_id, command.sent_by) if self.wish.token else ""
+        kept = self._release(self.sender.run_id, command.sent_by) if self.desired.token else ""
         return f" The Command was withdrawn.{kept}"
 
-    def _release(self, sender: Sender, *run_ids: str) -> str:
+    def _release(self, *run_ids: str) -> str:
         try:
-            sender.release(self.found, self.wish.token, *run_ids)
+            self.sender.release(self.found, self.desired.token, *run_ids)
         except Failure:
             return " The token may stay spent; if so, use a new one."
         self.claimed = False

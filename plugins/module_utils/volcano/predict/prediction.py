@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 
-from ..kube.objects import Json
+from ...kube.objects import Json
+from ..model.job import Job
+from ..model.pod_counts import PodCounts
 from .events import POD_EVICTED, POD_FAILED, Event
-from .job import Job
 from .phases import Effect, effect_of
 from .policies import Choice, choose
-from .tally import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +41,13 @@ class Prediction:
         }
 
 
-def predict(event: Event, job: Job, tally: Tally) -> Prediction:
-    """`tally` counts the job's pods after the event."""
+def predict(event: Event, job: Job, counts: PodCounts) -> Prediction:
+    """`counts` counts the job's pods after the event."""
     choice = choose(event, job)
     if event.name == POD_EVICTED and job.phase in ("Pending", "Running"):
         # A sync replaces the pod before it counts.
-        tally = tally.with_new_pod(event.task)
-    return Prediction(job, event, choice, effect_of(choice.action, job, tally, event))
+        counts = counts.with_new_pod(event.task)
+    return Prediction(job, event, choice, effect_of(choice.action, job, counts, event))
 
 
 def no_event(job: Job) -> Json:

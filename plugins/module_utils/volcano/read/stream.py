@@ -8,25 +8,24 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from ..kube.client import Client, Selection
-from ..kube.errors import ApiError, Failure
-from ..kube.objects import Json, version_of
-from ..kube.resources import PODS, VOLCANO_POD_GROUPS
-from ..kube.transport import backoff
-from ..kube.watch import Watch
-from .backlog import Backlog
-from .cache import Change, ControllerCache
-from .command import Command
-from .events import Subject, job_key_of
-from .job import Job, JobKey
-from .pod import JOB_NAME, Pod
-from .pod_group import PodGroup
-from .prediction import Prediction
-from .resources import COMMANDS, VOLCANO_JOBS, requiring_volcano
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError, Failure
+from ...kube.objects import Json, version_of
+from ...kube.resources import PODS, VOLCANO_POD_GROUPS
+from ...kube.transport import backoff
+from ...kube.watch import Watch
+from ..model.api import COMMANDS, VOLCANO_JOBS, JobKey, Subject, requiring_volcano
+from ..model.command import Command
+from ..model.job import Job
+from ..model.pod import JOB_NAME, Pod
+from ..model.pod_group import PodGroup
+from ..predict.backlog import Backlog
+from ..predict.cache import Change, ControllerCache
+from ..predict.prediction import Prediction
 
 WATCH_SECONDS = 300
 _TICK_SECONDS = 0.05
@@ -70,7 +69,7 @@ class Stream:
         # Changes whose job had yet to arrive when the watches ended.
         self._early: list[Change] = []
         self._refusals_left = 0
-        self._feeds = [feed for name in namespaces for feed in _feeds_of(name)] if namespaces else _feeds_of(None)
+        self._feeds = [feed for name in namespaces or [""] for feed in _feeds_of(name)]
 
     def run(self) -> None:
         """Until `stop` is set. Only a failure of the first list, or a permission that stays missing, is raised."""
@@ -123,7 +122,8 @@ class Stream:
 
         with ExitStack() as stack:
             threads = []
-            watches = [self._open(feed, stack) for feed in self._feeds]
+            opening = (Watch(self._client, feed.selection, feed.version, WATCH_SECONDS) for feed in self._feeds)
+            watches = [stack.enter_context(closing(watch)) for watch in opening]
             self._refusals_left = _MOST_REFUSALS
             while self._early:
                 self._backlog.add(self._early.pop(0), time.monotonic())
@@ -138,18 +138,13 @@ class Stream:
         if errors:
             raise next((error for error in errors if isinstance(error, ApiError)), errors[0])
 
-    def _open(self, feed: _Feed, stack: ExitStack) -> Watch:
-        watch = Watch(self._client, feed.selection, feed.version, WATCH_SECONDS)
-        stack.callback(watch.close)
-        return watch
-
     def _digest(self, inbox: queue.SimpleQueue[Change], *, last: bool) -> None:
         for _ in range(inbox.qsize()):
             self._backlog.add(inbox.get_nowait(), time.monotonic())
         until = math.inf if last else time.monotonic()
         jobless: set[JobKey] = set()
         while change := self._backlog.pop(until):
-            key = job_key_of(change.subject)
+            key = change.subject.key
             if last and (key in jobless or not (isinstance(change.subject, Job) or self._cache.knows_job(key))):
                 # Cached now, it would give no event, and neither a replay nor a list would bring it back.
                 jobless.add(key)
@@ -166,7 +161,7 @@ class Stream:
         return prediction
 
 
-def _feeds_of(namespace: str | None) -> list[_Feed]:
+def _feeds_of(namespace: str) -> list[_Feed]:
     # Jobs are listed last, so that the job of everything else is known.
     return [
         _Feed(Selection(COMMANDS, namespace), Command.parse),

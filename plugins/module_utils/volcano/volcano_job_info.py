@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Sequence
 
 from ..kube.client import Client, Selection
 from ..kube.errors import ApiError, Failure
@@ -12,22 +11,18 @@ from ..kube.names import is_label_value, is_object_name
 from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json
 from ..kube.resources import NODES, PODS, PRIORITY_CLASSES, VOLCANO_POD_GROUPS
-from ..kube.scope import scan_namespaces
 from ..kube.selectors import Selector
 from ..task.text import printable, table
-from .command import Command
-from .events import UNKNOWN, Event, job_key_of, latest_event
-from .job import Job, JobKey
-from .pod import JOB_NAME, Pod
-from .pod_group import PodGroup, group_of_job
-from .prediction import predict
-from .priority import Priorities
-from .resources import COMMANDS, VOLCANO_JOBS, requiring_volcano
-from .tally import Tally
-from .what_if import Scenario, foresee
-
-T = TypeVar("T")
-Member = TypeVar("Member", Pod, Command)
+from .model.api import COMMANDS, VOLCANO_JOBS
+from .model.command import Command
+from .model.job import Job
+from .model.pod import JOB_NAME, Pod
+from .model.pod_counts import PodCounts
+from .model.pod_group import PodGroup, effective_priority, group_of_job
+from .predict.events import UNKNOWN, Event, latest_event
+from .predict.prediction import predict
+from .predict.what_if import Scenario, forecast
+from .read.snapshot import by_job
 
 
 def describe_jobs(client: Client, params: Json) -> Json:
@@ -36,51 +31,32 @@ def describe_jobs(client: Client, params: Json) -> Json:
         raise Failure(f"{name!r} cannot be the name of a job. Give one name, or use label_selector.")
     Selector.parse(selector)
     scenario = None if params["what_if"] is None else Scenario.parse(params["what_if"])
-    namespaces = _namespaces(client, params)
+    scope = params["namespaces"], params["namespace_selector"]
+    namespaces = [""] if scope == (None, None) else require_namespaces(client, *scope)
 
-    def scan(selection: Selection, parse: Callable[[Json], T | None]) -> list[T]:
-        if namespaces is None:
-            return client.scan(selection, parse).items
-        return scan_namespaces(client, selection, namespaces, parse)
-
-    with requiring_volcano():
-        jobs = scan(Selection(VOLCANO_JOBS, labels=selector, fields=name and f"metadata.name={name}"), Job.parse)
-        commands = _by_job(scan(Selection(COMMANDS), Command.parse))
-        groups = {(each.namespace, each.name): each for each in scan(Selection(VOLCANO_POD_GROUPS), PodGroup.parse)}
+    selected = Selection(VOLCANO_JOBS, labels=selector, fields=name and f"metadata.name={name}")
+    jobs = [job for _, [job] in sorted(by_job(client, selected, namespaces, Job.parse).items())]
+    commands = by_job(client, Selection(COMMANDS), namespaces, Command.parse)
+    of_jobs = by_job(client, Selection(VOLCANO_POD_GROUPS), namespaces, PodGroup.parse).values()
+    groups = {(group.namespace, group.name): group for of_job in of_jobs for group in of_job}
     own_pods = f"{JOB_NAME}={name}" if name and is_label_value(name) else JOB_NAME
-    pods = _by_job(scan(Selection(PODS, labels=own_pods), Pod.parse))
-    priorities = _priorities(client)
+    pods = by_job(client, Selection(PODS, labels=own_pods), namespaces, Pod.parse)
+    classes = _priority_classes(client)
 
-    jobs.sort(key=lambda job: job.key)
-    described = [
-        _describe(job, pods[job.key], commands[job.key], group_of_job(job, groups), priorities) for job in jobs
-    ]
+    described = [_describe(job, pods[job.key], commands[job.key], group_of_job(job, groups), classes) for job in jobs]
     if scenario is None:
-        return {"jobs": described, "text": _overview(described)}
+        return {"jobs": described, "text": _jobs_text(described)}
     if name and not jobs:
         raise Failure(f"There is no Volcano Job {name!r} to ask about. Correct its name.")
-    affected = [outcome for job in jobs if (outcome := foresee(scenario, job, pods[job.key]))]
+    affected = [outcome for job in jobs if (outcome := forecast(scenario, job, pods[job.key]))]
     if not affected:
         _require_subjects(client, scenario, jobs, [pod for job in jobs for pod in pods[job.key]])
-    return {"jobs": described, "what_if": affected, "text": _forecast(affected, len(jobs))}
+    return {"jobs": described, "what_if": affected, "text": _forecast_text(affected, len(jobs))}
 
 
-def _namespaces(client: Client, params: Json) -> list[str] | None:
-    if params["namespaces"] is None and params["namespace_selector"] is None:
-        return None
-    return require_namespaces(client, params["namespaces"], params["namespace_selector"])
-
-
-def _by_job(members: Iterable[Member]) -> dict[JobKey, list[Member]]:
-    grouped: dict[JobKey, list[Member]] = defaultdict(list)
-    for member in members:
-        grouped[job_key_of(member)].append(member)
-    return grouped
-
-
-def _priorities(client: Client) -> Priorities | None:
+def _priority_classes(client: Client) -> list[Json] | None:
     try:
-        return Priorities(client.list_all(Selection(PRIORITY_CLASSES)))
+        return client.list_all(Selection(PRIORITY_CLASSES))
     except ApiError as error:
         if error.forbidden:  # an identity that is bound to its namespaces still gets all the rest
             return None
@@ -88,11 +64,16 @@ def _priorities(client: Client) -> Priorities | None:
 
 
 def _describe(
-    job: Job, pods: Sequence[Pod], commands: Sequence[Command], group: PodGroup | None, priorities: Priorities | None
+    job: Job, pods: Sequence[Pod], commands: Sequence[Command], group: PodGroup | None, classes: list[Json] | None
 ) -> Json:
-    tally = Tally.of(pods)
-    priority_class, priority = priorities.effective(job.priority_class) if priorities else (None, None)
+    counts = PodCounts.of(pods)
+    priority_class, priority = (None, None) if classes is None else effective_priority(job.priority_class, classes)
     split = group is not None and group.phase == UNKNOWN
+
+    def latest(pod: Pod) -> Json:
+        after = counts.moved(pod, None) if pod.terminating else counts
+        return predict(latest_event(pod, job, counts), job, after).as_json()
+
     return {
         "namespace": job.namespace,
         "name": job.name,
@@ -108,15 +89,9 @@ def _describe(
         "priority_class": priority_class,
         "pod_group": group and group.name,
         "pod_group_phase": group and group.phase,
-        "pod_group_event": predict(Event(UNKNOWN), job, tally).as_json() if split else None,
-        "pending_commands": [
-            {"name": command.name, "action": command.action, "created": command.created} for command in commands
-        ],
-        "pods": [
-            predict(latest_event(pod, job, tally), job, tally.moved(pod, None) if pod.terminating else tally).as_json()
-            | {"pod_phase": pod.phase}
-            for pod in pods
-        ],
+        "pod_group_event": predict(Event(UNKNOWN), job, counts).as_json() if split else None,
+        "pending_commands": [{"name": each.name, "action": each.action, "created": each.created} for each in commands],
+        "pods": [latest(pod) | {"pod_phase": pod.phase} for pod in pods],
     }
 
 
@@ -130,7 +105,7 @@ def _require_subjects(client: Client, scenario: Scenario, jobs: Sequence[Job], p
         raise Failure(f"what_if.node: Node {scenario.node!r} does not exist. Correct its name.")
 
 
-def _overview(jobs: Sequence[Json]) -> list[str]:
+def _jobs_text(jobs: Sequence[Json]) -> list[str]:
     phases = "".join(f", {count} {phase}" for phase, count in Counter(job["phase"] for job in jobs).most_common())
     rows = [
         (
@@ -147,7 +122,7 @@ def _overview(jobs: Sequence[Json]) -> list[str]:
     return [printable(line) for line in (f"{len(jobs)} job(s){phases}", *table(header, rows))]
 
 
-def _forecast(affected: Sequence[Json], total: int) -> list[str]:
+def _forecast_text(affected: Sequence[Json], total: int) -> list[str]:
     rows = [
         (
             f"{outcome['namespace']}/{outcome['job']}",

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .events import Subject, derive, job_key_of
-from .job import Job, JobKey
-from .pod import Pod
-from .pod_group import PodGroup
+from ..model.api import JobKey, Subject
+from ..model.job import Job
+from ..model.pod import Pod
+from ..model.pod_counts import PodCounts
+from ..model.pod_group import PodGroup
+from .events import derive
 from .prediction import Prediction, predict
-from .tally import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,10 @@ class ControllerCache:
     def __init__(self) -> None:
         self._by_uid: dict[str, Subject] = {}
         self._jobs: dict[JobKey, Job] = {}
-        self._tallies: dict[JobKey, Tally] = {}
+        self._counts: dict[JobKey, PodCounts] = {}
 
     def apply(self, change: Change) -> Prediction | None:
-        subject, key = change.subject, job_key_of(change.subject)
+        subject, key = change.subject, change.subject.key
         old, new = self._by_uid.pop(subject.uid, None), None if change.deleted else subject
         if new:
             self._by_uid[new.uid] = new
@@ -38,10 +39,10 @@ class ControllerCache:
             self._jobs[key] = new
         elif isinstance(subject, Job) and key in self._jobs and self._jobs[key].uid == subject.uid:
             del self._jobs[key]
-        job, tally = self._jobs.get(key), self._tallies.get(key) or Tally()
-        if job is None or job.deleting or not (event := derive(old, new, job, tally)):
+        job, counts = self._jobs.get(key), self._counts.get(key) or PodCounts()
+        if job is None or job.deleting or not (event := derive(old, new, job, counts)):
             return None
-        return predict(event, job, tally)
+        return predict(event, job, counts)
 
     def catch_up(self, listed: Sequence[Subject]) -> list[Prediction]:
         """Take on a whole list, and predict for what has changed, by the jobs as they are now."""
@@ -72,7 +73,5 @@ class ControllerCache:
 
     def _count(self, old: Pod | None, new: Pod | None) -> None:
         for pod, move in ((old, (old, None)), (new, (None, new))):
-            if pod:
-                tally = self._tallies.pop(job_key_of(pod), Tally()).moved(*move)
-                if tally.staying or tally.leaving:
-                    self._tallies[job_key_of(pod)] = tally
+            if pod and ((counts := self._counts.pop(pod.key, PodCounts()).moved(*move)).staying or counts.leaving):
+                self._counts[pod.key] = counts

@@ -18,9 +18,9 @@ from ..kube.objects import Json
 from ..kube.selectors import Selector
 from ..kube.transport import Limits
 from ..task.text import printable
-from .events import EVENTS, NOTABLE_EVENTS
-from .prediction import Prediction
-from .stream import Stream
+from .predict.events import EVENTS, NOTABLE_EVENTS
+from .predict.prediction import Prediction
+from .read.stream import Stream
 
 ARGUMENTS: Json = {
     **CONNECTION_ARGS,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ..kube.objects import Json
+from ...kube.objects import Json
 from .pod import Pod
 
 _NO_TASK = ""
@@ -14,7 +14,7 @@ _POD_PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class PodCounts:
     # Both by task and phase. A pod is in one or the other.
     staying: Counter[tuple[str, str]] = field(default_factory=Counter)
     leaving: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -22,23 +22,23 @@ class Tally:
     restarts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, pods: Iterable[Pod]) -> Tally:
-        tally = cls()
+    def of(cls, pods: Iterable[Pod]) -> PodCounts:
+        counts = cls()
         for pod in pods:
-            (tally.leaving if pod.terminating else tally.staying)[pod.task, pod.phase] += 1
+            (counts.leaving if pod.terminating else counts.staying)[pod.task, pod.phase] += 1
             if pod.phase in ("Pending", "Running"):
-                tally.restarts[pod.task] += pod.restarts
-        return tally
+                counts.restarts[pod.task] += pod.restarts
+        return counts
 
     @classmethod
-    def from_status(cls, status: Json) -> Tally:
+    def from_status(cls, status: Json) -> PodCounts:
         """The controller's own count, which knows nothing of container restarts."""
-        tally = cls(leaving=Counter({(_NO_TASK, "Unknown"): max(0, status.get("terminating", 0))}))
+        counts = cls(leaving=Counter({(_NO_TASK, "Unknown"): max(0, status.get("terminating", 0))}))
         for task, entry in (status.get("taskStatusCount") or {}).items():
-            tally.staying.update({(task, phase): count for phase, count in (entry.get("phase") or {}).items()})
+            counts.staying.update({(task, phase): count for phase, count in (entry.get("phase") or {}).items()})
         for phase in _POD_PHASES:
-            tally.staying[_NO_TASK, phase] = max(0, status.get(phase.lower(), 0) - tally.count(phase))
-        return tally
+            counts.staying[_NO_TASK, phase] = max(0, status.get(phase.lower(), 0) - counts.count(phase))
+        return counts
 
     @property
     def terminating(self) -> int:
@@ -47,17 +47,17 @@ class Tally:
     def count(self, *phases: str) -> int:
         return sum(count for (_, phase), count in self.staying.items() if phase in phases)
 
-    def moved(self, old: Pod | None, new: Pod | None) -> Tally:
+    def moved(self, old: Pod | None, new: Pod | None) -> PodCounts:
         """After one pod has come, changed or gone."""
-        before, after = Tally.of([old] if old else []), Tally.of([new] if new else [])
+        before, after = PodCounts.of([old] if old else []), PodCounts.of([new] if new else [])
         if old and not self.staying[old.task, old.phase]:
             # A status may count the pod without naming its task.
             before.staying[_NO_TASK, old.phase] = before.staying.total()
-        return Tally(
+        return PodCounts(
             self.staying - before.staying + after.staying,
             self.leaving - before.leaving + after.leaving,
             self.restarts - before.restarts + after.restarts,
         )
 
-    def with_new_pod(self, task: str) -> Tally:
+    def with_new_pod(self, task: str) -> PodCounts:
         return replace(self, staying=self.staying + Counter([(task, "Pending")]))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
-from ..kube.objects import PREFIX, Json, annotations_of, controller_reference, namespace_of
+from ...kube.objects import PREFIX, Json, annotations_of, controller_reference
+from .api import COMMANDS, VOLCANO_JOBS, Subject, identity_of, is_volcano_job
 from .job import Job
-from .resources import COMMANDS, VOLCANO_JOBS, is_volcano_job
 
 # On the Commands of this collection: the run that sent it.
 SENT_BY = f"{PREFIX}run"
@@ -15,13 +15,14 @@ SENT_BY = f"{PREFIX}run"
 _LONGEST_STEM = 200
 
 
+class Action:
+    SYNC_JOB, ABORT_JOB, RESUME_JOB = "SyncJob", "AbortJob", "ResumeJob"
+    TERMINATE_JOB, COMPLETE_JOB, RESTART_JOB = "TerminateJob", "CompleteJob", "RestartJob"
+    RESTART_TASK, RESTART_POD, RESTART_PARTITION = "RestartTask", "RestartPod", "RestartPartition"
+
+
 @dataclass(frozen=True, slots=True)
-class Command:
-    namespace: str
-    name: str
-    uid: str
-    resource_version: str
-    job: str
+class Command(Subject):
     action: str
     created: str
     sent_by: str
@@ -33,10 +34,7 @@ class Command:
         if not is_volcano_job(target):
             return None
         return cls(
-            namespace=namespace_of(command),
-            name=metadata.get("name", ""),
-            uid=metadata.get("uid", ""),
-            resource_version=metadata.get("resourceVersion", ""),
+            *identity_of({"metadata": {"name": "", **metadata}}),
             job=target.get("name", ""),
             action=command.get("action", ""),
             created=metadata.get("creationTimestamp", ""),

@@ -5,21 +5,24 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
-from ..kube.objects import PREFIX, Json, annotations_of, dig, is_terminating, labels_of, name_of, namespace_of
-from .tally import Tally
+from ...kube.objects import PREFIX, Json, annotations_of, dig, is_terminating, labels_of, name_of
+from .api import Subject, identity_of
+from .pod_counts import PodCounts
 
-PENDING, RUNNING, RESTARTING = "Pending", "Running", "Restarting"
-ABORTING, ABORTED = "Aborting", "Aborted"
-TERMINATING, TERMINATED = "Terminating", "Terminated"
-COMPLETING, COMPLETED, FAILED = "Completing", "Completed", "Failed"
-
-FINAL_PHASES = (COMPLETED, TERMINATED, FAILED)
-_NOT_PENDING = (RUNNING, RESTARTING, ABORTING, ABORTED, TERMINATING, COMPLETING, *FINAL_PHASES)
 _DEFAULT_MAX_RETRY = 3
 
-# A namespace and a name. Volcano finds the job of a pod or a Command by these alone.
-JobKey = tuple[str, str]
+
+class Phase:
+    PENDING, RUNNING, RESTARTING, ABORTING, ABORTED = "Pending", "Running", "Restarting", "Aborting", "Aborted"
+    TERMINATING, TERMINATED, COMPLETING, COMPLETED = "Terminating", "Terminated", "Completing", "Completed"
+    FAILED = "Failed"
+
+    ACTIVE, FINAL = (PENDING, RUNNING), (COMPLETED, TERMINATED, FAILED)
+    # Where each phase ends in which the job waits for its pods to go.
+    ENDS = MappingProxyType({ABORTING: ABORTED, TERMINATING: TERMINATED, COMPLETING: COMPLETED})
+    ALL = (*ACTIVE, RESTARTING, *ENDS, ABORTED, *FINAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class Policy:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class TaskSpec:
     name: str
     replicas: int
     min_available: int
@@ -43,19 +46,15 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
-    namespace: str
-    name: str
-    uid: str
-    resource_version: str
+class Job(Subject):
     labels: Mapping[str, str]
     # The annotations that this collection wrote.
-    marks: Mapping[str, str]
+    annotations: Mapping[str, str]
     deleting: bool
     spec_hash: int
     queue: str
     priority_class: str
-    tasks: tuple[Task, ...]
+    tasks: tuple[TaskSpec, ...]
     policies: tuple[Policy, ...]
     min_available: int
     min_success: int | None
@@ -64,11 +63,7 @@ class Job:
     version: int
     retry_count: int
     status_min_available: int
-    tally: Tally
-
-    @property
-    def key(self) -> JobKey:
-        return self.namespace, self.name
+    counts: PodCounts
 
     @property
     def replicas(self) -> int:
@@ -79,7 +74,7 @@ class Job:
         """How many more restarts or resumes it survives: the one that reaches maxRetry fails it."""
         return max(0, self.max_retry - self.retry_count - 1)
 
-    def task(self, name: str) -> Task | None:
+    def task(self, name: str) -> TaskSpec | None:
         return next((task for task in self.tasks if task.name == name), None)
 
     @classmethod
@@ -91,12 +86,10 @@ class Job:
         of_tasks = sum(task.min_available for task in tasks)
         min_available = spec.get("minAvailable", of_tasks)
         return cls(
-            namespace=namespace_of(job),
-            name=name_of(job),
-            uid=uid,
-            resource_version=job["metadata"].get("resourceVersion", ""),
+            *identity_of(job),
+            job=name_of(job),
             labels=labels_of(job),
-            marks={key: value for key, value in annotations_of(job).items() if key.startswith(PREFIX)},
+            annotations={key: value for key, value in annotations_of(job).items() if key.startswith(PREFIX)},
             deleting=is_terminating(job),
             spec_hash=hash(json.dumps(spec, sort_keys=True, default=str)),
             queue=spec.get("queue") or "default",
@@ -107,19 +100,19 @@ class Job:
             # A 0 that was stored has got past the webhook, and the controller takes it at its word.
             min_available=min_available if uid else min_available or of_tasks,
             max_retry=max_retry if uid else max_retry or _DEFAULT_MAX_RETRY,
-            phase=phase if phase in _NOT_PENDING else PENDING,
+            phase=phase if phase in Phase.ALL else Phase.PENDING,
             version=status.get("version", 0),
             retry_count=status.get("retryCount", 0),
             status_min_available=status.get("minAvailable", 0),
-            tally=Tally.from_status(status),
+            counts=PodCounts.from_status(status),
         )
 
 
-def _task(index: int, task: Json) -> Task:
+def _task(index: int, task: Json) -> TaskSpec:
     replicas: int = task.get("replicas", 0)
     max_retry = task.get("maxRetry") or _DEFAULT_MAX_RETRY
     size, least = (dig(task, "partitionPolicy", key) or 0 for key in ("partitionSize", "minPartitions"))
-    return Task(
+    return TaskSpec(
         name=task.get("name") or f"default{index}",
         replicas=replicas,
         min_available=task.get("minAvailable", least * size if least > 0 else replicas),

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..kube.errors import Failure
-from ..kube.objects import Json
+from ...kube.errors import Failure
+from ...kube.objects import Json
+from ..model.job import Job, Phase
+from ..model.pod import Pod
+from ..model.pod_counts import PodCounts
 from .events import POD_EVICTED, derive, pod_event
-from .job import ABORTED, COMPLETED, FAILED, FINAL_PHASES, PENDING, RUNNING, TERMINATED, Job
 from .phases import ALL, NONE, PARTITION, POD, TASK, UNFINISHED
-from .pod import Pod
 from .prediction import Prediction, predict
-from .tally import Tally
 
-_PHASES_WORST_LAST = (RUNNING, PENDING, ABORTED, COMPLETED, TERMINATED, FAILED)
+_PHASES_WORST_LAST = (Phase.RUNNING, Phase.PENDING, Phase.ABORTED, Phase.COMPLETED, Phase.TERMINATED, Phase.FAILED)
 _DELETES_WORST_LAST = (NONE, POD, PARTITION, TASK, UNFINISHED, ALL)
 # How a container ends on SIGTERM: by that signal, by the SIGKILL after it, or in good order.
 _SHUTDOWN_CODES = (143, 137, 0)
@@ -54,7 +54,7 @@ class _Outcome:
 
     @property
     def settles_in(self) -> str:
-        return FAILED if self.retries > self.worst.job.retries_left else self.worst.effect.settles_in
+        return Phase.FAILED if self.retries > self.worst.job.retries_left else self.worst.effect.settles_in
 
     @property
     def harm(self) -> tuple[int, int, bool]:
@@ -69,46 +69,46 @@ class _Outcome:
         return self.worst.as_json() | {"settles_in": self.settles_in, "retries_spent": self.retries}
 
 
-def foresee(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
+def forecast(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
     """None if no pod is hit, or only what a job that has stopped left behind."""
-    hit, tally = [pod for pod in pods if scenario.hits(pod)], Tally.of(pods)
-    if not hit or (job.phase in (*FINAL_PHASES, ABORTED) and all(pod.finished for pod in hit)):
+    hit, counts = [pod for pod in pods if scenario.hits(pod)], PodCounts.of(pods)
+    if not hit or (job.phase in (*Phase.FINAL, Phase.ABORTED) and all(pod.finished for pod in hit)):
         return None
     if scenario.exit_code is None:
-        evictions = _evictions(hit, job, tally)
+        evictions = _evictions(hit, job, counts)
         outcome = _Outcome(evictions, _most_retries(evictions))
-        shutdowns = (each for code in _SHUTDOWN_CODES if (each := _shutdown(hit, code, job, tally)))
+        shutdowns = (each for code in _SHUTDOWN_CODES if (each := _shutdown(hit, code, job, counts)))
         worst = max((outcome, *shutdowns), key=lambda each: each.harm)
     else:
         ends = [(pod, _ended(pod, scenario.exit_code)) for pod in hit]
-        exits = [_exit(pod, ended, job, tally.moved(pod, ended)) for pod, ended in ends]
+        exits = [_exit(pod, ended, job, counts.moved(pod, ended)) for pod, ended in ends]
         worst = outcome = _Outcome(exits, int(any(each.effect.spends_retry for each in exits)))
     return outcome.as_json() | {
         "on_shutdown": None if worst is outcome else worst.as_json(),
-        "survives": worst.settles_in in (PENDING, RUNNING),
+        "survives": worst.settles_in in Phase.ACTIVE,
         "certain": worst is outcome and outcome.certain,
         "pods": [prediction.as_json() for prediction in outcome.predictions],
     }
 
 
-def _evictions(hit: Sequence[Pod], job: Job, tally: Tally) -> list[Prediction]:
+def _evictions(hit: Sequence[Pod], job: Job, counts: PodCounts) -> list[Prediction]:
     for pod in hit:
-        tally = tally.moved(pod, None)
-    if job.phase in (PENDING, RUNNING):
+        counts = counts.moved(pod, None)
+    if job.phase in Phase.ACTIVE:
         # Each prediction replaces its own pod; the others are replaced here.
         for pod in hit[1:]:
-            tally = tally.with_new_pod(pod.task)
-    return [predict(pod_event(pod, POD_EVICTED), job, tally) for pod in hit]
+            counts = counts.with_new_pod(pod.task)
+    return [predict(pod_event(pod, POD_EVICTED), job, counts) for pod in hit]
 
 
-def _shutdown(hit: Sequence[Pod], code: int, job: Job, tally: Tally) -> _Outcome | None:
+def _shutdown(hit: Sequence[Pod], code: int, job: Job, counts: PodCounts) -> _Outcome | None:
     """The kubelet ends an evicted pod as Failed or Succeeded before it is gone, and that can match a policy first."""
     matched = []
     for pod in hit:
         if pod.node and not pod.finished:
             ended = replace(_ended(pod, code), terminating=True)
-            tally = tally.moved(pod, ended)
-            if (prediction := _exit(pod, ended, job, tally)).choice.policy:
+            counts = counts.moved(pod, ended)
+            if (prediction := _exit(pod, ended, job, counts)).choice.policy:
                 matched.append(prediction)
     return _Outcome(matched, _most_retries(matched)) if matched else None
 
@@ -117,22 +117,19 @@ def _ended(pod: Pod, code: int) -> Pod:
     return replace(pod, phase="Failed" if code else "Succeeded", exit_code=code, resource_version="")
 
 
-def _exit(pod: Pod, ended: Pod, job: Job, tally: Tally) -> Prediction:
-    event = derive(pod, ended, job, tally)
+def _exit(pod: Pod, ended: Pod, job: Job, counts: PodCounts) -> Prediction:
+    event = derive(pod, ended, job, counts)
     assert event is not None  # noqa: S101 - a change of phase is always an event
-    return predict(event, job, tally)
+    return predict(event, job, counts)
 
 
 def _most_retries(predictions: Sequence[Prediction]) -> int:
     """A restart of the whole job makes later events stale. A targeted one does not, so each target can cost a retry."""
-
-    def target(prediction: Prediction) -> tuple[str, ...]:
-        event, deletes = prediction.event, prediction.effect.deletes
-        return deletes, *{TASK: [event.task], PARTITION: [event.task, event.partition], POD: [event.pod]}.get(
-            deletes, []
-        )
-
-    return len({target(prediction) for prediction in predictions if prediction.effect.spends_retry})
+    targets = set()
+    for event, effect in ((each.event, each.effect) for each in predictions if each.effect.spends_retry):
+        named = {TASK: event.task, PARTITION: (event.task, event.partition), POD: event.pod}
+        targets.add((effect.deletes, named.get(effect.deletes)))
+    return len(targets)
 
 
 def _harm(prediction: Prediction, settles_in: str) -> tuple[int, int, bool]:
