@@ -23,12 +23,12 @@ chaos: setup ## Run every module that writes through 216 seeded storms of faults
 bench: setup ## Measure the import; BENCH_ARGS picks cases and rounds
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
-lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint and the documentation lint
+lint: $(VENV)/.installed ## Run ruff, mypy, ansible-lint, ansible-test sanity and the documentation lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
 	ANSIBLE_COLLECTIONS_PATH="$$PWD/collections" $(BIN)/ansible-lint
-	$(BIN)/python -m sandbox.lint_docs
+	$(BIN)/python -m sandbox.sanity
 
 setup: $(VENV)/.installed
 	@$(BIN)/python -m sandbox install

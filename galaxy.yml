@@ -16,6 +16,7 @@ build_ignore:
   - "*/__pycache__"
   - Makefile
   - benchmarks
+  - changelogs/fragments
   - collections
   - constraints.txt
   - context  # ansible-builder's

@@ -19,7 +19,7 @@ class ControllerAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self.task_vars = task_vars or {}
         result: Json = super().run(tmp, self.task_vars)
-        _, args = self.validate_argument_spec(self.ARGUMENTS)
+        _result, args = self.validate_argument_spec(self.ARGUMENTS)
         self.host = str(self.task_vars["inventory_hostname"])
         self.variables = HostVariables(self.task_vars, self._templar.template)
         return result | self.act(args)

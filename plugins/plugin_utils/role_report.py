@@ -17,13 +17,13 @@ def combine(role: str, results: Sequence[Mapping[str, Any]], *, check_mode: bool
     parts = [(call["report"], call["text"]) if "report" in call else _crashed(call, check_mode) for call in calls]
     combined: Json = {"role": role, **Report(check_mode, ()).as_json()}
     summary: Counter[str] = Counter(combined["summary"])
-    for report, _ in parts:
+    for report, _text in parts:
         summary.update(report["summary"])
         joined = {key: [*combined.get(key, []), *value] for key, value in report.items() if isinstance(value, list)}
         totals = {"changes": combined["changes"] + report["changes"], "failed": combined["failed"] or report["failed"]}
         combined |= {**report, **joined, **totals}
     combined["summary"] = dict(summary)
-    return combined, [line for _, text in parts for line in text] or ["Nothing to do."]
+    return combined, [line for _report, text in parts for line in text] or ["Nothing to do."]
 
 
 def _crashed(result: Mapping[str, Any], check_mode: bool) -> tuple[Json, list[str]]:

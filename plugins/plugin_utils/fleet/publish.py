@@ -34,6 +34,6 @@ def _write_missing_role_reports(fleet: Fleet) -> None:
     for cluster in fleet.clusters:
         for role in cluster.roles:
             if cluster.report_dir and role not in cluster.latest:
-                report, _ = combine(role, [{"msg": fleet.why_unreported(cluster)}], check_mode=True)
+                report, _lines = combine(role, [{"msg": fleet.why_unreported(cluster)}], check_mode=True)
                 report["cluster"] = {"context": cluster.context, "server": cluster.server}
                 write_whole(report_path(cluster.report_dir, cluster.host, role), json.dumps(report) + "\n")

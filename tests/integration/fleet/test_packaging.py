@@ -118,8 +118,7 @@ def test_ansible_doc_has_every_plugin_and_role(installed, tmp_path):
     def names(folder, pattern="*.py"):
         return {f"batchops.scheduling.{path.stem}" for path in (ROOT / folder).glob(pattern)}
 
-    # cluster_module is the action behind the modules, and is never named in a task.
-    assert names("plugins/action") - names("plugins/modules") == {"batchops.scheduling.cluster_module"}
+    assert names("plugins/action") == names("plugins/modules")
     for kind, folder in {"module": "modules", "inventory": "inventory", "lookup": "lookup", "filter": "filter"}.items():
         assert documented[kind].keys() == names(f"plugins/{folder}")
         for name, page in documented[kind].items():

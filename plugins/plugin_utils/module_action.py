@@ -1,7 +1,8 @@
-"""Runs any module of this collection, with live progress and with files from the controller."""
+"""The base of each module's action: it adds live progress, and files from the controller."""
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -9,12 +10,14 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.task.progress import PROGRESS_FILE_VARIABLE
-from ..plugin_utils.controller_files import find_on_controller
-from ..plugin_utils.stopping import staying_with_module
+from .controller_files import find_on_controller
+from .stopping import staying_with_module
 
 
-class ActionModule(ActionBase):
+class ModuleAction(ActionBase):
     _supports_async = True
+
+    MODULE: ModuleType
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
@@ -40,7 +43,7 @@ class ActionModule(ActionBase):
                 self._remove_tmp_path(self._connection._shell.tmpdir)  # noqa: SLF001 - as Ansible's own actions do
 
     def _call(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        module = f"batchops.scheduling.{self._task.action.rpartition('.')[2]}"
+        module = f"batchops.scheduling.{self.MODULE.__name__.rpartition('.')[2]}"
         result: dict[str, Any] = self._execute_module(
             module, args, task_vars=task_vars, wrap_async=self._task.async_val
         )

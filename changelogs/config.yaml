@@ -1,0 +1,16 @@
+---
+title: batchops.scheduling
+changes_file: changelog.yaml
+changes_format: combined
+notesdir: fragments
+keep_fragments: false
+output:
+  - file: CHANGELOG.md
+    format: md
+sections:
+  - [major_changes, Major Changes]
+  - [minor_changes, Minor Changes]
+  - [deprecated_features, Deprecated Features]
+  - [security_fixes, Security Fixes]
+  - [bugfixes, Bugfixes]
+  - [known_issues, Known Issues]

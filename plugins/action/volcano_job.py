@@ -1,0 +1,6 @@
+from ..modules import volcano_job
+from ..plugin_utils.module_action import ModuleAction
+
+
+class ActionModule(ModuleAction):
+    MODULE = volcano_job
