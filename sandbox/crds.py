@@ -23,8 +23,17 @@ _CONDITIONS: Json = {
 
 
 def definitions(kueue: str | None, *, others: bool = True) -> list[Json]:
-    """Kueue's CRDs at this API version, and those of Kubeflow, Volcano and scheduler-plugins."""
+    """Kueue's CRDs at this API version, and those of the operators and gang schedulers."""
     compact = [*(_kueue(kueue) if kueue else []), *(_others() if others else [])]
+    return _upstream(compact, kueue) + (_large() if others else [])
+
+
+def large_definitions() -> list[Json]:
+    """Upstream's for JobSet, Trainer, Ray and their like. They are slow to install, so a sandbox starts without."""
+    return _upstream(_large(), None)
+
+
+def _upstream(compact: list[Json], kueue: str | None) -> list[Json]:
     by_name = {crd["metadata"]["name"]: crd for crd in compact}
     if root := os.environ.get("BATCHOPS_CRDS"):
         if not Path(root).is_dir():
@@ -70,6 +79,22 @@ def _others() -> list[Json]:
     ]
 
 
+def _large() -> list[Json]:
+    trainer = "trainer.kubeflow.org/v1alpha1"
+    return [
+        compact_crd("jobset.x-k8s.io/v1alpha2", "JobSet"),
+        compact_crd(trainer, "TrainJob"),
+        compact_crd(trainer, "TrainingRuntime", status=False),
+        compact_crd(trainer, "ClusterTrainingRuntime", namespaced=False, status=False),
+        compact_crd("ray.io/v1", "RayCluster"),
+        compact_crd("ray.io/v1", "RayJob", defaults={"submissionMode": "K8sJobMode"}),
+        compact_crd("ray.io/v1", "RayService"),
+        compact_crd("workload.codeflare.dev/v1beta2", "AppWrapper"),
+        compact_crd("sparkoperator.k8s.io/v1beta2", "SparkApplication"),
+        compact_crd("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", defaults={"replicas": 1}),
+    ]
+
+
 def compact_crd(
     api_version: str, kind: str, *, namespaced: bool = True, status: bool = True, defaults: Json | None = None
 ) -> Json:
@@ -84,7 +109,8 @@ def compact_crd(
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
+        # A group under k8s.io, as Spark's is, must say whether Kubernetes has approved it.
+        "metadata": {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
         "spec": {
             "group": group,
             "scope": "Namespaced" if namespaced else "Cluster",

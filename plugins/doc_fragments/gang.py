@@ -30,9 +30,12 @@ options:
     type: str
   kinds:
     description:
-      - Which kinds of job. One that the cluster does not serve is an error.
-      - The default is those of Kubeflow's six that it serves. V(Job) is Kubernetes' own.
+      - Which kinds of job. One that the cluster does not serve is an error. V(Job) is Kubernetes' own.
+      - V(all) is every kind that it serves. One of those that may not be listed is a warning, unless it is named too.
+      - The default is those that it serves of the first six.
+      - V(RayCluster) covers the clusters of RayJobs and RayServices.
     type: list
     elements: str
-    choices: [PyTorchJob, TFJob, MPIJob, XGBoostJob, PaddleJob, JAXJob, Job]
+    choices: [PyTorchJob, TFJob, MPIJob, XGBoostJob, PaddleJob, JAXJob,
+              JobSet, TrainJob, RayCluster, LeaderWorkerSet, Job, all]
 """

@@ -19,20 +19,17 @@ from sandbox.proxy import Proxy
 from tests.support.kubelet import Kubelet
 from tests.support.kueue_stand_in import hook
 from tests.support.lag import Lag
+from tests.support.operators import API_VERSIONS, JOB_KINDS
 from tests.support.safety import QUEUE, conditions
 
 NAMESPACE = "kueue-system"
 _PING_NAMESPACE = "ping"
-_INTEGRATIONS = {
-    "batch/job": ("batch", "job"),
-    "pod": ("", "pod"),
-    "kubeflow.org/pytorchjob": ("kubeflow.org", "pytorchjob"),
-    "kubeflow.org/tfjob": ("kubeflow.org", "tfjob"),
-}
 
 
 class Manager(ABC):
-    frameworks = tuple(_INTEGRATIONS)
+    # The integrations that are on unless a test names others, and the kinds whose integrations it may name too.
+    frameworks = ("batch/job", "pod", "kubeflow.org/pytorchjob", "kubeflow.org/tfjob")
+    operated = tuple(JOB_KINDS)
 
     @classmethod
     @contextmanager
@@ -78,6 +75,10 @@ class Manager(ABC):
         )
         self.restart()
         self.catch_up()
+
+    def run_with_all_kinds(self):
+        more = (f"{API_VERSIONS[kind].partition('/')[0]}/{kind.lower()}" for kind in self.operated)
+        self.run([*self.frameworks, *more])
 
     def lag(self, **seconds):
         """Make its watches late, as in `lag(Pod=5, Workload=1)`. Kinds that are left out are on time."""
@@ -163,7 +164,8 @@ class Manager(ABC):
             "webhook": {"host": "127.0.0.1", "port": self._port, "certDir": str(self.cluster.folder)},
             "leaderElection": {"leaderElect": False},
             "internalCertManagement": {"enable": False},
-            "featureGates": {"VisibilityOnDemand": False},
+            "featureGates": {"VisibilityOnDemand": False}
+            | ({"SparkApplicationIntegration": True} if "SparkApplication" in self.operated else {}),
             "clientConnection": {"qps": 300, "burst": 500},
             "controller": {"groupKindConcurrency": {"Job.batch": 5, "Pod": 5, "Workload.kueue.x-k8s.io": 10}},
             **settings,
@@ -181,7 +183,8 @@ class Manager(ABC):
                 "spec": {"selector": {"matchLabels": labels}, "template": template},
             }
         )
-        hooked = [(group, "v1", kind) for group, kind in map(_INTEGRATIONS.get, self.frameworks)]
+        hooked = [(group, "v1", kind) for group, _, kind in (each.rpartition("/") for each in self.frameworks)]
+        hooked += [(*API_VERSIONS[kind].split("/"), kind.lower()) for kind in self.operated]
         hooked += [("kueue.x-k8s.io", self.cluster.kueue, kind) for kind in ("workload", "clusterqueue")]
         for action, kind in (("mutate", "Mutating"), ("validate", "Validating")):
             hooks = [self._hook(action, *each) for each in hooked]

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.crds import compact_crd
+from sandbox.crds import compact_crd, large_definitions
 from tests.support.kueue_manager import Manager
 
 _METRICS_CERTIFICATE = Path("/etc/kueue/metrics/certs/tls.crt")
 _V1BETA2_PACKAGE = b"sigs.k8s.io/kueue/apis/config/v1beta2"
 # The releases whose CRDs BATCHOPS_CRDS holds.
 _RELEASES = {"v1beta2": "v0.19.2", "v1beta1": "v0.14.8"}
+# Kueue v0.14 does not manage these, or not with the CRDs of today.
+_SINCE_V1BETA2 = ("RayService", "SparkApplication", "TrainJob")
 # The manager does not start without these, though no test needs their schemas.
 _ALSO_WATCHED = {
     "Cohort": "cohorts",
@@ -32,10 +34,22 @@ def real_kueue(folder):
 
 
 class RealManager(Manager):
+    _has_large_crds = False
+
     def __init__(self, cluster, *others):
+        if cluster.kueue == "v1beta1":
+            self.operated = [kind for kind in self.operated if kind not in _SINCE_V1BETA2]
         installed = {crd["spec"]["names"]["kind"] for crd in cluster.api.items("CustomResourceDefinition")}
         cluster.install_crds(_crd(cluster.kueue, kind) for kind in _ALSO_WATCHED.keys() - installed)
         super().__init__(cluster, *others)
+
+    def run_with_all_kinds(self):
+        if not self._has_large_crds:
+            api, self._has_large_crds = self.cluster.api, True
+            for crd in large_definitions():
+                crd["metadata"]["resourceVersion"] = api.fresh(crd)["metadata"]["resourceVersion"]
+                api.request("PUT", api.path(crd["kind"], None, crd["metadata"]["name"]), crd)
+        super().run_with_all_kinds()
 
     def program(self):
         return [os.environ["KUEUE_BIN"]], {}

@@ -21,7 +21,7 @@ def sync_budgets(run: Run) -> None:
     namespaces = read_namespaces(run)
     existing = read_existing(run.client, BUDGETS, namespaces)
     snapshot = read_jobs(run, namespaces, absent=rules.absent)
-    claims = snapshot.claims(existing, rules, lambda job: budget_for(job, options))
+    claims = snapshot.claims(existing, rules, lambda job: (budget_for(job, options), ""))
     steps = sync(run, rules, claims, existing, why_keep)
 
     least = {step.claim.owner["uid"]: value_at(step.after, "spec.minAvailable") for step in steps if step.in_place}

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from ..kube.objects import controller_of, dig
 from ..sync.apply.engine import read_existing, sync
+from ..sync.plan import DELETED, Verdict
 from ..task.module import Run
+from .plan.jobs.claims import Need
 from .plan.jobs.group import GroupOptions, group_for
-from .plan.jobs.report import report_links, report_unlinks, report_warnings
+from .plan.jobs.job import Job
+from .plan.jobs.report import gang_of, report_links, report_unlinks, report_warnings
+from .plan.pods.pod import is_makeshift
 from .plan.schedulers import VOLCANO
 from .read.jobs import read_jobs, read_links, read_priorities
 from .read.owners import why_keep
@@ -25,21 +29,32 @@ def sync_job_groups(run: Run) -> None:
 
     existing = read_existing(run.client, rules.resource, namespaces)
     snapshot = read_jobs(run, namespaces, absent=rules.absent)
-    links = read_links(run.client, snapshot.whole.values(), scheduler)
+    links = read_links(run.client, [gang for job in snapshot.whole.values() for gang in job.gangs()], scheduler)
     priorities = read_priorities(run.client) if any(map(options.needs_priorities, snapshot.active)) else {}
     if scheduler is VOLCANO and snapshot.active:
         rules = with_queue_check(run, rules)
 
     # An operator that makes its own groups would put their size back.
     foreign = {dig(controller_of(obj), "uid") for obj in existing.values() if not rules.made(obj)}
-    claims = snapshot.claims(existing, rules, lambda j: group_for(j, options, priorities, shrink=j.uid not in foreign))
-    steps = [step for step in sync(run, rules, claims, existing, why_keep) if step.claim.owner.get("uid") in links]
+    others = {key: obj for key, obj in existing.items() if not (rules.made(obj) or is_makeshift(obj))}
+    owners = {dig(controller_of(obj), "uid") for obj in others.values()}
+    operators = {key for key, each in links.items() if each.is_grouped_by_others(others, owners)}
+
+    def need(job: Job) -> Need:
+        if job.key in operators:
+            return Verdict.LEAVE, "The job has a PodGroup from its operator, or from its user."
+        return group_for(job, options, priorities, shrink=job.uid not in foreign), ""
+
+    claims = snapshot.claims(existing, rules, need, by_gang=True)
+    steps = [step for step in sync(run, rules, claims, existing, why_keep) if gang_of(step) in links]
+    # The links that an operator gave its pods are not ours to take off.
+    steps = [step for step in steps if gang_of(step) not in operators or step.outcome == DELETED]
     run.check_stop()
 
     if rules.absent:
         report_unlinks(run.report, steps, links, existing)
     else:
         scheduler_name = run.params["scheduler_name"] or scheduler.usual_scheduler_name
-        grouped = [links[step.claim.owner["uid"]] for step in steps if step.in_place]
+        grouped = [links[gang_of(step)] for step in steps if step.in_place]
         report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
         report_warnings(run.report, grouped, options, steps, foreign)

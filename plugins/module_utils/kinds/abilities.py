@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
+from typing import NamedTuple, Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
-from .base import NOTHING, Kind, Reference, Referred
+from .base import NOTHING, Kind, Reference, Referred, ReplicaType
+from .releases import Release
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
+_POD_SET_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class Referring(Kind):
@@ -25,6 +29,13 @@ class Queueable(Kind):
     framework: str
     # Whether a controller that we do not know may be running it as one part of a larger gang.
     may_be_a_rank = False
+    imported_by_default = False
+    # The first release of Kueue that manages it, of those that we know.
+    since: Release = (0, 0, 0)
+    # The validating webhooks of its operator that would refuse its `preparation`.
+    operator_hooks: tuple[str, ...] = ()
+    # The kinds of child that must have its queue label too.
+    passes_labels_to: tuple[str, ...] = ()
 
     @property
     def hook(self) -> str:
@@ -33,12 +44,25 @@ class Queueable(Kind):
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         """`name`, `count`, `template` and perhaps `minCount`, exactly as Kueue would derive them, in its order."""
-        pod_sets = []
-        for each in self.replica_types(obj, referred):
-            metadata = {"labels": labels_of(each.template), "annotations": annotations_of(each.template)}
-            template = {"metadata": metadata, "spec": each.template.get("spec") or {}}
-            pod_sets.append({"name": each.name.lower() or "main", "count": each.replicas, "template": template})
-        return pod_sets
+        return [self.pod_set(each) for each in self.replica_types(obj, referred)]
+
+    @staticmethod
+    def pod_set(each: ReplicaType) -> Json:
+        metadata = {"labels": labels_of(each.template), "annotations": annotations_of(each.template)}
+        template = {"metadata": metadata, "spec": each.template.get("spec") or {}}
+        return {"name": each.name.lower() or "main", "count": each.replicas, "template": template}
+
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+        """Why Kueue forbids the object or could not manage it, if so."""
+        names = [pod_set["name"] for pod_set in self.pod_sets(obj, referred)]
+        for name in names:
+            if not _POD_SET_NAME.fullmatch(name) or names.count(name) > 1:
+                return f"Kueue would name a pod set {name}. Each needs its own name of at most 63 of a-z, 0-9 and '-'."
+        return "" if names else "It has no pods that Kueue would count."
+
+    def preparation(self, obj: Json) -> Json:
+        """A merge patch with what Kueue would have added when the object was created, and needs to resume it."""
+        return {}
 
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         """What rules and selectors see: the object's labels over those of its templates, the first on top."""
@@ -60,28 +84,69 @@ class Queueable(Kind):
         return bool(labels.get(KUEUE_QUEUE))
 
 
+class Derived(Queueable):
+    """Kueue builds its pod sets instead of copying them, by rules that change. An instance has one release's rules."""
+
+    def in_release(self, release: Release) -> Self | None:
+        """None if we do not know that release's."""
+        return self
+
+    def underivable(self, obj: Json, referred: Referred = NOTHING) -> str:
+        """A clause on why we cannot tell this object's pod sets in any release, if so."""
+        return ""
+
+
+class Progress(NamedTuple):
+    """In pods, by a job's status."""
+
+    succeeded: int = 0
+    completions: int | None = None  # how many will have succeeded at most; None for one of each replica
+    retired: int = 0  # replicas whose part of the job is over
+
+
 class Gang(Kind):
     """It can get a PodGroup and a disruption budget."""
+
+    # Release 1.0 knew its name. It also sizes the groups that the kind's operator makes, and its roles can list it.
+    established = False
+    # Its pods belong to batch Jobs, which go with it and take their pods along.
+    runs_jobs = False
 
     @abstractmethod
     def pod_selector(self, obj: Json) -> Json: ...
 
-    @abstractmethod
-    def succeeded(self, obj: Json) -> int:
-        """How many of its pods have succeeded, by its status."""
+    def role_labels(self, name: str) -> dict[str, str]:
+        """What sets a pod of this replica type apart from the job's others."""
+        return {self.role_label: name.lower()} if name else {}
 
-    def completions(self, obj: Json, replicas: int) -> int:
-        """How many of its pods will have succeeded at most."""
-        return replicas
+    def role_selector(self, name: str) -> str:
+        return ",".join(f"{key}={value}" for key, value in self.role_labels(name).items())
+
+    def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
+        return Progress()
+
+    def has_own_groups(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        """Whether it asks its operator for PodGroups."""
+        return False
 
     def has_manual_selector(self, obj: Json) -> bool:
         """If so, nothing keeps it from matching the pods of others."""
         return False
 
-    def scheduling_policy(self, obj: Json) -> Json:
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
         """What it asks of its PodGroup, with the keys of Kubeflow's schedulingPolicy."""
         return dig(obj, *self.run_policy, "schedulingPolicy") or {}
 
     def counted_requests(self, resources: Json) -> Json:
         """What a container with these resources adds to minResources."""
         return resources.get("limits" if resources.get("requests") is None else "requests") or {}
+
+
+class Replicated(Gang):
+    """It runs several gangs that are alike, numbered from 0. Its `replica_types` are those of one."""
+
+    # The label that holds the number of a pod's gang.
+    group_label: str
+
+    @abstractmethod
+    def groups(self, obj: Json) -> int: ...

@@ -19,10 +19,16 @@ NOTHING: Referred = MappingProxyType({})
 
 class ReplicaType(NamedTuple):
     name: str  # empty if the kind has only one
-    path: str  # of its template in the manifest
+    path: str  # of its template in the manifest; empty if a user cannot tie that to one gang
     replicas: int
     template: Json
     starts_late: bool = False  # only once the job's other pods are ready
+    fewest: int | None = None  # how many are sure to exist at once, if not all
+
+    @property
+    def first_replicas(self) -> int:
+        """How many exist before any is placed."""
+        return 0 if self.starts_late else self.replicas if self.fewest is None else self.fewest
 
 
 class Kind(ABC):
@@ -47,7 +53,7 @@ class Kind(ABC):
         """The pods that its operator runs at once."""
 
     @abstractmethod
-    def is_ready(self, obj: Json) -> bool: ...
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool: ...
 
     @abstractmethod
     def is_finished(self, obj: Json) -> bool: ...

@@ -6,7 +6,7 @@ import re
 
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of
 from ..kube.resources import JOBS
-from .abilities import VOLCANO_QUEUE, Gang, Queueable
+from .abilities import VOLCANO_QUEUE, Gang, Progress, Queueable
 from .base import NOTHING, Referred, ReplicaType
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
@@ -17,13 +17,13 @@ _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controll
 class Job(Queueable, Gang):
     resource = JOBS
     framework = "batch/job"
-    may_be_a_rank = True
+    may_be_a_rank = imported_by_default = established = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
-        return [ReplicaType("", "spec.template", _count(obj), obj["spec"]["template"])]
+        return [ReplicaType("", "spec.template", pods_at_once(obj), obj["spec"]["template"])]
 
-    def is_ready(self, obj: Json) -> bool:
-        return (dig(obj, "status", "ready") or 0) + self.succeeded(obj) >= _count(obj)
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return (dig(obj, "status", "ready") or 0) + self.progress(obj).succeeded >= pods_at_once(obj)
 
     def is_finished(self, obj: Json) -> bool:
         return is_true(obj, "Complete") or is_true(obj, "Failed")
@@ -44,25 +44,26 @@ class Job(Queueable, Gang):
     def pod_selector(self, obj: Json) -> Json:
         return dict(obj["spec"]["selector"])
 
-    def succeeded(self, obj: Json) -> int:
-        return dig(obj, "status", "succeeded") or 0
-
-    def completions(self, obj: Json, replicas: int) -> int:
+    def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
         # Indexes that have used up their retries will not run again. They are listed as in 1,3-5.
         spans = (span.split("-") for span in (dig(obj, "status", "failedIndexes") or "").split(",") if span)
-        return (obj["spec"].get("completions") or replicas) - sum(int(span[-1]) - int(span[0]) + 1 for span in spans)
+        failed = sum(int(span[-1]) - int(span[0]) + 1 for span in spans)
+        completions = obj["spec"].get("completions") or pods_at_once(obj)
+        return Progress(dig(obj, "status", "succeeded") or 0, completions - failed)
 
     def has_manual_selector(self, obj: Json) -> bool:
         return bool(obj["spec"].get("manualSelector"))
 
-    def scheduling_policy(self, obj: Json) -> Json:
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
         queue = annotations_of(obj["spec"]["template"]).get(VOLCANO_QUEUE)
         return {"priorityClass": self.priority_class(obj), "queue": queue}
 
 
-def _count(job: Json) -> int:
-    parallelism: int = job["spec"].get("parallelism", 1)
-    return min(parallelism, int(job["spec"].get("completions", parallelism)))
+def pods_at_once(job: Json) -> int:
+    """Of a Job, or of the template of one."""
+    spec = job.get("spec") or {}
+    parallelism: int = spec.get("parallelism", 1)
+    return min(parallelism, int(spec.get("completions", parallelism)))
 
 
 JOB = Job()

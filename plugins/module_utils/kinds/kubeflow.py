@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..kube.objects import Json, dig, is_true, name_of
 from ..kube.resources import Resource
-from .abilities import Gang, Queueable
+from .abilities import Gang, Progress, Queueable
 from .base import NOTHING, Referred, ReplicaType
 
 TRAINING = "training.kubeflow.org/"
@@ -13,6 +13,7 @@ TRAINING = "training.kubeflow.org/"
 class TrainingJob(Gang):
     role_label = f"{TRAINING}replica-type"
     run_policy = ("spec", "runPolicy")
+    established = True
     # The replica types that have no pod, and not one, where they give no count.
     none_by_default: tuple[str, ...] = ()
 
@@ -23,11 +24,11 @@ class TrainingJob(Gang):
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         types = []
         for name, entry in sorted((dig(obj, "spec", self._field) or {}).items()):
-            count = int(name not in self.none_by_default) if dig(entry, "replicas") is None else entry["replicas"]
+            count = _count(entry, int(name not in self.none_by_default))
             types.append(ReplicaType(name, f"spec.{self._field}.{name}.template", count, dig(entry, "template") or {}))
         return types
 
-    def is_ready(self, obj: Json) -> bool:
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return is_true(obj, "Running")
 
     def is_finished(self, obj: Json) -> bool:
@@ -36,23 +37,34 @@ class TrainingJob(Gang):
     def pod_selector(self, obj: Json) -> Json:
         return {"matchLabels": {f"{TRAINING}job-name": name_of(obj), f"{TRAINING}operator-name": self._operator}}
 
-    def succeeded(self, obj: Json) -> int:
-        return sum(dig(status, "succeeded") or 0 for status in (dig(obj, "status", "replicaStatuses") or {}).values())
+    def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
+        statuses = (dig(obj, "status", "replicaStatuses") or {}).values()
+        return Progress(sum(dig(status, "succeeded") or 0 for status in statuses))
 
 
 class QueueableTrainingJob(TrainingJob, Queueable):
-    def __init__(self, kind: str, replicas_field: str, kueue_order: tuple[str, ...]) -> None:
-        super().__init__(kind, replicas_field)
+    def __init__(self, kind: str, replicas_field: str, kueue_order: tuple[str, ...], **names: str) -> None:
+        super().__init__(kind, replicas_field, **names)
         self.framework, self._order = f"kubeflow.org/{kind.lower()}", kueue_order
+        self.imported_by_default = kind in ("PyTorchJob", "TFJob")
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
-        # Unlike the operator, Kueue sees only the replica types that it knows, spelled as it spells them.
-        by_type = dict(zip((each.name for each in self.replica_types(obj)), super().pod_sets(obj), strict=True))
-        return [by_type[name] for name in self._order if dig(obj, "spec", self._field, name)]
+        # Unlike the operator, Kueue sees only the replica types that it knows, spelled as it spells them. It counts
+        # one pod wherever there is no count.
+        entries = ((name, dig(obj, "spec", self._field, name)) for name in self._order)
+        return [
+            self.pod_set(ReplicaType(name, "", _count(entry, 1), entry.get("template") or {}))
+            for name, entry in entries
+            if entry
+        ]
+
+
+def _count(entry: Json | None, default: int) -> int:
+    return default if (count := dig(entry, "replicas")) is None else int(count)
 
 
 PYTORCH_JOB = QueueableTrainingJob("PyTorchJob", "pytorchReplicaSpecs", ("Master", "Worker"))
 TF_JOB = QueueableTrainingJob("TFJob", "tfReplicaSpecs", ("Chief", "Master", "PS", "Worker", "Evaluator"))
-XGBOOST_JOB = TrainingJob("XGBoostJob", "xgbReplicaSpecs")
-PADDLE_JOB = TrainingJob("PaddleJob", "paddleReplicaSpecs")
-JAX_JOB = TrainingJob("JAXJob", "jaxReplicaSpecs")
+XGBOOST_JOB = QueueableTrainingJob("XGBoostJob", "xgbReplicaSpecs", ("Master", "Worker"))
+PADDLE_JOB = QueueableTrainingJob("PaddleJob", "paddleReplicaSpecs", ("Master", "Worker"))
+JAX_JOB = QueueableTrainingJob("JAXJob", "jaxReplicaSpecs", ("Worker",))

@@ -13,12 +13,12 @@ KUEUE_MANAGED = "kueue.x-k8s.io/managed"
 class Pod(Queueable):
     resource = PODS
     framework = "pod"
-    may_be_a_rank = True
+    may_be_a_rank = imported_by_default = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "", 1, obj)]
 
-    def is_ready(self, obj: Json) -> bool:
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return obj["status"].get("phase") == "Running" and is_true(obj, "Ready")
 
     def is_finished(self, obj: Json) -> bool:

@@ -5,11 +5,27 @@ from __future__ import annotations
 from typing import TypeVar
 
 from ..kube.objects import group_of
-from . import job, kubeflow, mpi, pod
+from . import (
+    appwrapper,
+    job,
+    jobset,
+    kubeflow,
+    leaderworkerset,
+    mpi,
+    pod,
+    raycluster,
+    rayjob,
+    rayservice,
+    sparkapplication,
+    trainjob,
+)
 from .abilities import Gang, Queueable
 from .base import Kind
 
 K = TypeVar("K", bound=Kind)
+
+# In an option that lists kinds: every one that the cluster serves.
+ALL = "all"
 
 # Of the versions of one kind, the first that a cluster serves is read.
 KINDS: tuple[Kind, ...] = (
@@ -22,8 +38,16 @@ KINDS: tuple[Kind, ...] = (
     kubeflow.XGBOOST_JOB,
     kubeflow.PADDLE_JOB,
     kubeflow.JAX_JOB,
+    jobset.JOB_SET,
+    trainjob.TRAIN_JOB,
+    raycluster.RAY_CLUSTER,
+    rayjob.RAY_JOB,
+    rayservice.RAY_SERVICE,
+    appwrapper.APP_WRAPPER,
+    sparkapplication.SPARK_APPLICATION,
+    leaderworkerset.LEADER_WORKER_SET,
 )
-QUEUEABLE = tuple(kind for kind in KINDS if isinstance(kind, Queueable))
+QUEUEABLE = tuple(kind for kind in KINDS if isinstance(kind, Queueable) and kind.imported_by_default)
 GANGS = tuple(kind for kind in KINDS if isinstance(kind, Gang))
 
 

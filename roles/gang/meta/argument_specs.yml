@@ -20,10 +20,11 @@ argument_specs:
         description: Which jobs.
         type: str
       gang_kinds:
-        description: Which kinds of job. The default is those of Kubeflow's six that the cluster serves.
+        description: Which kinds of job, or V(all). The default is those of the first six that the cluster serves.
         type: list
         elements: str
-        choices: [PyTorchJob, TFJob, MPIJob, XGBoostJob, PaddleJob, JAXJob, Job]
+        choices:
+          [PyTorchJob, TFJob, MPIJob, XGBoostJob, PaddleJob, JAXJob, JobSet, TrainJob, RayCluster, LeaderWorkerSet, Job, all]
       gang_scheduler:
         description: Whose PodGroups to make.
         type: str

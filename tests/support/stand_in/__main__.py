@@ -12,6 +12,7 @@ from tests.support.admission import AdmissionServer
 
 from . import owners, queue_status, workloads
 from .caches import Caches
+from .operated import kinds_in
 from .scheduler import Scheduler
 from .webhooks import Webhooks
 from .writer import Writer
@@ -32,7 +33,8 @@ def main():
     api = Api(cluster["server"], cluster["certificate-authority"], user["token"])
     frameworks, webhook = configuration["integrations"]["frameworks"], configuration["webhook"]
 
-    caches = Caches(api)
+    operated = kinds_in(frameworks)
+    caches = Caches(api, operated + ["TrainingRuntime"] * ("TrainJob" in operated))
     writer = Writer(api, retry=caches.touch)
     scheduler = Scheduler(writer)
     certificate = (Path(webhook["certDir"], name) for name in ("tls.crt", "tls.key"))

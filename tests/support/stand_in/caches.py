@@ -19,7 +19,7 @@ class View:
         self._objects, self._changed = objects, changed
 
     def get(self, kind, namespace, name):
-        return self._objects[kind].get((namespace, name))
+        return self._objects.get(kind, {}).get((namespace, name))
 
     def all(self, kind):
         return self._objects[kind].values()
@@ -35,15 +35,16 @@ class View:
 
 
 class Caches:
-    def __init__(self, api):
+    def __init__(self, api, more_kinds):
         """Returns when each kind has been listed."""
         self._objects, self._changed, self._news = {}, set(), threading.Condition()
-        for kind in KINDS:
+        kinds = (*KINDS, *more_kinds)
+        for kind in kinds:
             api.api_version(kind)
             arguments = (api, kind, partial(self._replace, kind), partial(self._update, kind))
             threading.Thread(target=follow, args=arguments, daemon=True).start()
         with self._news:
-            self._news.wait_for(lambda: len(self._objects) == len(KINDS))
+            self._news.wait_for(lambda: len(self._objects) == len(kinds))
 
     def has(self, kind, namespace, name):
         return (namespace, name) in self._objects[kind]

@@ -1,9 +1,10 @@
-"""The controller of pods and Jobs. This is the part of Kueue that stops work."""
+"""The controller of pods and jobs. This is the part of Kueue that stops work."""
 
 from collections import defaultdict
 
 from tests.support.safety import QUEUE, conditions, labels
 
+from .operated import OPERATED, kinds_in
 from .work import GROUP_NAME, POD_FINALIZER, Job, Pod, PodGroup, is_deleted
 
 WORKLOAD_FINALIZER = "kueue.x-k8s.io/resource-in-use"
@@ -11,15 +12,22 @@ _PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 
 
 def reconcile(view, writer, frameworks):
-    owned = defaultdict(list)
+    owned, known = defaultdict(list), ("Pod", "Job", *kinds_in(frameworks))
     for workload in view.changed("Workload"):
         namespace, refs = workload["metadata"]["namespace"], workload["metadata"].get("ownerReferences", [])
         for ref in refs:
             owned[ref["uid"]].append(workload)
-        owners = (view.get(ref["kind"], namespace, ref["name"]) for ref in refs if ref["kind"] in ("Pod", "Job"))
+        owners = (view.get(ref["kind"], namespace, ref["name"]) for ref in refs if ref["kind"] in known)
         if all(owner is None or is_deleted(owner) for owner in owners):
             writer.remove_finalizer(workload, WORKLOAD_FINALIZER)
-    for work in _managed_work(view, frameworks):
+    for work in _all_work(view, frameworks):
+        if isinstance(work, Job) and (top := _queued_ancestor(view, work.lead)):
+            # It runs on that one's Workload, whatever its own labels say.
+            if not (work.finished or any("Admitted" in conditions(each) for each in owned[top["metadata"]["uid"]])):
+                work.stop(writer)
+            continue
+        if not work.managed:
+            continue
         for member in work.members:
             if is_deleted(member) or work.finished:
                 writer.remove_finalizer(member, POD_FINALIZER)
@@ -31,15 +39,23 @@ def reconcile(view, writer, frameworks):
             _reconcile(view, writer, work, list(workloads))
 
 
-def _managed_work(view, frameworks):
+def _queued_ancestor(view, obj):
+    for ref in obj["metadata"].get("ownerReferences", []):
+        if ref["kind"] in OPERATED and (parent := view.get(ref["kind"], obj["metadata"]["namespace"], ref["name"])):
+            return _queued_ancestor(view, parent) or (parent if QUEUE in labels(parent) else None)
+    return None
+
+
+def _all_work(view, frameworks):
     found = list(map(Job, view.changed("Job"))) if "batch/job" in frameworks else []
+    found += [OPERATED[kind](obj, view) for kind in kinds_in(frameworks) for obj in view.changed(kind)]
     groups = defaultdict(list)
     for pod in view.changed("Pod") if "pod" in frameworks else []:
         if group := labels(pod).get(GROUP_NAME):
             groups[pod["metadata"]["namespace"], group].append(pod)
         else:
             found.append(Pod(pod))
-    return [work for work in (*found, *(PodGroup(*pods) for pods in groups.values())) if work.managed]
+    return [*found, *(PodGroup(*pods) for pods in groups.values())]
 
 
 def _reconcile(view, writer, work, workloads):

@@ -1,8 +1,11 @@
 """Kueue's admission webhooks: they keep new work from starting, and the queue label of running work from changing."""
 
+from functools import reduce
+
 from tests.support.admission import DeniedError
 from tests.support.safety import MANAGED, QUEUE, conditions, labels
 
+from .operated import OPERATED, kinds_in
 from .work import GATE, MAX_SECONDS, POD_FINALIZER, is_gated
 
 _FRAMEWORKS = {"Pod": "pod", "Job": "batch/job"}
@@ -16,12 +19,26 @@ class Webhooks:
         new, old, kind = request["object"], request.get("oldObject"), request["kind"]["kind"]
         if kind == "Workload" and old:
             _validate_workload(old, new)
+        elif kind in kinds_in(self._frameworks):
+            _review_operated(OPERATED[kind](new), old, mutating=path.startswith("/mutate"))
         elif _FRAMEWORKS.get(kind) in self._frameworks:
             has_default = self._caches.has("LocalQueue", request["namespace"], "default")
             if path.startswith("/mutate"):
                 _hold_back(new, has_default)
             elif old:
                 _validate_work(old, new, has_default)
+
+
+def _review_operated(work, old, *, mutating):
+    queue = labels(work.lead).get(QUEUE)
+    if mutating:
+        if queue and not work.lead["metadata"].get("ownerReferences"):
+            reduce(lambda spec, key: spec.setdefault(key, {}), work.suspend_in, work.spec)["suspend"] = True
+        return
+    moved = bool(old) and labels(old).get(QUEUE) != queue and not work.suspended
+    errors = [f'metadata.labels[{QUEUE}]: Invalid value: "{queue}": field is immutable'] * moved
+    if errors := errors + (work.forbidden() if queue else []):
+        raise DeniedError(errors[0] if len(errors) == 1 else f"[{', '.join(errors)}]")
 
 
 def _hold_back(obj, has_default):

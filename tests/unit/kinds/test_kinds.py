@@ -9,7 +9,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry
 from sandbox import objects as make
 
 SPEC = make.pod_spec()
-POD, JOB, PYTORCH_JOB, TF_JOB = QUEUEABLE
+POD, JOB, PYTORCH_JOB, TF_JOB = QUEUEABLE[:4]
 
 
 def conditions(*types):

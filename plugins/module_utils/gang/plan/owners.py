@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ...kinds.abilities import Replicated
 from ...kinds.registry import GANGS, kind_for
 from ...kube.errors import ApiError
-from ...kube.objects import Json, dig
+from ...kube.objects import Json, controller_reference, dig
 from ...kube.resources import DAEMON_SETS, PODS, REPLICA_SETS, STATEFUL_SETS, Resource
 
 # Kubernetes' own controllers. All the pods of one of these come from one template.
@@ -18,8 +19,28 @@ def resource_of(reference: Json) -> Resource | None:
 
 
 def may_go_unread(resource: Resource, error: ApiError) -> bool:
-    """Roles written for release 1.0, which read only v1, may lack a kind that is served in another version."""
+    """Roles written for release 1.0 may lack the kinds and versions that it did not read."""
+    kind = kind_for(resource.api_version, resource.kind, GANGS)
+    if kind and not kind.established:
+        return error.forbidden or error.not_found
     return error.forbidden and resource.version != "v1"
+
+
+def is_named_after(reference: Json, name: str) -> bool:
+    """Whether the podgroup module would give this name to a group of that owner."""
+    return name == reference.get("name") or _gang_number(reference, name) is not None
+
+
+def has_lost_gang(owner: Json, name: str) -> bool:
+    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    number = _gang_number(controller_reference(owner), name)
+    return isinstance(kind, Replicated) and number is not None and number >= kind.groups(owner)
+
+
+def _gang_number(reference: Json, name: str) -> int | None:
+    kind = kind_for(reference.get("apiVersion", ""), reference.get("kind", ""), GANGS)
+    prefix, _, number = name.rpartition("-")
+    return int(number) if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal() else None
 
 
 def why_idle(owner: Json) -> str:
@@ -27,5 +48,6 @@ def why_idle(owner: Json) -> str:
     if kind := kind_for(owner["apiVersion"], owner["kind"], GANGS):
         if kind.is_finished(owner):
             return "The job has finished."
-        return "The job is suspended." if kind.is_suspended(owner) else ""
+        if not isinstance(kind, Replicated):
+            return "The job is suspended." if kind.is_suspended(owner) else ""
     return "The owner is scaled to zero." if dig(owner, "spec", "replicas") == 0 else ""

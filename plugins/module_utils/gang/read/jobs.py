@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ...kinds.abilities import Gang
 from ...kinds.read.jobs import read_served, scan_jobs
-from ...kinds.registry import GANGS
+from ...kinds.registry import ALL, GANGS
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError, Failure
 from ...kube.objects import Json, controller_of, dig, name_of, owners_of
@@ -28,18 +28,20 @@ T = TypeVar("T")
 
 def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapshot:
     selector = Selector.parse(run.params["label_selector"])
-    kinds, jobs = _served(run, required=not absent), []
+    named = run.params["kinds"] or ()
+    kinds, jobs = _served(run, named, required=not absent), []
     for kind in list(kinds):
         try:
             jobs += scan_jobs(run.client, kind, namespaces, partial(Job, kind))
         except ApiError as error:
-            if run.params["kinds"] or len(kinds) == 1 or not may_go_unread(kind.resource, error):
+            optional = error.forbidden if ALL in named else not named and may_go_unread(kind.resource, error)
+            if kind.name in named or len(kinds) == 1 or not optional:
                 raise
             run.report.warn(f"{kind.name}s were left out. {error}")
             kinds.remove(kind)
     selected = sorted((job for job in jobs if selector.matches(job.labels)), key=lambda j: (j.created, j.kind.name))
     overreaching = _overreaching(run.client, [job for job in selected if job.manual_selector])
-    narrowed = bool(selector.requirements or run.params["kinds"])
+    narrowed = bool(selector.requirements or (named and ALL not in named))
     snapshot = Snapshot(selected, {kind.resource for kind in kinds}, {job.uid for job in jobs}, narrowed, overreaching)
     for job in _scan_pods(run.client, [] if absent else snapshot.active, _own_job, "status.phase=Succeeded"):
         job.seen_succeeded += 1
@@ -50,17 +52,18 @@ def read_priorities(client: Client) -> dict[str, int]:
     return dict(client.scan(Selection(PRIORITY_CLASSES), lambda each: (name_of(each), each.get("value", 0))).items)
 
 
-def read_links(client: Client, jobs: Collection[Job], scheduler: Scheduler) -> dict[str, JobLinks]:
-    """By the job's UID."""
-    pods: dict[str, set[PodLink]] = {job.uid: set() for job in jobs}
-    for uid, link in _scan_pods(client, jobs, lambda pod, its: (its[0].uid, PodLink.of(pod, its[0], scheduler))):
-        pods[uid].add(link)
-    return {job.uid: JobLinks(job, scheduler, pods[job.uid]) for job in jobs}
+def read_links(client: Client, jobs: Collection[Job], scheduler: Scheduler) -> dict[tuple[str, str], JobLinks]:
+    """By the job's key."""
+    pods: dict[tuple[str, str], set[PodLink]] = {job.key: set() for job in jobs}
+    for key, link in _scan_pods(client, jobs, lambda pod, its: (its[0].key, PodLink.of(pod, its[0], scheduler))):
+        pods[key].add(link)
+    return {job.key: JobLinks(job, scheduler, pods[job.key]) for job in jobs}
 
 
 def _own_job(pod: Json, its: list[Job]) -> Job | None:
     # A namesake that ran earlier may have left pods behind, and they must not shrink this job's gang.
-    return its[0] if all(owner["uid"] == its[0].uid for owner in owners_of(pod)) else None
+    job = its[0]
+    return job if all(owner["uid"] == job.uid or job.kind.runs_jobs for owner in owners_of(pod)) else None
 
 
 def _overreaching(client: Client, jobs: Collection[Job]) -> set[str]:
@@ -87,19 +90,19 @@ def _scan_pods(
     return scan_namespaces(client, selection, {job.namespace for job in jobs}, with_jobs)
 
 
-def _served(run: Run, *, required: bool) -> list[Gang]:
-    named = run.params["kinds"]
-    wanted = [kind for kind in GANGS if (kind.name in named if named else not kind.built_in)]
+def _served(run: Run, named: Collection[str], *, required: bool) -> list[Gang]:
+    usual = [kind for kind in GANGS if kind.established and not kind.built_in]
+    wanted = [kind for kind in GANGS if kind.name in named or ALL in named] or usual
     served, unknown = read_served(run.client, wanted)
     for name, versions in sorted(unknown.items()):
         run.report.warn(
             f"{name}s were left out: the cluster serves them only in {', '.join(versions)}, which this release "
             "cannot read. Upgrade their operator, or batchops.scheduling."
         )
-    missing = dict.fromkeys(kind.name for kind in wanted if all(kind.name != each.name for each in served))
-    if required and missing and (named or not served):
+    needed = (kind.name for kind in wanted if kind.name in named or not served)
+    if required and (missing := dict.fromkeys(name for name in needed if all(name != each.name for each in served))):
         raise Failure(
             f"The cluster does not serve {', '.join(missing)} in a version that this release reads. "
-            "Install Kubeflow's training operator, or set kinds to those that it has, such as [Job]."
+            "Install the operator, or set kinds to those that it has, such as [Job]."
         )
     return served

@@ -12,7 +12,7 @@ from ...kube.objects import is_terminating, namespace_of, uid_of
 from ...kube.resources import PODS
 from ...kube.scope import scan_namespaces
 from ...sync.plan import Claim, Existing
-from ..plan.owners import may_go_unread, resource_of, why_idle
+from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_idle
 from ..plan.pods.pod import Pod, PodOwner
 
 
@@ -23,14 +23,19 @@ def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Ow
         if not pod.skip:
             owners = pod.sample.owners if pod.sample else [pod.controller]
             references.update((namespace_of(pod.stub), Ref.of(owner)) for owner in owners)
-    return read_owners(client, references, {uid_of(pod.stub): PodOwner(None, {}) for pod in pods}, _list)
+    # A LeaderWorkerSet's workers belong to it through their leader, a StatefulSet's pod.
+    leaders = {uid_of(pod.stub): Ref.of(pod.controller) for pod in pods if pod.controller["kind"] == "StatefulSet"}
+    known = {uid_of(pod.stub): PodOwner(leaders.get(uid_of(pod.stub)), {}) for pod in pods}
+    return read_owners(client, references, known, _list)
 
 
 def why_keep(client: Client, claim: Claim) -> str:
     """Ask the server afresh: a job may have been resumed since it was listed."""
     if resource := resource_of(claim.owner):
         owner = client.get(resource, claim.namespace, claim.owner["name"])
-        if owner is None or uid_of(owner) != claim.owner["uid"] or (why_idle(owner) and not is_terminating(owner)):
+        if owner is None or uid_of(owner) != claim.owner["uid"]:
+            return ""
+        if (why_idle(owner) or has_lost_gang(owner, claim.name)) and not is_terminating(owner):
             return ""
     return "The owner became active again during the run."
 

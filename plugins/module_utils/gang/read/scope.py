@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...kinds.registry import GANGS
+from ...kinds.registry import ALL, GANGS
 from ...kube.client import Client
 from ...kube.errors import Failure
 from ...kube.namespaces import require_namespaces
@@ -22,7 +22,7 @@ _KINDS = list(dict.fromkeys(kind.name for kind in sorted(GANGS, key=lambda kind:
 JOB_ARGS: Json = {
     **SYNC_ARGS,
     "label_selector": {"type": "str"},
-    "kinds": {"type": "list", "elements": "str", "choices": _KINDS},
+    "kinds": {"type": "list", "elements": "str", "choices": [*_KINDS, ALL]},
 }
 
 

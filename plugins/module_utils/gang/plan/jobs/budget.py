@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from ....kube.errors import Failure
-from ....kube.objects import Json, labels_of
+from ....kube.objects import Json
 from ....kube.selectors import Selector
 from ....labels.index import SelectorIndex
 from ....sync.desired import Desired, value_at
@@ -72,11 +72,4 @@ def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:
     """The jobs with pods that one of these budgets selects, other than the one with the job's name."""
     selectors = ((key, value_at(budget, "spec.selector")) for key, budget in budgets.items())
     index = SelectorIndex(([ns], Selector.from_api(one), name) for (ns, name), one in selectors if one is not None)
-    return [job for job in jobs if any(name != job.name for pod in _pods_of(job) for name in index.selecting(pod))]
-
-
-def _pods_of(job: Job) -> Iterator[Json]:
-    for each in job.replica_types:
-        role = {job.kind.role_label: each.name.lower()} if each.name else {}
-        labels = labels_of(each.template) | (job.pod_selector.get("matchLabels") or {}) | role
-        yield {"metadata": {"namespace": job.namespace, "labels": labels}}
+    return [job for job in jobs if any(name != job.name for pod in job.typical_pods() for name in index.selecting(pod))]

@@ -6,14 +6,20 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from ....kinds.abilities import Replicated
 from ....kube.errors import Failure
 from ....kube.names import is_label_value
 from ....kube.objects import controller_of
 from ....kube.resources import Resource
+from ....kube.selectors import Selector
+from ....labels.index import SelectorIndex
 from ....sync.desired import Desired
 from ....sync.plan import Claim, Existing, Rules, Verdict
 from ..owners import resource_of
 from .job import Job
+
+# What a job needs, or the verdict and its reason.
+Need = tuple[Desired | Verdict, str]
 
 
 @dataclass(frozen=True)
@@ -30,23 +36,41 @@ class Snapshot:
     def whole(self) -> dict[str, Job]:
         """By UID, the selected jobs that are not part of another."""
         uids = {job.uid for job in self.selected}
-        return {job.uid: job for job in self.selected if not (job.controller and job.controller.uid in uids)}
+        # The controller in between may not be selected, as with the Jobs of a TrainJob's JobSet.
+        operated = (job for job in self.selected if not job.kind.built_in)
+        index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in operated)
+
+        def is_part(job: Job) -> bool:
+            if job.controller is None or job.controller.uid in uids:
+                return job.controller is not None
+            return job.kind.built_in and any(True for pod in job.typical_pods() for _ in index.selecting(pod))
+
+        return {job.uid: job for job in self.selected if not is_part(job)}
 
     @property
     def active(self) -> list[Job]:
         return [job for job in self.whole.values() if not (job.idle or job.off_limits)]
 
-    def claims(self, existing: Existing, rules: Rules, desire: Callable[[Job], Desired]) -> list[Claim]:
-        claims = [Claim(job.namespace, job.name, job.reference, *self._need(job, desire)) for job in self.selected]
+    def claims(
+        self, existing: Existing, rules: Rules, desire: Callable[[Job], Need], *, by_gang: bool = False
+    ) -> list[Claim]:
+        claimants = [each for job in self.selected for each in (job.gangs() if by_gang else [job])]
+        claims = [Claim(job.namespace, job.name, job.reference, *self._need(job, desire)) for job in claimants]
+        claimed = {job.key for job in claimants}
+        scaled = {job.uid: job for job in self.selected if by_gang and isinstance(job.kind, Replicated)}
         for key, obj in rules.ours(existing).items():
             owner = controller_of(obj)
             if owner is None and not self.narrowed:
                 claims.append(Claim(*key, {}, Verdict.LEAVE, "The job was deleted with its pods left running."))
             elif owner is not None and resource_of(owner) in self.listed and owner["uid"] not in self.uids:
                 claims.append(Claim(*key, owner, Verdict.OBSOLETE, "The job was deleted."))
+            elif owner and owner["uid"] in scaled and (owner["uid"], key[1]) not in claimed:
+                left_alone = scaled[owner["uid"]].off_limits
+                verdict = Verdict.LEAVE if left_alone else Verdict.OBSOLETE
+                claims.append(Claim(*key, owner, verdict, left_alone or "The job no longer has this group."))
         return claims
 
-    def _need(self, job: Job, desire: Callable[[Job], Desired]) -> tuple[Desired | Verdict, str]:
+    def _need(self, job: Job, desire: Callable[[Job], Need]) -> Need:
         if job.uid not in self.whole:
             return Verdict.LEAVE, "The job is part of another, whose objects cover its pods."
         if job.off_limits:
@@ -63,6 +87,6 @@ class Snapshot:
                 "Give it a selector of its own, or leave it out with label_selector."
             )
         try:
-            return desire(job), ""
+            return desire(job)
         except Failure as failure:
             return Verdict.BROKEN, str(failure)

@@ -84,8 +84,10 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], *,
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
     """What the first `members` pods ask for, highest priority first, counted as the job's operator counts."""
     total: Amounts = {}
-    for each in sorted(job.replica_types, key=lambda t: (t.starts_late, -priorities.get(_class_of(t), 0), t.name)):
-        if (taken := min(each.replicas, members)) > 0:
+    ranked = sorted(job.replica_types, key=lambda each: (-priorities.get(_class_of(each), 0), each.name))
+    first, later = [(t, t.first_replicas) for t in ranked], [(t, t.replicas - t.first_replicas) for t in ranked]
+    for each, count in first + later:
+        if (taken := min(count, members)) > 0:
             containers = each.template["spec"]["containers"]
             pod = add(*(parse_amounts(job.kind.counted_requests(one["resources"])) for one in containers))
             total, members = add(total, times(pod, taken)), members - taken

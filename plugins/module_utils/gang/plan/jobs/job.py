@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ....kinds.abilities import Gang
+from copy import copy
+
+from ....kinds.abilities import Gang, Replicated
 from ....kinds.base import NOTHING, Referred
 from ....kinds.owners import Ref
 from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
@@ -21,21 +23,48 @@ class Job:
         self.labels = labels_of(obj)
         self.annotations = {k: v for k, v in annotations_of(obj).items() if not k.startswith(_NOT_INHERITED)}
         self.replica_types = [t._replace(template=_trimmed(t.template)) for t in kind.replica_types(obj, referred)]
-        self.replicas = sum(each.replicas for each in self.replica_types)
-        # How many pods exist before any is placed.
-        self.first_replicas = sum(each.replicas for each in self.replica_types if not each.starts_late)
-        self.policy = kind.scheduling_policy(obj)
+        self.groups = kind.groups(obj) if isinstance(kind, Replicated) else 1
+        self.first_replicas = sum(each.first_replicas for each in self.replica_types)
+        self.policy, self.has_own_groups = kind.scheduling_policy(obj, referred), kind.has_own_groups(obj, referred)
         self.pod_selector, self.manual_selector = kind.pod_selector(obj), kind.has_manual_selector(obj)
-        self.completions = kind.completions(obj, self.replicas)
         # By its status, and among the pods that exist once those have been read.
-        self.succeeded, self.seen_succeeded = kind.succeeded(obj), 0
+        self._progress, self.seen_succeeded = kind.progress(obj, referred), 0
         # Why it needs no objects, and why to leave it alone, if so.
         self.idle, self.off_limits = why_idle(obj), _why_off_limits(kind, obj)
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.uid, self.name
+
+    @property
+    def replicas(self) -> int:
+        return self.groups * sum(each.replicas for each in self.replica_types)
+
+    @property
+    def completions(self) -> int:
+        return self.replicas if self._progress.completions is None else self._progress.completions
+
+    @property
     def pods_to_run(self) -> int:
         # The status lags behind the pods, and the pods may have been cleaned up: the larger count is the truer.
-        return max(0, min(self.replicas, self.completions - max(self.succeeded, self.seen_succeeded)))
+        left = self.completions - max(self._progress.succeeded, self.seen_succeeded)
+        return max(0, min(self.replicas - self._progress.retired, left))
+
+    def gangs(self) -> list[Job]:
+        """The parts that are placed together: the job itself, or each of its groups under a name of its own."""
+        if not isinstance(self.kind, Replicated):
+            return [self]
+        gangs = [copy(self) for _ in range(self.groups)]
+        for index, gang in enumerate(gangs):
+            gang.name, gang.groups = f"{self.name}-{index}", 1
+            gang.pod_selector = {"matchLabels": self.pod_selector["matchLabels"] | {self.kind.group_label: str(index)}}
+        return gangs
+
+    def typical_pods(self) -> list[Json]:
+        """The metadata of one pod of each replica type."""
+        common = self.pod_selector.get("matchLabels") or {}
+        labels = (labels_of(each.template) | common | self.kind.role_labels(each.name) for each in self.replica_types)
+        return [{"metadata": {"namespace": self.namespace, "labels": each}} for each in labels]
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.namespace}/{self.name}"

@@ -35,7 +35,7 @@ class JobLinks:
 
     def describe(self, scheduler_name: str) -> Json:
         job = self.job
-        additions = {each.path: self._additions(each, scheduler_name) for each in job.replica_types}
+        additions = {each.path: self._additions(each, scheduler_name) for each in job.replica_types if each.path}
         return {
             "kind": job.kind.name,
             "namespace": job.namespace,
@@ -63,6 +63,16 @@ class JobLinks:
         templates = {self.scheduler.group_named_in(each.template) for each in self.job.replica_types}
         return bool((templates | {pod.group for pod in self.pods}) - {"", self.job.name})
 
+    def is_grouped_by_others(self, groups: Collection[tuple[str, str]], owners: Collection[str]) -> bool:
+        """Given the groups that operators and users made, by namespace and name, and the UIDs of their owners."""
+        job = self.job
+        named = {self.scheduler.group_named_in(each.template) for each in job.replica_types}
+        # A stranger's group under the job's own name is a conflict, which the plan reports.
+        named = (named | {pod.group for pod in self.pods}) - {job.name}
+        owned = job.uid in owners or (job.controller is not None and job.controller.uid in owners)
+        linked = any((job.namespace, name) in groups for name in named)
+        return not job.kind.established and (job.has_own_groups or owned or linked)
+
     def to_link(self) -> Iterator[Json]:
         """Selections for pod_labels."""
         if self.unlinked:
@@ -70,7 +80,7 @@ class JobLinks:
         for each in self.job.replica_types:
             task = self._task(each)
             if task and any(pod.replica_type == task and not pod.has_task for pod in self.pods):
-                yield self._selection({"annotations": {self.scheduler.task_key: task}}, task) | {"overwrite": True}
+                yield self._selection({"annotations": {self.scheduler.task_key: task}}, each.name) | {"overwrite": True}
 
     def to_unlink(self) -> Iterator[Json]:
         """Selections for pod_labels that undo `to_link`. What a pod has from its template stays."""
@@ -83,7 +93,7 @@ class JobLinks:
                 values = self.scheduler.link(None)
                 if self._task(each):
                     values.setdefault("annotations", {})[scheduler.task_key] = None
-                yield self._selection(values, each.name.lower() if self.in_templates else "") | where
+                yield self._selection(values, each.name if self.in_templates else "") | where
 
     def describe_removal(self) -> Json:
         kept = [each.name.lower() for each in self.job.replica_types if self._template_links(each)]
@@ -108,7 +118,7 @@ class JobLinks:
         return additions
 
     def _selection(self, values: Json, replica_type: str = "") -> Json:
-        narrower = f",{self.job.kind.role_label}={replica_type}" if replica_type else ""
+        narrower = f",{self.job.kind.role_selector(replica_type)}" if replica_type else ""
         return {"namespaces": [self.job.namespace], "label_selector": self._selector() + narrower, **values}
 
     def _selector(self) -> str:

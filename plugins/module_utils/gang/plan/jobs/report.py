@@ -11,6 +11,7 @@ from ....sync.report import overruled, warn_about
 from ....task.report import Report
 from ..schedulers import VOLCANO
 from .group import GroupOptions
+from .job import Job
 from .links import JobLinks
 
 
@@ -20,6 +21,12 @@ def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: st
     report.sections["selections"] = [s for each in grouped if relink or not each.elsewhere for s in each.to_link()]
     split = "a pod or a template names another PodGroup, so no pod of the job is linked. Set relink to move them."
     warn_about(report, [each.job for each in grouped if each.elsewhere and not relink], split)
+    warn_about(
+        report,
+        sorted({_owner(each.job) for each in grouped if not any(t.path for t in each.job.replica_types)}),
+        "its templates cannot name a PodGroup, so new pods are linked at the next run but not placed as a gang. For "
+        "that, switch on gang scheduling in its operator.",
+    )
     additions = {str(each.job): link["add_to_templates"] for each, link in zip(grouped, described, strict=True)}
     if lacking := [job for job in additions if additions[job]]:
         path, lines = next(iter(additions[lacking[0]].items()))
@@ -65,14 +72,22 @@ def report_warnings(
 
 
 def report_unlinks(
-    report: Report, steps: Sequence[Step], links: Mapping[str, JobLinks], taken: Collection[tuple[str, str]]
+    report: Report, steps: Sequence[Step], links: Mapping[tuple[str, str], JobLinks], taken: Collection[tuple[str, str]]
 ) -> None:
     # Jobs that had no group count too: an earlier run may have stopped between the group and the pods.
-    groupless = [links[s.claim.owner["uid"]] for s in steps if s.outcome == DELETED or s.claim.key not in taken]
+    groupless = [links[gang_of(s)] for s in steps if s.outcome == DELETED or s.claim.key not in taken]
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}
     report.sections["ungrouped"] = [each.describe_removal() for each in groupless if each.scheduler is VOLCANO]
     linked = "a pod template still names the PodGroup. Running pods go on, but new ones will wait for it."
     warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.idle], linked)
+
+
+def gang_of(step: Step) -> tuple[str, str]:
+    return step.claim.owner.get("uid", ""), step.claim.name
+
+
+def _owner(job: Job) -> str:
+    return f"{job.kind.name} {job.namespace}/{job.reference['name']}"
 
 
 def _yaml_lines(values: Json, indent: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from ....kinds.registry import GANGS, kind_for
 from ....kube.objects import Json, controller_of, namespace_of
 from ....sync.desired import Desired
 from ....sync.plan import Claim, Existing, Rules, Verdict
-from ..owners import ONE_TEMPLATE, resource_of
+from ..owners import ONE_TEMPLATE, is_named_after, resource_of
 from .pod import Pod, PodOwner, Sample, group_from
 
 
@@ -19,7 +19,7 @@ def yielding_to_job_groups(
 ) -> list[Pod]:
     """Skip the pods of a job that has a group under its own name, or is in `also`. Two would split its gang."""
     holders = ((name, controller_of(obj) or {}) for (_, name), obj in existing.items())
-    grouped = {*also, *(owner["uid"] for name, owner in holders if owner.get("name") == name)}
+    grouped = {*also, *(owner["uid"] for name, owner in holders if is_named_after(owner, name))}
 
     def yields(pod: Pod) -> bool:
         controller, *above = owners.chain(Ref.of(pod.controller))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ....kinds.registry import GANGS, kind_for
 from ....kube.objects import Json, annotations_of, controller_of, namespace_of
 from ....sync.plan import Existing
+from ..owners import is_named_after
 from ..schedulers import VOLCANO
 
 
@@ -17,7 +18,7 @@ class PlannedRemovals:
         self.groups = {
             key: owner
             for key, obj in existing.items()
-            if (owner := controller_of(obj)) and owner["uid"] in self._linked_types and owner["name"] == key[1]
+            if (owner := controller_of(obj)) and owner["uid"] in self._linked_types and is_named_after(owner, key[1])
         }
 
     def applied_to(self, pod: Json) -> Json:
@@ -27,7 +28,7 @@ class PlannedRemovals:
             owner = job
         if owner is None or owner["uid"] not in self._linked_types:
             return pod
-        if link != owner["name"] or _role(pod, owner) in self._linked_types[owner["uid"]]:
+        if not is_named_after(owner, link) or _role(pod, owner) in self._linked_types[owner["uid"]]:
             return pod
         annotations = {key: value for key, value in annotations_of(pod).items() if key != VOLCANO.link_key}
         return pod | {"metadata": pod["metadata"] | {"annotations": annotations}}

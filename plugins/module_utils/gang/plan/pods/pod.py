@@ -17,6 +17,7 @@ from ....kube.objects import (
     group_of,
     is_terminating,
     labels_of,
+    name_of,
     namespace_of,
     owners_of,
     pod_is_finished,
@@ -98,6 +99,11 @@ class Pod:
 
 def group_name(controller: Json) -> str:
     return f"podgroup-{controller['uid']}"
+
+
+def is_makeshift(group: Json) -> bool:
+    """Whether Volcano made it for pods that named no group."""
+    return any(name_of(group) == group_name(owner) for owner in owners_of(group))
 
 
 def group_from(sample: Sample, owners: Mapping[str, PodOwner]) -> Desired:

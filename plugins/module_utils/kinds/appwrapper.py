@@ -1,0 +1,117 @@
+"""AppWrappers: any objects, queued as one. Kueue reads their pod templates through AppWrapper's own library."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of, name_of
+from ..kube.quantity import parse_quantity
+from ..kube.resources import Resource
+from .abilities import Derived
+from .base import NOTHING, Referred, ReplicaType
+
+_STEP = re.compile(r"\.([^.\[]+)|\[([0-9]{1,9})\]")
+_POD_FIELDS = (
+    *("nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "schedulerName"),
+    *("restartPolicy", "dnsPolicy", "securityContext", "priorityClassName", "preemptionPolicy", "overhead"),
+)
+# Not restartPolicy, so a sidecar counts as an init container.
+_CONTAINER_FIELDS = (
+    *("name", "image", "command", "args", "securityContext"),
+    *("imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"),
+)
+
+
+class AppWrapper(Derived):
+    resource = Resource("workload.codeflare.dev", "v1beta2", "appwrappers", "AppWrapper")
+    framework = "workload.codeflare.dev/appwrapper"
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        types: list[ReplicaType] = []
+        for component, status in zip(_components(obj), _statuses(obj), strict=False):
+            for entry in status.get("podSets") or []:
+                template = _at(component, entry["path"])
+                if isinstance(dig(template, "spec"), dict):
+                    name = f"{name_of(obj)}-{len(types)}"
+                    types.append(ReplicaType(name, "", entry.get("replicas", 1), _as_kueue_sees(template)))
+        return types
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return is_true(obj, "PodsReady")
+
+    def is_finished(self, obj: Json) -> bool:
+        phase = dig(obj, "status", "phase")
+        return bool(phase == "Succeeded" or (phase == "Failed" and not is_true(obj, "ResourcesDeployed")))
+
+    def is_ending(self, obj: Json) -> bool:
+        return is_terminating(obj) or dig(obj, "status", "phase") in ("Failed", "Terminating")
+
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+        if len(_statuses(obj)) != len(_components(obj)):
+            return "Its operator has not yet listed its pod sets in status.componentStatus. Run again once it has."
+        return super().refusal(obj, referred)
+
+
+def _components(obj: Json) -> list[Json]:
+    return dig(obj, "spec", "components") or []
+
+
+def _statuses(obj: Json) -> list[Json]:
+    return dig(obj, "status", "componentStatus") or []
+
+
+def _at(value: Any, path: str) -> Any:
+    """What a path such as template.spec.jobs[0].template leads to, if anything."""
+    for key, index in _STEP.findall(f".{path}"):
+        if key:
+            value = dig(value, key)
+        else:
+            value = value[int(index)] if isinstance(value, list) and int(index) < len(value) else None
+    return value
+
+
+def _as_kueue_sees(template: Json) -> Json:
+    spec = {key: template["spec"][key] for key in _POD_FIELDS if template["spec"].get(key)}
+    for key in ("initContainers", "containers"):
+        if containers := template["spec"].get(key):
+            spec[key] = [_container(each) for each in containers]
+    metadata = {"labels": _texts(labels_of(template)), "annotations": _texts(annotations_of(template))}
+    return {"metadata": metadata, "spec": spec}
+
+
+def _container(given: Json) -> Json:
+    defaults = {
+        "imagePullPolicy": "Always" if _is_latest(given.get("image") or "") else "IfNotPresent",
+        "terminationMessagePath": "/dev/termination-log",
+        "terminationMessagePolicy": "File",
+    }
+    amounts = {key: dig(given, "resources", key) for key in ("requests", "limits")}
+    resources = {
+        key: {name: _to_millis(value) for name, value in each.items()} for key, each in amounts.items() if each
+    }
+    kept = {key: given[key] for key in _CONTAINER_FIELDS if given.get(key) not in (None, "")}
+    return defaults | kept | {"resources": resources}
+
+
+def _is_latest(image: str) -> bool:
+    name, digest, _ = image.partition("@")
+    folder, _, last = name.rpartition("/")
+    repository, colon, tag = last.partition(":")
+    # A name that does not parse has no tag. Only a registry's host may have capitals.
+    host, _, path = folder.partition("/")
+    checked = (path if "." in host or ":" in host or host == "localhost" else folder) + repository
+    return bool(re.fullmatch(r"[a-z0-9._/-]+", checked)) and (tag == "latest" if colon else not digest)
+
+
+def _to_millis(value: Any) -> Any:
+    """A template is not validated, so it may hold a bare 0.5, which a Workload must have as text."""
+    millis = parse_quantity(value) * 1000
+    return value if isinstance(value, str) and millis.denominator == 1 else f"{-(-millis // 1)}m"
+
+
+def _texts(values: Json) -> dict[str, str]:
+    return {key: value for key, value in values.items() if isinstance(value, str)}
+
+
+APP_WRAPPER = AppWrapper()

@@ -1,0 +1,79 @@
+"""JobSets: several batch Jobs that run as one."""
+
+from __future__ import annotations
+
+from ..kube.objects import Json, annotations_of, dig, is_true, name_of
+from ..kube.resources import Resource
+from .abilities import VOLCANO_QUEUE, Gang, Progress, Queueable
+from .base import NOTHING, Referred, ReplicaType
+from .job import pods_at_once
+
+_EXCLUSIVE, _BY_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/exclusive-topology", "alpha.jobset.sigs.k8s.io/node-selector"
+
+
+class JobSet(Queueable, Gang):
+    resource = Resource("jobset.x-k8s.io", "v1alpha2", "jobsets", "JobSet")
+    framework = "jobset.x-k8s.io/jobset"
+    role_label = "jobset.sigs.k8s.io/replicatedjob-name"
+    runs_jobs = True
+    status_field = "replicatedJobsStatus"
+    template_path = "spec.replicatedJobs[{}].template.spec.template"
+
+    def job_set(self, obj: Json, referred: Referred) -> Json:
+        """The JobSet that the object stands for."""
+        return obj
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        job_set, types = self.job_set(obj, referred), []
+        in_order = dig(job_set, "spec", "startupPolicy", "startupPolicyOrder") == "InOrder"
+        for index, entry in enumerate(replicated_jobs(job_set)):
+            job, replicas = entry.get("template") or {}, entry.get("replicas", 1)
+            annotations = annotations_of(job_set) | annotations_of(job)
+            # Under exclusive placement, a Job's other pods are refused until its first has a node.
+            leads = _EXCLUSIVE in annotations and _BY_NODE_SELECTOR not in annotations
+            types.append(
+                ReplicaType(
+                    entry["name"],
+                    self.template_path.format(index),
+                    replicas * pods_at_once(job),
+                    dig(job, "spec", "template") or {},
+                    starts_late=bool(entry.get("dependsOn")) or (in_order and index > 0),
+                    fewest=replicas if leads else None,
+                )
+            )
+        return types
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        started = sum((each.get("ready") or 0) + (each.get("succeeded") or 0) for each in self._statuses(obj))
+        return started == sum(entry.get("replicas", 1) for entry in replicated_jobs(self.job_set(obj, referred)))
+
+    def is_finished(self, obj: Json) -> bool:
+        return is_true(obj, "Completed") or is_true(obj, "Failed")
+
+    def pod_selector(self, obj: Json) -> Json:
+        return {"matchLabels": {"jobset.sigs.k8s.io/jobset-name": name_of(obj)}}
+
+    def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
+        done = {each["name"]: each.get("succeeded") or 0 for each in self._statuses(obj)}
+        succeeded = completions = retired = 0
+        for entry in replicated_jobs(self.job_set(obj, referred)):
+            job, jobs_done = entry.get("template") or {}, done.get(entry["name"], 0)
+            in_all = dig(job, "spec", "completions") or pods_at_once(job)
+            succeeded += jobs_done * in_all
+            completions += entry.get("replicas", 1) * in_all
+            retired += jobs_done * pods_at_once(job)
+        return Progress(succeeded, completions, retired)
+
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
+        queue = (annotations_of(self.job_set(obj, referred)) | annotations_of(obj)).get(VOLCANO_QUEUE)
+        return {"priorityClass": self.priority_class(obj, referred), "queue": queue}
+
+    def _statuses(self, obj: Json) -> list[Json]:
+        return dig(obj, "status", self.status_field) or []
+
+
+def replicated_jobs(job_set: Json) -> list[Json]:
+    return dig(job_set, "spec", "replicatedJobs") or []
+
+
+JOB_SET = JobSet()

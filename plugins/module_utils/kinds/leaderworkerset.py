@@ -1,0 +1,55 @@
+"""LeaderWorkerSets: several groups of a leader and its workers. Each group is a gang, and none ever finishes."""
+
+from __future__ import annotations
+
+from ..kube.objects import Json, annotations_of, dig, labels_of, name_of
+from ..kube.resources import Resource
+from .abilities import VOLCANO_QUEUE, Replicated
+from .base import NOTHING, Referred, ReplicaType
+
+_PREFIX = "leaderworkerset.sigs.k8s.io/"
+
+
+class LeaderWorkerSet(Replicated):
+    resource = Resource("leaderworkerset.x-k8s.io", "v1", "leaderworkersets", "LeaderWorkerSet")
+    role_label = f"{_PREFIX}worker-index"
+    group_label = f"{_PREFIX}group-index"
+
+    def groups(self, obj: Json) -> int:
+        return int(obj["spec"].get("replicas", 1))
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        group = obj["spec"]["leaderWorkerTemplate"]
+        worker, workers = group["workerTemplate"], group.get("size", 1) - 1
+        # Under exclusive placement, the workers are made once the leader has a node.
+        late = obj["spec"].get("startupPolicy") == "LeaderReady" or f"{_PREFIX}exclusive-topology" in annotations_of(
+            obj
+        )
+        leader = ReplicaType("leader", "", 1, group.get("leaderTemplate") or worker)
+        return [leader, ReplicaType("worker", "", workers, worker, starts_late=late)] if workers else [leader]
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return (dig(obj, "status", "readyReplicas") or 0) >= self.groups(obj)
+
+    def is_finished(self, obj: Json) -> bool:
+        return False
+
+    def pod_set_of(self, pod: Json) -> str:
+        index = labels_of(pod).get(self.role_label, "")
+        return index and ("leader" if index == "0" else "worker")
+
+    def pod_selector(self, obj: Json) -> Json:
+        return {"matchLabels": {f"{_PREFIX}name": name_of(obj)}}
+
+    def role_labels(self, name: str) -> dict[str, str]:
+        return {self.role_label: "0" if name == "leader" else "1"}
+
+    def role_selector(self, name: str) -> str:
+        return f"{self.role_label}{'=' if name == 'leader' else '!='}0"
+
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
+        named = (dig(each.template, "spec", "priorityClassName") for each in self.replica_types(obj))
+        return {"priorityClass": next(filter(None, named), ""), "queue": annotations_of(obj).get(VOLCANO_QUEUE)}
+
+
+LEADER_WORKER_SET = LeaderWorkerSet()

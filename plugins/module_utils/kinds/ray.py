@@ -1,0 +1,74 @@
+"""What KubeRay's kinds share: each holds the spec of a Ray cluster."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..kube.objects import Json, annotations_of, dig, labels_of
+from ..kube.quantity import parse_quantity
+from .abilities import Derived
+from .base import NOTHING, Referred, ReplicaType
+from .releases import Release, has_change
+
+HEAD = "head"
+# The Job that cleans Redis up runs when the head is gone, on the head's quota.
+_REDIS_CLEANUP = {"cpu": "200m", "memory": "256Mi"}
+
+
+@dataclass(frozen=True)
+class RayKind(Derived):
+    counts_redis_cleanup: bool = True
+
+    role_label = "ray.io/group"
+    cluster_field = ""  # under spec; empty if the spec is the cluster's
+
+    def in_release(self, release: Release) -> Self | None:
+        return replace(self, counts_redis_cleanup=has_change(release, (0, 17, 6), (0, 18, 2)))
+
+    def cluster(self, obj: Json) -> Json:
+        return dig(obj, "spec", *filter(None, [self.cluster_field])) or {}
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        cluster = self.cluster(obj)
+        if "headGroupSpec" not in cluster:
+            return []
+        types = [ReplicaType(HEAD, "spec.headGroupSpec.template", 1, cluster["headGroupSpec"]["template"])]
+        for index, group in enumerate(worker_groups(cluster)):
+            count = group.get("replicas", 0) * hosts_of(group)
+            types.append(
+                ReplicaType(group["groupName"], f"spec.workerGroupSpecs[{index}].template", count, group["template"])
+            )
+        return types
+
+    def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
+        # From the spec as it is written. An operator's own view of the counts is not Kueue's.
+        pod_sets = [self.pod_set(each) for each in RayKind.replica_types(self, obj)]
+        tolerant = annotations_of(obj).get("ray.io/ft-enabled", "").lower() == "true"
+        if pod_sets and self.counts_redis_cleanup and (tolerant or "gcsFaultToleranceOptions" in self.cluster(obj)):
+            pod_sets[0] = deepcopy(pod_sets[0])
+            for container in pod_sets[0]["template"]["spec"].get("containers", [])[:1]:
+                requests = container.setdefault("resources", {}).setdefault("requests", {})
+                for name, least in _REDIS_CLEANUP.items():
+                    requests[name] = max(requests.get(name, 0), least, key=parse_quantity)
+        return pod_sets
+
+    def pod_set_of(self, pod: Json) -> str:
+        return HEAD if labels_of(pod).get("ray.io/node-type") == HEAD else super().pod_set_of(pod)
+
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+        cluster = self.cluster(obj)
+        if cluster.get("enableInTreeAutoscaling"):
+            return "Kueue allows enableInTreeAutoscaling only for an elastic job, which a running one cannot become."
+        if any(group["groupName"] == HEAD for group in worker_groups(cluster)):
+            return f"Kueue forbids a worker group named {HEAD}: that name is reserved for the head group."
+        return super().refusal(obj, referred)
+
+
+def worker_groups(cluster: Json) -> list[Json]:
+    return cluster.get("workerGroupSpecs") or []
+
+
+def hosts_of(group: Json) -> int:
+    return int(max(group.get("numOfHosts", 1), 1))

@@ -1,0 +1,35 @@
+"""RayServices: a Ray cluster that serves, and is replaced by another at an upgrade."""
+
+from __future__ import annotations
+
+from ..kube.objects import Json, dig, is_true
+from ..kube.resources import Resource
+from .base import NOTHING, Referred
+from .ray import RayKind
+
+
+class RayService(RayKind):
+    resource = Resource("ray.io", "v1", "rayservices", "RayService")
+    framework = "ray.io/rayservice"
+    cluster_field = "rayClusterConfig"
+    since = (0, 17, 0)
+    # After an upgrade of its own, KubeRay copies the service's labels to the cluster. Kueue would refuse that write.
+    passes_labels_to = ("RayCluster",)
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return is_true(obj, "Ready")
+
+    def is_finished(self, obj: Json) -> bool:
+        return False
+
+    def is_suspended(self, obj: Json) -> bool:
+        return bool(self.cluster(obj).get("suspend")) or super().is_suspended(obj)
+
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+        clusters = (dig(obj, "status", f"{each}ServiceStatus", "rayClusterName") for each in ("active", "pending"))
+        if all(clusters):
+            return "It is being upgraded, and runs two clusters where Kueue counts one. Run again when that is over."
+        return super().refusal(obj, referred)
+
+
+RAY_SERVICE = RayService()

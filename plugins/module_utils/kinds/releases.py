@@ -1,0 +1,25 @@
+"""The releases of Kueue whose source has been read for the pod sets that it derives."""
+
+from __future__ import annotations
+
+import re
+
+Release = tuple[int, int, int]
+
+# For each minor release, its last patch that was read. Rules have changed in patch releases, so none is presumed.
+_LAST_READ = {(0, 14): 8, (0, 15): 8, (0, 16): 9, (0, 17): 8, (0, 18): 6, (0, 19): 2}
+READ = "v0.14.0 to v0.19.2"
+
+
+def known_release(version: str) -> Release | None:
+    """None also for a candidate or a development build, which is not the release that it is named after."""
+    found = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", version.strip(), re.IGNORECASE)
+    if not found:
+        return None
+    major, minor, patch = map(int, found.groups())
+    return (major, minor, patch) if patch <= _LAST_READ.get((major, minor), -1) else None
+
+
+def has_change(release: Release, *firsts: Release) -> bool:
+    """For a change that came to several release branches: `firsts` has the first release of each, oldest first."""
+    return release >= firsts[-1] or any(release[:2] == first[:2] and release >= first for first in firsts)
