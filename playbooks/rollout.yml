@@ -6,18 +6,11 @@
   vars:
     __batchops_stage: plan
   tasks:
-    - name: Check the inventory
-      batchops.scheduling.preflight:
-        roles: [kueue_import, gang, volcano_podgroups, volcano_jobs]
-      tags: [always]
+    - name: Look at every host
+      ansible.builtin.import_tasks: tasks/preflight.yml
 
     - name: Plan, and report whatever happens
       block:
-        - name: Check the fleet
-          batchops.scheduling.fleet_gate:
-          register: batchops_gate
-          tags: [always]
-
         - name: Plan
           check_mode: true  # A keyword, so no variable can turn it off.
           block:
@@ -40,9 +33,7 @@
     __batchops_stage: apply
   tasks:
     - name: Check the earlier waves
-      batchops.scheduling.fleet_gate:
-      register: batchops_gate
-      tags: [always]
+      ansible.builtin.import_tasks: tasks/fleet_gate.yml
 
     # Not any_errors_fatal, which would cut short the other clusters of the wave, and the reports.
     - name: Stop if one of them failed

@@ -1,4 +1,4 @@
-"""Which roles a host may run now, given what has happened on all the others."""
+"""Which roles each host may run now, given what has happened on all the others."""
 
 from __future__ import annotations
 
@@ -17,17 +17,20 @@ class ActionModule(ControllerAction):
         if not ledger.begun:
             return failure(NOT_BEGUN)
         fleet, stage = ledger.fleet(), Stage(self.variables.get(STAGE_VARIABLE, Stage.RUN))
-        cluster = fleet.cluster(self.host)
-        if error := fleet.inventory_errors.get(self.host):
-            return failure(printable(error))
-        if fleet.inventory_errors or (stage == Stage.APPLY and not fleet.may_apply(self.host)):
-            return {"roles": []}
-        if cluster.connection_error:
-            message = printable(cluster.connection_error)
-            if not cluster.optional:
-                return failure(message)
-            Display().warning(f"{self.host} is left out. {message}")
-            return {"roles": []}
-        cluster.tallies[stage] = {}
-        ledger.save_cluster(cluster)
-        return {"roles": cluster.roles_in(stage)}
+        errors = {host: printable(error) for host in self.hosts if (error := fleet.refusal(host))}
+        if errors and not self._task.run_once:
+            return failure(errors[self.host])
+        admitted = {}
+        for cluster in map(fleet.cluster, self.hosts):
+            if fleet.inventory_errors or (stage == Stage.APPLY and not fleet.may_apply(cluster.host)):
+                continue
+            if not cluster.unfit:
+                admitted[cluster.host] = cluster.roles_in(stage)
+            elif cluster.optional:
+                Display().warning(printable(f"{cluster.host} is left out. {cluster.unfit}"))
+        # Only now: a stage that has begun and not ended counts as failed.
+        for cluster in map(fleet.cluster, admitted):
+            cluster.tallies[stage] = {}
+            ledger.save_cluster(cluster)
+        roles = [role for role in fleet.run.roles if any(role in own for own in admitted.values())]
+        return {"roles": roles, "hosts": admitted, "errors": errors}

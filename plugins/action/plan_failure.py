@@ -15,6 +15,8 @@ class ActionModule(ControllerAction):
         cluster = ledger.cluster(self.host)
         if cluster.drift_error:
             return failure(cluster.drift_error)
+        if not cluster.tallies:
+            return failure("No cluster is changed. Correct the error above.")
         if not any(tally["failed"] for tally in cluster.latest.values()):
             cluster.task_error = str(self.task_vars["ansible_failed_result"].get("msg") or "A task failed.")
             ledger.save_cluster(cluster)

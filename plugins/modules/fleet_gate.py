@@ -10,6 +10,7 @@ description:
     meant only for them.
   - It fails on a host that names no cluster, is the same cluster as another or cannot be reached, and if no host has
     anything to do. After an error in the inventory, or a wave with a failure, it lets no host run a role.
+  - With C(run_once) it decides for every host of the batch, and returns their errors in place of failing.
 attributes:
   check_mode:
     description: It changes nothing.
@@ -24,8 +25,18 @@ EXAMPLES = r"""
 
 RETURN = r"""
 roles:
-  description: The roles to run on this host.
+  description: The roles to run on this host, or with C(run_once) on any.
   returned: success
   type: list
   elements: str
+hosts:
+  description: The roles to run, by host.
+  returned: success
+  type: dict
+  version_added: 1.1.0
+errors:
+  description: Why a host must fail, by host.
+  returned: success
+  type: dict
+  version_added: 1.1.0
 """

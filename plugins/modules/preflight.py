@@ -7,20 +7,19 @@ version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - The first task of every playbook in this collection, and meant only for them.
-  - It reads the host's variables and removes its reports of earlier runs. In a fleet it asks the cluster for the UID
+  - It checks the host's variables and removes its reports of earlier runs. In a fleet it asks the cluster for the UID
     of the namespace C(kube-system), to tell whether it can be reached and whether two hosts are the same cluster.
   - What it finds wrong is raised by M(batchops.scheduling.fleet_gate), once every host has been looked at.
+  - With C(run_once) it does so for every host of the batch.
 attributes:
   check_mode:
     description: It changes no cluster.
     support: full
 options:
   roles:
-    description: The roles that the playbook can run.
+    description: The roles of this collection that the playbook can run, in their order. The default is all.
     type: list
     elements: str
-    required: true
-    choices: [kueue_import, gang, volcano_podgroups, volcano_jobs]
 """
 
 EXAMPLES = r"""
@@ -31,7 +30,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 roles:
-  description: Those of O(roles) that this host's variables ask for and the tags leave.
+  description: Those of O(roles) that the tags leave and that this host, or with C(run_once) any, asks for.
   returned: success
   type: list
   elements: str

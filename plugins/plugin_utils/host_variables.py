@@ -10,10 +10,13 @@ class HostVariables:
     """Unlike `hostvars`, it sees the variables of the play too."""
 
     def __init__(self, task_vars: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
-        self._task_vars, self._template = task_vars, template
+        self.raw, self._template = task_vars, template
+
+    def has(self, name: str) -> bool:
+        return name in self.raw
 
     def get(self, name: str, default: Any = None) -> Any:
-        value = self._task_vars.get(name)
+        value = self.raw.get(name)
         return default if value is None else _plain(self._template(value))
 
 

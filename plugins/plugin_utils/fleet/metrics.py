@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ...module_utils.kube.objects import Json
+from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
+from ..roles import ROLES
 from .overview import Overview
 from .state import Status
 
@@ -16,18 +18,7 @@ _HELP = {
     "last_run_failed": "1 if the run failed or found drift that it was to fail on.",
     "cluster_status": "1 for the status that the cluster ended in, 0 for the others.",
     "changes": "Changes that a role made or, in a dry run, would make.",
-    "import_objects": "Pods, pod groups and jobs that the import looked at, by outcome.",
-    "podgroups": "PodGroups, by outcome.",
-    "disruption_budgets": "PodDisruptionBudgets, by outcome.",
-    "volcano_jobs": "Volcano Jobs, by outcome.",
-}
-_SYNC_OUTCOMES = ("created", "updated", "deleted", "unchanged", "skipped", "failed")
-# For each role: a metric, the kind that it counts (None for all), and the outcomes that it has even at zero.
-_COUNTED: dict[str, list[tuple[str, str | None, tuple[str, ...]]]] = {
-    "kueue_import": [("import_objects", None, ("imported", "removed", "unchanged", "skipped", "failed"))],
-    "gang": [("podgroups", "PodGroup", _SYNC_OUTCOMES), ("disruption_budgets", "PodDisruptionBudget", _SYNC_OUTCOMES)],
-    "volcano_podgroups": [("podgroups", "PodGroup", _SYNC_OUTCOMES)],
-    "volcano_jobs": [("volcano_jobs", None, ("changed", "unchanged", "skipped", "failed"))],
+    **{gauge.name: gauge.help for role in ROLES.values() for gauge in role.gauges},
 }
 
 
@@ -54,10 +45,10 @@ def _samples(overview: Overview) -> Iterator[Sample]:
 def _role_samples(host: str, role: str, report: Json) -> Iterator[Sample]:
     labels = {"cluster": host, "role": role, "dry_run": str(report["dry_run"]).lower()}
     yield "changes", labels, report["changes"]
-    for name, kind, outcomes in _COUNTED[role]:
-        counts = Counter(entry["outcome"] for entry in report["objects"] if kind in (None, entry["kind"]))
-        for outcome, count in {**dict.fromkeys(outcomes, 0), **counts}.items():
-            yield name, {**labels, "outcome": outcome}, count
+    for gauge in ROLES[role].gauges:
+        counts = Counter(entry["outcome"] for entry in report["objects"] if gauge.kind in (None, entry["kind"]))
+        for outcome, count in {**dict.fromkeys((*gauge.outcomes, UNCHANGED, SKIPPED, FAILED), 0), **counts}.items():
+            yield gauge.name, {**labels, "outcome": outcome}, count
 
 
 def _escaped(text: str) -> str:

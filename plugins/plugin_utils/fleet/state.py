@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypedDict
 
 from ...module_utils.task.text import some_of
-from ..host_roles import TRIGGERS
+from ..roles import ROLES
 from . import waves
 
 # Each play of the collection sets this variable to its Stage. Where it is not set, a role runs on its own.
@@ -86,6 +86,11 @@ class Cluster:
             return self.uid == other.uid
         return bool(self.server) and self.server == other.server
 
+    @property
+    def unfit(self) -> str:
+        """Why no role can start here."""
+        return self.connection_error or self.task_error
+
     def roles_in(self, stage: str) -> list[str]:
         return [role for role in self.roles if stage != Stage.APPLY or role not in self.plan_only]
 
@@ -125,7 +130,7 @@ class Fleet:
         errors = {c.host: error for c in self.clusters if (error := c.inventory_error or self._twin_error(c))}
         if errors or any(cluster.roles for cluster in self.clusters):
             return errors
-        names = ", ".join(name for role in self.run.roles for name in TRIGGERS[role])
+        names = ", ".join(name for role in self.run.roles for name in ROLES[role].triggers)
         remedy = f"Set one of {names}." if names else "The tags leave no role; each role's tag is its name."
         return dict.fromkeys(self.run.hosts, f"No host has anything to do. {remedy}")
 
@@ -137,6 +142,13 @@ class Fleet:
             if twins
             else ""
         )
+
+    def refusal(self, host: str) -> str:
+        """The error with which a host fails before its roles."""
+        cluster = self.cluster(host)
+        if self.inventory_errors:
+            return self.inventory_errors.get(host, "")
+        return "" if cluster.optional or cluster.tallies else cluster.unfit
 
     def status(self, cluster: Cluster) -> Status:
         if self.inventory_errors:
@@ -159,7 +171,7 @@ class Fleet:
 
     def error_of(self, cluster: Cluster) -> str:
         """What went wrong here that no role has reported."""
-        own = self.inventory_errors.get(cluster.host) or cluster.connection_error or cluster.task_error
+        own = self.inventory_errors.get(cluster.host) or cluster.unfit
         unfinished = any(
             not cluster.passed(stage) and not any(tally["failed"] for tally in done.values())
             for stage, done in cluster.tallies.items()

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.state import Cluster, Fleet, Run, Status
-from ansible_collections.batchops.scheduling.plugins.plugin_utils.host_roles import roles_tagged
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import roles_tagged
 
 
 def tally(changes=1, *, failed=False, dry_run=True):

@@ -1,0 +1,87 @@
+"""The table of roles, and what follows from it for a host."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ansible.errors import AnsibleError
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.yaml import yaml_load
+
+from ..module_utils.kube.objects import Json
+from .host_variables import HostVariables
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A metric that counts the objects of a role's report by outcome."""
+
+    name: str
+    help: str
+    # It has these even at zero, and so it has unchanged, skipped and failed.
+    outcomes: tuple[str, ...]
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Role:
+    # A host that sets one of these variables asks for the role.
+    triggers: tuple[str, ...]
+    gauges: tuple[Gauge, ...] = ()
+    # A variable that keeps the role to a plan, and that a rollout therefore needs set.
+    dry_run: str = ""
+
+
+_SYNCED = ("created", "updated", "deleted")
+_IMPORTED = Gauge(
+    "import_objects", "Pods, pod groups and jobs that the import looked at, by outcome.", ("imported", "removed")
+)
+_POD_GROUPS = Gauge("podgroups", "PodGroups, by outcome.", _SYNCED, "PodGroup")
+_BUDGETS = Gauge("disruption_budgets", "PodDisruptionBudgets, by outcome.", _SYNCED, "PodDisruptionBudget")
+_VOLCANO_JOBS = Gauge("volcano_jobs", "Volcano Jobs, by outcome.", ("changed",))
+
+# In the order in which they run. Each is a folder in roles/, and its name is its tag.
+ROLES = {
+    "kueue_import": Role(
+        ("kueue_import_namespaces", "kueue_import_namespace_selector"), (_IMPORTED,), "kueue_import_dry_run"
+    ),
+    "gang": Role(("gang_namespaces", "gang_namespace_selector"), (_POD_GROUPS, _BUDGETS)),
+    # After gang, so that the pods of training jobs are not taken for ordinary ones.
+    "volcano_podgroups": Role(("volcano_podgroups_namespaces", "volcano_podgroups_namespace_selector"), (_POD_GROUPS,)),
+    "volcano_jobs": Role(("volcano_jobs_list",), (_VOLCANO_JOBS,)),
+}
+
+
+def roles_wanted(roles: Iterable[str], variables: HostVariables) -> list[str]:
+    return [role for role in roles if any(variables.get(name) for name in ROLES[role].triggers)]
+
+
+def roles_tagged(roles: Iterable[str], only: Collection[str], skip: Collection[str]) -> list[str]:
+    """Those that --tags and --skip-tags leave."""
+
+    def named(role: str, tags: Collection[str]) -> bool:
+        return any(tag in tags for tag in (role, "all", "tagged"))
+
+    return [role for role in roles if named(role, only) and not named(role, skip)]
+
+
+def invalid_variables(roles: Iterable[str], variables: HostVariables) -> str:
+    """What Ansible would find as each role starts, found before the first does."""
+    errors: list[str] = []
+    for options in map(_options, roles):
+        values = {}
+        for name in filter(variables.has, options):
+            with suppress(AnsibleError):  # it may refer to the role's defaults, or to an earlier role's result
+                values[name] = variables.get(name)
+        errors += ArgumentSpecValidator(options).validate(values).error_messages
+    return f"A variable is invalid: {'; '.join(errors)}" if errors else ""
+
+
+@cache
+def _options(role: str) -> Json:
+    specs = Path(__file__).parents[2] / "roles" / role / "meta" / "argument_specs.yml"
+    return dict(yaml_load(specs.read_bytes())["argument_specs"]["main"]["options"])
