@@ -49,6 +49,10 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     verbs: [list]
+  # Optional: to tell that nothing could alter a label write. Without it, each object is tried as a dry run first.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
+    verbs: [list]
 
   # gang and volcano_podgroups
   - apiGroups: [kubeflow.org]

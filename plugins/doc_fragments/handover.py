@@ -66,6 +66,12 @@ options:
     description: Where to look for Kueue's ConfigMap, if its webhook configuration does not tell.
     type: str
     default: kueue-system
+  kueue_version:
+    description:
+      - Kueue's version, such as V(v0.19.2). The default is the tag of its manager's image.
+      - Work that some releases would stop is skipped while the version is unknown.
+    type: raw
+    version_added: 1.1.0
   wait_timeout:
     description: Seconds to wait for Kueue at each step, and for another run to release a queue.
     type: float

@@ -11,15 +11,15 @@ import urllib3
 
 from sandbox.api import RefusedError
 from sandbox.processes import wait_for
-from tests.support.safety import QUEUE, conditions, labels
+from tests.support.safety import QUEUE, SENTINEL, labels
 
 
 class QueueController(threading.Thread):
-    """Confirms holds and counts admitted Workloads. Clear `confirms` or `counts` to make it fall behind."""
+    """Confirms holds and answers sentinels. Clear `confirms` or `answers` to make it fall behind."""
 
     def __init__(self, api, namespace):
         super().__init__(daemon=True)
-        self.confirms = self.counts = True
+        self.confirms = self.answers = True
         self._api, self._namespace = api, namespace
         self._stopping = threading.Event()
 
@@ -39,9 +39,11 @@ class QueueController(threading.Thread):
 
     def _reconcile(self):
         workloads = self._api.items("Workload", self._namespace)
-        admitted = [
-            w["spec"].get("queueName") for w in workloads if conditions(w) & {"Admitted", "Finished"} == {"Admitted"}
-        ]
+        for workload in workloads if self.answers else ():
+            if SENTINEL in labels(workload) and "status" not in workload:
+                verdict = {"type": "QuotaReserved", "status": "False", "reason": "Inadmissible", "message": ""}
+                verdict["lastTransitionTime"] = workload["metadata"]["creationTimestamp"]
+                self._api.patch(workload, {"status": {"conditions": [verdict]}}, "status")
         for queue in self._api.items("LocalQueue", self._namespace):
             stopped = queue["spec"].get("stopPolicy", "None") != "None"
             active = {
@@ -52,11 +54,8 @@ class QueueController(threading.Thread):
                 "observedGeneration": queue["metadata"]["generation"],
                 "lastTransitionTime": queue["metadata"]["creationTimestamp"],
             }
-            count = admitted.count(queue["metadata"]["name"])
-            status = {"conditions": [active]} if self.confirms else {}
-            status |= {"admittedWorkloads": count, "reservingWorkloads": count} if self.counts else {}
-            if not status.items() <= queue.get("status", {}).items():
-                self._api.patch(queue, {"status": status}, "status")
+            if self.confirms and queue.get("status", {}).get("conditions") != [active]:
+                self._api.patch(queue, {"status": {"conditions": [active]}}, "status")
 
 
 def hook(name, url, ca_file, group, plural, operations=("UPDATE",), **more):

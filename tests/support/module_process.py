@@ -60,5 +60,5 @@ class ModuleProcess:
             if self._process.exitcode < 0:
                 return None
             result = {"failed": False} | json.loads(Path(folder, "stdout").read_text())
-        assert "This is a bug" not in result.get("msg", ""), result.get("exception")
+        assert "This is a bug" not in result.get("msg", ""), result["msg"]
         return result

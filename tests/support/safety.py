@@ -6,6 +6,7 @@ from sandbox import objects as make
 
 QUEUE, MANAGED = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed"
 IMPORTED, HOLD = "scheduling.batchops.io/imported", "scheduling.batchops.io/hold"
+SENTINEL = "scheduling.batchops.io/sentinel"
 
 
 def labels(obj):
@@ -22,7 +23,7 @@ def is_admitted(workload):
 
 
 def is_labelled_and_running(obj):
-    if obj["metadata"].get("deletionTimestamp"):
+    if obj["metadata"].get("deletionTimestamp") or SENTINEL in labels(obj):
         return False
     if obj["kind"] == "Pod":
         return MANAGED in labels(obj) and obj["status"]["phase"] not in ("Succeeded", "Failed")

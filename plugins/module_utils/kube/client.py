@@ -144,6 +144,7 @@ class Client:
         dry_run: bool = False,
         repeatable: bool = True,
         metadata_only: bool = False,
+        still_wanted: Callable[[], bool] | None = None,
     ) -> Json:
         """After a lost reply the retry meets its own object: a conflict whose `may_have_landed` is set.
 
@@ -151,7 +152,8 @@ class Client:
         """
         namespace = namespace_of(obj)
         action = f"create {resource.describe(namespace, dig(obj, 'metadata', 'name') or '')}"
-        request = Request("POST", resource.path(namespace), action, body=obj, repeatable=repeatable)
+        path = resource.path(namespace)
+        request = Request("POST", path, action, body=obj, repeatable=repeatable, still_wanted=still_wanted)
         return self._write(request, FIELD_MANAGER, dry_run=dry_run, metadata_only=metadata_only)
 
     def patch(
@@ -166,22 +168,30 @@ class Client:
         dry_run: bool = False,
         metadata_only: bool = False,
         still_wanted: Callable[[], bool] | None = None,
+        urgent: bool = False,
     ) -> Json:
         """A dictionary is a merge patch; a list is a JSON patch."""
         content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
         action = f"patch {resource.describe(namespace, name)}"
         path = resource.path(namespace, name, subresource)
-        request = Request("PATCH", path, action, {}, patch, content_type, still_wanted=still_wanted)
+        request = Request("PATCH", path, action, {}, patch, content_type, still_wanted=still_wanted, urgent=urgent)
         return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
 
     def apply_status(
-        self, resource: Resource, obj: Json, *, field_manager: str, dry_run: bool = False, metadata_only: bool = False
+        self,
+        resource: Resource,
+        obj: Json,
+        *,
+        field_manager: str = FIELD_MANAGER,
+        dry_run: bool = False,
+        metadata_only: bool = False,
+        urgent: bool = False,
     ) -> Json:
         """A forced server-side apply of the status."""
         namespace, name = namespace_of(obj), name_of(obj)
         action = f"write the status of {resource.describe(namespace, name)}"
         path = resource.path(namespace, name, "status")
-        request = Request("PATCH", path, action, {"force": "true"}, obj, "application/apply-patch+yaml")
+        request = Request("PATCH", path, action, {"force": "true"}, obj, "application/apply-patch+yaml", urgent=urgent)
         return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
 
     def update(
@@ -193,12 +203,13 @@ class Client:
         field_manager: str = FIELD_MANAGER,
         metadata_only: bool = False,
         recheck: bool = False,
+        dry_run: bool = False,
     ) -> Json | None:
         """Merge-patch `obj` with `change(obj)`, but only while it is as `change` saw it.
 
         On a conflict the object is read again and `change` decides anew; it returns None if nothing is left to do.
         The result is the object as it ends up, or None if it is gone or another has taken its name.
-        With `recheck`, a request is sent again only if `change` still has no objection.
+        With `recheck`, a request that had to wait is sent only if `change` still has no objection.
         """
 
         def still_wanted() -> bool:
@@ -213,7 +224,7 @@ class Client:
         while patch := change(obj):
             patch = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version_of(obj)}}
             try:
-                return send(resource, namespace, name, patch)
+                return send(resource, namespace, name, patch, dry_run=dry_run)
             except ApiError as error:
                 if error.not_found:
                     return None
@@ -242,8 +253,9 @@ class Client:
         With `resource_version`, a changed or replaced object is a conflict for the caller to look into.
         """
         preconditions = {"uid": uid} | ({"resourceVersion": resource_version} if resource_version else {})
-        body = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}
-        options = body | ({"dryRun": ["All"]} if dry_run else {})
+        # By default a Job would leave what it owns behind.
+        body = {"kind": "DeleteOptions", "preconditions": preconditions, "propagationPolicy": "Background"}
+        options = {"apiVersion": "v1"} | body | ({"dryRun": ["All"]} if dry_run else {})
         action = f"delete {resource.describe(namespace, name)}"
         try:
             # The server goes by the body; the query is for whoever reads the audit log.

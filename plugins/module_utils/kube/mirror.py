@@ -28,6 +28,8 @@ class Mirror(Generic[T]):
 
     def __init__(self, client: Client, digest: Callable[[Json], T]) -> None:
         self.items: dict[Key, T | None] = {}
+        # Each is told of every digest that arrives, in the thread of the watch.
+        self.observers: list[Callable[[T], None]] = []
         self._client = client
         self._digest = digest
         self._versions: dict[Selection, str] = {}
@@ -37,7 +39,7 @@ class Mirror(Generic[T]):
 
     def load(self, selection: Selection) -> None:
         """List what is there now."""
-        listing: Listing[tuple[Key, T]] = self._client.scan(selection, lambda obj: (key_of(obj), self._digest(obj)))
+        listing: Listing[tuple[Key, T]] = self._client.scan(selection, lambda obj: (key_of(obj), self._observe(obj)))
         known = [key for key in list(self.items) if selection.namespace in (None, key[0])]
         self.items.update({**dict.fromkeys(known), **dict(listing.items)})
         self._versions[selection] = listing.resource_version
@@ -66,6 +68,12 @@ class Mirror(Generic[T]):
         for watch in list(self._watches.values()):
             watch.close()
 
+    def _observe(self, obj: Json) -> T:
+        digest = self._digest(obj)
+        for observer in list(self.observers):
+            observer(digest)
+        return digest
+
     def _open(self, selection: Selection) -> Watch:
         watch = self._watches[selection] = Watch(self._client, selection, self._versions[selection], _WATCH_SECONDS)
         return watch
@@ -80,7 +88,8 @@ class Mirror(Generic[T]):
                 for event, obj in self._watches.get(selection) or self._open(selection):
                     failures = 0
                     if event != "BOOKMARK":
-                        self.items[key_of(obj)] = None if event == "DELETED" else self._digest(obj)
+                        digest = self._observe(obj)
+                        self.items[key_of(obj)] = None if event == "DELETED" else digest
                     self._versions[selection] = version_of(obj)
             except Failure as failure:
                 # Whoever waits on the mirror has a timeout, so trying forever here hides nothing.

@@ -34,7 +34,8 @@ def uid_of(obj: Json) -> str:
 
 
 def version_of(obj: Json) -> str:
-    return str(obj["metadata"]["resourceVersion"])
+    """Empty for what a dry run has created."""
+    return str(obj["metadata"].get("resourceVersion", ""))
 
 
 def stub_of(obj: Json) -> Json:

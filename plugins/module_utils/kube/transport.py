@@ -51,8 +51,10 @@ class Request:
     accept: str = JSON
     # False for a write that must not be sent again after an attempt whose outcome is unknown.
     repeatable: bool = True
-    # Asked before each retry, for a write that is safe only while something else holds.
+    # Asked after each wait, for a write that is safe only while something else holds.
     still_wanted: Callable[[], bool] | None = None
+    # It counts against the rate limit, but does not wait behind other requests.
+    urgent: bool = False
     # For a watch: the reply is returned unread, and may stay silent for this long.
     stream_seconds: float | None = None
 
@@ -93,11 +95,14 @@ class Transport:
     def send(self, request: Request) -> Any:
         """The first successful response, after as many retries as the limits allow."""
         credentials, renewed, unsure = self._connection.credentials(), False, False
-        attempt = 0
+        attempt, failure = (
+            0,
+            Failure(f"Could not {request.action}: it was no longer safe when its turn came. Run again."),
+        )
         while True:
-            if pause := self._bucket.reserve():
-                time.sleep(pause)
-            failure: Failure
+            waited = self._await_turn(request) or attempt
+            if waited and request.still_wanted and not request.still_wanted():
+                raise failure
             try:
                 response = self._attempt(request, credentials)
             except (self._urllib3.exceptions.HTTPError, OSError) as error:
@@ -123,8 +128,13 @@ class Transport:
             attempt += 1
             time.sleep(pause)
             credentials, renewed = self._connection.credentials(), False
-            if request.still_wanted and not request.still_wanted():
-                raise failure
+
+    def _await_turn(self, request: Request) -> bool:
+        """Whether it had to wait. As in client-go, watches are free: renewing them must not use up a low limit."""
+        pause = self._bucket.reserve() if request.stream_seconds is None else 0
+        if waits := bool(pause) and not request.urgent:
+            time.sleep(pause)
+        return waits
 
     def _attempt(self, request: Request, credentials: Credentials) -> Any:
         seconds = self._limits.request_timeout

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from fractions import Fraction
+from functools import cache, partial
 
 from ..kube.errors import Failure
 from ..kube.objects import Json, dig, is_terminating, name_of
@@ -12,15 +14,19 @@ from . import marks
 from .catalog import Catalog
 from .flavors import Places, choose_flavors, covered_resources
 from .kinds.registry import POD
-from .manifests import Assignment, Priority, Task
+from .manifests import Assignment, Priority, Task, marks_patch
 from .options import Options
 from .pod_sets import PodSet
 from .queues import DRAIN, LocalQueue
+from .risks import may_preempt, may_reclaim
 from .settings import Settings
 from .survey import Survey
 from .triage import Candidate
 from .usage import charged, requests_of
 from .work import Work
+from .workloads import Workload
+
+DEFAULTING, DEFAULT_CLASS = "WorkloadPriorityClassDefaulting", "default"
 
 _MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
 _UNSUPPORTED = {
@@ -30,22 +36,28 @@ _UNSUPPORTED = {
 
 
 class Admitter:
-    def __init__(self, survey: Survey, catalog: Catalog, settings: Settings, options: Options, version: str) -> None:
+    def __init__(self, survey: Survey, catalog: Catalog, settings: Settings, options: Options) -> None:
         self._survey, self._catalog, self._settings, self._options = survey, catalog, settings, options
-        self._most_pod_sets = _MOST_POD_SETS[version]
+        self._most_pod_sets = _MOST_POD_SETS[settings.api_version]
         # Thousands of pods have a handful of sizes.
         self._assignments: dict[tuple[object, ...], Assignment] = {}
+        self._reclaims = cache(partial(may_reclaim, catalog, {w.cluster_queue for w in survey.workloads.values()}))
 
     def task(self, candidate: Candidate) -> Task:
-        work, existing = candidate.work, candidate.existing
+        work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self._cluster_queue(self._local_queue(candidate))
+        name, priority = name_of(cluster_queue), self._priority(work, existing)
         if existing and existing.admitted:
-            priority = Priority(existing.priority)
-            return Task(work, candidate.queue, existing.cluster_queue, priority, (), self._options.add_labels, existing)
-        self._require_representable(work, candidate)
-        assignments = tuple(self._assignment(work, pod_set, cluster_queue) for pod_set in work.pod_sets)
-        decided = name_of(cluster_queue), self._priority(work), assignments
-        return Task(work, candidate.queue, *decided, self._options.add_labels, existing)
+            task = Task(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
+        else:
+            self._require_representable(work, candidate)
+            assignments = tuple(self._assignment(work, pod_set, cluster_queue) for pod_set in work.pod_sets)
+            dangers = may_preempt(cluster_queue), self._reclaims(name)
+            task = Task(work, candidate.queue, name, priority, assignments, labels, existing, *dangers)
+        if task.owner_labels != labels:
+            for member in work.members:
+                marks_patch(member, task.queue, task.owner_labels)
+        return task
 
     def _local_queue(self, candidate: Candidate) -> LocalQueue:
         queue = self._survey.queues.get((candidate.work.namespace, candidate.queue))
@@ -77,20 +89,38 @@ class Admitter:
             raise Failure(
                 f"It has {len(work.pod_sets)} pod sets; Kueue takes 1 to {self._most_pod_sets}. Skip it with a rule."
             )
+        if port := next((each.repeated_port for each in work.pod_sets if each.repeated_port), ""):
+            raise Failure(
+                f"Its {port} twice. A Workload may not, and Kueue would stop the work if the two differed. "
+                "Skip it with a rule."
+            )
         namesake = self._survey.workloads.get((work.namespace, work.workload_name))
         if namesake and not namesake.ours and not candidate.existing:
             raise Failure(f"The name of its Workload, {namesake.name}, is taken by other work. Skip it with a rule.")
 
-    def _priority(self, work: Work) -> Priority:
-        classes, group, kind = self._catalog.workload_priority_classes, marks.GROUP, "WorkloadPriorityClass"
-        name = work.lead.labels.get(marks.PRIORITY_CLASS)
-        if not name:
-            classes, group, kind = self._catalog.priority_classes, "scheduling.k8s.io", "PriorityClass"
-            defaults = sorted((found["value"], name) for name, found in classes.items() if found.get("globalDefault"))
-            name = work.lead.priority_class or (defaults[0][1] if defaults else "")
+    def _priority(self, work: Work, existing: Workload | None) -> Priority:
+        classes = self._catalog.workload_priority_classes
+        if existing and existing.priority != marks.LOWEST_PRIORITY:
+            return Priority.of_workload_class(existing.priority_class, existing.priority)
+        name = existing.priority_class if existing else work.lead.labels.get(marks.PRIORITY_CLASS, "")
+        if not (name or existing) and DEFAULT_CLASS in classes:
+            defaulting = self._settings.gate(DEFAULTING)
+            # In doubt, whichever leaves the work harder to preempt.
+            if defaulting or (defaulting is None and classes[DEFAULT_CLASS]["value"] > self._pod_priority(work).value):
+                name = DEFAULT_CLASS
         if name and name not in classes:
-            raise Failure(f"{kind} {name} does not exist. Create it.")
-        return Priority(classes[name].get("value", 0), group, kind, name) if name else Priority()
+            raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
+        return Priority.of_workload_class(name, classes[name].get("value", 0)) if name else self._pod_priority(work)
+
+    def _pod_priority(self, work: Work) -> Priority:
+        classes = self._catalog.priority_classes
+        defaults = sorted((found["value"], name) for name, found in classes.items() if found.get("globalDefault"))
+        name = work.lead.priority_class or (defaults[0][1] if defaults else "")
+        if name and name not in classes:
+            raise Failure(f"PriorityClass {name} does not exist. Create it.")
+        return (
+            Priority(classes[name].get("value", 0), "scheduling.k8s.io", "PriorityClass", name) if name else Priority()
+        )
 
     def _assignment(self, work: Work, pod_set: PodSet, cluster_queue: Json) -> Assignment:
         # A pod has had its defaults; only a template still lacks them.
@@ -105,7 +135,8 @@ class Admitter:
             flavors = choose_flavors(cluster_queue, self._catalog.flavors, one_pod, places, self._options.flavors)
             usage = format_amounts(times(one_pod, pod_set.count))
             self._assignments[key] = Assignment(pod_set.name, pod_set.count, flavors, usage)
-        return self._assignments[key]
+        reclaimable = work.reclaimable(pod_set)
+        return replace(self._assignments[key], reclaimable=reclaimable) if reclaimable else self._assignments[key]
 
     def _usage(self, spec: Json, namespace: str, cluster_queue: Json) -> Amounts:
         settings, own_prefixes = self._settings, self._options.excluded_prefixes

@@ -7,20 +7,23 @@ from collections.abc import Iterator, Sequence
 from ..kube.objects import dig
 from ..kube.selectors import Selector
 from ..task.text import some_of
+from . import marks
+from .admission import DEFAULT_CLASS, DEFAULTING
 from .ancestors import Ancestry
 from .catalog import Catalog
 from .forecast import Quota
 from .manifests import Task
-from .marks import MAX_EXEC_TIME
 from .risks import describe_overrun, preemption_policy, reclaimers
 from .settings import Settings
 from .survey import Survey
 from .triage import Verdict
+from .versions import OLDEST_SUPPORTED
 from .work import Work
 
+_NO_LABEL = "Do not give it the queue label: Kueue's webhook refuses that, and all its pods would restart."
 _FUTURE_WORK = {
-    "Deployment": "Future pods of the Deployment {} will not be queued. To queue them, give it the queue label.",
-    "StatefulSet": "Future pods of the StatefulSet {} will not be queued. To queue them, give it the queue label.",
+    "Deployment": f"Future pods of the Deployment {{}} will not be queued. {_NO_LABEL}",
+    "StatefulSet": f"Future pods of the StatefulSet {{}} will not be queued. {_NO_LABEL}",
     "CronJob": "The next Job of the CronJob {} will not be queued. To queue it, give its jobTemplate the label.",
 }
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
@@ -36,7 +39,7 @@ def about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
 
 def about_time_limits(tasks: Sequence[Task]) -> Iterator[str]:
     if names := ["/".join(t.work.subject[1:]) for t in tasks if t.needs_admission and t.work.lead.max_seconds]:
-        yield f"{some_of(names)}: Kueue stops it when its {MAX_EXEC_TIME} have passed, counted from the import."
+        yield f"{some_of(names)}: Kueue stops it when its {marks.MAX_EXEC_TIME} have passed, counted from the import."
 
 
 def about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
@@ -79,8 +82,27 @@ def about_kueue(tasks: Sequence[Task], survey: Survey, settings: Settings) -> It
         if framework not in settings.frameworks:
             yield f"Kueue is not watching the kind {kind} (its integration {framework} is off), {_UNWATCHED}."
     namespaces = sorted({task.work.namespace for task in tasks})
-    if outside := [name for name in namespaces if not settings.manages_namespace(survey.scope.labels[name])]:
+    if outside := [name for name in namespaces if not settings.watches_namespace(survey.scope.labels[name])]:
         yield f"Kueue is not watching the namespace {some_of(outside)} (managedJobsNamespaceSelector), {_UNWATCHED}."
+
+
+def about_version(tasks: Sequence[Task], catalog: Catalog, settings: Settings) -> Iterator[str]:
+    if tasks and settings.version and settings.version[:2] < OLDEST_SUPPORTED[:2]:
+        yield f"Kueue {settings.version} is older than {OLDEST_SUPPORTED}, the oldest that is supported. Upgrade it."
+    in_doubt = DEFAULT_CLASS in catalog.workload_priority_classes and settings.gate(DEFAULTING) is None
+    if in_doubt and any(marks.PRIORITY_CLASS not in task.work.lead.labels for task in tasks):
+        yield (
+            f"Whether Kueue gives new work the WorkloadPriorityClass {DEFAULT_CLASS} could not be told, so imported "
+            "work gets it where that raises its priority. Set kueue_version."
+        )
+
+
+def about_default_queues(tasks: Sequence[Task], survey: Survey) -> Iterator[str]:
+    if names := sorted(name for name in {task.work.namespace for task in tasks} if (name, "default") in survey.queues):
+        yield (
+            f"A LocalQueue in {some_of(names)} is named default. Kueue puts all new work there into it, and refuses "
+            "every edit of a Deployment or StatefulSet that runs without a queue label. Give it another name."
+        )
 
 
 def about_owners(tasks: Sequence[Task], ancestry: Ancestry) -> Iterator[str]:

@@ -15,6 +15,8 @@ from . import marks
 from .members import Member, Ref
 
 _BUILT_IN = {(each.group, each.kind): each for each in (REPLICA_SETS, DEPLOYMENTS, STATEFUL_SETS, JOBS, CRON_JOBS)}
+# Kueue has no integration for these, so a queue label on one does nothing.
+_NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
 _MOST_GENERATIONS = 10
 
 
@@ -22,6 +24,10 @@ _MOST_GENERATIONS = 10
 class Ancestor:
     has_queue_label: bool
     controller: Ref | None
+
+
+def _ancestor(kind: str, labels: dict[str, str], controller: Ref | None) -> Ancestor:
+    return Ancestor(bool(labels.get(marks.QUEUE)) and kind not in _NEVER_QUEUED, controller)
 
 
 def is_known(ref: Ref) -> bool:
@@ -48,7 +54,7 @@ class Ancestry:
 
 def read_ancestry(client: Client, members: Iterable[Member]) -> Ancestry:
     members = list(members)
-    found = {member.uid: Ancestor(bool(member.labels.get(marks.QUEUE)), member.controller) for member in members}
+    found = {member.uid: _ancestor(member.kind.name, member.labels, member.controller) for member in members}
     listed: set[tuple[str, str, str]] = set()
     unreadable: set[str] = set()
     while True:
@@ -78,7 +84,7 @@ def _resource(client: Client, api_version: str, kind: str) -> Resource | None:
 def _list(client: Client, resource: Resource | None, namespaces: set[str]) -> dict[str, Ancestor]:
     def digest(obj: Json) -> tuple[str, Ancestor]:
         controller = controller_of(obj)
-        return uid_of(obj), Ancestor(bool(labels_of(obj).get(marks.QUEUE)), Ref.of(controller) if controller else None)
+        return uid_of(obj), _ancestor(obj["kind"], labels_of(obj), Ref.of(controller) if controller else None)
 
     if resource is None or not resource.namespaced:
         return {}

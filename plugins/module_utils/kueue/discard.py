@@ -24,14 +24,13 @@ def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended
     for _ in range(CONFLICT_RETRIES):
         if current is None or current.uid != workload.uid:
             return True
-        owners = _live_owners(session, current)
+        owners = live_owners(session, current)
         may_be_in_use = only_if_ended or not (locked or current.never_admitted)
         if not current.ours or not may_discard(current, owners) or (owners and may_be_in_use):
             return False
-        # Where the decision rests on its not being admitted, that must still be so.
-        guarded = owners and (not locked or any(owner.managed for owner in owners))
         try:
-            version = current.version if guarded else None
+            # This request may outlive our lock. A run that goes on with the Workload writes to it first.
+            version = current.version if owners else None
             session.client.delete(session.workloads, *current.key, uid=current.uid, resource_version=version)
         except ApiError as error:
             if not error.conflict:
@@ -42,7 +41,7 @@ def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended
     raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not deleted. Run again.")
 
 
-def _live_owners(session: Session, workload: Workload) -> list[Member]:
+def live_owners(session: Session, workload: Workload) -> list[Member]:
     client, found = session.client, []
     for ref in workload.owners:
         kind = kind_for(ref.api_version, ref.kind)

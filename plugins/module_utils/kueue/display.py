@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..kube.objects import Json
+from ..kube.objects import PREFIX, Json
 from ..task.report import Report
 from ..task.text import table
-from . import marks
 from .forecast import Quota
 from .manifests import Task
 from .work import Work
@@ -34,7 +33,9 @@ def diff_marks(report: Report, work: Work, patches: Iterable[Json | None]) -> No
         if patch:
             before, after = {}, {}
             for section, current in (("labels", member.labels), ("annotations", member.annotations)):
-                changed = {key: value for key, value in patch["metadata"][section].items() if key != marks.ADDED}
+                changed = {
+                    key: value for key, value in patch["metadata"][section].items() if not key.startswith(PREFIX)
+                }
                 if changed:
                     before[section] = {key: current[key] for key in changed if key in current}
                     after[section] = {key: value for key, value in changed.items() if value is not None}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..kube.errors import ApiError, Failure
@@ -17,10 +17,17 @@ from .session import Session
 from .settings import WEBHOOK_CONFIGURATIONS, read_webhook_configurations
 
 _SELF_REVIEWS = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", False)
+_FIELD = re.compile(r"[ \[]((?:metadata|spec)\.\S+): ")
 
 
 def refused_by_kueue(error: Failure, kind: Kind) -> bool:
     return isinstance(error, ApiError) and f'admission webhook "{kind.hook}" denied' in error.detail
+
+
+def other_complaints(error: ApiError) -> list[str]:
+    """The fields that Kueue's webhook objects to, besides the labels that the exemption is for."""
+    expected = {f"metadata.labels[{key}]" for key in marks.IMMUTABLE}
+    return sorted(set(_FIELD.findall(error.detail)) - expected)
 
 
 def refusal_explained(kind: Kind) -> str:
@@ -64,11 +71,8 @@ class Exemption:
         return f"{FIELD_MANAGER}-{self.session.id}" if self.needs else FIELD_MANAGER
 
     def left_behind(self) -> set[str]:
-        now, alive = self.session.client.now(), set()
-        for queue in self.session.kueue.queues.present():
-            with suppress(Failure):  # a hold that we cannot read; a live run puts its entry back
-                alive |= {queue.holder} if queue.holder_is_alive(now) else set()
-        return {run for configuration in self.configurations for run in runs_exempted(configuration)} - alive
+        exempted = {run for configuration in self.configurations for run in runs_exempted(configuration)}
+        return exempted - self.session.live_runs()
 
     def add(self, *, dry_run: bool = False) -> None:
         """Does nothing while the entries are in place."""

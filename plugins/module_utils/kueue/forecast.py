@@ -42,12 +42,7 @@ def forecast(survey: Survey, catalog: Catalog, tasks: Iterable[Task], leaving: I
     cluster_queues = catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in survey.queues.items() if key[0] in survey.scope.labels}
     before, freed = _total(_held(survey.workloads.values())), _total(_held(leaving))
-    taken = _total(
-        (task.cluster_queue, each.flavors[resource], resource, amount)
-        for task in tasks
-        for each in task.assignments
-        for resource, amount in each.usage.items()
-    )
+    taken = _total(charge for task in tasks for charge in _taken(task))
     rows = []
     for name in sorted(in_scope & cluster_queues.keys()):
         for flavor in (flavor for group in resource_groups(cluster_queues[name]) for flavor in group["flavors"]):
@@ -57,6 +52,16 @@ def forecast(survey: Survey, catalog: Catalog, tasks: Iterable[Task], leaving: I
                 after = now + taken.get(key, 0) - freed.get(key, 0)
                 rows.append(Quota(*key, parse_quantity(quota["nominalQuota"]), now, after))
     return rows
+
+
+def _taken(task: Task) -> Iterator[_Charge]:
+    for each in task.assignments:
+        for resource, amount in each.usage.items():
+            if each.reclaimable:
+                amount = format_quantity(
+                    parse_quantity(amount) * (each.count - each.reclaimable) / each.count, resource
+                )
+            yield task.cluster_queue, each.flavors[resource], resource, amount
 
 
 def _held(workloads: Iterable[Workload]) -> Iterator[_Charge]:

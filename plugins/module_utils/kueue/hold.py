@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Collection
@@ -10,17 +11,24 @@ from dataclasses import dataclass
 from ..kube.client import CONFLICT_RETRIES
 from ..kube.errors import ApiError, Failure
 from ..kube.mirror import Key
-from ..kube.objects import Json, annotations_of, format_time, uid_of
+from ..kube.objects import FIELD_MANAGER, Json, annotations_of, format_time, uid_of
 from . import marks, queues
 from .admission import drained
+from .alteration import AlteredError
 from .queues import DRAIN, HOLD, NONE, LocalQueue
 from .session import Session
 
 HEARTBEAT_SECONDS = 5
+_HEARTBEAT_SHARE = 0.2
 
 
 class TakenError(Failure):
     """Another run got to a free queue first."""
+
+
+def most_queues(qps: float) -> float:
+    """How many queues a run can hold at once, and still have most of its requests for the work."""
+    return max(1, int(qps * HEARTBEAT_SECONDS * _HEARTBEAT_SHARE)) if qps else math.inf
 
 
 def wait_until_free(session: Session, keys: Collection[Key]) -> None:
@@ -57,12 +65,48 @@ def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[
 def _release_patch(queue: LocalQueue) -> list[Json]:
     annotations = annotations_of(queue.obj)
     patch = [
-        _test(_path(marks.HOLD), annotations[marks.HOLD]),
+        _test(_path(marks.HOLD), annotations.get(marks.HOLD)) if annotations else _test("/metadata/annotations", None),
         _test("/metadata/generation", queue.obj["metadata"]["generation"]),
     ]
     patch += [{"op": "remove", "path": _path(key)} for key in (marks.HOLD, marks.HEARTBEAT) if key in annotations]
     # A policy that someone has set since is theirs, and stays.
     return [*patch, _add("/spec/stopPolicy", queue.own_policy)] if queue.own_policy != queue.policy else patch
+
+
+def _disown_patch(queue: LocalQueue, earlier_owners: Collection[Json]) -> list[Json]:
+    """Whoever changes a field comes to own it, and its real owner's next server-side apply would conflict."""
+    patch = [_test("/metadata/generation", queue.obj["metadata"]["generation"])]
+    returned = {(entry["manager"], entry["operation"]) for entry in earlier_owners}
+    for index, entry in reversed(list(enumerate(queue.managers))):
+        path = f"/metadata/managedFields/{index}"
+        same = [_test(f"{path}/{field}", entry[field]) for field in ("manager", "fieldsV1")]
+        if entry["manager"] == FIELD_MANAGER:
+            patch += [*same, {"op": "remove", "path": path}]
+        elif (entry["manager"], entry["operation"]) in returned and "f:spec" in entry["fieldsV1"]:
+            patch += [*same, _add(f"{path}/fieldsV1/f:spec/f:stopPolicy", {})]
+    return patch
+
+
+def disown(session: Session, queue: LocalQueue | None, earlier_owners: Collection[Json] = ()) -> None:
+    for attempt in range(CONFLICT_RETRIES + 1):
+        if queue is None or not queue.is_left_owned:
+            return
+        queue = _patch(session, queue.key, _disown_patch(queue, earlier_owners), last_try=attempt == CONFLICT_RETRIES)
+
+
+def _patch(session: Session, key: Key, patch: list[Json], *, last_try: bool) -> LocalQueue | None:
+    """The queue as it is afterwards, whether or not the patch's tests held."""
+    try:
+        return LocalQueue(session.client.patch(session.queues, *key, patch))
+    except ApiError as error:
+        if last_try or not (error.invalid or error.not_found or error.conflict):
+            raise
+    return _get(session, key)
+
+
+def _get(session: Session, key: Key) -> LocalQueue | None:
+    obj = session.client.get(session.queues, *key)
+    return LocalQueue(obj) if obj else None
 
 
 def _path(annotation: str) -> str:
@@ -83,6 +127,10 @@ class _Held:
     renewed: float
 
 
+def _has_lapsed(held: _Held) -> bool:
+    return time.monotonic() - held.renewed > queues.STALE_SECONDS * 2 / 3
+
+
 class Lease:
     """This run's hold on some queues, from `acquire` to `release`."""
 
@@ -90,7 +138,8 @@ class Lease:
         self.taken_over: set[Key] = set()
         self._session = session
         self._held: dict[Key, _Held] = {}
-        self._attempted: set[Key] = set()
+        # Who owned the policy of each queue that we have tried to take.
+        self._attempted: dict[Key, list[Json]] = {}
         self._ended = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
@@ -108,11 +157,14 @@ class Lease:
                     raise TakenError(f"Other runs keep taking {queue}. Run again when they have finished.")
                 if stop and queue.policy == DRAIN:
                     raise Failure(drained(str(queue)))
-                self._attempted.add(key)
+                self._attempted.setdefault(key, queue.policy_owners)
                 if queue.hold:
                     self.taken_over.add(key)
                 patch = hold_patch(queue, session.id, format_time(session.client.now()), stop=stop)
-                queue = self._patch(key, patch, last_try=attempt == CONFLICT_RETRIES)
+                was_recorded = not queue.hold or queue.holder
+                queue = _patch(session, key, patch, last_try=attempt == CONFLICT_RETRIES)
+                if was_recorded and queue and queue.hold and not queue.holder:
+                    raise AlteredError(f"strips the annotation {marks.HOLD} from {queue}")
             if queue and queue.holder == session.id:
                 self._held[key] = _Held(queue, started)
                 return
@@ -124,7 +176,7 @@ class Lease:
     def is_ours(self, key: Key) -> bool:
         """Whether no other run can have taken the queue over, nor is about to."""
         held, seen = self._held.get(key), self._session.kueue.queues.items.get(key)
-        if held is None or time.monotonic() - held.renewed > queues.STALE_SECONDS * 2 / 3:
+        if held is None or _has_lapsed(held):
             return False
         return seen is None or annotations_of(seen.obj).get(marks.HOLD) == annotations_of(held.queue.obj)[marks.HOLD]
 
@@ -137,6 +189,23 @@ class Lease:
         seen = self._session.kueue.queues.items.get(key)
         return self.is_ours(key) and seen is not None and seen.policy == HOLD
 
+    def why_lost(self, key: Key) -> str:
+        name, held, seen = f"LocalQueue {'/'.join(key)}", self._held.get(key), self._session.kueue.queues.items.get(key)
+        if seen is None:
+            return f"{name} was deleted, so the run stopped early. Create it again."
+        if seen.policy == DRAIN:
+            return drained(name)
+        if held and _has_lapsed(held):
+            return (
+                f"This run could not renew its hold on {name} in time, so it stopped early. "
+                "Check the connection to the API server, and run again."
+            )
+        what = "stopPolicy" if self.is_ours(key) else f"annotation {marks.HOLD}"
+        return (
+            f"Someone has lifted the hold on {name}, so the run stopped early. "
+            f"Keep others from changing its {what}, and run again."
+        )
+
     def unseen(self) -> str:
         """For `Session.wait`: a hold that the mirror does not show yet."""
         late = [held.queue for key, held in self._held.items() if not self.is_ours(key)]
@@ -145,17 +214,25 @@ class Lease:
     def release(self, keep: Collection[Key]) -> None:
         self._ended.set()
         self._heart.join()
-        failures = self._session.client.each(self._release, sorted(self._attempted - set(keep)))
-        for failure in filter(None, failures):
-            self._session.run.report.error(f"{failure} The queue may still be on hold; run again to release it.")
+        session, keys = self._session, sorted(self._attempted.keys() - keep)
+        session.kept_on_hold.update(keep)
+        for key, failure in zip(keys, session.client.each(self._release, keys), strict=True):
+            if failure:
+                session.kept_on_hold.add(key)
+                session.run.report.error(f"{failure} The queue may still be on hold; run again to release it.")
 
     def _release(self, key: Key) -> str:
+        session = self._session
         try:
-            queue = self._held[key].queue if key in self._held else self._get(key)
+            queue = self._held[key].queue if key in self._held else _get(session, key)
             for attempt in range(CONFLICT_RETRIES + 1):
-                if queue is None or queue.holder != self._session.id:
+                # A hold without a holder has lost its record.
+                if queue is None or not queue.hold or queue.holder not in (session.id, ""):
                     break
-                queue = self._patch(key, _release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
+                queue = _patch(session, key, _release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
+            if queue and queue.holder == session.id:
+                raise AlteredError(f"puts the annotation {marks.HOLD} back on {queue}")
+            disown(session, queue, self._attempted[key])
         except Failure as failure:
             return str(failure)
         return ""
@@ -168,22 +245,8 @@ class Lease:
         started, client = time.monotonic(), self._session.client
         ours = _test(_path(marks.HOLD), annotations_of(held.queue.obj)[marks.HOLD])
         try:
-            client.patch(
-                self._session.queues, *held.queue.key, [ours, _add(_path(marks.HEARTBEAT), format_time(client.now()))]
-            )
+            beat = [ours, _add(_path(marks.HEARTBEAT), format_time(client.now()))]
+            client.patch(self._session.queues, *held.queue.key, beat, urgent=True)
         except Failure:
             return  # the hold lapses by itself if this goes on, and the writes stop
         held.renewed = started
-
-    def _patch(self, key: Key, patch: list[Json], *, last_try: bool) -> LocalQueue | None:
-        """The queue as it is afterwards, whether or not the patch's tests held."""
-        try:
-            return LocalQueue(self._session.client.patch(self._session.queues, *key, patch))
-        except ApiError as error:
-            if last_try or not (error.invalid or error.not_found or error.conflict):
-                raise
-        return self._get(key)
-
-    def _get(self, key: Key) -> LocalQueue | None:
-        obj = self._session.client.get(self._session.queues, *key)
-        return LocalQueue(obj) if obj else None

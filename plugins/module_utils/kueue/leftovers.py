@@ -14,12 +14,13 @@ from .workloads import Workload
 class Leftovers:
     ended: list[Workload]
     abandoned: list[Workload]
+    retired: list[Workload]
 
 
 def find_leftovers(survey: Survey, kept: Collection[str]) -> Leftovers:
     """`kept` has the UIDs of the Workloads that this run goes on with."""
     live = {workload.uid: work.live for work in survey.works for workload in survey.workloads_of(work)}
-    found = Leftovers([], [])
+    found = Leftovers([], [], list(survey.retired))
     for workload in survey.workloads.values():
         if (
             not workload.ours

@@ -14,6 +14,7 @@ from .workloads import Workload
 
 # Kueue can later clear only an admission that was applied under its own name.
 ADMISSION_MANAGER = "kueue-admission"
+_MOST_ANNOTATION_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,10 @@ class Priority:
     kind: str = ""
     name: str = ""
 
+    @classmethod
+    def of_workload_class(cls, name: str, value: int) -> Priority:
+        return cls(value, marks.GROUP, "WorkloadPriorityClass", name) if name else cls(value)
+
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
@@ -30,6 +35,8 @@ class Assignment:
     count: int
     flavors: dict[str, str]
     usage: dict[str, str]
+    # Pods that will not run again, whose quota Kueue gives back once it manages the work.
+    reclaimable: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,15 @@ class Task:
     add_labels: dict[str, str]
     # A Workload that an earlier run, or Kueue's importer, made for it and that can be kept.
     existing: Workload | None = None
+    # While its Workload is pending it could preempt: work of lower priority, or whatever borrows in its cohort.
+    preempts: bool = False
+    reclaims: bool = False
+
+    @property
+    def owner_labels(self) -> dict[str, str]:
+        """Kueue keeps a Workload's class in step with its owner's label, so the default class must be named there."""
+        by_default = self.priority.group == marks.GROUP and marks.PRIORITY_CLASS not in self.work.lead.labels
+        return self.add_labels | ({marks.PRIORITY_CLASS: self.priority.name} if by_default else {})
 
     @property
     def queue_key(self) -> tuple[str, str]:
@@ -70,6 +86,7 @@ def workload(task: Task, resource: Resource) -> Json:
         owners[0] |= {"controller": True, "blockOwnerDeletion": True}
     spec: Json = {"queueName": task.queue, "podSets": [pod_set.unpack() for pod_set in work.pod_sets]}
     spec |= _priority_fields(task.priority, resource.version)
+    spec |= {"priority": marks.LOWEST_PRIORITY} if task.preempts else {}
     spec |= {} if lead.max_seconds is None else {"maximumExecutionTimeSeconds": lead.max_seconds}
     # No finalizer: where Kueue is not watching, nobody would remove it, and the quota would never come back.
     metadata = {"labels": labels, "annotations": annotations, "ownerReferences": owners}
@@ -96,6 +113,19 @@ def admission(task: Task, resource: Resource, now: str, preconditions: Json) -> 
     return _document(task, resource, preconditions) | {"status": status}
 
 
+def retirement(workload: Workload, resource: Resource, now: str) -> Json:
+    """A finished Workload holds no quota, and Kueue stops nothing under it, whatever labels it still sees."""
+    message = "The work was taken back from Kueue. A later run of the import deletes this Workload."
+    finished = {"type": "Finished", "status": "True", "reason": marks.RETIRED, "message": message}
+    identity = {"namespace": workload.namespace, "name": workload.name, "uid": workload.uid}
+    return {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "metadata": identity | {"resourceVersion": workload.version},
+        "status": {"conditions": [finished | {"lastTransitionTime": now}]},
+    }
+
+
 def marks_patch(member: Member, queue: str, add_labels: dict[str, str]) -> Json | None:
     """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
     added = member.added()
@@ -113,7 +143,21 @@ def marks_patch(member: Member, queue: str, add_labels: dict[str, str]) -> Json 
     if not labels and not annotations:
         return None
     record = marks.encode({"labels": added["labels"] | labels, "annotations": added["annotations"] | annotations})
-    return {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: record}}}
+    written = {**annotations, marks.ADDED: record}
+    growth = sum(len(k) + len(v) - len(member.annotations.get(k, "")) for k, v in written.items())
+    if member.annotation_bytes + growth > _MOST_ANNOTATION_BYTES:
+        raise Failure(
+            "Its annotations leave no room within Kubernetes' 256 KiB for the record that an undo needs. "
+            "Remove one, or skip it with a rule."
+        )
+    left_behind = {marks.FENCE: None} if marks.FENCE in member.annotations else {}
+    return {"metadata": {"labels": labels, "annotations": {**written, **left_behind}}}
+
+
+def fence_patch(member: Member, run_id: str | None) -> Json | None:
+    """Sets the fence, or with None takes it off. All that it is for is a new resourceVersion."""
+    unchanged = member.annotations.get(marks.FENCE) == run_id
+    return None if unchanged else {"metadata": {"labels": {}, "annotations": {marks.FENCE: run_id}}}
 
 
 def unmarks_patch(member: Member) -> Json | None:

@@ -2,74 +2,113 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from ..kube.errors import ApiError, Failure
 from ..kube.objects import Json
+from .alteration import AlteredError, lost_marks, side_effect
 from .exemption import Exemption, refusal_explained, refused_by_kueue
 from .members import Member, read_member
+from .mutators import Mutators, read_mutators
 from .session import Session
+from .work import Work
 
 _PROPAGATION_SECONDS = 30
 
+Change = Callable[[Member], Json | None]
 
-@dataclass(frozen=True, slots=True)
+
+class Step(Protocol):
+    @property
+    def work(self) -> Work: ...
+
+
+S = TypeVar("S", bound=Step)
+
+
+@dataclass(slots=True)
 class Marker:
     session: Session
     exemption: Exemption
+    mutators: Mutators = Mutators(complete=False)  # noqa: RUF009 - frozen
 
-    def write(self, member: Member, change: Callable[[Member], Json | None]) -> bool:
+    def look_for_mutators(self) -> None:
+        self.mutators = read_mutators(self.session.client)
+
+    def could_be_altered(self, member: Member) -> bool:
+        return self.mutators.could_change(member.kind.resource, self.session.namespaces[member.namespace])
+
+    def suspects(self, member: Member) -> list[str]:
+        return self.mutators.suspects(member.kind.resource, self.session.namespaces[member.namespace])
+
+    def each(self, write: Callable[[S], object], steps: Sequence[S]) -> None:
+        """So that a webhook which ignores dry runs has one victim: the first of each kind goes alone, and so do all
+        that a known one could change. No write starts after one has raised."""
+        client, failed = self.session.client, threading.Event()
+
+        def unless_failed(step: S) -> None:
+            try:
+                if not failed.is_set():
+                    write(step)
+            except Failure:
+                failed.set()
+                raise
+
+        firsts = {id(step) for step in {step.work.kind: step for step in reversed(steps)}.values()}
+        alone = firsts | {id(step) for step in steps if self.suspects(step.work.lead)}
+        for step in (step for step in steps if id(step) in alone):
+            write(step)
+        client.each(unless_failed, [step for step in steps if id(step) not in alone])
+
+    def write(self, member: Member, change: Change) -> bool:
         """Patch the member, but only while it is as `change` saw it. False if it is gone."""
-        stub, kind = member.stub, member.kind
+        if self.could_be_altered(member):
+            self.send_exempted(member, change, dry_run=True)
+        return self.send_exempted(member, change, dry_run=False)
 
-        def patch(obj: Json) -> Json | None:
-            return change(member if obj is stub else read_member(kind, obj, self.session.options))
-
-        def attempt() -> bool:
-            update, manager = self.session.client.update, self.exemption.field_manager
-            return bool(update(kind.resource, stub, patch, field_manager=manager, metadata_only=True, recheck=True))
-
-        try:
-            return attempt()
-        except ApiError as error:
-            if error.may_have_landed or not refused_by_kueue(error, kind):
-                raise
-            if member.namespace not in self.exemption.needs.get(kind.hook, ()):
-                raise Failure(refusal_explained(kind)) from None
-        # Helm, a GitOps controller or another run has taken the exemption out, or this server has yet to load it.
-        self.exemption.add()
-        self.await_exemption(member, change(member) or {})
-        return attempt()
-
-    def try_out(self, member: Member, patch: Json) -> None:
-        """A server-side dry run."""
-        try:
-            self.session.client.patch(
-                member.kind.resource,
-                member.namespace,
-                member.name,
-                patch,
-                field_manager=self.exemption.field_manager,
-                dry_run=True,
-                metadata_only=True,
-            )
-        except ApiError as error:
-            if not error.not_found:
-                raise
-
-    def await_exemption(self, member: Member, patch: Json) -> None:
+    def send_exempted(self, member: Member, change: Change, *, dry_run: bool) -> bool:
         """Any refusal but Kueue's is raised: no other admission policy is ever got round."""
+        kind, found = member.kind, []
 
         def still_refused() -> str:
             try:
-                self.try_out(member, patch)
+                found.append(self.send(member, change, dry_run=dry_run))
             except ApiError as error:
-                if refused_by_kueue(error, member.kind):
-                    return f"the exemption from {member.kind.hook} to apply"
-                raise
+                if error.may_have_landed or not refused_by_kueue(error, kind):
+                    raise
+                if member.namespace not in self.exemption.needs.get(kind.hook, ()):
+                    raise Failure(refusal_explained(kind)) from None
+                return f"the exemption from {kind.hook} to apply"
             return ""
 
-        self.session.wait(
-            still_refused, "Check whether something reverts the webhook configuration.", _PROPAGATION_SECONDS
+        if still_refused():
+            # Helm, a GitOps controller or another run has taken the exemption out, or this server has yet to load it.
+            self.exemption.add()
+            remedy = "Check whether something reverts the webhook configuration."
+            self.session.wait(still_refused, remedy, _PROPAGATION_SECONDS)
+        return found[0]
+
+    def send(self, member: Member, change: Change, *, dry_run: bool) -> bool:
+        """One write, whose reply must show the patch and nothing else that matters."""
+        stub, kind, options = member.stub, member.kind, self.session.options
+        sent: list[tuple[Member, Json]] = []
+
+        def patch(obj: Json) -> Json | None:
+            current = member if obj is stub else read_member(kind, obj, options, whole=True)
+            if wanted := change(current):
+                sent.append((current, wanted))
+            return wanted
+
+        manager = self.exemption.field_manager
+        reply = self.session.client.update(
+            kind.resource, stub, patch, field_manager=manager, recheck=True, dry_run=dry_run
         )
+        if reply and sent:
+            before, wanted = sent[-1]
+            after = read_member(kind, reply, options, whole=True)
+            if what := lost_marks(wanted, reply) or side_effect(before, wanted, after):
+                raise AlteredError(what, self.suspects(member), written=not dry_run)
+        return bool(reply)

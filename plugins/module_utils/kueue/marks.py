@@ -23,6 +23,8 @@ IS_GROUP_WORKLOAD = f"{KUEUE}is-group-workload"
 ADMISSION_GATE = f"{KUEUE}admission"
 GATED_BY = f"{KUEUE}admission-gated-by"
 ELASTIC = f"{KUEUE}elastic-job"
+# Kueue's webhook refuses to change these on running work.
+IMMUTABLE = (QUEUE, PRIORITY_CLASS)
 PROVISIONING = f"provreq.{KUEUE}"
 
 # These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.
@@ -33,6 +35,12 @@ ADDED = f"{PREFIX}added"
 HOLD = f"{PREFIX}hold"
 HEARTBEAT = f"{PREFIX}hold-heartbeat"
 EXEMPTION = f"{PREFIX}exempt-"
+SENTINEL = f"{PREFIX}sentinel"
+FENCE = f"{PREFIX}fence"
+# The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
+RETIRED = "ImportUndone"
+# That of a new Workload until it is admitted, so that it can preempt nothing while it is pending.
+LOWEST_PRIORITY = -(2**31)
 
 
 def encode(content: Json) -> str:

@@ -11,8 +11,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..kube.objects import (
+    PREFIX,
     Json,
     annotations_of,
+    condition,
     controller_of,
     dig,
     labels_of,
@@ -67,6 +69,10 @@ class Member:
     ready: bool
     failed: bool
     static: bool
+    # Changes when a job is suspended or resumed.
+    started: str
+    reclaimable: int
+    annotation_bytes: int
     # Kueue's webhook took it in when it was created.
     born_queued: bool
     node: str
@@ -100,6 +106,12 @@ class Member:
         text = self.labels.get(marks.MAX_EXEC_TIME, "")
         return int(text) if re.fullmatch(r"[0-9]+", text) and 0 < int(text) < 2**31 else None
 
+    @property
+    def kueue_marks(self) -> dict[tuple[str, str], str]:
+        """What Kueue reads from an owner besides its pod sets."""
+        sections = {"label": self.labels, "annotation": self.annotations}
+        return {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
+
     def mark(self, key: str) -> str:
         """A setting that newer releases of Kueue take from an annotation, and all from a label."""
         return self.annotations.get(key) or self.labels.get(key, "")
@@ -118,13 +130,19 @@ def state_of(kind: Kind, obj: Json) -> State:
     return State.SUSPENDED if kind.is_suspended(obj) else State.RUNNING
 
 
-def read_member(kind: Kind, obj: Json, options: Options) -> Member:
+def start_of(obj: Json) -> str:
+    suspension = condition(obj, "Suspended") or {}
+    return f"{dig(obj, 'status', 'startTime') or ''} {suspension.get('lastTransitionTime', '')}".strip()
+
+
+def read_member(kind: Kind, obj: Json, options: Options, *, whole: bool = False) -> Member:
+    """With `whole`, it has its pod sets even if it is not selected."""
     labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj)
     controller = controller_of(obj)
     parent = controller and kind_for(controller["apiVersion"], controller["kind"])
     in_group = kind is POD and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
     selected = kind in options.kinds and options.name in (None, name_of(obj)) and options.selector.matches(seen)
-    pod_sets = tuple(map(PodSet.pack, kind.pod_sets(obj))) if selected or in_group else ()
+    pod_sets = tuple(map(PodSet.pack, kind.pod_sets(obj))) if selected or in_group or whole else ()
     priority_class = kind.priority_class(obj)
     subject = Subject(
         obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
@@ -143,13 +161,16 @@ def read_member(kind: Kind, obj: Json, options: Options) -> Member:
         uid=uid_of(obj),
         version=version_of(obj),
         created=obj["metadata"]["creationTimestamp"],
-        labels={k: v for k, v in labels.items() if marks.KUEUE in k or k in options.add_labels or f'"{k}"' in record},
-        annotations={k: v for k, v in annotations.items() if marks.KUEUE in k or k == marks.ADDED},
+        labels={k: v for k, v in labels.items() if _is_mark(k) or k in options.add_labels or f'"{k}"' in record},
+        annotations={k: v for k, v in annotations.items() if _is_mark(k)},
         controller=Ref.of(controller) if controller else None,
         state=state_of(kind, obj),
         ready=kind.is_ready(obj),
         failed=dig(obj, "status", "phase") == "Failed",
         static=_MIRROR_POD in annotations,
+        started=start_of(obj),
+        reclaimable=kind.reclaimable(obj),
+        annotation_bytes=sum(len(key) + len(value.encode()) for key, value in annotations.items()),
         born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in obj["metadata"].get("finalizers", ()),
         node=sys.intern(dig(obj, "spec", "nodeName") or ""),
         role=role,
@@ -158,6 +179,10 @@ def read_member(kind: Kind, obj: Json, options: Options) -> Member:
         route=options.mapping.route(subject) if pod_sets else Route(),
         pod_sets=pod_sets,
     )
+
+
+def _is_mark(key: str) -> bool:
+    return marks.KUEUE in key or key.startswith(PREFIX)
 
 
 @lru_cache(maxsize=1024)

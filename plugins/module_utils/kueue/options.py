@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from ..kube.errors import Failure
-from ..kube.names import require_labels
+from ..kube.names import require_labels, require_text
 from ..kube.objects import PREFIX, Json
 from ..kube.selectors import Selector
 from .kinds.base import Kind
@@ -14,6 +14,7 @@ from .kinds.registry import KINDS
 from .mapping import Mapping, Route, Rule
 from .mapping_input import load_mapping, queue_name
 from .marks import GROUP
+from .versions import Version, parse_version
 from .yaml_text import Node
 
 RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold"]
@@ -29,6 +30,7 @@ HANDOVER_ARGS: Json = {
     "hold_queues": {"type": "bool", "default": True},
     "webhook_exemption": {"type": "bool", "default": False},
     "kueue_namespace": {"type": "str", "default": "kueue-system"},
+    "kueue_version": {"type": "raw"},
     "wait_timeout": {"type": "float", "default": 120},
 }
 
@@ -48,6 +50,7 @@ class Options:
     accepted: frozenset[str] = frozenset()
     fail_over_quota: bool = False
     hold_queues: bool = True
+    kueue_version: Version | None = None
 
 
 def import_options(params: Json) -> Options:
@@ -85,7 +88,17 @@ def _shared(params: Json) -> Json:
         "accepted": frozenset(params["accept_risks"]),
         "fail_over_quota": params["over_quota"] == "fail",
         "hold_queues": params["hold_queues"],
+        "kueue_version": _version(params["kueue_version"]),
     }
+
+
+def _version(given: object) -> Version | None:
+    if given in (None, ""):
+        return None
+    # YAML reads 0.20 as 0.2.
+    if version := parse_version(require_text(given, "kueue_version")):
+        return version
+    raise Failure(f"kueue_version is {given!r}, which is no version. Write it like v0.19.2.")
 
 
 def _kinds(names: list[str]) -> tuple[Kind, ...]:

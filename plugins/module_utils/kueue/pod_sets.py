@@ -6,6 +6,7 @@ import hashlib
 import json
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -29,21 +30,31 @@ class PodSet:
     # The part of the pod spec that decides usage and flavors, as JSON that equal pods share.
     demand: str
     packed_template: bytes
+    # The lists of containers in which a repeated env name had to be dropped.
+    repeats_env: tuple[str, ...] = ()
+    # A container and a port that it lists twice, which a pod may and a Workload may not.
+    repeated_port: str = ""
 
     @classmethod
     def pack(cls, pod_set: Json) -> PodSet:
-        spec = _without_repeated_env(pod_set["template"]["spec"])
-        demand = {field: spec[field] for field in _DEMAND_FIELDS if spec.get(field)}
-        for field in _CONTAINER_LISTS:
-            demand[field] = [{key: c.get(key) for key in ("resources", "restartPolicy")} for c in spec.get(field) or []]
+        original = pod_set["template"]["spec"]
+        spec = _without_repeats(original)
+        repeats_env = tuple(field for field in _CONTAINER_LISTS if spec.get(field) != original.get(field))
         template = zlib.compress(json.dumps({**pod_set["template"], "spec": spec}).encode(), 1)
         sizes = pod_set["name"], pod_set["count"], pod_set.get("minCount")
-        return cls(*sizes, _containers_hash(spec), sys.intern(json.dumps(demand)), template)
+        return cls(*sizes, _containers_hash(spec), demand_of(spec), template, repeats_env, _repeated_port(spec))
 
     def unpack(self) -> Json:
         least = {} if self.min_count is None else {"minCount": self.min_count}
         template = json.loads(zlib.decompress(self.packed_template))
         return {"name": self.name, "count": self.count, **least, "template": template}
+
+
+def demand_of(spec: Json) -> str:
+    demand = {field: spec[field] for field in _DEMAND_FIELDS if spec.get(field)}
+    for field in _CONTAINER_LISTS:
+        demand[field] = [{key: c.get(key) for key in ("resources", "restartPolicy")} for c in spec.get(field) or []]
+    return sys.intern(json.dumps(demand))
 
 
 def shape_of(pod_sets: Iterable[PodSet]) -> Shape:
@@ -62,15 +73,28 @@ def stored_shape(workload: Json) -> Shape:
     )
 
 
-def _without_repeated_env(spec: Json) -> Json:
-    """A Workload may not repeat an env name. Kueue keeps the last value at the first position, so we must."""
+def _without_repeats(spec: Json) -> Json:
+    """A pod may repeat the keys of these lists, and a Workload may not."""
 
-    def cleaned(container: Json) -> Json:
-        env = container.get("env") or []
-        unique = {entry.get("name"): entry for entry in env}
-        return container if len(unique) == len(env) else {**container, "env": list(unique.values())}
+    def unique(holder: Json, field: str, key: str) -> Json:
+        # Of an env name Kueue keeps the last value at the first position, so we must. It compares none of the others.
+        entries = holder.get(field) or []
+        kept = {entry.get(key): entry for entry in entries}
+        return holder if len(kept) == len(entries) else {**holder, field: list(kept.values())}
 
-    return spec | {field: [cleaned(c) for c in spec[field]] for field in _CONTAINER_LISTS if spec.get(field)}
+    lists = (field for field in (*_CONTAINER_LISTS, "ephemeralContainers") if spec.get(field))
+    spec = spec | {field: [unique(container, "env", "name") for container in spec[field]] for field in lists}
+    return unique(unique(spec, "hostAliases", "ip"), "imagePullSecrets", "name")
+
+
+def _repeated_port(spec: Json) -> str:
+    for container in (container for field in _CONTAINER_LISTS for container in spec.get(field) or []):
+        ports = [
+            f"{port.get('containerPort')}/{port.get('protocol') or 'TCP'}" for port in container.get("ports") or []
+        ]
+        if len(set(ports)) < len(ports):
+            return f"container {container.get('name')} lists the containerPort {Counter(ports).most_common(1)[0][0]}"
+    return ""
 
 
 def _containers_hash(spec: Json | None) -> bytes:

@@ -2,156 +2,165 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from ..kube.errors import ApiError, Failure
-from ..kube.objects import Json, format_time, labels_of
+from ..kube.objects import Json, format_time
 from ..kube.resources import JOBS
+from ..task.report import without_name
 from . import manifests, marks
-from .exemption import refusal_explained, refused_by_kueue
+from .alteration import AlteredError, lost_marks
+from .exemption import other_complaints, refusal_explained, refused_by_kueue
 from .hold import hold_patch
-from .kinds.base import Kind
 from .manifests import Task
-from .marking import Marker
+from .marking import Change, Marker, S
 from .members import Member
+from .sentinels import workload_sentinel
 from .session import Session
+from .work import Work
+from .workloads import read_workload
 
-# A refusal is taken to hold for all work of that kind in that namespace.
-Place = tuple[str, Kind]
-Trial = tuple[Place, Callable[[], object]]
-
-
-@dataclass(frozen=True, slots=True)
-class Sample:
-    member: Member
-    patch: Json
-
-    @property
-    def place(self) -> Place:
-        return self.member.namespace, self.member.kind
+T = TypeVar("T")
 
 
-def pick_samples(patches: Iterable[tuple[Member, Json | None]]) -> list[Sample]:
-    """One for each place; if possible one that changes the queue label, which is what Kueue's webhook minds."""
-    chosen: dict[Place, Sample] = {}
-    for sample in (Sample(member, patch) for member, patch in patches if patch):
-        if sample.place not in chosen or marks.QUEUE not in chosen[sample.place].patch["metadata"]["labels"]:
-            chosen[sample.place] = sample
-    return list(chosen.values())
+class GeneralRefusalError(Failure):
+    """It holds for all work of that kind in that namespace."""
 
 
-def probe_marks(marker: Marker, samples: Sequence[Sample], *, may_exempt: bool) -> dict[Place, str]:
-    """The refusals that stand. Those that an exemption lifts are noted as its needs."""
-    refused_by_hook: list[Member] = []
+class OwnRefusalError(Failure):
+    """It concerns one object, and is already explained."""
 
-    def attempt(sample: Sample) -> None:
-        member = sample.member
+
+def refusals(
+    session: Session, steps: Sequence[S], attempt: Callable[[S], None], try_each: Callable[[S], bool] = lambda _: False
+) -> list[tuple[S, str]]:
+    """The first step of each namespace and kind stands for the others, unless its refusal may be its own."""
+
+    def refusal(step: S) -> Failure | None:
+        session.run.check_stop()
         try:
-            marker.try_out(member, sample.patch)
+            attempt(step)
+        except (GeneralRefusalError, AlteredError, OwnRefusalError) as error:
+            return error
+        except ApiError as error:
+            if not error.refused:
+                raise
+            text = f"A dry run was refused. {without_name(str(error), *(each.name for each in step.work.members))}"
+            if error.forbidden and " cannot " in error.detail:
+                return GeneralRefusalError(text)
+            return Failure(f"{text} Allow this write, or leave this work out with a rule.")
+        return None
+
+    places: dict[object, list[S]] = {}
+    for step in steps:
+        places.setdefault((step.work.namespace, step.work.kind), []).append(step)
+    found: list[tuple[S, Failure | None]] = []
+    further: list[S] = []
+    firsts = session.client.each(refusal, [first for first, *_ in places.values()])
+    for (first, *others), failure in zip(places.values(), firsts, strict=True):
+        found.append((first, failure))
+        if isinstance(failure, GeneralRefusalError):
+            found += [(step, failure) for step in others]
+        elif failure or try_each(first):
+            further += others
+    found += zip(further, session.client.each(refusal, further), strict=True)
+    return [(step, str(failure)) for step, failure in found if failure]
+
+
+def try_marks(marker: Marker, work: Work, change: Change, *, may_exempt: bool, exempted: bool) -> None:
+    """A refusal that the exemption would lift is noted among its needs."""
+    for member in work.members:
+        try:
+            (marker.send_exempted if exempted else marker.send)(member, partial(_or_nothing, change), dry_run=True)
         except ApiError as error:
             if not refused_by_kueue(error, member.kind):
                 raise
+            if not member.managed and (fields := other_complaints(error)):
+                blame = f" A mutating webhook or policy ({', '.join(marker.suspects(member))}) may be the cause."
+                raise OwnRefusalError(
+                    f"Kueue's webhook also objects to its {', '.join(fields)}, and no exemption makes that safe."
+                    f"{blame * bool(marker.suspects(member))} Correct that, or skip it with a rule."
+                ) from None
             if not may_exempt:
-                raise RefusedError(refusal_explained(member.kind)) from None
-            refused_by_hook.append(member)
-
-    refusals = _refusals(marker.session, [(sample.place, partial(attempt, sample)) for sample in samples])
-    for member in refused_by_hook:
-        marker.exemption.needs.setdefault(member.kind.hook, set()).add(member.namespace)
-    if marker.exemption.needs:
-        marker.exemption.add(dry_run=True)
-    return refusals
+                raise GeneralRefusalError(refusal_explained(member.kind)) from None
+            marker.exemption.needs.setdefault(member.kind.hook, set()).add(member.namespace)
+            if marker.could_be_altered(member):
+                # A refusal has no reply to compare. The rest of the patch shows what any update does to the object.
+                marker.send(member, partial(_without_immutable_labels, change), dry_run=True)
 
 
-def probe_under_exemption(marker: Marker, samples: Sequence[Sample]) -> dict[Place, str]:
-    """Kueue's refusal may have hidden another."""
-    needs = marker.exemption.needs
-    exempted = [sample for sample in samples if sample.member.namespace in needs.get(sample.member.kind.hook, ())]
-    return _refusals(marker.session, [(s.place, partial(marker.await_exemption, s.member, s.patch)) for s in exempted])
+def _or_nothing(change: Change, member: Member) -> Json | None:
+    try:
+        return change(member)
+    except Failure:  # it has changed since the plan, which the real write will find and report
+        return None
 
 
-def probe_handover(session: Session, tasks: Sequence[Task]) -> dict[Place, str]:
+def _without_immutable_labels(change: Change, member: Member) -> Json | None:
+    if not (patch := _or_nothing(change, member)):
+        return None
+    labels = {key: value for key, value in patch["metadata"]["labels"].items() if key not in marks.IMMUTABLE}
+    return {"metadata": patch["metadata"] | {"labels": labels}}
+
+
+def try_handover(session: Session, task: Task) -> None:
     client, now = session.client, format_time(session.client.now())
-    samples = {
-        (task.work.namespace, task.work.kind): task for task in sorted(tasks, key=lambda task: not task.existing)
-    }
-
-    def attempt(task: Task) -> None:
-        if task.needs_admission:
-            # The server authorises before it looks, so "not found" and "exists" both mean that the write is allowed.
-            _allowed(
-                partial(client.create, session.workloads, manifests.workload(task, session.workloads), dry_run=True)
-            )
-            status = manifests.admission(task, session.workloads, now, {})
-            manager = manifests.ADMISSION_MANAGER
-            _allowed(partial(client.apply_status, session.workloads, status, field_manager=manager, dry_run=True))
-        _allowed(partial(client.delete, session.workloads, *task.workload_key, uid="none", dry_run=True))
-        if session.options.hold_queues:
-            probe_queue(session, task.queue_key, stop=True)
-
-    return _refusals(session, [(place, partial(attempt, task)) for place, task in samples.items()])
+    if task.needs_admission:
+        workload = manifests.workload(task, session.workloads)
+        if reply := _allowed(partial(client.create, session.workloads, workload, dry_run=True)):
+            stored = read_workload(reply)
+            same = stored.matches(task.work) and stored.queue == task.queue
+            if what := lost_marks(workload, reply) or ("" if same else "changes the spec"):
+                raise AlteredError(f"{what} of its Workload")
+        status = manifests.admission(task, session.workloads, now, {})
+        manager = manifests.ADMISSION_MANAGER
+        _allowed(partial(client.apply_status, session.workloads, status, field_manager=manager, dry_run=True))
+    try_removal(session, task.workload_key, task.queue_key, stop=True)
 
 
-def probe_removal(session: Session, samples: dict[Place, tuple[tuple[str, str], tuple[str, str]]]) -> dict[Place, str]:
-    """Each sample is the key of a Workload and that of its queue."""
+def try_sentinel(session: Session, task: Task) -> None:
+    try:
+        session.client.create(session.workloads, workload_sentinel(session, task.work.namespace), dry_run=True)
+    except ApiError as error:
+        if not error.refused:
+            raise
+        raise GeneralRefusalError(
+            f"A dry run was refused. {error} The run needs such a Workload to learn what Kueue has seen; allow it."
+        ) from None
 
-    def attempt(workload: tuple[str, str], queue: tuple[str, str]) -> None:
-        _allowed(partial(session.client.delete, session.workloads, *workload, uid="none", dry_run=True))
-        probe_queue(session, queue, stop=False)
 
-    return _refusals(session, [(place, partial(attempt, *keys)) for place, keys in samples.items()])
+def try_removal(session: Session, workload: tuple[str, str], queue_key: tuple[str, str], *, stop: bool) -> None:
+    _allowed(partial(session.client.delete, session.workloads, *workload, uid="none", dry_run=True))
+    queue = session.kueue.queues.items.get(queue_key)
+    if queue and session.options.hold_queues:
+        patch = hold_patch(queue, session.id, format_time(session.client.now()), stop=stop)
+        # Without the tests, which another run's heartbeat would fail.
+        unconditional = [step for step in patch if step["op"] != "test"]
+        reply = _allowed(partial(session.client.patch, session.queues, *queue_key, unconditional, dry_run=True))
+        if reply and (lost := {marks.HOLD, marks.HEARTBEAT} - set(reply["metadata"].get("annotations") or ())):
+            raise AlteredError(f"strips the annotation {min(lost)} from {queue}")
 
 
-def suspends_unlabelled_jobs(session: Session, namespace: str) -> bool | None:
-    """What the running Kueue does to a new Job, which its ConfigMap may no longer say. None if that cannot be told."""
+def new_job(session: Session, namespace: str) -> Json | None:
+    """What the running Kueue makes of a new Job, which its ConfigMap may no longer say. None if we may not ask."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
     metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
     try:
-        created = session.client.create(JOBS, job, dry_run=True)
+        return session.client.create(JOBS, job, dry_run=True)
     except ApiError as error:
         if not error.refused:
             raise
         return None
-    # A LocalQueue named "default" gets it a queue label, and so a suspension of its own.
-    return None if marks.QUEUE in labels_of(created) else bool(created["spec"].get("suspend"))
 
 
-def probe_queue(session: Session, key: tuple[str, str], *, stop: bool) -> None:
-    if queue := session.kueue.queues.items.get(key):
-        patch = hold_patch(queue, session.id, format_time(session.client.now()), stop=stop)
-        # Without the tests, which another run's heartbeat would fail.
-        unconditional = [step for step in patch if step["op"] != "test"]
-        _allowed(partial(session.client.patch, session.queues, *key, unconditional, dry_run=True))
-
-
-class RefusedError(Failure):
-    """A refusal that is already explained."""
-
-
-def _allowed(write: Callable[[], object]) -> None:
+def _allowed(write: Callable[[], T]) -> T | None:
+    """The server authorises before it looks, so "not found" and "exists" both mean that the write is allowed."""
     try:
-        write()
+        return write()
     except ApiError as error:
         if not (error.not_found or error.conflict):
             raise
-
-
-def _refusals(session: Session, trials: Sequence[Trial]) -> dict[Place, str]:
-    def refusal(trial: Trial) -> str:
-        session.run.check_stop()
-        try:
-            trial[1]()
-        except RefusedError as error:
-            return str(error)
-        except ApiError as error:
-            if not error.refused:
-                raise
-            remedy = "" if " cannot " in error.detail else " Allow this write, or leave this work out with a rule."
-            return f"A dry run was refused. {error}{remedy}"
-        return ""
-
-    results = session.client.each(refusal, trials)
-    return {place: result for (place, _), result in zip(trials, results, strict=True) if result}
+        return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ..kube.errors import Failure
-from ..kube.objects import Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
+from ..kube.objects import FIELD_MANAGER, Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
 from . import marks
 
 NONE, HOLD, DRAIN = "None", "Hold", "HoldAndDrain"
@@ -41,6 +41,9 @@ class LocalQueue:
     @property
     def hold(self) -> Json | None:
         """The `run` that has it, and the `previous` policy to restore: None if the run changed none."""
+        if marks.HOLD not in annotations_of(self.obj) and self.policy == HOLD and self.policy_is_ours:
+            # Someone has removed the record, but the server remembers who set the policy.
+            return {"run": "", "previous": NONE}
         try:
             return marks.decode(annotations_of(self.obj), marks.HOLD, {"run": str, "previous": (str, type(None))})
         except Failure as failure:
@@ -74,9 +77,8 @@ class LocalQueue:
     def has_met_kueue(self) -> bool:
         return bool(dig(self.obj, "status", "conditions"))
 
-    def has_no_kueue(self, now: datetime) -> bool:
-        age = now - parse_time(self.obj["metadata"]["creationTimestamp"])
-        return not self.has_met_kueue and age.total_seconds() > UNNOTICED_SECONDS
+    def is_new(self, now: datetime) -> bool:
+        return (now - parse_time(self.obj["metadata"]["creationTimestamp"])).total_seconds() <= UNNOTICED_SECONDS
 
     @property
     def stopped(self) -> bool:
@@ -89,12 +91,28 @@ class LocalQueue:
         return dig(self.obj, "status", field) or 0
 
     @property
+    def managers(self) -> list[Json]:
+        return self.obj["metadata"].get("managedFields") or []
+
+    @property
+    def policy_owners(self) -> list[Json]:
+        return [entry for entry in self.managers if dig(entry, "fieldsV1", "f:spec", "f:stopPolicy") is not None]
+
+    @property
+    def policy_is_ours(self) -> bool:
+        return {entry.get("manager") for entry in self.policy_owners} == {FIELD_MANAGER}
+
+    @property
+    def is_left_owned(self) -> bool:
+        """Whether we still own the policy after a hold."""
+        return self.policy_is_ours and self.policy != HOLD and marks.HOLD not in annotations_of(self.obj)
+
+    @property
     def gitops_owner(self) -> str:
         """The GitOps controller that would revert a change of the policy."""
-        for entry in self.obj["metadata"].get("managedFields") or []:
-            owns = dig(entry, "fieldsV1", "f:spec", "f:stopPolicy") is not None
+        for entry in self.policy_owners:
             is_gitops = any(name in entry.get("manager", "") for name in _GITOPS_MANAGERS)
-            if owns and is_gitops and (entry.get("operation") == "Apply" or self._policy_was_declared()):
+            if is_gitops and (entry.get("operation") == "Apply" or self._policy_was_declared()):
                 return str(entry["manager"])
         return ""
 
@@ -104,3 +122,15 @@ class LocalQueue:
             return dig(json.loads(annotations_of(self.obj)[_LAST_APPLIED]), "spec", "stopPolicy") is not None
         except (KeyError, ValueError):
             return True
+
+
+def is_confirmed(queue: Json) -> bool:
+    """Whether Kueue has seen the latest spec of a LocalQueue or ClusterQueue, if it has ever said which it saw."""
+    generation = queue["metadata"]["generation"]
+    return bool((dig(condition(queue, "Active"), "observedGeneration") or generation) == generation)
+
+
+def bears_kueues_trace(cluster_queue: Json) -> bool:
+    """Kueue's webhook adds its finalizer as a ClusterQueue is created, however far behind its controllers are."""
+    finalizers = dig(cluster_queue, "metadata", "finalizers") or []
+    return bool(dig(cluster_queue, "status", "conditions")) or any(name.startswith(marks.KUEUE) for name in finalizers)

@@ -15,27 +15,44 @@ from .survey import Survey
 from .workloads import Workload
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+_POLICIES = ("withinClusterQueue", "reclaimWithinCohort")
+# ClusterQueue, flavor and resource.
+_Quota = tuple[str, str, str]
 
 
 def preemption_policy(cluster_queue: Json, name: str) -> str:
     return dig(cluster_queue, "spec", "preemption", name) or "Never"
 
 
-def reclaimers(catalog: Catalog, name: str) -> list[str]:
-    """The other ClusterQueues of its cohort tree that may take back what this one borrows."""
+def may_preempt(cluster_queue: Json) -> bool:
+    """Whether a Workload that waits in it could stop other work."""
+    return any(preemption_policy(cluster_queue, name) != "Never" for name in _POLICIES)
+
+
+def may_reclaim(catalog: Catalog, in_use: Collection[str], name: str) -> bool:
+    """Whether it could do so whatever its priority. `in_use` has the ClusterQueues that have admitted work."""
+    any_priority = preemption_policy(catalog.cluster_queues[name], "reclaimWithinCohort") == "Any"
+    return any_priority and any(other in in_use for other in siblings(catalog, name))
+
+
+def siblings(catalog: Catalog, name: str) -> list[str]:
+    """The other ClusterQueues of its cohort tree."""
 
     def root(cluster_queue: Json) -> str:
         cohort = cohort_of(cluster_queue)
         for _ in catalog.cohorts:
-            cohort = dig(catalog.cohorts.get(cohort), "spec", "parentName") or cohort
+            spec = dig(catalog.cohorts.get(cohort), "spec") or {}
+            cohort = spec.get("parentName") or spec.get("parent") or cohort
         return cohort
 
     own = root(catalog.cluster_queues[name])
-    return [
-        other
-        for other, queue in catalog.cluster_queues.items()
-        if own and other != name and root(queue) == own and preemption_policy(queue, "reclaimWithinCohort") != "Never"
-    ]
+    return [other for other, queue in catalog.cluster_queues.items() if own and other != name and root(queue) == own]
+
+
+def reclaimers(catalog: Catalog, name: str) -> list[str]:
+    """The siblings that may take back what this ClusterQueue borrows."""
+    queues = catalog.cluster_queues
+    return [each for each in siblings(catalog, name) if preemption_policy(queues[each], _POLICIES[1]) != "Never"]
 
 
 class Risks:
@@ -48,13 +65,22 @@ class Risks:
         self._reclaimers = {name: reclaimers(catalog, name) for name, _, _ in self._over}
         self._reserving = {(w.namespace, w.queue) for w in survey.workloads.values() if _only_reserved(w)}
         self._pending: Counter[str] = Counter()
+        # The strongest of the pending Workloads of each ClusterQueue, and of those that Kueue has yet to try to admit.
         self._strongest: dict[str, Workload] = {}
-        for workload in survey.workloads.values():
+        self._strongest_untried: dict[str, Workload] = {}
+        # The lowest priority that is charged to each ClusterQueue, flavor and resource, and whose it is.
+        self._weakest: dict[_Quota, tuple[int, str]] = {}
+        for workload in (each for each in survey.workloads.values() if each.uid not in in_hand):
             queue = survey.queues.get((workload.namespace, workload.queue))
-            if queue and workload.pending and workload.uid not in in_hand and not queue.stays_stopped:
+            if queue and workload.pending and not queue.stays_stopped:
                 self._pending[queue.cluster_queue] += 1
-                rival = self._strongest.get(queue.cluster_queue, workload)
-                self._strongest[queue.cluster_queue] = max(rival, workload, key=lambda each: each.priority)
+                _keep_stronger(self._strongest, queue.cluster_queue, workload)
+                if workload.uid not in survey.waiting:
+                    _keep_stronger(self._strongest_untried, queue.cluster_queue, workload)
+            elif not workload.finished:
+                victim = workload.priority, f"Workload {'/'.join(workload.key)}"
+                for key in ((workload.cluster_queue, flavor, resource) for flavor, resource, _ in workload.usage):
+                    self._weakest[key] = min(self._weakest.get(key, victim), victim)
 
     def objection(self, task: Task) -> str:
         """The first risk that stands in the task's way and is not accepted."""
@@ -98,27 +124,41 @@ class Risks:
         return ""
 
     def _preemption(self, task: Task) -> str:
-        rivals = {task.cluster_queue: "withinClusterQueue"}
-        if self._overruns(task):
-            rivals |= dict.fromkeys(self._reclaimers[task.cluster_queue], "reclaimWithinCohort")
-        for name, field in rivals.items():
+        own, within, reclaim = task.cluster_queue, *_POLICIES
+        borrowed = [key for key in _charges(task) if key in self._over]
+        # What the import takes may be just what a rival would have fitted in, and then the weakest work makes room.
+        threats = [
+            (own, within, self._strongest, []),
+            (own, within, self._strongest_untried, _charges(task)),
+            *((name, reclaim, self._strongest, borrowed) for name in (self._reclaimers[own] if borrowed else ())),
+        ]
+        for name, field, rivals, exposed in threats:
             queue = self._catalog.cluster_queues.get(name, {})
-            policy, rival = preemption_policy(queue, field), self._strongest.get(name)
-            if rival and _preempts(policy, rival.priority, task.priority.value):
-                return (
-                    f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in ClusterQueue "
-                    f"{name} and could preempt it at once. Wait until that is admitted"
-                )
+            policy, rival = preemption_policy(queue, field), rivals.get(name)
+            victims = [(task.priority.value, "it"), *(self._weakest[key] for key in exposed if key in self._weakest)]
+            for priority, victim in victims:
+                if rival and _preempts(policy, rival.priority, priority):
+                    return (
+                        f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
+                        f"ClusterQueue {name} and could preempt {victim} at once. Wait until that is admitted"
+                    )
             unseen = not self._survey.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
             if unseen and policy != "Never":
                 return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
         return ""
 
     def _overruns(self, task: Task) -> list[Quota]:
-        keys = (
-            (task.cluster_queue, flavor, name) for each in task.assignments for name, flavor in each.flavors.items()
-        )
-        return [self._over[key] for key in keys if key in self._over]
+        return [self._over[key] for key in _charges(task) if key in self._over]
+
+
+def _charges(task: Task) -> list[_Quota]:
+    if task.existing and task.existing.admitted:
+        return [(task.cluster_queue, flavor, resource) for flavor, resource, _ in task.existing.usage]
+    return [(task.cluster_queue, flavor, name) for each in task.assignments for name, flavor in each.flavors.items()]
+
+
+def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload: Workload) -> None:
+    strongest[cluster_queue] = max(strongest.get(cluster_queue, workload), workload, key=lambda each: each.priority)
 
 
 def describe_overrun(quota: Quota) -> str:

@@ -10,14 +10,14 @@ from ..kube.objects import Json
 from ..kube.scope import missing_namespace, resolve_scope
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
-from .batches import release_left_holds
+from .batch import Ended
 from .exemption import Exemption
 from .handover import IMPORTED
 from .hold import wait_until_free
 from .importing import Importing
 from .marking import Marker
 from .options import Options, import_options, workload_options
-from .recovery import left_on_hold
+from .recovery import left_on_hold, release_left_holds
 from .session import Session
 from .settings import read_webhook_configurations
 from .survey import Kueue, load_everywhere, take_survey
@@ -64,17 +64,18 @@ def _run(
         report.warn(f"No namespace matches {namespace_selector}.")
 
     with closing(Kueue.discover(client)) as kueue:
-        session = Session(run, kueue, options, frozenset(scope.names))
+        session = Session(run, kueue, options, scope.labels)
         load_everywhere(client, kueue.queues, session.queues, scope)
         if not run.dry_run:
             # First, since whatever that run does would outdate our plan.
             wait_until_free(session, [queue.key for queue in left_on_hold(session)])
+        marker = Marker(session, Exemption(session, []))
         try:
-            marker = Marker(session, Exemption(session, read_webhook_configurations(client)))
+            marker.exemption.configurations = read_webhook_configurations(client)
             survey = take_survey(run, kueue, scope, options)
         except Failure as failure:
             report.error(str(failure))
             if not (run.dry_run or run.stop.is_set()):
-                release_left_holds(session)
+                release_left_holds(marker, [], Ended())
         else:
             (Undoing if state == "absent" else Importing)(marker, survey).carry_out()

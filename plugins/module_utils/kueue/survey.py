@@ -19,7 +19,7 @@ from .kinds.base import Kind
 from .kinds.registry import JOB, POD, kind_for
 from .members import Member, read_member
 from .options import Options
-from .queues import LocalQueue
+from .queues import NONE, LocalQueue
 from .work import Work, assemble
 from .workloads import Workload, read_workload
 
@@ -33,6 +33,8 @@ class Kueue:
     resources: dict[str, Resource]
     workloads: Mirror[Workload]
     queues: Mirror[LocalQueue]
+    # Not watched, since that would take a further permission. `load` it before use.
+    cluster_queues: Mirror[Json]
 
     @classmethod
     def discover(cls, client: Client) -> Kueue:
@@ -44,7 +46,7 @@ class Kueue:
                 f"The cluster serves no {min(missing)} at {marks.GROUP}/{' or '.join(_VERSIONS)}. "
                 "Install Kueue, or check that this is the right cluster."
             )
-        return cls(resources, Mirror(client, read_workload), Mirror(client, LocalQueue))
+        return cls(resources, Mirror(client, read_workload), Mirror(client, LocalQueue), Mirror(client, dict))
 
     def close(self) -> None:
         self.workloads.close()
@@ -60,6 +62,12 @@ class Survey:
     queues: dict[tuple[str, str], LocalQueue]
     # False if Workloads outside the scope may not be read.
     sees_all: bool
+    # The UIDs of the pending Workloads that Kueue had already tried to admit when the run began.
+    waiting: frozenset[str] = frozenset()
+    # Our Workloads that an earlier run finished in place of deleting them. The fields above leave them out.
+    retired: tuple[Workload, ...] = ()
+    # The pods and Jobs that runs have made to learn what Kueue has seen.
+    sentinels: tuple[Member, ...] = ()
 
     def workloads_of(self, work: Work) -> list[Workload]:
         owned = {each.uid: each for member in work.members for each in self.by_owner.get(member.uid, ())}
@@ -105,14 +113,39 @@ def take_survey(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Surve
     ]
     members, sees_all = client.each(lambda step: step(), steps)
 
-    workloads = {workload.key: workload for workload in kueue.workloads.present()}
-    by_owner: dict[str, list[Workload]] = defaultdict(list)
-    for workload in workloads.values():
-        for owner in workload.owners:
-            by_owner[owner.uid].append(workload)
     # Cleaning up concerns the owners of all our Workloads, whichever kinds this run imports.
-    owners = {o[:2] for w in workloads.values() if w.ours and w.namespace in scope.labels for o in w.owners}
+    workloads = kueue.workloads.present()
+    owners = {o[:2] for w in workloads if w.ours and w.namespace in scope.labels for o in w.owners}
     for other in {kind_for(*owner) for owner in owners} - {None, *kinds}:
         members += read(other) if other else []
-    queues = {queue.key: queue for queue in kueue.queues.present()}
-    return Survey(scope, assemble(members), workloads, by_owner, queues, sees_all)
+    return survey_of(scope, members, workloads, kueue.queues.present(), sees_all=sees_all)
+
+
+def survey_of(
+    scope: Scope, members: list[Member], workloads: list[Workload], queues: list[LocalQueue], *, sees_all: bool = True
+) -> Survey:
+    labelled = {member.uid for member in members if member.managed}
+    retired = {
+        each.uid: each
+        for each in workloads
+        if each.ours and each.retired_at and each.namespace in scope.labels
+        if not any(owner.uid in labelled for owner in each.owners)
+    }
+    current = {each.key: each for each in workloads if each.uid not in retired}
+    by_owner: dict[str, list[Workload]] = defaultdict(list)
+    for workload in current.values():
+        for owner in workload.owners:
+            by_owner[owner.uid].append(workload)
+    by_key = {queue.key: queue for queue in queues}
+    open_queues = {queue.key for queue in queues if queue.policy == NONE}
+    return Survey(
+        scope,
+        assemble(member for member in members if marks.SENTINEL not in member.labels),
+        current,
+        by_owner,
+        by_key,
+        sees_all,
+        frozenset(each.uid for each in workloads if each.judged and (each.namespace, each.queue) in open_queues),
+        tuple(retired.values()),
+        tuple(member for member in members if marks.SENTINEL in member.labels),
+    )

@@ -9,7 +9,8 @@ from ..kube.objects import parse_time
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from . import marks
 from .ancestors import Ancestry, is_known
-from .kinds.registry import JOB, POD, kind_for
+from .drift import drift_of
+from .kinds.registry import POD
 from .manifests import marks_patch
 from .members import State
 from .options import Options
@@ -58,7 +59,7 @@ def _decide(
 ) -> Verdict | Candidate:
     handed_over = any(member.managed for member in work.live)
     suspended = work.lead.state is State.SUSPENDED
-    if existing and handed_over and (drift := _drift(work, existing)):
+    if existing and handed_over and (drift := drift_of(work, existing)):
         return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
     if suspended:
         return Verdict(SKIPPED, "It is suspended.")
@@ -72,7 +73,8 @@ def _decide(
     if existing and existing.queue != route.queue and handed_over:
         raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
     patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
-    if existing and existing.admitted and not any(patches) and options.add_labels.items() <= existing.labels.items():
+    complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
+    if existing and complete and options.add_labels.items() <= existing.labels.items():
         return Verdict(UNCHANGED)
     if work.is_group:
         work.require_whole()
@@ -80,12 +82,6 @@ def _decide(
         # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
         existing = None
     return Candidate(work, route.queue, existing)
-
-
-def _drift(work: Work, workload: Workload) -> str:
-    if not workload.can_be_used:
-        return f"is {workload.trouble}"
-    return "" if workload.matches(work) else "no longer matches it"
 
 
 def _out_of_reach(work: Work) -> str:
@@ -132,7 +128,7 @@ def _left_out(work: Work, survey: Survey, ancestry: Ancestry, options: Options) 
         return "Its pods are a pod group, which is imported in its place."
     if options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members):
         return "It is newer than created_before."
-    if "foreign_owner" not in options.accepted and (owner := _foreign_owner(work, ancestry)):
+    if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, ancestry)):
         return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
     if work.is_group:
         work.require_whole()
@@ -141,13 +137,8 @@ def _left_out(work: Work, survey: Survey, ancestry: Ancestry, options: Options) 
     return ""
 
 
-def _foreign_owner(work: Work, ancestry: Ancestry) -> str:
+def foreign_owner(work: Work, ancestry: Ancestry) -> str:
+    """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
     if work.is_group or not work.kind.may_be_a_rank:
         return ""
-    for ref in ancestry.chain(work.lead):
-        if not is_known(ref):
-            return ref.kind
-        # A Job may be one rank of a JobSet; the pods of other known controllers stand alone.
-        if kind_for(ref.api_version, ref.kind) is not JOB:
-            break
-    return ""
+    return next((ref.kind for ref in reversed(list(ancestry.chain(work.lead))) if not is_known(ref)), "")

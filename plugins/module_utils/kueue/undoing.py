@@ -1,28 +1,31 @@
-"""state: absent, the hand-over backwards: remove the labels, give Kueue time to see that, then delete the Workloads."""
+"""state: absent, the hand-over backwards: remove the labels, and then end the Workloads."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from functools import partial
 
 from ..kube.errors import Failure, may_have_landed
-from ..kube.mirror import Key
-from ..kube.objects import Json
+from ..kube.objects import Json, dig, labels_of
 from ..task.report import FAILED, without_name
 from . import display, marks
-from .batches import Batch, work_through
+from .alteration import STOPPED_AT_VICTIM, AlteredError
+from .batch import Batch, Ended, Labels
+from .batches import work_through
 from .catalog import Catalog, read_catalog
 from .forecast import forecast
 from .kinds.registry import POD
 from .manifests import unmarks_patch
 from .members import Member, State
-from .probe import Place, probe_removal, suspends_unlabelled_jobs
+from .probe import GeneralRefusalError, new_job, refusals, try_removal
 from .procedure import Procedure
 from .settings import Settings
 from .triage import Verdict
 from .undo_plan import STOPPED, WOULD_BE_SUSPENDED, Undo, plan_undo
+from .verify import Verifier
 from .workloads import Workload
 
 REMOVED = "removed"
@@ -41,41 +44,46 @@ class Undoing(Procedure[Undo]):
             elif decision:
                 self.record(work, decision)
         self._settings = settings
-        if self._job_places() and not self.run.params["probe_writes"]:
+        if any(undo.work.kind is not POD for undo in self.steps) and not self.run.params["probe_writes"]:
             self.report.warn(
                 "Without probe_writes, it is not tried whether the running Kueue has manageJobsWithoutQueueName set, "
                 "and would suspend the jobs. A run with probe_writes refuses if so."
             )
         self._catalog = read_catalog(self.run.client, self.session.kueue.resources, [])
 
-    def patches(self, step: Undo) -> list[Json | None]:
-        return [unmarks_patch(member) for member in step.work.members]
+    def patch(self, step: Undo, member: Member) -> Json | None:
+        return unmarks_patch(member)
 
-    def probe(self) -> dict[Place, str]:
-        samples = {(u.work.namespace, u.work.kind): (u.workload.key, u.queue_key) for u in self.steps if u.workload}
-        refusals = probe_removal(self.session, samples)
-        places = sorted(self._job_places(), key=lambda place: place[0])
-        dangers = self.run.client.each(lambda place: self._danger_to_jobs(place[0]), places)
-        return refusals | {place: danger for place, danger in zip(places, dangers, strict=True) if danger}
+    def probe(self) -> list[tuple[Undo, str]]:
+        def attempt(undo: Undo) -> None:
+            if undo.workload:
+                try_removal(self.session, undo.workload.key, undo.queue_key, stop=False)
+            if undo.work.kind is not POD:
+                self._require_jobs_left_alone(undo.work.namespace)
 
-    def _danger_to_jobs(self, namespace: str) -> str:
-        suspends, unknown = suspends_unlabelled_jobs(self.session, namespace), self._settings.unknown
-        if suspends:
-            return WOULD_BE_SUSPENDED
-        if suspends is None and unknown and any(queue.has_met_kueue for queue in self.survey.queues.values()):
-            return (
+        return refusals(self.session, sorted(self.steps, key=lambda undo: not undo.workload), attempt)
+
+    def _require_jobs_left_alone(self, namespace: str) -> None:
+        job, unknown = new_job(self.session, namespace), self._settings.unknown
+        # A LocalQueue named "default" gets it a queue label, and so a suspension of its own.
+        if job and marks.QUEUE not in labels_of(job):
+            if dig(job, "spec", "suspend"):
+                raise GeneralRefusalError(WOULD_BE_SUSPENDED)
+        elif unknown and any(queue.has_met_kueue for queue in self.survey.queues.values()):
+            raise GeneralRefusalError(
                 f"{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out. "
                 "Set kueue_namespace, or allow reading the ConfigMap."
             )
-        return ""
 
-    def _job_places(self) -> set[Place]:
-        return {(undo.work.namespace, undo.work.kind) for undo in self.steps if undo.work.kind is not POD}
+    def owners_undone(self) -> set[str]:
+        return {member.uid for undo in self.steps for member in undo.work.members}
 
     def kept(self) -> Collection[str]:
         return {undo.workload.uid for undo in self.steps if undo.workload}
 
-    def apply(self, abandoned: Sequence[Workload]) -> set[Key]:
+    def apply(self, ended: Ended) -> None:
+        if not self.steps:
+            return
         advance = self.run.progress.meter(f"taking back {len(self.steps)} objects", len(self.steps))
 
         def unmark(batch: Batch, undo: Undo) -> None:
@@ -83,40 +91,47 @@ class Undoing(Procedure[Undo]):
             advance()
 
         def work(batch: Batch) -> None:
-            self.run.client.each(partial(unmark, batch), [u for u in self.steps if u.queue_key in batch.queues])
+            self.marker.look_for_mutators()
+            self.marker.each(partial(unmark, batch), [u for u in self.steps if u.queue_key in batch.queues])
 
         # The queues are locked but not stopped, so a large batch costs nobody anything.
         sizes = Counter(undo.queue_key for undo in self.steps)
-        discarded = work_through(self.session, sizes, abandoned, work, stop=False, most_objects=math.inf)
-        removed = [undo for undo in self.steps if self.report.outcome(*undo.work.subject) == REMOVED]
-        self.run.client.each(partial(self._verify, discarded), removed)
-        return discarded
-
-    def _verify(self, discarded: Collection[Key], undo: Undo) -> None:
-        lead, workload = undo.work.lead, undo.workload
-        if workload and undo.deletes and workload.key not in discarded and self.session.fresh_workload(workload.key):
-            self._fail(undo, "Its labels are off, but its Workload had to stay. Run again.")
-        elif lead.kind is not POD and lead.state is State.RUNNING:
-            now = self.session.fresh_member(lead.kind, lead.namespace, lead.name, lead.uid)
-            if now and now.state is State.SUSPENDED:
-                self._fail(undo, "Its labels are off, but it has been suspended since. See its events, and resume it.")
+        with closing(Verifier(self.session, [undo.work for undo in self.steps])) as verifier:
+            work_through(self.marker, sizes, work, ended, stop=False, most_objects=math.inf)
+            removed = [undo for undo in self.steps if self.report.outcome(*undo.work.subject) == REMOVED]
+            faults = verifier.faults([undo.work for undo in removed], managed=False)
+        for undo, fault in zip(removed, faults, strict=True):
+            key = undo.workload.key if undo.workload and undo.deletes else None
+            if fault:
+                self._fail(undo, f"Its labels were taken off, but {fault}. Look at its events.")
+            elif key and key not in ended.deleted and key not in ended.finished and self.session.fresh_workload(key):
+                self._fail(undo, "Its labels are off, but its Workload had to stay. Run again.")
 
     def _unmark(self, batch: Batch, undo: Undo) -> None:
+        def unmarks(member: Member) -> Json | None:
+            if member.managed and member.state is State.SUSPENDED:
+                raise Failure(STOPPED)
+            return unmarks_patch(member)
+
         self.run.check_stop()
         if batch.lease.has(undo.queue_key) and not batch.lease.is_ours(undo.queue_key):
-            raise Failure(f"The lock on LocalQueue {'/'.join(undo.queue_key)} has lapsed. Run again.")
+            raise Failure(batch.lease.why_lost(undo.queue_key))
         try:
             if undo.workload and not undo.deletes:
                 self._unlabel_workload(undo, undo.workload)
             for member in undo.work.members:
-                self.marker.write(member, _unmarks)
+                self.marker.write(member, unmarks)
         except Failure as failure:
             self._fail(undo, without_name(str(failure), *(member.name for member in undo.work.members)))
             if may_have_landed(failure):
                 raise Failure("The API server keeps failing, so the run stopped early. Run again to finish.") from None
+            if isinstance(failure, AlteredError) and failure.written:
+                raise Failure(STOPPED_AT_VICTIM) from None
             return
         if undo.workload and undo.deletes:
-            batch.loose[undo.workload.key], batch.unsettled = undo.queue_key, True
+            # Work that a killed import has not labelled yet may still be.
+            written = all(member.managed for member in undo.work.live)
+            batch.loose[undo.workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
         self.report.record(*undo.work.subject, REMOVED)
 
     def _unlabel_workload(self, undo: Undo, workload: Workload) -> None:
@@ -141,9 +156,3 @@ class Undoing(Procedure[Undo]):
                 display.diff_marks(self.report, undo.work, self.patches(undo))
             for workload in deleted:
                 display.diff_deletion(self.report, workload)
-
-
-def _unmarks(member: Member) -> Json | None:
-    if member.managed and member.state is State.SUSPENDED:
-        raise Failure(STOPPED)
-    return unmarks_patch(member)

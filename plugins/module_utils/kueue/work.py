@@ -86,6 +86,11 @@ class Work:
         # Kueue walks a group's pod sets in order of name, and stops every pod if they are not.
         return tuple(replace(samples[role], name=role, count=counts[role]) for role in sorted(counts))
 
+    def reclaimable(self, pod_set: PodSet) -> int:
+        if not self.is_group:
+            return self.lead.reclaimable
+        return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
+
     def nodes(self, pod_set: PodSet) -> set[str]:
         pods = (pod for pod in (*self.members, *self.pods) if pod.node and pod.state is not State.FINISHED)
         alone = self.kind is POD and not self.is_group
@@ -116,7 +121,8 @@ class Work:
 def workload_name(kind: Kind, name: str, uid: str) -> str:
     identity = "\n".join((kind.name, kind.resource.group, name, uid))
     digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()
-    stem = f"{kind.name.lower()}-{name}"[:_LONGEST_NAME_STEM]
+    # Kueue's own name would be invalid if the cut came after a dot. It finds the Workload by its owner.
+    stem = f"{kind.name.lower()}-{name}"[:_LONGEST_NAME_STEM].rstrip(".")
     return f"{stem}-{digest[:5]}"
 
 

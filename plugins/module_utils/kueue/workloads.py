@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
@@ -20,10 +22,13 @@ from ..kube.objects import (
     uid_of,
     version_of,
 )
+from ..kube.quantity import format_quantity, parse_quantity
 from . import marks
 from .members import Ref
-from .pod_sets import Shape, shape_of, stored_shape
+from .pod_sets import Shape, demand_of, shape_of, stored_shape
 from .work import Work
+
+_PREEMPTOR = re.compile(r"to accommodate a workload \(UID: ([0-9a-f-]+)")
 
 
 class Maker(Enum):
@@ -44,8 +49,11 @@ class Workload:
     is_group: bool
     queue: str
     priority: int
+    # Its WorkloadPriorityClass.
+    priority_class: str
     labels: dict[str, str]
     shape: Shape
+    demands: tuple[str, ...]
     max_seconds: int | None
     # Empty unless quota is reserved.
     cluster_queue: str
@@ -57,6 +65,12 @@ class Workload:
     evicted: bool
     ever_evicted: bool
     deleting: bool
+    # Kueue has found that it cannot be admitted now.
+    judged: bool
+    # The UID of the Workload that it was last preempted for.
+    preemptor: str
+    # When we finished it in place of deleting it.
+    retired_at: str
 
     @property
     def key(self) -> tuple[str, str]:
@@ -107,6 +121,8 @@ class Workload:
 
 def read_workload(obj: Json) -> Workload:
     spec, admission = obj.get("spec") or {}, dig(obj, "status", "admission") or {}
+    finish = condition(obj, "Finished") or {}
+    preemptor = _PREEMPTOR.search(dig(condition(obj, "Preempted") or condition(obj, "Evicted"), "message") or "")
     return Workload(
         namespace=sys.intern(namespace_of(obj)),
         name=name_of(obj),
@@ -117,23 +133,44 @@ def read_workload(obj: Json) -> Workload:
         is_group=annotations_of(obj).get(marks.IS_GROUP_WORKLOAD) == "true",
         queue=sys.intern(spec.get("queueName", "")),
         priority=spec.get("priority") or 0,
+        priority_class=_workload_priority_class(spec),
         labels={sys.intern(key): value for key, value in labels_of(obj).items() if key != marks.JOB_UID},
         shape=stored_shape(obj),
+        demands=tuple(demand_of(dig(each, "template", "spec") or {}) for each in spec.get("podSets") or []),
         max_seconds=spec.get("maximumExecutionTimeSeconds"),
         cluster_queue=sys.intern(admission.get("clusterQueue", "")),
-        usage=tuple(
-            (sys.intern(flavor), sys.intern(resource), sys.intern(str(assignment["resourceUsage"][resource])))
-            for assignment in admission.get("podSetAssignments") or []
-            for resource, flavor in (assignment.get("flavors") or {}).items()
-            if resource in (assignment.get("resourceUsage") or {})
-        ),
+        usage=tuple(_usage(obj)),
         admitted=bool(admission) and is_true(obj, "Admitted"),
         finished=is_true(obj, "Finished"),
         active=spec.get("active", True),
         evicted=is_true(obj, "Evicted"),
         ever_evicted=condition(obj, "Evicted") is not None,
         deleting=is_terminating(obj),
+        judged=dig(condition(obj, "QuotaReserved"), "status") == "False",
+        preemptor=preemptor[1] if preemptor else "",
+        retired_at=finish.get("lastTransitionTime", "") if finish.get("reason") == marks.RETIRED else "",
     )
+
+
+def _usage(obj: Json) -> Iterator[tuple[str, str, str]]:
+    """The admission never changes, but Kueue stops charging the pods that will not run again."""
+    reclaimed = {each["name"]: each["count"] for each in dig(obj, "status", "reclaimablePods") or []}
+    counts = {each.get("name", "main"): each.get("count", 1) for each in dig(obj, "spec", "podSets") or []}
+    for assignment in dig(obj, "status", "admission", "podSetAssignments") or []:
+        name, usage = assignment.get("name", "main"), assignment.get("resourceUsage") or {}
+        admitted = assignment.get("count", counts.get(name, 0))
+        left = max(0, counts.get(name, 0) - reclaimed[name]) if name in reclaimed else admitted
+        for resource, flavor in (assignment.get("flavors") or {}).items():
+            amount = str(usage.get(resource, 0))
+            if left < admitted:
+                amount = format_quantity(parse_quantity(amount) * left / admitted, resource)
+            yield sys.intern(flavor), sys.intern(resource), sys.intern(amount)
+
+
+def _workload_priority_class(spec: Json) -> str:
+    if dig(spec, "priorityClassRef", "group") == marks.GROUP:
+        return str(spec["priorityClassRef"]["name"])
+    return spec.get("priorityClassName", "") if spec.get("priorityClassSource", "").startswith(marks.KUEUE) else ""
 
 
 def _maker(obj: Json) -> Maker:

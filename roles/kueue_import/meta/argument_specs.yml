@@ -87,6 +87,9 @@ argument_specs:
         description: The namespace of Kueue's ConfigMap.
         type: str
         default: kueue-system
+      kueue_import_kueue_version:
+        description: Kueue's version, such as v0.19.2, for where the tag of its manager's image does not tell.
+        type: raw
       kueue_import_wait_timeout:
         description: Seconds to wait for Kueue at each step.
         type: float

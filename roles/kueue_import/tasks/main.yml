@@ -23,6 +23,7 @@
     hold_queues: "{{ kueue_import_hold_queues }}"
     webhook_exemption: "{{ kueue_import_webhook_exemption }}"
     kueue_namespace: "{{ kueue_import_kueue_namespace }}"
+    kueue_version: "{{ kueue_import_kueue_version | default(omit) }}"
     wait_timeout: "{{ kueue_import_wait_timeout }}"
     workers: "{{ kueue_import_workers }}"
     qps: "{{ kueue_import_qps }}"

@@ -23,11 +23,12 @@ def assert_undone(scene):
     scene.assert_nothing_left()
 
 
-def test_an_undo_while_the_watches_of_pods_and_jobs_are_late(scene, token):
+def test_an_undo_while_the_watches_of_pods_and_jobs_are_late(scene, token, proxy):
     imported(scene, 30, 3)
     scene.act_as(token)
-    scene.kueue.lag(Pod=5, Job=5)
-    result = scene.run(state="absent")
+    # Later than any sleep, on a machine of any speed. Only a run that asks gets an answer, five seconds late.
+    scene.kueue.lag(Pod=FOR_EVER, Job=FOR_EVER)
+    result = scene.run_through(proxy, Once(asking_for_proof, lambda: scene.kueue.lag(Pod=5, Job=5)), state="absent")
     assert scene.stopped() == []
     assert (result["failed"], result["summary"]["removed"]) == (False, 33)
     assert_undone(scene)

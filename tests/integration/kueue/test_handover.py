@@ -34,21 +34,21 @@ def test_the_safety_watch_sees_a_naive_import(scene):
     assert watch.violations() == ["Pod a is labelled without an admitted Workload"]
 
 
-def test_labels_wait_for_kueue_to_confirm_the_hold_and_count_the_workloads(scene):
+def test_labels_wait_for_kueue_to_confirm_the_hold_and_see_the_workloads(scene):
     scene.pods(3)
     with QueueController(scene.api, scene.ns) as kueue:
-        kueue.confirms = kueue.counts = False
+        kueue.confirms = kueue.answers = False
         mark = scene.cluster.audit_mark()
         assert "Kueue to confirm the hold" in scene.run(wait_timeout=0.5)["msg"]
         assert not [write for write in scene.cluster.writes_since(mark) if "localqueues" not in write]
         kueue.confirms = True
-        assert "Kueue to count the 3 admitted" in scene.run(wait_timeout=2)["msg"]
+        assert "Kueue to see the changes to Workloads" in scene.run(wait_timeout=2)["msg"]
         assert (scene.labelled(), scene.workloads(), scene.policies()) == ({}, {}, {"main": "None"})
-        kueue.counts = True
+        kueue.answers = True
         assert scene.succeed()["summary"]["imported"] == 3
 
 
-def test_other_work_may_finish_while_we_wait_for_the_count(scene, proxy):
+def test_other_work_may_finish_while_we_wait_for_kueue(scene, proxy):
     scene.pod("old")
     scene.succeed()
     scene.pod("new")
@@ -103,11 +103,11 @@ def test_what_changes_before_the_label_is_noticed(scene, proxy, change):
     }
     action, outcome, words = happenings[change]
     with QueueController(api, scene.ns) as kueue:
-        kueue.counts = False
+        kueue.answers = False
 
         def act():
             action()
-            kueue.counts = True
+            kueue.answers = True
 
         result = scene.run_with(proxy, once("/status", act))
     assert (outcomes(result), result["failed"]) == ({"a": outcome}, outcome == "failed")
@@ -132,7 +132,7 @@ def test_verification_says_what_no_longer_runs(scene, proxy, happening, words):
             action()
 
     with QueueController(scene.api, scene.ns):
-        result = scene.run_with(proxy, on_release, constants={"kueue.session.SETTLE_SECONDS": 1})
+        result = scene.run_with(proxy, on_release)
     assert outcomes(result) == {"p0": "failed" if words else "imported", "p1": "imported"}
     assert words in result.get("msg", "")
     assert result["failed"] == bool(words)
@@ -289,7 +289,7 @@ def test_a_run_waits_for_a_live_hold_and_takes_over_a_silent_one(scene):
 def test_a_waiting_run_keeps_its_heartbeat_fresh(scene):
     scene.pod("a")
     with QueueController(scene.api, scene.ns) as kueue:
-        kueue.counts = False
+        kueue.answers = False
         process = scene.start(constants={"kueue.hold.HEARTBEAT_SECONDS": 0.2})
         beats = set()
 
@@ -298,7 +298,7 @@ def test_a_waiting_run_keeps_its_heartbeat_fresh(scene):
             return len(beats - {None}) > 1
 
         wait_for(beats_twice, "a second heartbeat")
-        kueue.counts = True
+        kueue.answers = True
         assert not process.result()["failed"]
 
 

@@ -304,4 +304,4 @@ def test_it_asks_only_about_the_groups_that_it_needs(scene):
     scene.succeed(kinds=["Pod"])
     paths = [event["requestURI"].split("?")[0] for event in scene.cluster.requests_since(mark)]
     groups = {"".join(path.split("/")[2:3]) for path in paths if path.startswith("/apis")}
-    assert groups == {"kueue.x-k8s.io", "scheduling.k8s.io", "admissionregistration.k8s.io"}
+    assert groups == {"apps", "kueue.x-k8s.io", "scheduling.k8s.io", "admissionregistration.k8s.io"}

@@ -52,6 +52,10 @@ class Kind(ABC):
         named = (dig(pod_set, "template", "spec", "priorityClassName") for pod_set in self.pod_sets(obj))
         return next(filter(None, named), "")
 
+    def reclaimable(self, obj: Json) -> int:
+        """How many pods of its one pod set will never run again, so that Kueue gives their quota back."""
+        return 0
+
     def pod_set_of(self, pod: Json) -> str:
         """The pod set that one of the object's pods belongs to; empty for any."""
         return ""

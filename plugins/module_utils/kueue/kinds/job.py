@@ -33,6 +33,11 @@ class Job(Kind):
     def is_ready(self, obj: Json) -> bool:
         return (dig(obj, "status", "ready") or 0) + (dig(obj, "status", "succeeded") or 0) >= _count(obj)
 
+    def reclaimable(self, obj: Json) -> int:
+        parallelism, succeeded = obj["spec"].get("parallelism", 1), dig(obj, "status", "succeeded") or 0
+        remaining = max(0, obj["spec"].get("completions", parallelism) - succeeded)
+        return int(min(_count(obj), max(0, parallelism - remaining))) if parallelism > 1 and succeeded else 0
+
     def is_finished(self, obj: Json) -> bool:
         return is_true(obj, "Complete") or is_true(obj, "Failed")
 
