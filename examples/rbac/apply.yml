@@ -32,6 +32,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues]
     verbs: [get, patch, watch]
+  # Optional: with these an undo deletes its Workloads at once. Without, it finishes them, and a later run deletes them.
+  # - apiGroups: ["", batch]
+  #   resources: [pods, jobs]
+  #   verbs: [create, delete]
 
   # gang and volcano_podgroups
   - apiGroups: [""]

@@ -108,7 +108,7 @@ text:
 """
 
 from ..module_utils.kube.scope import SCOPE_ARGS
-from ..module_utils.kueue.options import HANDOVER_ARGS
+from ..module_utils.kueue.input.options import HANDOVER_ARGS
 from ..module_utils.kueue.run import OUTCOMES, import_many
 from ..module_utils.task.module import ClusterModule
 

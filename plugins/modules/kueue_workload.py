@@ -68,7 +68,7 @@ text:
   elements: str
 """
 
-from ..module_utils.kueue.options import HANDOVER_ARGS
+from ..module_utils.kueue.input.options import HANDOVER_ARGS
 from ..module_utils.kueue.run import OUTCOMES, import_one
 from ..module_utils.task.module import ClusterModule
 

@@ -9,7 +9,16 @@ import pytest
 from sandbox.commands import ROOT
 
 # These never touch a cluster, and neither does anything below them but `read` and `apply`.
-PURE = ["kinds", "sync", "labels", "gang/plan", "volcano/model", "volcano/predict", "volcano/plan"]
+PURE = [
+    "kinds",
+    "sync",
+    "labels",
+    "gang/plan",
+    "volcano/model",
+    "volcano/predict",
+    "volcano/plan",
+    *(f"kueue/{name}" for name in ("api", "input", "model", "plan", "views")),
+]
 IMPURE_NAMES = {"read", "apply"}
 # What a folder must not know of.
 STRANGERS = {

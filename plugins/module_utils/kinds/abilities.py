@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
@@ -36,6 +37,10 @@ class Queueable(Kind):
     operator_hooks: tuple[str, ...] = ()
     # The kinds of child that must have its queue label too.
     passes_labels_to: tuple[str, ...] = ()
+    # The release before which Kueue suspends a labelled one whose controller it knows, even if that is not queued.
+    queued_as_a_part_since = (0, 0, 0)
+    # Its objects run themselves. They have had their defaults, and Kueue stops them by deletion.
+    is_pod = False
 
     @property
     def hook(self) -> str:
@@ -75,6 +80,10 @@ class Queueable(Kind):
         named = (dig(pod_set, "template", "spec", "priorityClassName") for pod_set in self.pod_sets(obj, referred))
         return dig(obj, *self.run_policy, "schedulingPolicy", "priorityClass") or next(filter(None, named), "")
 
+    def reclaimable(self, obj: Json) -> int:
+        """How many pods of its one pod set will never run again, so that Kueue gives their quota back."""
+        return 0
+
     def queue_labels(self, queue: str) -> dict[str, str]:
         """The labels that hand the object to Kueue."""
         return {KUEUE_QUEUE: queue}
@@ -102,6 +111,17 @@ class Progress(NamedTuple):
     succeeded: int = 0
     completions: int | None = None  # how many will have succeeded at most; None for one of each replica
     retired: int = 0  # replicas whose part of the job is over
+
+
+class Sentinel(Queueable):
+    """An object of it that never runs can be made, to learn how far Kueue's watch of the kind has got."""
+
+    @abstractmethod
+    def idle_spec(self, pod_spec: Json) -> Json: ...
+
+    @abstractmethod
+    def would_be_queued(self, idle: Json, try_out: Callable[[Json], Json]) -> bool:
+        """Whether Kueue's controller would look after it, told from what its webhook does in a dry run."""
 
 
 class Gang(Kind):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of
 from ..kube.resources import JOBS
-from .abilities import VOLCANO_QUEUE, Gang, Progress, Queueable
+from .abilities import VOLCANO_QUEUE, Gang, Progress, Sentinel
 from .base import NOTHING, Referred, ReplicaType
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
@@ -14,10 +15,11 @@ _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 
 
-class Job(Queueable, Gang):
+class Job(Sentinel, Gang):
     resource = JOBS
     framework = "batch/job"
     may_be_a_rank = imported_by_default = established = True
+    queued_as_a_part_since = (0, 11, 4)
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "spec.template", pods_at_once(obj), obj["spec"]["template"])]
@@ -40,6 +42,17 @@ class Job(Queueable, Gang):
 
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         return labels_of(obj["spec"]["template"]) | labels_of(obj)
+
+    def reclaimable(self, obj: Json) -> int:
+        parallelism, succeeded = obj["spec"].get("parallelism", 1), self.progress(obj).succeeded
+        remaining = max(0, obj["spec"].get("completions", parallelism) - succeeded)
+        return int(min(pods_at_once(obj), max(0, parallelism - remaining))) if parallelism > 1 and succeeded else 0
+
+    def idle_spec(self, pod_spec: Json) -> Json:
+        return {"suspend": True, "template": {"spec": pod_spec}}
+
+    def would_be_queued(self, idle: Json, try_out: Callable[[Json], Json]) -> bool:
+        return self.is_suspended(try_out(idle | {"spec": idle["spec"] | {"suspend": False}}))
 
     def pod_selector(self, obj: Json) -> Json:
         return dict(obj["spec"]["selector"])

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from ..kube.objects import Json, is_true, pod_is_finished
+from collections.abc import Callable
+
+from ..kube.objects import PREFIX, Json, is_true, labels_of, pod_is_finished
 from ..kube.resources import PODS
-from .abilities import KUEUE_QUEUE, Queueable
+from .abilities import KUEUE_QUEUE, Sentinel
 from .base import NOTHING, Referred, ReplicaType
 
 KUEUE_MANAGED = "kueue.x-k8s.io/managed"
 
 
-class Pod(Queueable):
+class Pod(Sentinel):
     resource = PODS
     framework = "pod"
-    may_be_a_rank = imported_by_default = True
+    may_be_a_rank = imported_by_default = is_pod = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "", 1, obj)]
@@ -26,6 +28,15 @@ class Pod(Queueable):
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         return [{"name": "main", "count": 1, "template": {"spec": obj["spec"]}}]
+
+    def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
+        return labels_of(obj)
+
+    def idle_spec(self, pod_spec: Json) -> Json:
+        return pod_spec | {"schedulingGates": [{"name": f"{PREFIX}sentinel"}]}
+
+    def would_be_queued(self, idle: Json, try_out: Callable[[Json], Json]) -> bool:
+        return self.is_managed(labels_of(try_out(idle)))
 
     def queue_labels(self, queue: str) -> dict[str, str]:
         return {KUEUE_QUEUE: queue, KUEUE_MANAGED: "true"}

@@ -1,33 +1,59 @@
-"""One run of kueue_import or kueue_workload: read, then import or undo, and clean up whatever happens."""
+"""One run of kueue_import or kueue_workload: read, plan, try, apply and tell. It cleans up whatever happens."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic
 
+from ..kube.client import Client
 from ..kube.errors import Failure
 from ..kube.objects import Json
-from ..kube.scope import missing_namespace, resolve_scope
-from ..task.module import Run
+from ..kube.scope import Scope, missing_namespace, resolve_scope
+from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
-from .batch import Ended
-from .exemption import Exemption
-from .handover import IMPORTED
-from .hold import wait_until_free
-from .importing import Importing
-from .marking import Marker
-from .options import Options, import_options, workload_options
-from .recovery import left_on_hold, release_left_holds
-from .session import Session
-from .settings import read_webhook_configurations
-from .survey import Kueue, load_everywhere, take_survey
-from .undoing import Undoing
+from .api.local_queues import LocalQueue
+from .apply.exemption import Exemption
+from .apply.hold import wait_until_free
+from .apply.importing import apply_import
+from .apply.labeller import Labeller
+from .apply.recovery import recover, sweep
+from .apply.session import Session
+from .apply.trial import try_import, try_labels, try_undo
+from .apply.undo import apply_undo
+from .input.options import Options, import_options, recovery_options, workload_options
+from .model.snapshot import Snapshot
+from .plan.importing import plan_import
+from .plan.plan import IMPORTED, REMOVED, Plan
+from .plan.recovery import Recovery, plan_recovery
+from .plan.steps import S
+from .plan.undo import plan_undo
+from .read.discovery import Kueue, load_everywhere
+from .read.snapshot import read_for_import, read_for_undo, take_snapshot
+from .views.report import foretell_recovery, tell, tell_import, tell_recovery, tell_undo
 
 OUTCOMES = (IMPORTED, UNCHANGED, SKIPPED, FAILED)
 
 
+@dataclass(frozen=True, slots=True)
+class _Direction(Generic[S]):
+    """What differs between an import and an undo. A recovery alone is an import with nothing selected."""
+
+    outcome: str
+    read: Callable[[Client, Kueue, Snapshot, Options], Snapshot]
+    plan: Callable[[Snapshot, Options], Plan[S]]
+    try_out: Callable[[Session, Snapshot, Sequence[S]], list[tuple[S, str]]]
+    apply: Callable[[Session, Labeller, Snapshot, Plan[S], set[str]], None]
+    tell: Callable[..., None]
+
+
+_IMPORT = _Direction(IMPORTED, read_for_import, plan_import, try_import, apply_import, tell_import)
+_UNDO = _Direction(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, tell_undo)
+
+
 def import_many(run: Run) -> None:
-    run.report.failures_are_fatal = run.params["on_error"] == "stop"
     _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"])
 
 
@@ -48,7 +74,8 @@ def _run(
 ) -> None:
     client, report, state = run.client, run.report, run.params["state"]
     report.sections |= {"state": state, "quota": []}
-    options = Options(hold_queues=run.params["hold_queues"])
+    options = recovery_options(run.params)
+    report.failures_are_fatal = options.stop_on_error
     try:
         options = options if state == "recovered" else parse(run.params)
     except Failure as failure:
@@ -64,18 +91,88 @@ def _run(
         report.warn(f"No namespace matches {namespace_selector}.")
 
     with closing(Kueue.discover(client)) as kueue:
-        session = Session(run, kueue, options, scope.labels)
-        load_everywhere(client, kueue.queues, session.queues, scope)
-        if not run.dry_run:
-            # First, since whatever that run does would outdate our plan.
-            wait_until_free(session, [queue.key for queue in left_on_hold(session)])
-        marker = Marker(session, Exemption(session, []))
-        try:
-            marker.exemption.configurations = read_webhook_configurations(client)
-            survey = take_survey(run, kueue, scope, options)
-        except Failure as failure:
-            report.error(str(failure))
-            if not (run.dry_run or run.stop.is_set()):
-                release_left_holds(marker, [], Ended())
+        session = Session(client, run.progress, run.stop, kueue, options, scope.labels)
+        labeller = Labeller(session, Exemption(session))
+        if not (snapshot := _read(run, session, labeller, scope)):
+            return
+        if state == "absent":
+            _carry_out(run, session, labeller, snapshot, _UNDO)
         else:
-            (Undoing if state == "absent" else Importing)(marker, survey).carry_out()
+            _carry_out(run, session, labeller, snapshot, _IMPORT)
+
+
+def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:
+    def held() -> tuple[LocalQueue, ...]:
+        return tuple(queue for queue in session.kueue.queues.present() if queue.key[0] in scope.labels and queue.hold)
+
+    load_everywhere(run.client, session.kueue.queues, session.queues, scope)
+    if not run.dry_run:
+        # First, since whatever that run does would outdate our plan.
+        wait_until_free(session, [queue.key for queue in held()])
+    try:
+        return take_snapshot(run, session.kueue, scope, session.options)
+    except Failure as failure:
+        try:
+            if not (run.dry_run or run.stop.is_set()):
+                recover(session, labeller, Recovery(held=held()), ())
+        finally:
+            tell(run.report, Plan(IMPORTED, errors=(str(failure),)), session.outcomes)
+        return None
+
+
+def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapshot, direction: _Direction[S]) -> None:
+    report, outcomes, options = run.report, session.outcomes, session.options
+    plan: Plan[S] = Plan(direction.outcome)
+    recovery = Recovery()
+    try:
+        try:
+            if options.kinds:
+                snapshot = direction.read(run.client, session.kueue, snapshot, options)
+                plan = direction.plan(snapshot, options)
+                plan = _tried(run, session, labeller, plan, partial(direction.try_out, session, snapshot))
+        except Interrupted:
+            raise
+        except Failure as failure:
+            plan = plan.blocked(str(failure))  # no step is left, but the recovery goes ahead
+        recovery = plan_recovery(snapshot, plan.kept)
+        if run.dry_run:
+            outcomes.foresee(plan, recovery)
+            outcomes.warnings += foretell_recovery(recovery, snapshot.now)
+            return
+        encumbered = recover(session, labeller, recovery, {m.uid for step in plan.steps for m in step.work.members})
+        if plan.steps:
+            direction.apply(session, labeller, snapshot, plan, encumbered)
+        sweep(session, recovery.ended)
+    finally:
+        if not run.dry_run:
+            labeller.exemption.remove(recovery.exemptions)
+        gone = outcomes.deleted | outcomes.finished
+        freed = [each for each in (*recovery.ended, *recovery.abandoned) if each.key in gone]
+        direction.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
+        tell_recovery(report, recovery, outcomes)
+
+
+def _tried(
+    run: Run, session: Session, labeller: Labeller, plan: Plan[S], try_out: Callable[[Sequence[S]], list[tuple[S, str]]]
+) -> Plan[S]:
+    """Without the steps that a dry run refuses. Afterwards a real run has the exemption that it needs."""
+    options, exemption = session.options, labeller.exemption
+
+    def unless_flawed(plan: Plan[S]) -> Plan[S]:
+        return plan.blocked() if options.stop_on_error and (plan.failed or run.report.run_errors) else plan
+
+    # Without trying, a real run could not tell which hooks it needs an exemption from.
+    if not plan.steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
+        return unless_flawed(plan)
+    session.look_for_mutators()
+    plan = plan.without(try_labels(session, labeller, plan.steps, each=run.dry_run, exempted=False))
+    if exemption.needs:
+        exemption.add(dry_run=True)
+    plan = unless_flawed(plan.without(try_out(plan.steps)))
+    session.outcomes.exempted = tuple(sorted(exemption.needs)) if plan.steps else ()
+    if run.dry_run:
+        return plan
+    if session.outcomes.exempted:
+        exemption.add()
+    # Kueue's refusal may have hidden another, and has hidden the replies.
+    return unless_flawed(plan.without(try_labels(session, labeller, plan.steps, each=True, exempted=True)))

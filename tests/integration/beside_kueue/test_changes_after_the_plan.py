@@ -50,19 +50,30 @@ def test_someone_lifts_the_hold_while_our_workloads_are_pending(kueue, proxy):
     scene.pods(10, labels=scene.priority(1000))
 
     def lift():
-        for queue in (scene.queue, scene.cluster_queue):
-            scene.api.patch(queue, {"spec": {"stopPolicy": "None"}})
-        wait_for(scene.stopped_so_far, "Kueue to preempt")
+        scene.api.patch(scene.queue, {"spec": {"stopPolicy": "None"}})
+        scene.kueue.catch_up()
 
     result = scene.run_through(proxy, Once(admitting, lift), workers=2)
-    stopped = scene.stopped()
-    # Nothing can save those whom a pending Workload has preempted, but each worker has only one.
-    assert 1 <= len(stopped) <= 2
-    assert result["failed"]
-    for name in stopped:
-        assert name.startswith("bystander")
-        assert name in complaints(result)
+    assert scene.stopped() == []
+    assert "lifted the hold" in complaints(result)
     scene.assert_nothing_left()
+
+
+def test_a_lifted_hold_lets_only_one_workload_reclaim_and_its_victim_is_named(kueue, proxy):
+    scene = KueueScene(kueue, quota=ROOMY | {"cpu": "0"})
+    lender = scene.lender("4")
+    scene.bystanders(4)
+    scene.pods(4)
+
+    def lift():
+        scene.api.patch(scene.api.get("LocalQueue", scene.ns, lender), {"spec": {"stopPolicy": "None"}})
+        wait_for(scene.stopped_so_far, "Kueue to preempt")
+
+    result = scene.run_through(proxy, Once(admitting, lift), workers=4, rules=[{"toLocalQueue": lender}])
+    (victim,) = scene.stopped()
+    assert victim.startswith("bystander")
+    assert result["failed"]
+    assert victim in complaints(result)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from tests.support.moments import Once, asking_for_proof, creating, unlabelling
 from tests.support.safety import conditions
 
 FOR_EVER = 3600
+NO_LAG = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 0}
 
 
 def imported(scene, pods, jobs):
@@ -47,7 +48,8 @@ def test_an_undo_without_proof_finishes_the_workloads_and_a_later_run_deletes_th
     assert "finished" in complaints(result).lower()
     assert_undone(scene)
 
-    scene.succeed(state="recovered")
+    scene.kueue.catch_up()
+    scene.succeed(state="recovered", constants=NO_LAG)
     assert (scene.stopped(), scene.workloads()) == ([], {})
 
 

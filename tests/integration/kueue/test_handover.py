@@ -62,7 +62,7 @@ def test_queues_are_held_a_batch_at_a_time(scene):
     for name in ("main", "other"):
         scene.pods(2, name, {QUEUE: name})
     watch = SafetyWatch(scene.api, scene.ns)
-    scene.succeed(rules=[], constants={"kueue.batches.BATCH_OBJECTS": 3})
+    scene.succeed(rules=[], constants={"kueue.apply.batches.BATCH_OBJECTS": 3})
     queues = [event["object"] for event in watch.events() if event["object"]["kind"] == "LocalQueue"]
     steps = [step for step, _ in itertools.groupby((q["metadata"]["name"], q["spec"]["stopPolicy"]) for q in queues)]
     assert steps == [("main", "Hold"), ("main", "None"), ("other", "Hold"), ("other", "None")]
@@ -128,7 +128,7 @@ def test_verification_says_what_no_longer_runs(scene, proxy, happening, words):
     }[happening]
 
     def on_release(call, _):
-        if b'"remove"' in call.body:
+        if b'"remove"' in call.body and b"managedFields" not in call.body:
             action()
 
     with QueueController(scene.api, scene.ns):
@@ -215,7 +215,7 @@ def test_a_killed_runs_workload_goes_under_its_own_queues_lock(scene, proxy):
         if call.method == "DELETE":
             locked.append(scene.policies()["main"])
 
-    options = {"rules": [{"toLocalQueue": "another"}], "constants": {"kueue.batches.BATCH_OBJECTS": 0}}
+    options = {"rules": [{"toLocalQueue": "another"}], "constants": {"kueue.apply.batches.BATCH_OBJECTS": 0}}
     assert outcomes(scene.run_with(proxy, on_write, **options)) == {"a": "imported"}
     assert (locked, scene.labelled()) == (["None*"], {"a": "another"})
 
@@ -290,7 +290,7 @@ def test_a_waiting_run_keeps_its_heartbeat_fresh(scene):
     scene.pod("a")
     with QueueController(scene.api, scene.ns) as kueue:
         kueue.answers = False
-        process = scene.start(constants={"kueue.hold.HEARTBEAT_SECONDS": 0.2})
+        process = scene.start(constants={"kueue.apply.hold.HEARTBEAT_SECONDS": 0.2})
         beats = set()
 
         def beats_twice():

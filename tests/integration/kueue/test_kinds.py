@@ -1,16 +1,14 @@
 """What is particular to Jobs, pod groups and odd pods."""
 
-import pytest
-
 from sandbox import objects as make
 from tests.support.safety import SafetyWatch, labels
-from tests.support.scene import GROUP_NAME, GROUP_TOTAL, outcomes, reasons, warnings
+from tests.support.scene import GROUP_NAME, outcomes, reasons
 
 
 def test_a_repeated_env_name_keeps_its_last_value_at_its_first_position(scene):
     env = [{"name": name, "value": value} for name, value in (("A", "1"), ("B", "2"), ("A", "3"))]
     scene.pod("a", containers=[{"name": "main", "image": "example.com/app:1", "env": env}])
-    scene.succeed()
+    scene.succeed(kueue_version="v0.14.3")
     (pod_set,) = scene.workloads()["a"]["spec"]["podSets"]
     assert pod_set["template"]["spec"]["containers"][0]["env"] == [env[2], env[1]]
     assert reasons(scene.assert_settled()) == {"a": ""}
@@ -38,16 +36,6 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
         "annotations": {"a": "2"},
     }
     assert scene.assignments("job")[0]["resourceUsage"] == {"cpu": "900m", "memory": "3Gi"}
-
-
-def test_a_job_is_never_charged_twice(scene):
-    scene.pods(2, "first-", owner=scene.job("first", pods=2))
-    assert outcomes(scene.succeed(kinds=["Pod"])) == {"first-0": "imported", "first-1": "imported"}
-    assert "one by one" in reasons(scene.assert_settled())["first"]
-
-    scene.pods(2, "second-", owner=scene.job("second", pods=2))
-    assert outcomes(scene.succeed(kinds=["Job"])) == {"first": "skipped", "second": "imported"}
-    assert "already queues its Job" in reasons(scene.assert_settled(kinds=["Pod"]))["second-0"]
 
 
 def test_a_group_gets_one_workload_with_sorted_roles(scene):
@@ -92,18 +80,6 @@ def test_a_kill_leaves_no_label_on_a_groups_finished_pod_alone(scene, proxy):
     scene.finish(scene.group("ring", ["1", "1"])[0])
     assert scene.signal_at(proxy, 4, accept_risks=["unready"]) is None
     assert list(scene.labelled()) == ["ring-1"]
-
-
-def test_a_group_that_older_kueue_would_not_know_is_refused(scene):
-    scene.pod("a", annotations={GROUP_NAME: "ring", GROUP_TOTAL: "1"})
-    scene.refuse("only in the annotation")
-
-
-@pytest.mark.parametrize(("label", "limit"), [("2147483647", 2147483647), ("2147483648", None), ("0", None)])
-def test_a_time_limit_is_read_as_kueue_reads_it(scene, label, limit):
-    scene.pod("a", {"kueue.x-k8s.io/max-exec-time-seconds": label})
-    assert ("counted from the import" in warnings(scene.succeed())) == bool(limit)
-    assert scene.workloads()["a"]["spec"].get("maximumExecutionTimeSeconds") == limit
 
 
 def test_no_kinds_is_not_taken_for_all_kinds(scene):

@@ -69,10 +69,10 @@ def test_a_failure_is_short_has_a_report_and_keeps_templates_as_text(scene, vari
 def test_stopping_ansible_releases_the_queue(scene, variables, number):
     scene.pods(3)
     with QueueController(scene.api, scene.ns) as kueue:
-        kueue.counts = False
+        kueue.answers = False
         real = variables | {"kueue_import_dry_run": False}
         with start_playbook("import.yml", kubeconfig=scene.cluster.kubeconfig, variables=real) as process:
-            assert any("waiting for Kueue to count" in line for line in process.stdout)
+            assert any("waiting for Kueue to see the changes" in line for line in process.stdout)
             assert scene.policies() == {"main": "Hold*"}
             process.send_signal(number)
             process.stdout.read()

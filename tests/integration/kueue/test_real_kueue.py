@@ -255,7 +255,6 @@ def test_a_kill_at_each_write_of_the_import_and_the_undo(kueue, proxy):
     scene.pod("pod", high)
     scene.job("job", high)
     scene.group("ring", ["1", "2"])
-    scene.constants = {"kueue.session.SETTLE_SECONDS": 1}
     for nth in itertools.count(1):
         survived = []
         for state in ("present", "absent"):

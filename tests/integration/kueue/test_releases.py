@@ -6,8 +6,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.kinds.registry import KINDS
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.work import workload_name
+from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import QUEUEABLE
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.work import workload_name
 
 from sandbox import objects as make
 from sandbox.cluster import Cluster
@@ -125,7 +125,10 @@ def test_accounting_equals_kueues_own_answers(scene):
         scene.api.apply({key: value for key, value in obj.items() if key != "apiVersion"}, "test")
     for case in cases["cases"]:
         obj = case["object"]
-        assert workload_name(KINDS[obj["kind"]], obj["metadata"]["name"], case["uid"]) == case["expected"]["name"]
+        assert (
+            workload_name(next(k for k in QUEUEABLE if k.name == obj["kind"]), obj["metadata"]["name"], case["uid"])
+            == case["expected"]["name"]
+        )
         scene.api.create({**obj, "metadata": {**obj["metadata"], "namespace": scene.ns}})
     assert scene.succeed(accept_risks=["unready"])["summary"]["imported"] == len(cases["cases"])
     workloads = scene.workloads()

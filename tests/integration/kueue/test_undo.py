@@ -24,22 +24,6 @@ def test_the_selector_narrows_an_undo_and_no_queue_is_stopped(scene, proxy):
     assert list(scene.labelled()) == list(scene.workloads()) == ["stays"]
 
 
-def test_it_refuses_jobs_where_kueue_would_suspend_them(scene):
-    scene.job("job")
-    scene.pod("pod")
-    scene.succeed()
-    scene.configure_kueue(manageJobsWithoutQueueName=True, managedJobsNamespaceSelector={})
-    scene.refuse("manageJobsWithoutQueueName", state="absent")
-    assert outcomes(scene.succeed(state="absent", on_error="skip")) == {"job": "failed", "pod": "removed"}
-
-
-def test_it_refuses_a_job_that_nothing_would_resume(scene):
-    job = scene.job("job")
-    scene.succeed()
-    scene.api.patch(job, {"spec": {"suspend": True}})
-    scene.refuse("nothing would resume it", state="absent")
-
-
 def test_a_job_that_is_suspended_after_all_is_reported(scene, proxy):
     job = scene.job("job")
     scene.succeed()

@@ -69,7 +69,8 @@ class Scheduler:
         victims = cohort.victims(workload, quota.charge(admission)) if admission else []
         for victim, _ in victims:
             if conditions(victim) & {"Admitted", "Evicted"} == {"Admitted"}:
-                self._writer.evict(victim, "Preempted", loose=True)
+                message = f"Preempted to accommodate a workload (UID: {workload['metadata']['uid']})"
+                self._writer.evict(victim, "Preempted", message, loose=True)
         if not says(workload, _NO_ROOM):
             # As Kueue's does, this verdict wipes out an admission that someone has written meanwhile.
             self._writer.unreserve(workload, "Pending", _NO_ROOM, loose=True)

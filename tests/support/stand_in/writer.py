@@ -53,8 +53,9 @@ class Writer:
         status = {"conditions": list(merged.values())} | ({"admission": admission} if admission else {})
         self._apply(workload, "kueue-admission", status, {} if loose else _as_cached(workload))
 
-    def evict(self, workload, reason, *, loose=False):
-        self.set_admission(workload, workload["status"]["admission"], condition("Evicted", True, reason), loose=loose)
+    def evict(self, workload, reason, message="", *, loose=False):
+        evicted = condition("Evicted", True, reason, message)
+        self.set_admission(workload, workload["status"]["admission"], evicted, loose=loose)
 
     def unreserve(self, workload, reason, message, *, loose=False):
         reserved = condition("QuotaReserved", False, reason, message)

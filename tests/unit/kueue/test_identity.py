@@ -1,13 +1,17 @@
 """When two things are the same to Kueue, and what we store."""
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.exemption import expression
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.kinds.registry import POD
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.manifests import unmarks_patch
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.members import read_member
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.options import Options
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.pod_sets import PodSet, shape_of, stored_shape
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.queues import LocalQueue
+from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.pod import POD
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.local_queues import LocalQueue
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.pod_sets import (
+    PodSet,
+    shape_of,
+    stored_shape,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.exemption import expression
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.options import Options
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.patches import unmarks_patch
 
 
 def pod_set(**container):

@@ -1,6 +1,6 @@
 from fractions import Fraction
 
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.usage import charged, requests_of
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.usage import charged, requests_of
 from hypothesis import given
 from hypothesis import strategies as st
 

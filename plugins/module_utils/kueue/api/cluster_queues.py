@@ -1,0 +1,40 @@
+"""Reading a ClusterQueue."""
+
+from __future__ import annotations
+
+from ...kube.objects import Json, dig
+from . import marks
+
+WITHIN, RECLAIM = "withinClusterQueue", "reclaimWithinCohort"
+
+
+def preemption_policy(cluster_queue: Json, name: str) -> str:
+    return dig(cluster_queue, "spec", "preemption", name) or "Never"
+
+
+def may_preempt(cluster_queue: Json) -> bool:
+    """Whether a Workload that waits in it could stop other work."""
+    return any(preemption_policy(cluster_queue, name) != "Never" for name in (WITHIN, RECLAIM))
+
+
+def check_names(cluster_queue: Json) -> list[str]:
+    by_strategy = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or []
+    return [*(dig(cluster_queue, "spec", "admissionChecks") or []), *(entry["name"] for entry in by_strategy)]
+
+
+def cohort_of(cluster_queue: Json) -> str:
+    return dig(cluster_queue, "spec", "cohortName") or dig(cluster_queue, "spec", "cohort") or ""
+
+
+def resource_groups(cluster_queue: Json) -> list[Json]:
+    return dig(cluster_queue, "spec", "resourceGroups") or []
+
+
+def covered_resources(cluster_queue: Json) -> set[str]:
+    return {resource for group in resource_groups(cluster_queue) for resource in group["coveredResources"]}
+
+
+def bears_kueues_trace(cluster_queue: Json) -> bool:
+    """Kueue's webhook adds its finalizer as a ClusterQueue is created, however far behind its controllers are."""
+    finalizers = dig(cluster_queue, "metadata", "finalizers") or []
+    return bool(dig(cluster_queue, "status", "conditions")) or any(name.startswith(marks.KUEUE) for name in finalizers)

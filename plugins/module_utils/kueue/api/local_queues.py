@@ -1,0 +1,144 @@
+"""Reading a LocalQueue, and the hold that a run may have on it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from ...kube.errors import Failure
+from ...kube.objects import FIELD_MANAGER, Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
+from . import marks
+
+NONE, HOLD, DRAIN = "None", "Hold", "HoldAndDrain"
+STALE_SECONDS = 30
+# Kueue gives a new LocalQueue its conditions well within this time.
+UNNOTICED_SECONDS = 5
+
+_GITOPS_MANAGERS = ("argocd", "kustomize-controller", "helm-controller", "flux", "fleetagent", "configsync")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueue:
+    obj: Json
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return namespace_of(self.obj), name_of(self.obj)
+
+    def __str__(self) -> str:
+        return f"LocalQueue {'/'.join(self.key)}"
+
+    @property
+    def cluster_queue(self) -> str:
+        return dig(self.obj, "spec", "clusterQueue") or ""
+
+    @property
+    def policy(self) -> str:
+        return dig(self.obj, "spec", "stopPolicy") or NONE
+
+    @property
+    def hold(self) -> Json | None:
+        """The `run` that has it, and the `previous` policy to restore: None if the run changed none."""
+        if marks.HOLD not in annotations_of(self.obj) and self.policy == HOLD and self.policy_is_ours:
+            # Someone has removed the record, but the server remembers who set the policy.
+            return {"run": "", "previous": NONE}
+        try:
+            return marks.decode(annotations_of(self.obj), marks.HOLD, {"run": str, "previous": (str, type(None))})
+        except Failure as failure:
+            raise Failure(f"{self}: {failure}") from None
+
+    @property
+    def holder(self) -> str:
+        return dig(self.hold, "run") or ""
+
+    @property
+    def own_policy(self) -> str:
+        """The policy that the admin wants, whatever hold a run has on it."""
+        return (dig(self.hold, "previous") if self.policy == HOLD else None) or self.policy
+
+    @property
+    def stays_stopped(self) -> bool:
+        """Whether it is stopped for longer than a run. A hold that we cannot read is some run's all the same."""
+        try:
+            return self.own_policy != NONE
+        except Failure:
+            return False
+
+    def holder_is_alive(self, now: datetime) -> bool:
+        try:
+            age = now - parse_time(annotations_of(self.obj)[marks.HEARTBEAT])
+        except (KeyError, ValueError, TypeError):
+            return False
+        return bool(self.hold) and abs(age.total_seconds()) < STALE_SECONDS
+
+    @property
+    def has_met_kueue(self) -> bool:
+        return bool(dig(self.obj, "status", "conditions"))
+
+    def is_new(self, now: datetime) -> bool:
+        return (now - parse_time(self.obj["metadata"]["creationTimestamp"])).total_seconds() <= UNNOTICED_SECONDS
+
+    @property
+    def stopped(self) -> bool:
+        """Whether Kueue has confirmed that it feeds its scheduler nothing from this queue."""
+        active = condition(self.obj, "Active") or {}
+        confirmed = active.get("status"), active.get("reason"), active.get("observedGeneration")
+        return confirmed == ("False", "Stopped", self.obj["metadata"]["generation"])
+
+    def count(self, field: str) -> int:
+        return dig(self.obj, "status", field) or 0
+
+    @property
+    def managers(self) -> list[Json]:
+        return self.obj["metadata"].get("managedFields") or []
+
+    @property
+    def policy_owners(self) -> list[Json]:
+        return [entry for entry in self.managers if dig(entry, "fieldsV1", "f:spec", "f:stopPolicy") is not None]
+
+    @property
+    def policy_is_ours(self) -> bool:
+        return {entry.get("manager") for entry in self.policy_owners} == {FIELD_MANAGER}
+
+    @property
+    def is_left_owned(self) -> bool:
+        """Whether we still own the policy after a hold."""
+        return self.policy_is_ours and self.policy != HOLD and marks.HOLD not in annotations_of(self.obj)
+
+    @property
+    def gitops_owner(self) -> str:
+        """The GitOps controller that would revert a change of the policy."""
+        for entry in self.policy_owners:
+            is_gitops = any(name in entry.get("manager", "") for name in _GITOPS_MANAGERS)
+            if is_gitops and (entry.get("operation") == "Apply" or self._policy_was_declared()):
+                return str(entry["manager"])
+        return ""
+
+    def _policy_was_declared(self) -> bool:
+        # A client-side apply also comes to own the default value, which Git never mentioned.
+        try:
+            return dig(json.loads(annotations_of(self.obj)[_LAST_APPLIED]), "spec", "stopPolicy") is not None
+        except (KeyError, ValueError):
+            return True
+
+
+def is_confirmed(queue: Json) -> bool:
+    """Whether Kueue has seen the latest spec of a LocalQueue or ClusterQueue, if it has ever said which it saw."""
+    generation = queue["metadata"]["generation"]
+    return bool((dig(condition(queue, "Active"), "observedGeneration") or generation) == generation)
+
+
+def drained(queue: str) -> str:
+    return f"{queue} is on HoldAndDrain, so Kueue would stop the work at once. Set its stopPolicy to None or Hold."
+
+
+def live_runs(queues: Iterable[LocalQueue], now: datetime) -> set[str]:
+    alive = set()
+    for queue in queues:
+        with suppress(Failure):  # a hold that we cannot read; a live run puts back what is taken from it
+            alive |= {queue.holder} if queue.holder_is_alive(now) else set()
+    return alive

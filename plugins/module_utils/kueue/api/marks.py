@@ -1,0 +1,63 @@
+"""The labels and annotations that Kueue reads, and those that an import leaves behind."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from ...kube.errors import Failure
+from ...kube.objects import PREFIX, Json
+
+GROUP = "kueue.x-k8s.io"
+KUEUE = f"{GROUP}/"
+QUEUE = f"{KUEUE}queue-name"
+MANAGED = f"{KUEUE}managed"
+JOB_UID = f"{KUEUE}job-uid"
+PRIORITY_CLASS = f"{KUEUE}priority-class"
+PREBUILT_WORKLOAD = f"{KUEUE}prebuilt-workload-name"
+MAX_EXEC_TIME = f"{KUEUE}max-exec-time-seconds"
+GROUP_NAME = f"{KUEUE}pod-group-name"
+GROUP_TOTAL = f"{KUEUE}pod-group-total-count"
+ROLE_HASH = f"{KUEUE}role-hash"
+IS_GROUP_WORKLOAD = f"{KUEUE}is-group-workload"
+ADMISSION_GATE = f"{KUEUE}admission"
+GATED_BY = f"{KUEUE}admission-gated-by"
+ELASTIC = f"{KUEUE}elastic-job"
+# Kueue's webhook refuses to change these on running work.
+IMMUTABLE = (QUEUE, PRIORITY_CLASS)
+PROVISIONING = f"provreq.{KUEUE}"
+
+# These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.
+FORMAT = 1
+IMPORTED = f"{PREFIX}imported"
+RELEASED = f"{PREFIX}released"
+ADDED = f"{PREFIX}added"
+HOLD = f"{PREFIX}hold"
+HEARTBEAT = f"{PREFIX}hold-heartbeat"
+EXEMPTION = f"{PREFIX}exempt-"
+SENTINEL = f"{PREFIX}sentinel"
+FENCE = f"{PREFIX}fence"
+# The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
+RETIRED = "ImportUndone"
+# That of a new Workload until it is admitted, so that it can preempt nothing while it is pending.
+LOWEST_PRIORITY = -(2**31)
+
+
+def encode(content: Json) -> str:
+    return json.dumps({"format": FORMAT, **content}, sort_keys=True, separators=(",", ":"))
+
+
+def decode(annotations: Mapping[str, str], key: str, shape: Mapping[str, type | tuple[type, ...]]) -> Json | None:
+    """The content of one of our annotations, or None if it is not there."""
+    if key not in annotations:
+        return None
+    try:
+        content = json.loads(annotations[key])
+        if content["format"] == FORMAT and all(isinstance(content[name], kind) for name, kind in shape.items()):
+            return {name: content[name] for name in shape}
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise Failure(
+        f"The annotation {key} was edited, or written by a newer release. "
+        "Upgrade batchops.scheduling, or put the annotation back as it was."
+    )

@@ -1,0 +1,125 @@
+"""Pod sets, kept small enough for tens of thousands, and compared as Kueue compares them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ...kube.objects import Json, dig
+from ...kube.quantity import parse_quantity
+
+_CONTAINER_LISTS = ("initContainers", "containers")
+_DEMAND_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "resourceClaims")
+
+# Name, count, minCount and a hash of the containers, for each pod set.
+Shape = tuple[tuple[str, int, int | None, bytes], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PodSet:
+    name: str
+    count: int
+    min_count: int | None
+    containers_hash: bytes
+    # The part of the pod spec that decides usage and flavors, as JSON that equal pods share.
+    demand: str
+    packed_template: bytes
+    # The lists of containers in which a repeated env name had to be dropped.
+    repeats_env: tuple[str, ...] = ()
+    # A container and a port that it lists twice, which a pod may and a Workload may not.
+    repeated_port: str = ""
+
+    @classmethod
+    def pack(cls, pod_set: Json) -> PodSet:
+        original = pod_set["template"]["spec"]
+        spec = _without_repeats(original)
+        repeats_env = tuple(field for field in _CONTAINER_LISTS if spec.get(field) != original.get(field))
+        template = zlib.compress(json.dumps({**pod_set["template"], "spec": spec}).encode(), 1)
+        sizes = pod_set["name"], pod_set["count"], pod_set.get("minCount")
+        return cls(*sizes, _containers_hash(spec), demand_of(spec), template, repeats_env, _repeated_port(spec))
+
+    def unpack(self) -> Json:
+        least = {} if self.min_count is None else {"minCount": self.min_count}
+        template = json.loads(zlib.decompress(self.packed_template))
+        return {"name": self.name, "count": self.count, **least, "template": template}
+
+    def containers(self) -> list[Json]:
+        spec = self.unpack()["template"]["spec"]
+        return [container for field in _CONTAINER_LISTS for container in spec.get(field) or []]
+
+
+def demand_of(spec: Json) -> str:
+    demand = {field: spec[field] for field in _DEMAND_FIELDS if spec.get(field)}
+    for field in _CONTAINER_LISTS:
+        demand[field] = [{key: c.get(key) for key in ("resources", "restartPolicy")} for c in spec.get(field) or []]
+    return sys.intern(json.dumps(demand))
+
+
+def shape_of(pod_sets: Iterable[PodSet]) -> Shape:
+    return tuple((each.name, each.count, each.min_count, each.containers_hash) for each in pod_sets)
+
+
+def stored_shape(workload: Json) -> Shape:
+    return tuple(
+        (
+            each.get("name", "main"),
+            each.get("count", 1),
+            each.get("minCount"),
+            _containers_hash(dig(each, "template", "spec")),
+        )
+        for each in dig(workload, "spec", "podSets") or []
+    )
+
+
+def _without_repeats(spec: Json) -> Json:
+    """A pod may repeat the keys of these lists, and a Workload may not."""
+
+    def unique(holder: Json, field: str, key: str) -> Json:
+        # Of an env name Kueue keeps the last value at the first position, so we must. It compares none of the others.
+        entries = holder.get(field) or []
+        kept = {entry.get(key): entry for entry in entries}
+        return holder if len(kept) == len(entries) else {**holder, field: list(kept.values())}
+
+    lists = (field for field in (*_CONTAINER_LISTS, "ephemeralContainers") if spec.get(field))
+    spec = spec | {field: [unique(container, "env", "name") for container in spec[field]] for field in lists}
+    return unique(unique(spec, "hostAliases", "ip"), "imagePullSecrets", "name")
+
+
+def _repeated_port(spec: Json) -> str:
+    for container in (container for field in _CONTAINER_LISTS for container in spec.get(field) or []):
+        ports = [
+            f"{port.get('containerPort')}/{port.get('protocol') or 'TCP'}" for port in container.get("ports") or []
+        ]
+        if len(set(ports)) < len(ports):
+            return f"container {container.get('name')} lists the containerPort {Counter(ports).most_common(1)[0][0]}"
+    return ""
+
+
+def _containers_hash(spec: Json | None) -> bytes:
+    containers = [_meaning(dig(spec, field) or []) for field in _CONTAINER_LISTS]
+    return hashlib.blake2b(json.dumps(containers, sort_keys=True).encode(), digest_size=16).digest()
+
+
+def _meaning(value: Any) -> Any:
+    """Without the differences that a round trip through Go makes: empty fields, defaults, spellings of quantities."""
+    if isinstance(value, list):
+        return [_meaning(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if isinstance(item, dict) and key in ("requests", "limits"):
+            item = {name: str(parse_quantity(amount)) for name, amount in item.items()}
+        elif isinstance(item, (dict, list)):
+            item = _meaning(item)
+        elif key == "divisor":
+            item = float(parse_quantity(item))
+        if item and not (key == "protocol" and item == "TCP"):
+            kept[key] = item
+    return kept

@@ -1,0 +1,81 @@
+"""The parts of Kueue's own configuration that bear on an import."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ...kube.errors import Failure
+from ...kube.libraries import yaml_library
+from ...kube.objects import Json, dig
+from ...kube.selectors import Requirement, Selector
+from .versions import GATES, SERVES_V1BETA2, Version
+
+WORKLOAD_HOOK = "vworkload.kb.io"
+
+CONFIGURATION_KEY = "controller_manager_config.yaml"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    # Why the configuration could not be read; the fields that come from it then hold Kueue's defaults.
+    unknown: str = ""
+    frameworks: frozenset[str] = frozenset()
+    managed_namespaces: Selector = field(default_factory=Selector)
+    manages_unlabelled_jobs: bool = False
+    excluded_prefixes: tuple[str, ...] = ()
+    transformations: tuple[Json, ...] = ()
+    ignores_uncovered: bool = False
+    # The feature gates that are set by name.
+    gates: dict[str, bool] = field(default_factory=dict)
+    namespace: str = ""
+    version: Version | None = None
+    api_version: str = "v1beta2"
+
+    def manages_namespace(self, labels: dict[str, str] | None) -> bool:
+        """Whether managedJobsNamespaceSelector selects it."""
+        return labels is None or self.managed_namespaces.matches(labels)
+
+    def watches_namespace(self, labels: dict[str, str] | None) -> bool:
+        """Older releases manage labelled work wherever it is."""
+        return self.manages_namespace(labels) or not self.gate("ManagedJobsNamespaceSelectorAlwaysRespected")
+
+    def is_at_least(self, version: Version) -> bool | None:
+        """None if that cannot be told."""
+        if self.version:
+            return self.version >= version
+        if self.api_version == "v1beta1":
+            return False if version >= SERVES_V1BETA2 else None
+        return True if version <= SERVES_V1BETA2 else None
+
+    def gate(self, name: str) -> bool | None:
+        """None if that cannot be told."""
+        return self.gates.get(name, self.is_at_least(GATES[name]))
+
+
+def parse_settings(text: str, kueue_namespace: str) -> Settings:
+    yaml = yaml_library()
+    try:
+        document = yaml.safe_load(text) or {}
+        selector = document.get("managedJobsNamespaceSelector")
+        by_default = Selector((Requirement("kubernetes.io/metadata.name", "NotIn", ("kube-system", kueue_namespace)),))
+        return Settings(
+            frameworks=frozenset(dig(document, "integrations", "frameworks") or ["batch/job"]),
+            managed_namespaces=by_default if selector is None else Selector.from_api(selector),
+            manages_unlabelled_jobs=bool(document.get("manageJobsWithoutQueueName")),
+            excluded_prefixes=tuple(dig(document, "resources", "excludeResourcePrefixes") or ()),
+            transformations=tuple(
+                entry for entry in dig(document, "resources", "transformations") or () if entry["input"]
+            ),
+            ignores_uncovered=dig(document, "resources", "quotaCheckStrategy") == "IgnoreUndeclared",
+            gates={name: value is True for name, value in (document.get("featureGates") or {}).items()},
+            namespace=kueue_namespace,
+        )
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+        raise Failure(
+            f"Kueue's configuration in {kueue_namespace} is not valid. Correct its {CONFIGURATION_KEY}."
+        ) from None
+
+
+def hooks_of(configurations: Iterable[Json]) -> list[Json]:
+    return [hook for configuration in configurations for hook in configuration.get("webhooks") or []]

@@ -1,0 +1,47 @@
+"""Kueue's releases, and what differs between them."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_VERSION = re.compile(r"(?<![0-9.])([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?(-devel|-rc)?")
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    # -1 for a build on the way to the first release of a series.
+    patch: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}" + (f".{self.patch}" if self.patch >= 0 else "")
+
+    def has(self, *firsts: Version) -> bool:
+        """Whether it has a change that came with these releases, each the first of its series, in order."""
+        return self >= firsts[-1] or any(self[:2] == first[:2] and self >= first for first in firsts)
+
+
+OLDEST_SUPPORTED = Version(0, 14)
+# From these on, Kueue drops a repeated env name before it compares a pod with its Workload.
+DROPS_REPEATED_ENV = {
+    "containers": (Version(0, 13, 8), Version(0, 14, 3), Version(0, 15)),
+    "initContainers": (Version(0, 15, 5), Version(0, 16, 2), Version(0, 17)),
+}
+SERVES_V1BETA2 = Version(0, 15, -1)
+# The series from which each feature gate is on by default.
+GATES = {
+    "SanitizePodSets": Version(0, 13, -1),
+    "ManagedJobsNamespaceSelectorAlwaysRespected": Version(0, 15, -1),
+    "WorkloadPriorityClassDefaulting": Version(0, 20, -1),
+}
+
+
+def parse_version(text: str) -> Version | None:
+    found = _VERSION.search(text)
+    return Version(int(found[1]), int(found[2]), -1 if found[4] else int(found[3] or 0)) if found else None
+
+
+def version_of_image(image: str) -> Version | None:
+    name = image.partition("@")[0].rpartition("/")[2]
+    return parse_version(name.partition(":")[2])

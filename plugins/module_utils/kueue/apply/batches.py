@@ -1,0 +1,73 @@
+"""Working through the queues a few at a time, each under a lease that is cleaned up and released whatever happens."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+
+from ...kube.client import CONFLICT_RETRIES
+from ...kube.errors import Failure
+from ...kube.mirror import Key
+from ...kube.transport import backoff
+from .batch import Batch
+from .hold import Lease, TakenError, most_queues, wait_until_free
+from .labeller import Labeller
+from .release import release
+from .session import Session
+
+# Small queues share the waits for Kueue, but none waits long for the others' writes.
+BATCH_OBJECTS = 250
+_BATCH_QUEUES = 32
+
+
+def split(sizes: Mapping[Key, int], most_objects: float, most_keys: float) -> Iterator[list[Key]]:
+    batch: list[Key] = []
+    for key in sorted(sizes):
+        if batch and (len(batch) >= most_keys or sum(map(sizes.__getitem__, batch)) + sizes[key] > most_objects):
+            yield batch
+            batch = []
+        batch.append(key)
+    if batch:
+        yield batch
+
+
+def work_through(
+    session: Session, labeller: Labeller, sizes: Mapping[Key, int], work: Callable[[Batch], None], *, stop: bool
+) -> None:
+    """Call `work` for each batch of the queues in `sizes`. With `stop` they are on hold, and otherwise only locked."""
+    # A lock costs nobody anything, so its batch can be large.
+    most_objects = BATCH_OBJECTS if stop else math.inf
+    for keys in split(sizes, most_objects, min(_BATCH_QUEUES, most_queues(session.client.limits.qps))):
+        session.check_stop()
+        session.load_cluster_queues()
+        batch = _acquire(session, labeller, keys, stop=stop)
+        try:
+            work(batch)
+        finally:
+            release(session, labeller, batch)
+
+
+def _acquire(session: Session, labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:
+    """All of the queues or none, so that two runs never wait for each other."""
+
+    def acquire(key: Key) -> None:
+        queue = session.kueue.queues.items.get(key)
+        if stop or (queue and (queue.hold or session.options.hold_queues)):
+            batch.lease.acquire(key, stop=stop)
+
+    session.kueue.queues.follow({namespace for namespace, _ in keys})
+    attempt = 0
+    while True:
+        wait_until_free(session, keys)
+        batch = Batch(keys, Lease(session))
+        try:
+            session.client.each(acquire, keys)
+            session.wait(batch.lease.unseen, "Check whether something reverts changes to it.")
+        except Failure as failure:
+            release(session, labeller, batch)
+            if not isinstance(failure, TakenError) or attempt == CONFLICT_RETRIES:
+                raise
+        else:
+            return batch
+        attempt += 1
+        session.sleep(backoff(attempt))

@@ -1,0 +1,78 @@
+"""Keeps asking, while a batch is handed over, whether the plan still holds."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..api.local_queues import is_confirmed
+from ..model.snapshot import Snapshot
+from ..model.workloads import Workload
+from ..plan.recheck import Recheck
+from ..plan.steps import Import
+from ..read.catalog import with_queues
+from .sentinels import NO_KUEUE
+from .session import Session
+
+# ClusterQueues may not be watched, so they are read again this often.
+_REREAD_SECONDS = 1
+
+
+class Guard:
+    def __init__(self, session: Session, planned: Snapshot, steps: Sequence[Import]) -> None:
+        self._session, self._planned, self._steps = session, planned, steps
+        self._catalog, self._read_at = planned.catalog, 0.0
+        self._recheck: Recheck | None = None
+        self._lock = threading.Lock()
+        # Pending Workloads that the watch has shown, by UID and priority, and those that the last recheck knew of.
+        self._rivals: dict[tuple[str, int], Workload] = {}
+        self._weighed = 0
+        session.kueue.workloads.observers.append(self._note_rival)
+
+    def close(self) -> None:
+        self._session.kueue.workloads.observers.remove(self._note_rival)
+
+    def refresh(self) -> None:
+        """A lagging Kueue could yet act on an earlier spec of a ClusterQueue, so it must have seen the present one."""
+        names = sorted({step.cluster_queue for step in self._steps})
+
+        def unseen() -> str:
+            self._read()
+            queues = self._catalog.cluster_queues
+            late = (name for name in names if name in queues and not is_confirmed(queues[name]))
+            return next((f"Kueue to see the last change of ClusterQueue {name}" for name in late), "")
+
+        if self._session.options.hold_queues:
+            self._session.wait(unseen, NO_KUEUE)
+        else:
+            self._read()
+
+    def objection(self, step: Import) -> str:
+        with self._lock:
+            if time.monotonic() - self._read_at > _REREAD_SECONDS:
+                self._read()
+            if self._recheck is None or self._weighed < len(self._rivals):
+                kueue, rivals = self._session.kueue, dict(self._rivals)
+                # An observer hears of a Workload just before the mirror has it.
+                unlisted = [each for each in rivals.values() if each.key not in kueue.workloads.items]
+                workloads = [*kueue.workloads.present(), *unlisted]
+                current = replace(
+                    self._planned,
+                    catalog=self._catalog,
+                    workloads={each.key: each for each in workloads},
+                    queues={each.key: each for each in kueue.queues.present()},
+                )
+                self._recheck = Recheck(self._planned, current, self._session.options, self._steps)
+                self._weighed = len(rivals)
+            objection = self._recheck.objection(step)
+        return objection and f"This came about after the plan. {objection}"
+
+    def _read(self) -> None:
+        self._catalog = with_queues(self._catalog, self._session.client, self._session.kueue.resources)
+        self._read_at, self._recheck = time.monotonic(), None
+
+    def _note_rival(self, workload: Workload) -> None:
+        if workload.pending and not workload.ours:
+            self._rivals[workload.uid, workload.priority] = workload

@@ -1,0 +1,61 @@
+"""Applying the plan of an import: the hand-over, and then the final check."""
+
+from __future__ import annotations
+
+from contextlib import closing
+
+from ...kube.errors import Failure, may_have_landed
+from ...task.module import Interrupted
+from ..model.snapshot import Snapshot
+from ..plan.outcomes import Outcomes
+from ..plan.plan import Plan
+from ..plan.steps import Import
+from .handover import Handover
+from .labeller import Labeller
+from .session import Session, TimedOutError
+from .verification import Verifier
+
+_IN_THE_WAY = "An earlier run has left it a Workload that could not be deleted yet. Run again."
+
+
+def apply_import(
+    session: Session, labeller: Labeller, snapshot: Snapshot, plan: Plan[Import], encumbered: set[str]
+) -> None:
+    """`encumbered` has the UIDs of the owners whose old Workloads the recovery could not delete."""
+    steps = []
+    for step in plan.steps:
+        if any(member.uid in encumbered for member in step.work.members):
+            session.outcomes.fail(step.work, _IN_THE_WAY)
+        else:
+            steps.append(step)
+    session.kueue.workloads.follow({step.work.namespace for step in steps})
+    handover, patient = Handover(session, labeller, steps, snapshot), True
+    with closing(Verifier(session, [step.work for step in steps])) as verifier:
+        try:
+            handover.run()
+        except Interrupted:
+            raise
+        except Failure as failure:
+            session.outcomes.errors.append(str(failure))
+            # A run does not keep its user waiting once more for what has just failed it.
+            patient = not (isinstance(failure, TimedOutError) or may_have_landed(failure))
+        _verify(session.outcomes, verifier, handover, patient=patient)
+
+
+def _verify(outcomes: Outcomes, verifier: Verifier, handover: Handover, *, patient: bool) -> None:
+    try:
+        handover.refresh_usage()
+        verifier.await_kueue({step.queue_key for step in handover.touched if patient})
+        faults = verifier.faults([step.work for step in handover.done], managed=True)
+        troubles = [verifier.trouble(s.work, s.workload_key, handover.uids[s.workload_key]) for s in handover.done]
+    except Interrupted:
+        raise
+    except Failure as failure:
+        outcomes.errors.append(f"Whether the imported work still runs could not be checked. {failure}")
+        return
+    for step, fault, trouble in zip(handover.done, faults, troubles, strict=True):
+        if fault or trouble:
+            remedy = "Look at its events, and at its Workload's conditions."
+            outcomes.fail(step.work, f"It was imported, but now {fault or trouble}. {remedy}")
+            outcomes.other_changes += 1
+    verifier.tell_of_bystanders(set(handover.uids.values()), {step.cluster_queue for step in handover.touched})

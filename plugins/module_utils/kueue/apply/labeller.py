@@ -1,0 +1,100 @@
+"""Putting marks on a pod or job and taking them off, under Kueue's webhook if need be."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...kube.errors import ApiError, Failure
+from ...kube.objects import Json
+from ..model.members import Member, read_member
+from ..plan.alteration import AlteredError, lost_marks, side_effect
+from ..plan.steps import S
+from .exemption import Exemption, refusal_explained, refused_by_kueue
+from .session import Session
+
+_PROPAGATION_SECONDS = 30
+
+Change = Callable[[Member], Json | None]
+
+
+@dataclass(slots=True)
+class Labeller:
+    session: Session
+    exemption: Exemption
+
+    def could_be_altered(self, member: Member) -> bool:
+        return self.session.mutators.could_change(member.kind.resource, self.session.namespaces[member.namespace])
+
+    def suspects(self, member: Member) -> list[str]:
+        return self.session.mutators.suspects(member.kind.resource, self.session.namespaces[member.namespace])
+
+    def each(self, write: Callable[[S], object], steps: Sequence[S]) -> None:
+        """So that a webhook which ignores dry runs has one victim: the first of each kind goes alone, and so do all
+        that a known one could change. No write starts after one has raised."""
+        client, failed = self.session.client, threading.Event()
+
+        def unless_failed(step: S) -> None:
+            try:
+                if not failed.is_set():
+                    write(step)
+            except Failure:
+                failed.set()
+                raise
+
+        firsts = {id(step) for step in {step.work.kind: step for step in reversed(steps)}.values()}
+        alone = firsts | {id(step) for step in steps if self.suspects(step.work.lead)}
+        for step in (step for step in steps if id(step) in alone):
+            write(step)
+        client.each(unless_failed, [step for step in steps if id(step) not in alone])
+
+    def write(self, member: Member, change: Change) -> bool:
+        """Patch the member, but only while it is as `change` saw it. False if it is gone."""
+        if self.could_be_altered(member):
+            self.send_exempted(member, change, dry_run=True)
+        return self.send_exempted(member, change, dry_run=False)
+
+    def send_exempted(self, member: Member, change: Change, *, dry_run: bool) -> bool:
+        """Any refusal but Kueue's is raised: no other admission policy is ever got round."""
+        kind, found = member.kind, []
+
+        def still_refused() -> str:
+            try:
+                found.append(self.send(member, change, dry_run=dry_run))
+            except ApiError as error:
+                if error.may_have_landed or not refused_by_kueue(error, kind):
+                    raise
+                if member.namespace not in self.exemption.needs.get(kind.hook, ()):
+                    raise Failure(refusal_explained(kind)) from None
+                return f"the exemption from {kind.hook} to apply"
+            return ""
+
+        if still_refused():
+            # Helm, a GitOps controller or another run has taken the exemption out, or this server has yet to load it.
+            self.exemption.add()
+            remedy = "Check whether something reverts the webhook configuration."
+            self.session.wait(still_refused, remedy, _PROPAGATION_SECONDS)
+        return found[0]
+
+    def send(self, member: Member, change: Change, *, dry_run: bool) -> bool:
+        """One write, whose reply must show the patch and nothing else that matters."""
+        stub, kind, options = member.stub, member.kind, self.session.options
+        sent: list[tuple[Member, Json]] = []
+
+        def patch(obj: Json) -> Json | None:
+            current = member if obj is stub else read_member(kind, obj, options, whole=True)
+            if wanted := change(current):
+                sent.append((current, wanted))
+            return wanted
+
+        manager = self.exemption.field_manager
+        reply = self.session.client.update(
+            kind.resource, stub, patch, field_manager=manager, recheck=True, dry_run=dry_run
+        )
+        if reply and sent:
+            before, wanted = sent[-1]
+            after = read_member(kind, reply, options, whole=True)
+            if what := lost_marks(wanted, reply) or side_effect(before, wanted, after):
+                raise AlteredError(what, self.suspects(member), written=not dry_run)
+        return bool(reply)

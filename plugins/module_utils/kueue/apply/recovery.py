@@ -1,0 +1,52 @@
+"""Applying the plan of a recovery: before the run's own steps what killed runs have left, and after them the sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..model.members import Member
+from ..model.workloads import Workload
+from ..plan.recovery import Recovery
+from .batch import Batch, Labels
+from .batches import work_through
+from .discard import discard
+from .hold import disown
+from .labeller import Labeller
+from .retirement import delete_retired
+from .session import Session
+
+
+def recover(session: Session, labeller: Labeller, recovery: Recovery, wanted: Collection[str]) -> set[str]:
+    """`wanted` has the UIDs of the owners that are about to get new Workloads. Returns all that still have old ones."""
+    outcomes = session.outcomes
+    for queue in recovery.owned:
+        disown(session, queue)
+        outcomes.other_changes += 1
+    for each in recovery.sentinels:
+        resource = each.kind.resource if isinstance(each, Member) else session.workloads
+        outcomes.other_changes += session.client.delete(resource, each.namespace, each.name, uid=each.uid)
+
+    def abandon(batch: Batch) -> None:
+        for workload in recovery.abandoned:
+            if (queue := (workload.namespace, workload.queue)) in batch.queues:
+                batch.loose[workload.key] = queue, Labels.UNKNOWN
+
+    untidy = {queue.key for queue in recovery.held} | {(each.namespace, each.queue) for each in recovery.abandoned}
+    work_through(session, labeller, dict.fromkeys(untidy, 0), abandon, stop=False)
+    finished = (each for each in recovery.abandoned if each.key in outcomes.finished)
+    in_the_way = (each for each in finished if any(owner.uid in wanted for owner in each.owners))
+    again = [found for each in in_the_way if (found := session.fresh_workload(each.key)) and found.retired_at]
+    delete_retired(session, [*recovery.retired, *again])
+    staying = (each for each in (*recovery.abandoned, *recovery.retired) if each.key not in outcomes.deleted)
+    return {owner.uid for each in staying for owner in each.owners}
+
+
+def sweep(session: Session, ended: Sequence[Workload]) -> None:
+    def sweep_one(workload: Workload) -> None:
+        session.check_stop()
+        advance()
+        if discard(session, workload, locked=False, only_if_ended=True):
+            session.outcomes.deleted.add(workload.key)
+
+    advance = session.progress.meter("deleting the Workloads of finished work", len(ended))
+    session.client.each(sweep_one, ended)

@@ -1,0 +1,110 @@
+"""Proof that Kueue has seen our writes.
+
+Kueue reads each kind through one ordered watch. So once it has answered a new object, it has seen all earlier writes
+to that kind. Each sentinel names a LocalQueue that does not exist, so nothing ever runs or is admitted for it.
+"""
+
+from __future__ import annotations
+
+import secrets
+from contextlib import suppress
+from functools import partial
+
+from ...kinds.abilities import Queueable, Sentinel
+from ...kube.errors import ApiError, Failure
+from ...kube.objects import Json, name_of, uid_of
+from ...kube.resources import Resource
+from ..api import marks
+from ..model.work import workload_name
+from .session import Session
+
+NO_KUEUE = "Check that the Kueue manager is running; if it is stopped on purpose, set hold_queues to false."
+
+_NO_QUEUE = "batchops-no-such-queue"
+# It meets the restricted Pod Security Standard.
+_POD_SPEC: Json = {
+    "restartPolicy": "Never",
+    "automountServiceAccountToken": False,
+    "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    "containers": [
+        {
+            "name": "sentinel",
+            "image": "registry.k8s.io/pause:3.10",
+            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        }
+    ],
+}
+
+
+def workload_sentinel(session: Session, namespace: str) -> Json:
+    spec = {"queueName": _NO_QUEUE, "podSets": [{"name": "main", "count": 1, "template": {"spec": _POD_SPEC}}]}
+    return _sentinel(session, session.workloads, namespace, {}, spec)
+
+
+def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool = False) -> None:
+    """Afterwards our own mirror of that namespace has caught up too."""
+    mirror = session.kueue.workloads
+    made: list[Json] = []
+
+    def unanswered() -> str:
+        key = namespace, name_of(made[-1]) if made else ""
+        # Another run may take it for a killed run's, and delete it.
+        if not made or (key in mirror.items and mirror.items[key] is None):
+            made.append(_create(session, session.workloads, workload_sentinel(session, namespace)))
+        seen = mirror.items.get(key)
+        return "" if seen and seen.judged else "Kueue to see the changes to Workloads"
+
+    mirror.follow({namespace})
+    try:
+        session.wait(unanswered, NO_KUEUE, to_the_end=to_the_end)
+    finally:
+        if made:
+            session.client.delete(session.workloads, namespace, name_of(made[-1]), uid=uid_of(made[-1]))
+
+
+def has_seen_owners(session: Session, kind: Queueable, namespace: str) -> bool | None:
+    """Whether Kueue proved it. None if it cannot be asked: it is not watching, or we may not create such an object."""
+    if not isinstance(kind, Sentinel):
+        return None
+    sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))
+    try_out = partial(session.client.create, kind.resource, dry_run=True)
+    try:
+        session.check_stop()
+        if not kind.would_be_queued(sentinel, try_out):
+            return None
+        session.kueue.workloads.follow({namespace})
+        _await_answer(session, kind, sentinel)
+    except Failure as failure:
+        return None if isinstance(failure, ApiError) and failure.refused else False
+    return True
+
+
+def _await_answer(session: Session, kind: Queueable, sentinel: Json) -> None:
+    namespace = sentinel["metadata"]["namespace"]
+    made = _create(session, kind.resource, sentinel)
+    key = namespace, workload_name(kind, name_of(made), uid_of(made))
+    answer = partial(session.kueue.workloads.items.get, key)
+    try:
+        session.wait(lambda: "" if answer() else f"Kueue to see the changes to {kind.resource.plural}", NO_KUEUE)
+    finally:
+        session.client.delete(kind.resource, namespace, name_of(made), uid=uid_of(made))
+    if workload := answer():
+        with suppress(Failure):  # the garbage collector would get to it
+            session.client.delete(session.workloads, *key, uid=workload.uid)
+
+
+def _sentinel(session: Session, resource: Resource, namespace: str, labels: dict[str, str], spec: Json) -> Json:
+    name = f"batchops-sentinel-{secrets.token_hex(6)}"
+    metadata = {"namespace": namespace, "name": name, "labels": {**labels, marks.SENTINEL: session.id}}
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
+
+
+def _create(session: Session, resource: Resource, sentinel: Json) -> Json:
+    try:
+        return session.client.create(resource, sentinel, metadata_only=True)
+    except ApiError as error:
+        # The name is ours alone, so a conflict is the echo of an attempt whose reply was lost.
+        found = error.conflict and session.client.get(resource, sentinel["metadata"]["namespace"], name_of(sentinel))
+        if not found:
+            raise
+        return found

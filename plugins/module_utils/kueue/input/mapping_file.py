@@ -1,0 +1,134 @@
+"""From the mapping options and the mapping file to a Mapping, refusing whatever is unclear."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...kube.errors import Failure
+from ...kube.names import is_label_value, is_object_name, require_label_key, require_label_value, require_text
+from ...kube.objects import Json
+from ...kube.where import Where
+from . import yaml_text
+from .mapping import Mapping, Route, Rule
+from .yaml_text import Node
+
+_TRUTH = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
+
+
+def load_mapping(params: Json) -> Mapping:
+    if not params["mapping_file"]:
+        return build_mapping(params, Node(None, ""))
+    path = Path(params["mapping_file"])
+    try:
+        with path.open("rb") as file:
+            content = file.read(yaml_text.MOST_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"Could not read the mapping file {path}: {error.strerror}. Correct mapping_file.") from None
+    return build_mapping(params, yaml_text.parse(content, path.name))
+
+
+def build_mapping(params: Json, file: Node) -> Mapping:
+    rules = _rules(yaml_text.from_plain(params.get("rules") or [], "rules"))
+    queues = _queues(yaml_text.from_plain(params.get("queue_mapping") or {}, "queue_mapping"))
+    if isinstance(file.value, list):
+        rules += _rules(file)
+    elif isinstance(file.value, dict):
+        queues |= _queues(file)
+    elif not file.is_empty:
+        raise Failure(f"{file.place}: expected a list of rules, or lines of the form 'label value: LocalQueue'.")
+    if label := params.get("queue_label") or "":
+        require_label_key(label, "queue_label")
+    elif queues:
+        raise Failure("A map from label values to queues needs queue_label, to say which label. Set it.")
+    return Mapping(tuple(rules), label, queues)
+
+
+def queue_name(node: Node) -> str:
+    name = _text(node)
+    if not (is_object_name(name) and is_label_value(name)):
+        raise Failure(f"{node.place}: {name!r} cannot name a LocalQueue. Use up to 63 of a-z, 0-9, '-' and '.'.")
+    return name
+
+
+def _queues(node: Node) -> dict[str, str]:
+    for value, queue in node.value.items():
+        if isinstance(queue.value, (dict, list)) or value == "toLocalQueue":
+            raise Failure(f"{queue.place}: expected 'label value: LocalQueue'. If this is a rule, begin it with '- '.")
+        require_label_value(value, queue.place)
+    return {value: queue_name(queue) for value, queue in node.value.items()}
+
+
+def _rules(node: Node) -> list[Rule]:
+    return [_rule(entry) for entry in node.value]
+
+
+def _rule(node: Node) -> Rule:
+    fields = _fields(node, ("match", "toLocalQueue", "skip"))
+    if "skip" in fields and _truth(fields["skip"]):
+        route = Route(skip=f"The rule at {node.place} says to skip it.")
+    elif "toLocalQueue" in fields:
+        route = Route(queue_name(fields["toLocalQueue"]))
+    else:
+        raise Failure(f"{node.place}: the rule decides nothing. Give it toLocalQueue, or skip: true.")
+    match = _fields(fields.get("match"), ("labels", "priorityClassName", "resources", "where"))
+    return Rule(
+        route,
+        _labels(match.get("labels")),
+        _text(match["priorityClassName"]) if "priorityClassName" in match else "",
+        _resources(match.get("resources")),
+        Where(_text(match["where"]), match["where"].place) if "where" in match else None,
+    )
+
+
+def _entries(node: Node | None) -> dict[str, Node]:
+    if node is None or node.is_empty:
+        return {}
+    if not isinstance(node.value, dict):
+        raise Failure(f"{node.place}: expected lines of the form 'key: value'. Check the indentation and the colon.")
+    return node.value
+
+
+def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
+    # Kueue's importer ignores the case of these keys, and its files must load unchanged.
+    spelling = {name.lower(): name for name in known}
+    fields: dict[str, Node] = {}
+    for key, value in _entries(node).items():
+        name = spelling.get(str(key).lower())
+        if name is None:
+            raise Failure(f"{value.place}: unknown key {key!r}. The keys here are {', '.join(known)}.")
+        if name in fields:
+            raise Failure(f"{value.place}: the key {key!r} is a duplicate. Keep one.")
+        fields[name] = value
+    # Kueue's importer takes an empty value for a missing key. An empty `where` would match all by accident.
+    return {name: value for name, value in fields.items() if value.value not in (None, "") or name == "where"}
+
+
+def _labels(node: Node | None) -> dict[str, str]:
+    entries = _entries(node)
+    for key, value in entries.items():
+        require_label_key(key, value.place)
+        require_label_value(_text(value), value.place)
+    return {key: value.value for key, value in entries.items()}
+
+
+def _resources(node: Node | None) -> frozenset[str]:
+    if node is None or node.is_empty:
+        return frozenset()
+    if not isinstance(node.value, list):
+        raise Failure(f"{node.place}: resources is a list of names. Write it like [nvidia.com/gpu].")
+    for entry in node.value:
+        require_label_key(_text(entry), entry.place)
+    return frozenset(entry.value for entry in node.value)
+
+
+def _text(node: Node) -> str:
+    if isinstance(node.value, (dict, list)):
+        raise Failure(f"{node.place}: expected one value, not a list or a map. Check the indentation, or add quotes.")
+    return require_text(node.value, node.place)
+
+
+def _truth(node: Node) -> bool:
+    text = str(node.value) if isinstance(node.value, bool) else _text(node)
+    if text.lower() not in _TRUTH:
+        raise Failure(f"{node.place}: skip is {text!r}. Write true or false.")
+    return _TRUTH[text.lower()]

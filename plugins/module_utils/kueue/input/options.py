@@ -1,0 +1,135 @@
+"""The options of kueue_import and kueue_workload, checked and typed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ...kinds.abilities import Queueable
+from ...kinds.registry import QUEUEABLE
+from ...kube.errors import Failure
+from ...kube.names import require_labels, require_text
+from ...kube.objects import PREFIX, Json
+from ...kube.selectors import Selector
+from ..api.marks import GROUP
+from ..api.versions import Version, parse_version
+from .mapping import Mapping, Route, Rule
+from .mapping_file import load_mapping, queue_name
+from .yaml_text import Node
+
+RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold"]
+
+HANDOVER_ARGS: Json = {
+    "add_labels": {"type": "dict", "default": {}},
+    "exclude_resource_prefixes": {"type": "list", "elements": "str"},
+    "dry_run": {"type": "bool", "default": True},
+    "probe_writes": {"type": "bool", "default": True},
+    "state": {"type": "str", "choices": ["present", "absent", "recovered"], "default": "present"},
+    "over_quota": {"type": "str", "choices": ["warn", "fail"], "default": "warn"},
+    "accept_risks": {"type": "list", "elements": "str", "choices": RISKS, "default": []},
+    "hold_queues": {"type": "bool", "default": True},
+    "webhook_exemption": {"type": "bool", "default": False},
+    "kueue_namespace": {"type": "str", "default": "kueue-system"},
+    "kueue_version": {"type": "raw"},
+    "wait_timeout": {"type": "float", "default": 120},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What to import and how. The defaults select nothing, which leaves a run only its cleaning up."""
+
+    kinds: tuple[Queueable, ...] = ()
+    selector: Selector = field(default_factory=Selector)
+    name: str | None = None
+    created_before: datetime | None = None
+    mapping: Mapping = field(default_factory=Mapping)
+    flavors: dict[str, str] = field(default_factory=dict)
+    add_labels: dict[str, str] = field(default_factory=dict)
+    excluded_prefixes: tuple[str, ...] | None = None
+    accepted: frozenset[str] = frozenset()
+    fail_over_quota: bool = False
+    hold_queues: bool = True
+    kueue_version: Version | None = None
+    kueue_namespace: str = "kueue-system"
+    stop_on_error: bool = True
+    probe_writes: bool = True
+    webhook_exemption: bool = False
+    wait_timeout: float = 120
+
+
+def recovery_options(params: Json) -> Options:
+    """Only those that cannot be wrong."""
+    return Options(**_plain(params))
+
+
+def import_options(params: Json) -> Options:
+    return Options(
+        _kinds(params["kinds"]),
+        Selector.parse(params["label_selector"]),
+        created_before=_moment(params["created_before"]),
+        mapping=load_mapping(params) if params["state"] == "present" else Mapping(),
+        **_shared(params),
+    )
+
+
+def workload_options(params: Json) -> Options:
+    rules = (Rule(Route(queue_name(Node(params["queue"], "queue")))),) if params["state"] == "present" else ()
+    return Options(
+        _kinds([params["kind"]]),
+        name=params["name"],
+        mapping=Mapping(rules),
+        flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
+        **_shared(params),
+    )
+
+
+def _shared(params: Json) -> Json:
+    require_labels(params["add_labels"], "add_labels")
+    for key in params["add_labels"]:
+        if f".{key}".partition("/")[0].endswith(f".{GROUP}") or key.startswith(PREFIX):
+            raise Failure(f"add_labels may not set {key}: such labels are Kueue's or the import's own. Take it out.")
+    prefixes = params["exclude_resource_prefixes"]
+    if prefixes and "" in prefixes:
+        raise Failure("exclude_resource_prefixes has an empty prefix, which would exclude everything. Take it out.")
+    return {
+        "add_labels": params["add_labels"],
+        "excluded_prefixes": None if prefixes is None else tuple(prefixes),
+        "accepted": frozenset(params["accept_risks"]),
+        "fail_over_quota": params["over_quota"] == "fail",
+        "kueue_version": _version(params["kueue_version"]),
+        **_plain(params),
+    }
+
+
+def _plain(params: Json) -> Json:
+    names = ("hold_queues", "kueue_namespace", "probe_writes", "webhook_exemption", "wait_timeout")
+    return {name: params[name] for name in names} | {"stop_on_error": params.get("on_error") != "skip"}
+
+
+def _version(given: object) -> Version | None:
+    if given in (None, ""):
+        return None
+    # YAML reads 0.20 as 0.2.
+    if version := parse_version(require_text(given, "kueue_version")):
+        return version
+    raise Failure(f"kueue_version is {given!r}, which is no version. Write it like v0.19.2.")
+
+
+def _kinds(names: list[str] | None) -> tuple[Queueable, ...]:
+    known = [kind.name for kind in QUEUEABLE]
+    if names == []:
+        raise Failure(f"kinds is empty. Leave it out for all kinds, or choose from {', '.join(known)}.")
+    if unknown := [name for name in names or () if name not in known]:
+        raise Failure(f"The kind {unknown[0]!r} cannot be imported. Choose from {', '.join(known)}.")
+    return tuple(kind for kind in QUEUEABLE if kind.name in (names or known))
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise Failure(f"created_before is {text!r}, which is no time. Write it like 2026-03-01T09:00:00Z.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,186 @@
+"""What the import keeps of each pod or job that it reads."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+
+from ...kinds.abilities import Queueable
+from ...kinds.base import NOTHING, Referred
+from ...kinds.owners import Ref
+from ...kinds.registry import QUEUEABLE, kind_for
+from ...kube.objects import (
+    PREFIX,
+    Json,
+    annotations_of,
+    condition,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+    version_of,
+)
+from ...kube.pod_resources import pod_limits, pod_requests
+from ..api import marks
+from ..api.pod_sets import PodSet
+from ..api.role_hash import role_hash
+from ..input.mapping import Route, Subject
+from ..input.options import Options
+
+_MIRROR_POD = "kubernetes.io/config.mirror"
+
+
+class State(Enum):
+    RUNNING = "running"
+    SUSPENDED = "suspended"
+    ENDING = "terminating"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    kind: Queueable
+    namespace: str
+    name: str
+    uid: str
+    version: str
+    created: str
+    # Only the labels and annotations that Kueue reads or that an import writes.
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    controller: Ref | None
+    state: State
+    ready: bool
+    failed: bool
+    static: bool
+    # Changes when a job is suspended or resumed.
+    started: str
+    reclaimable: int
+    annotation_bytes: int
+    # Kueue's webhook took it in when it was created.
+    born_queued: bool
+    node: str
+    # Its pod set, for a pod of a group or of a job.
+    role: str
+    priority_class: str
+    selected: bool
+    # Left empty for an object that this run will not import.
+    route: Route
+    pod_sets: tuple[PodSet, ...]
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind.resource.api_version, self.kind.name, self.name, self.uid)
+
+    @property
+    def stub(self) -> Json:
+        identity = {"namespace": self.namespace, "name": self.name, "uid": self.uid, "resourceVersion": self.version}
+        return {"metadata": identity}
+
+    @property
+    def managed(self) -> bool:
+        return self.kind.is_managed(self.labels)
+
+    @property
+    def group(self) -> str:
+        return self.mark(marks.GROUP_NAME) if self.kind.is_pod else ""
+
+    @property
+    def max_seconds(self) -> int | None:
+        text = self.labels.get(marks.MAX_EXEC_TIME, "")
+        return int(text) if re.fullmatch(r"[0-9]+", text) and 0 < int(text) < 2**31 else None
+
+    @property
+    def kueue_marks(self) -> dict[tuple[str, str], str]:
+        """What Kueue reads from an owner besides its pod sets."""
+        sections = {"label": self.labels, "annotation": self.annotations}
+        return {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
+
+    def mark(self, key: str) -> str:
+        """A setting that newer releases of Kueue take from an annotation, and all from a label."""
+        return self.annotations.get(key) or self.labels.get(key, "")
+
+    def added(self) -> Json:
+        """The labels and annotations that imports have put on it."""
+        recorded = marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict})
+        return recorded or {"labels": {}, "annotations": {}}
+
+
+def kind_of(ref: Ref) -> Queueable | None:
+    return kind_for(ref.api_version, ref.kind, QUEUEABLE)
+
+
+def state_of(kind: Queueable, obj: Json) -> State:
+    if kind.is_finished(obj):
+        return State.FINISHED
+    if kind.is_ending(obj):
+        return State.ENDING
+    return State.SUSPENDED if kind.is_suspended(obj) else State.RUNNING
+
+
+def start_of(obj: Json) -> str:
+    suspension = condition(obj, "Suspended") or {}
+    return f"{dig(obj, 'status', 'startTime') or ''} {suspension.get('lastTransitionTime', '')}".strip()
+
+
+def read_member(
+    kind: Queueable, obj: Json, options: Options, referred: Referred = NOTHING, *, whole: bool = False
+) -> Member:
+    """With `whole`, it has its pod sets even if it is not selected."""
+    labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj, referred)
+    controller = Ref.above(obj)
+    parent = controller and kind_of(controller)
+    in_group = kind.is_pod and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
+    selected = kind in options.kinds and options.name in (None, name_of(obj)) and options.selector.matches(seen)
+    pod_sets = tuple(map(PodSet.pack, kind.pod_sets(obj, referred))) if selected or in_group or whole else ()
+    priority_class = kind.priority_class(obj, referred)
+    subject = Subject(
+        obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
+    )
+    # Undo needs the keys that earlier runs added, whatever this run's add_labels are.
+    record = annotations.get(marks.ADDED, "")
+    gates = [gate.get("name") for gate in dig(obj, "spec", "schedulingGates") or []]
+    if in_group:
+        role = annotations.get(marks.ROLE_HASH) or role_hash(obj["spec"])
+    else:
+        role = parent.pod_set_of(obj) if parent else ""
+    return Member(
+        kind=kind,
+        namespace=sys.intern(namespace_of(obj)),
+        name=name_of(obj),
+        uid=uid_of(obj),
+        version=version_of(obj),
+        created=obj["metadata"]["creationTimestamp"],
+        labels={k: v for k, v in labels.items() if _is_mark(k) or k in options.add_labels or f'"{k}"' in record},
+        annotations={k: v for k, v in annotations.items() if _is_mark(k)},
+        controller=controller,
+        state=state_of(kind, obj),
+        ready=kind.is_ready(obj, referred),
+        failed=dig(obj, "status", "phase") == "Failed",
+        static=_MIRROR_POD in annotations,
+        started=start_of(obj),
+        reclaimable=kind.reclaimable(obj),
+        annotation_bytes=sum(len(key) + len(value.encode()) for key, value in annotations.items()),
+        born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in obj["metadata"].get("finalizers", ()),
+        node=sys.intern(dig(obj, "spec", "nodeName") or ""),
+        role=role,
+        priority_class=priority_class,
+        selected=selected,
+        route=options.mapping.route(subject) if pod_sets else Route(),
+        pod_sets=pod_sets,
+    )
+
+
+def _is_mark(key: str) -> bool:
+    return marks.KUEUE in key or key.startswith(PREFIX)
+
+
+@lru_cache(maxsize=1024)
+def _requested(demand: str) -> frozenset[str]:
+    spec = json.loads(demand)
+    return frozenset(name for name, amount in (pod_limits(spec) | pod_requests(spec)).items() if amount)

@@ -1,0 +1,99 @@
+"""All that a plan is made from."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ...kinds.owners import Owner, Owners
+from ...kube.objects import Json
+from ..api import marks
+from ..api.local_queues import NONE, LocalQueue
+from ..api.settings import Settings
+from .members import Member
+from .work import Work, assemble
+from .workloads import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """Objects by name."""
+
+    cluster_queues: dict[str, Json] = field(default_factory=dict)
+    flavors: dict[str, Json] = field(default_factory=dict)
+    cohorts: dict[str, Json] = field(default_factory=dict)
+    admission_checks: dict[str, Json] = field(default_factory=dict)
+    priority_classes: dict[str, Json] = field(default_factory=dict)
+    workload_priority_classes: dict[str, Json] = field(default_factory=dict)
+    overheads: dict[str, Json] = field(default_factory=dict)
+    # Of each node, only the labels that some flavor asks about.
+    node_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    limit_ranges: dict[str, list[Json]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    now: datetime
+    # The labels of each namespace in scope, where they may be read.
+    namespaces: dict[str, dict[str, str] | None]
+    works: list[Work]
+    workloads: dict[tuple[str, str], Workload]
+    by_owner: dict[str, list[Workload]]
+    queues: dict[tuple[str, str], LocalQueue]
+    # The UIDs of the pending Workloads that Kueue had already tried to admit when the run began.
+    waiting: frozenset[str] = frozenset()
+    # Our Workloads that an earlier run finished in place of deleting them. The fields above leave them out.
+    retired: tuple[Workload, ...] = ()
+    # The pods and Jobs that runs have made to learn what Kueue has seen.
+    sentinels: tuple[Member, ...] = ()
+    # False if Workloads outside the scope may not be read.
+    sees_all: bool = True
+    # The ValidatingWebhookConfigurations that we may see.
+    webhooks: tuple[Json, ...] = ()
+    # These are read only as far as the work calls for them.
+    owners: Owners[Owner] = field(default_factory=lambda: Owners({}))
+    catalog: Catalog = field(default_factory=Catalog)
+    settings: Settings = field(default_factory=Settings)
+
+    def workloads_of(self, work: Work) -> list[Workload]:
+        owned = {each.uid: each for member in work.members for each in self.by_owner.get(member.uid, ())}
+        # All the pods that a group's Workload names may have been replaced since.
+        named = self.workloads.get((work.namespace, work.workload_name)) if work.is_group else None
+        if named and named.is_group and any(member.managed for member in work.live):
+            owned[named.uid] = named
+        return list(owned.values())
+
+
+def snapshot_of(
+    now: datetime,
+    namespaces: dict[str, dict[str, str] | None],
+    members: list[Member],
+    workloads: list[Workload],
+    queues: list[LocalQueue],
+) -> Snapshot:
+    labelled = {member.uid for member in members if member.managed}
+    retired = {
+        each.uid: each
+        for each in workloads
+        if each.ours and each.retired_at and each.namespace in namespaces
+        if not any(owner.uid in labelled for owner in each.owners)
+    }
+    current = {each.key: each for each in workloads if each.uid not in retired}
+    by_owner: dict[str, list[Workload]] = defaultdict(list)
+    for workload in current.values():
+        for owner in workload.owners:
+            by_owner[owner.uid].append(workload)
+    by_key = {queue.key: queue for queue in queues}
+    open_queues = {queue.key for queue in queues if queue.policy == NONE}
+    return Snapshot(
+        now,
+        namespaces,
+        assemble(member for member in members if marks.SENTINEL not in member.labels),
+        current,
+        by_owner,
+        by_key,
+        frozenset(each.uid for each in workloads if each.judged and (each.namespace, each.queue) in open_queues),
+        tuple(retired.values()),
+        tuple(member for member in members if marks.SENTINEL in member.labels),
+    )

@@ -1,0 +1,145 @@
+"""The unit of an import: one pod, one job or one pod group, which gets one Workload."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ...kinds.abilities import Queueable
+from ...kinds.owners import Ref
+from ...kube.errors import Failure
+from ..api import marks
+from ..api.pod_sets import PodSet
+from ..input.mapping import Route
+from .members import Member, State, kind_of
+
+POD_GROUP = "Pod group"
+_LONGEST_NAME_STEM = 247
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    members: tuple[Member, ...]
+    # The pods that a job runs.
+    pods: tuple[Member, ...] = ()
+
+    @property
+    def lead(self) -> Member:
+        return self.members[0]
+
+    @property
+    def kind(self) -> Queueable:
+        return self.lead.kind
+
+    @property
+    def namespace(self) -> str:
+        return self.lead.namespace
+
+    @property
+    def is_group(self) -> bool:
+        return bool(self.lead.group)
+
+    @property
+    def is_single_pod(self) -> bool:
+        return self.kind.is_pod and not self.is_group
+
+    @property
+    def title(self) -> str:
+        return "/".join(self.subject[1:])
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        """Queueable, namespace and name, as the report has them."""
+        return (POD_GROUP if self.is_group else self.kind.name), self.namespace, self.lead.group or self.lead.name
+
+    @property
+    def selected(self) -> bool:
+        return any(member.selected for member in self.members)
+
+    @property
+    def live(self) -> list[Member]:
+        return [member for member in self.members if member.state is not State.FINISHED]
+
+    @property
+    def counted(self) -> list[Member]:
+        """Kueue counts a group's succeeded pods, and expects its failed ones to be replaced."""
+        return [member for member in self.members if not member.failed]
+
+    @property
+    def ready(self) -> bool:
+        """As Kueue sees it: a group with a finished pod is never ready again."""
+        return all(member.ready for member in self.members)
+
+    @property
+    def route(self) -> Route:
+        routes = [member.route for member in self.live]
+        queues = sorted({route.queue for route in routes})
+        if len(queues) > 1 and all(queues):
+            return Route(error=f"Its pods map to different queues: {', '.join(queues)}. Map them all to one.")
+        return min(routes, key=lambda route: (not route.skip, not route.error))
+
+    @property
+    def workload_name(self) -> str:
+        lead = self.lead
+        return lead.mark(marks.PREBUILT_WORKLOAD) or lead.group or workload_name(lead.kind, lead.name, lead.uid)
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        if not self.is_group:
+            return self.lead.pod_sets
+        counts = Counter(member.role for member in self.counted)
+        samples = {member.role: member.pod_sets[0] for member in reversed(self.counted)}
+        # Kueue walks a group's pod sets in order of name, and stops every pod if they are not.
+        return tuple(replace(samples[role], name=role, count=counts[role]) for role in sorted(counts))
+
+    def reclaimable(self, pod_set: PodSet) -> int:
+        if not self.is_group:
+            return self.lead.reclaimable
+        return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
+
+    def nodes(self, pod_set: PodSet) -> set[str]:
+        pods = (pod for pod in (*self.members, *self.pods) if pod.node and pod.state is not State.FINISHED)
+        return {pod.node for pod in pods if self.is_single_pod or pod.role in ("", pod_set.name)}
+
+    def job_among(self, kinds: Iterable[Queueable]) -> Ref | None:
+        """The job that runs this single pod, if it is of one of these kinds."""
+        parent = self.lead.controller if self.is_single_pod else None
+        return parent if parent and kind_of(parent) in set(kinds) - {self.kind} else None
+
+    def require_whole(self) -> None:
+        """A pod group is imported entirely or not at all."""
+        totals = sorted({member.annotations.get(marks.GROUP_TOTAL, "") for member in self.counted})
+        if len(totals) != 1 or not (totals[0].isascii() and totals[0].isdecimal() and len(totals[0]) < 10):
+            found = ", ".join(repr(total) for total in totals)
+            raise Failure(f"Its pods must all have the same number in the annotation {marks.GROUP_TOTAL}, not {found}.")
+        ending = sum(member.state is State.ENDING for member in self.members)
+        if ending or len(self.counted) != int(totals[0]):
+            raise Failure(
+                f"The group has {len(self.counted)} of {totals[0]} pods, {ending} of them terminating. "
+                "Run again when it is whole, or skip it with a rule."
+            )
+        for key in (marks.PRIORITY_CLASS, marks.MAX_EXEC_TIME, marks.PREBUILT_WORKLOAD):
+            if len({member.mark(key) for member in self.counted}) > 1:
+                raise Failure(f"Its pods differ in {key}. Give them all the same.")
+
+
+def workload_name(kind: Queueable, name: str, uid: str) -> str:
+    identity = "\n".join((kind.name, kind.resource.group, name, uid))
+    digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()
+    # Kueue's own name would be invalid if the cut came after a dot. It finds the Workload by its owner.
+    stem = f"{kind.name.lower()}-{name}"[:_LONGEST_NAME_STEM].rstrip(".")
+    return f"{stem}-{digest[:5]}"
+
+
+def assemble(members: Iterable[Member]) -> list[Work]:
+    """Every pod and job as a unit of work, with the pods of a group together."""
+    units: dict[tuple[str, ...], list[Member]] = defaultdict(list)
+    children: dict[str, list[Member]] = defaultdict(list)
+    # A failed pod goes last, so that it does not speak for its group.
+    for member in sorted(members, key=lambda member: (member.namespace, member.failed, member.name, member.kind.name)):
+        units[(member.namespace, member.group) if member.group else (member.uid,)].append(member)
+        if member.controller:
+            children[member.controller.uid].append(member)
+    return [Work(tuple(unit), tuple(children.get(unit[0].uid, ()))) for unit in units.values()]

@@ -1,0 +1,74 @@
+"""What each ClusterQueue holds now, and would hold after the run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ...kube.objects import Json
+from ...kube.quantity import format_quantity, parse_quantity
+from ..api.cluster_queues import resource_groups
+from ..model.snapshot import Snapshot
+from ..model.workloads import Workload
+from .steps import Import
+
+# ClusterQueue, flavor, resource and quantity.
+_Charge = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    cluster_queue: str
+    flavor: str
+    resource: str
+    nominal: Fraction
+    before: Fraction
+    after: Fraction
+
+    @property
+    def over(self) -> bool:
+        return self.after > self.nominal
+
+    def as_json(self) -> Json:
+        amounts = {name: format_quantity(getattr(self, name), self.resource) for name in ("nominal", "before", "after")}
+        return {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource, **amounts}
+
+
+def forecast(snapshot: Snapshot, steps: Iterable[Import], leaving: Iterable[Workload]) -> list[Quota]:
+    """For every ClusterQueue that the namespaces in scope have a LocalQueue to."""
+    cluster_queues = snapshot.catalog.cluster_queues
+    in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
+    before, freed = _total(_held(snapshot.workloads.values())), _total(_held(leaving))
+    taken = _total(charge for step in steps for charge in _taken(step))
+    rows = []
+    for name in sorted(in_scope & cluster_queues.keys()):
+        for flavor in (flavor for group in resource_groups(cluster_queues[name]) for flavor in group["flavors"]):
+            for quota in flavor["resources"]:
+                key = name, flavor["name"], quota["name"]
+                now = before.get(key, Fraction(0))
+                after = now + taken.get(key, 0) - freed.get(key, 0)
+                rows.append(Quota(*key, parse_quantity(quota["nominalQuota"]), now, after))
+    return rows
+
+
+def _taken(step: Import) -> Iterator[_Charge]:
+    for each in step.assignments:
+        for resource, amount in each.usage.items():
+            if each.reclaimable:
+                amount = format_quantity(
+                    parse_quantity(amount) * (each.count - each.reclaimable) / each.count, resource
+                )
+            yield step.cluster_queue, each.flavors[resource], resource, amount
+
+
+def _held(workloads: Iterable[Workload]) -> Iterator[_Charge]:
+    return ((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)
+
+
+def _total(charges: Iterable[_Charge]) -> dict[tuple[str, str, str], Fraction]:
+    total: dict[tuple[str, str, str], Fraction] = {}
+    for charge, count in Counter(charges).items():
+        total[charge[:3]] = total.get(charge[:3], 0) + parse_quantity(charge[3]) * count
+    return total

@@ -1,0 +1,58 @@
+"""The plan of an import: triage, admission, risks and warnings, in that order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from ...kube.errors import Failure
+from ...task.report import FAILED, SKIPPED
+from ..api.settings import WORKLOAD_HOOK, hooks_of
+from ..input.options import Options
+from ..model.snapshot import Snapshot
+from ..model.work import Work
+from .admission import Admitter
+from .compatibility import incompatibility
+from .forecast import forecast
+from .plan import IMPORTED, Plan, Verdict
+from .recovery import plan_recovery
+from .risks import Risks
+from .steps import Import
+from .triage import Candidate, triage
+from .warnings import warnings_about
+
+_CLASH = "Other work wants the same name for its Workload. Skip one of them with a rule."
+_NEEDS_HOLD = (
+    "hold_queues is false, but Kueue's webhooks are registered: either its manager runs, and would preempt "
+    "work during the import, or it does not, and no Workload can be created. Set hold_queues to true."
+)
+
+
+def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
+    admitter = Admitter(snapshot, options)
+    decisions = [(work, _decide(work, snapshot, options, admitter)) for work in snapshot.works]
+    plan = Plan.of(IMPORTED, decisions)
+    claims = Counter(step.workload_key for step in plan.steps)
+    plan = plan.without((step, _CLASH) for step in plan.steps if claims[step.workload_key] > 1)
+
+    recovery = plan_recovery(snapshot, plan.kept)
+    leaving = (*recovery.ended, *recovery.abandoned)
+    in_hand = plan.kept | {workload.uid for workload in leaving}
+    risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
+    plan = plan.without((step, risks.objection(step)) for step in plan.steps)
+
+    plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
+    registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
+    return plan.blocked(_NEEDS_HOLD) if plan.steps and registered and not options.hold_queues else plan
+
+
+def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter) -> Import | Verdict | None:
+    candidate = triage(work, snapshot, options)
+    if not isinstance(candidate, Candidate):
+        return candidate
+    if not candidate.existing and (reason := incompatibility(work, snapshot.owners, snapshot.settings)):
+        return Verdict(SKIPPED, reason, exposed=work.lead.managed)
+    try:
+        return admitter.step(candidate)
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))

@@ -1,0 +1,80 @@
+"""What an import writes: a Workload and its status."""
+
+from __future__ import annotations
+
+from ...kube.objects import Json
+from ...kube.resources import Resource
+from ..api import marks
+from ..model.workloads import Workload
+from .steps import Import, Priority
+
+# Kueue can later clear only an admission that was applied under its own name.
+ADMISSION_MANAGER = "kueue-admission"
+
+
+def workload(step: Import, resource: Resource) -> Json:
+    work, lead = step.work, step.work.lead
+    labels = {**step.add_labels, marks.IMPORTED: "true"}
+    annotations = {key: value for key, value in lead.annotations.items() if key.startswith(marks.PROVISIONING)}
+    owners: list[Json] = [dict(zip(("apiVersion", "kind", "name", "uid"), m.ref, strict=True)) for m in work.counted]
+    if work.is_group:
+        annotations[marks.IS_GROUP_WORKLOAD] = "true"
+    else:
+        labels[marks.JOB_UID] = lead.uid
+        owners[0] |= {"controller": True, "blockOwnerDeletion": True}
+    spec: Json = {"queueName": step.queue, "podSets": [pod_set.unpack() for pod_set in work.pod_sets]}
+    spec |= _priority_fields(step.priority, resource.version)
+    spec |= {"priority": marks.LOWEST_PRIORITY} if step.preempts else {}
+    spec |= {} if lead.max_seconds is None else {"maximumExecutionTimeSeconds": lead.max_seconds}
+    # No finalizer: where Kueue is not watching, nobody would remove it, and the quota would never come back.
+    metadata = {"labels": labels, "annotations": annotations, "ownerReferences": owners}
+    return _document(step, resource, metadata) | {"spec": spec}
+
+
+def admission(step: Import, resource: Resource, now: str, preconditions: Json) -> Json:
+    imported = ("Imported", f"Imported into ClusterQueue {step.cluster_queue}")
+    conditions = {"QuotaReserved": imported, "Admitted": imported}
+    if step.work.ready:
+        # Where Kueue is not watching, nobody else would say so, and waitForPodsReady would evict the Workload.
+        conditions["PodsReady"] = ("Started", "All pods were ready when they were imported")
+    assignments = [
+        {"name": each.name, "count": each.count, "flavors": each.flavors, "resourceUsage": each.usage}
+        for each in step.assignments
+    ]
+    status = {
+        "admission": {"clusterQueue": step.cluster_queue, "podSetAssignments": assignments},
+        "conditions": [
+            {"type": name, "status": "True", "reason": reason, "message": message, "lastTransitionTime": now}
+            for name, (reason, message) in conditions.items()
+        ],
+    }
+    return _document(step, resource, preconditions) | {"status": status}
+
+
+def retirement(workload: Workload, resource: Resource, now: str) -> Json:
+    """A finished Workload holds no quota, and Kueue stops nothing under it, whatever labels it still sees."""
+    message = "The work was taken back from Kueue. A later run of the import deletes this Workload."
+    finished = {"type": "Finished", "status": "True", "reason": marks.RETIRED, "message": message}
+    identity = {"namespace": workload.namespace, "name": workload.name, "uid": workload.uid}
+    return {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "metadata": identity | {"resourceVersion": workload.version},
+        "status": {"conditions": [finished | {"lastTransitionTime": now}]},
+    }
+
+
+def _document(step: Import, resource: Resource, metadata: Json) -> Json:
+    namespace, name = step.workload_key
+    identity = {"namespace": namespace, "name": name}
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": identity | metadata}
+
+
+def _priority_fields(priority: Priority, version: str) -> Json:
+    fields: Json = {"priority": priority.value}
+    if priority.name and version == "v1beta1":
+        source = f"{priority.group}/{priority.kind.lower()}"
+        fields |= {"priorityClassName": priority.name, "priorityClassSource": source}
+    elif priority.name:
+        fields["priorityClassRef"] = {"group": priority.group, "kind": priority.kind, "name": priority.name}
+    return fields

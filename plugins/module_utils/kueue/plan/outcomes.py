@@ -1,0 +1,38 @@
+"""What a run has done, or in a dry run would do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ...task.report import FAILED, without_name
+from ..model.work import Work
+from .plan import Plan, Verdict
+from .recovery import Recovery
+from .steps import S
+
+
+@dataclass(slots=True)
+class Outcomes:
+    """Filled in as the writes go, so that a run that fails midway still tells what it did."""
+
+    # By the subject of each step that was reached.
+    verdicts: dict[tuple[str, str, str], Verdict] = field(default_factory=dict)
+    # Workloads: those that are gone, those that could only be finished, and others' that were preempted for ours.
+    deleted: set[tuple[str, str]] = field(default_factory=set)
+    finished: set[tuple[str, str]] = field(default_factory=set)
+    preempted: set[tuple[str, str]] = field(default_factory=set)
+    # Holds, sentinels and exemptions cleared away, and steps that were written and then failed.
+    other_changes: int = 0
+    # Kueue's webhooks from which the run's writes are exempted.
+    exempted: tuple[str, ...] = ()
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def fail(self, work: Work, reason: str) -> None:
+        self.verdicts[work.subject] = Verdict(FAILED, without_name(reason, *(each.name for each in work.members)))
+
+    def foresee(self, plan: Plan[S], recovery: Recovery) -> None:
+        """As if all went well."""
+        self.verdicts |= dict.fromkeys((step.work.subject for step in plan.steps), Verdict(plan.outcome))
+        self.deleted |= {each.key for each in (*recovery.ended, *recovery.abandoned, *recovery.retired)}
+        self.other_changes += sum(map(len, (recovery.held, recovery.owned, recovery.sentinels, recovery.exemptions)))

@@ -1,0 +1,60 @@
+"""A plan is a value: it is shown, tried and applied, and none of that changes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic
+
+from ...task.report import FAILED, SKIPPED
+from ..model.work import Work
+from .steps import S
+
+IMPORTED, REMOVED = "imported", "removed"
+_BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: str
+    reason: str = ""
+    drift: bool = False
+    # It runs with Kueue's labels and no admitted Workload, and is left so.
+    exposed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Plan(Generic[S]):
+    # What becomes of the work of a step that is taken.
+    outcome: str
+    steps: tuple[S, ...] = ()
+    # On all other work that the run counts.
+    verdicts: tuple[tuple[Work, Verdict], ...] = ()
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, outcome: str, decisions: Sequence[tuple[Work, S | Verdict | None]]) -> Plan[S]:
+        """None stands for work that the run does not count."""
+        steps = tuple(each for _, each in decisions if each and not isinstance(each, Verdict))
+        return cls(outcome, steps, tuple((work, each) for work, each in decisions if isinstance(each, Verdict)))
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.errors) or any(verdict.outcome == FAILED for _, verdict in self.verdicts)
+
+    @property
+    def kept(self) -> set[str]:
+        """The UIDs of the Workloads that the steps deal with, and that the recovery must leave to them."""
+        return {step.own_workload.uid for step in self.steps if step.own_workload}
+
+    def without(self, reasons: Iterable[tuple[S, str]], outcome: str = FAILED) -> Plan[S]:
+        verdicts: dict[int, tuple[Work, Verdict]] = {
+            id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason
+        }
+        steps = tuple(step for step in self.steps if id(step) not in verdicts)
+        return replace(self, steps=steps, verdicts=(*self.verdicts, *verdicts.values()))
+
+    def blocked(self, *errors: str) -> Plan[S]:
+        rest = self.without(((step, _BLOCKED) for step in self.steps), SKIPPED)
+        return replace(rest, errors=(*self.errors, *errors))

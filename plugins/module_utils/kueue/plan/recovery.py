@@ -1,0 +1,58 @@
+"""What every run clears away: what killed runs have left, and our Workloads of work that has ended."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..api import marks
+from ..api.local_queues import LocalQueue, live_runs
+from ..api.settings import hooks_of
+from ..model.members import Member, State
+from ..model.snapshot import Snapshot
+from ..model.workloads import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    # Our Workloads: of work that has ended, that were never handed over, and that an earlier run has finished.
+    ended: tuple[Workload, ...] = ()
+    abandoned: tuple[Workload, ...] = ()
+    retired: tuple[Workload, ...] = ()
+    # LocalQueues that a run has on hold, and those whose stopPolicy we still own.
+    held: tuple[LocalQueue, ...] = ()
+    owned: tuple[LocalQueue, ...] = ()
+    sentinels: tuple[Member | Workload, ...] = ()
+    # The dead runs that are still exempted from Kueue's webhook.
+    exemptions: frozenset[str] = frozenset()
+
+
+def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
+    """`kept` has the UIDs of the Workloads that this run goes on with."""
+    live = {workload.uid: work.live for work in snapshot.works for workload in snapshot.workloads_of(work)}
+    workloads = [each for each in snapshot.workloads.values() if each.namespace in snapshot.namespaces]
+    ours = [each for each in workloads if each.ours and not each.deleting and each.uid not in kept]
+    queues = [queue for queue in snapshot.queues.values() if queue.key[0] in snapshot.namespaces]
+    alive = live_runs(snapshot.queues.values(), snapshot.now)
+    marked: tuple[Member | Workload, ...] = (*workloads, *snapshot.sentinels)
+    return Recovery(
+        # One that Kueue has finished holds no quota, and goes when its owner does.
+        ended=tuple(each for each in ours if not live.get(each.uid) and not each.finished),
+        abandoned=tuple(each for each in ours if live.get(each.uid) and may_discard(each, live[each.uid])),
+        retired=snapshot.retired,
+        held=tuple(queue for queue in queues if queue.hold),
+        owned=tuple(queue for queue in queues if queue.is_left_owned),
+        sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
+        exemptions=frozenset(_exempted_runs(snapshot) - alive),
+    )
+
+
+def _exempted_runs(snapshot: Snapshot) -> set[str]:
+    names = (entry["name"] for hook in hooks_of(snapshot.webhooks) for entry in hook.get("matchConditions") or [])
+    return {name.removeprefix(marks.EXEMPTION) for name in names if name.startswith(marks.EXEMPTION)}
+
+
+def may_discard(workload: Workload, live_owners: Sequence[Member]) -> bool:
+    """The rule that keeps work alive: never take away a Workload that labelled work runs, or waits, under."""
+    managed = [owner for owner in live_owners if owner.managed]
+    return not managed or (workload.never_admitted and all(owner.state is State.RUNNING for owner in managed))

@@ -1,0 +1,168 @@
+"""The dangers that lie in a queue rather than in the work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from ...kube.objects import Json, dig
+from ..api.cluster_queues import RECLAIM, WITHIN, check_names, cohort_of, preemption_policy
+from ..api.local_queues import NONE
+from ..input.options import Options
+from ..model.snapshot import Catalog, Snapshot
+from ..model.workloads import Workload
+from .forecast import Quota
+from .steps import Import
+
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+# ClusterQueue, flavor and resource.
+_Quota = tuple[str, str, str]
+
+
+def may_reclaim(catalog: Catalog, in_use: Collection[str], name: str) -> bool:
+    """Whether it could do so whatever its priority. `in_use` has the ClusterQueues that have admitted work."""
+    any_priority = preemption_policy(catalog.cluster_queues[name], RECLAIM) == "Any"
+    return any_priority and any(other in in_use for other in siblings(catalog, name))
+
+
+def siblings(catalog: Catalog, name: str) -> list[str]:
+    """The other ClusterQueues of its cohort tree."""
+
+    def root(cluster_queue: Json) -> str:
+        cohort = cohort_of(cluster_queue)
+        for _ in catalog.cohorts:
+            spec = dig(catalog.cohorts.get(cohort), "spec") or {}
+            cohort = spec.get("parentName") or spec.get("parent") or cohort
+        return cohort
+
+    own = root(catalog.cluster_queues[name])
+    return [other for other, queue in catalog.cluster_queues.items() if own and other != name and root(queue) == own]
+
+
+def reclaimers(catalog: Catalog, name: str) -> list[str]:
+    """The siblings that may take back what this ClusterQueue borrows."""
+    queues = catalog.cluster_queues
+    return [each for each in siblings(catalog, name) if preemption_policy(queues[each], RECLAIM) != "Never"]
+
+
+class Risks:
+    def __init__(self, snapshot: Snapshot, options: Options, quotas: Sequence[Quota], in_hand: Collection[str]) -> None:
+        """`in_hand` has the UIDs of the Workloads that this run will admit or delete."""
+        self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
+        self._over = {(q.cluster_queue, q.flavor, q.resource): q for q in quotas if q.over}
+        self._reclaimers = {name: reclaimers(snapshot.catalog, name) for name, _, _ in self._over}
+        self._reserving = {(w.namespace, w.queue) for w in snapshot.workloads.values() if _only_reserved(w)}
+        self._pending: Counter[str] = Counter()
+        # The strongest of the pending Workloads of each ClusterQueue, and of those that Kueue has yet to try to admit.
+        self._strongest: dict[str, Workload] = {}
+        self._strongest_untried: dict[str, Workload] = {}
+        # The lowest priority that is charged to each ClusterQueue, flavor and resource, and whose it is.
+        self._weakest: dict[_Quota, tuple[int, str]] = {}
+        for workload in (each for each in snapshot.workloads.values() if each.uid not in in_hand):
+            queue = snapshot.queues.get((workload.namespace, workload.queue))
+            if queue and workload.pending and not queue.stays_stopped:
+                self._pending[queue.cluster_queue] += 1
+                _keep_stronger(self._strongest, queue.cluster_queue, workload)
+                if workload.uid not in snapshot.waiting:
+                    _keep_stronger(self._strongest_untried, queue.cluster_queue, workload)
+            elif not workload.finished:
+                victim = workload.priority, f"Workload {'/'.join(workload.key)}"
+                for key in ((workload.cluster_queue, flavor, resource) for flavor, resource, _ in workload.usage):
+                    self._weakest[key] = min(self._weakest.get(key, victim), victim)
+
+    def objection(self, step: Import) -> str:
+        """The first risk that stands in the step's way and is not accepted."""
+        if step.existing and step.existing.admitted and all(member.managed for member in step.work.live):
+            return ""
+        checks = check_names(self._catalog.cluster_queues.get(step.cluster_queue, {}))
+        if any(
+            dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
+        ):
+            return (
+                f"ClusterQueue {step.cluster_queue} has a MultiKueue check, which would stop the work to move it. "
+                "Map it to another queue."
+            )
+        found = {
+            "admission_checks": self._admission_checks(step, checks),
+            "gitops_hold": self._gitops_hold(step),
+            "preemption": self._preemption(step),
+        }
+        for risk, objection in found.items():
+            if objection and risk not in self._options.accepted:
+                return f"{objection}, or add {risk} to accept_risks."
+        over = self._overruns(step) if self._options.fail_over_quota else []
+        return f"{describe_overrun(over[0])} Raise the quota, or set over_quota to warn." if over else ""
+
+    def _admission_checks(self, step: Import, checks: list[str]) -> str:
+        queue = self._snapshot.queues[step.queue_key]
+        if checks:
+            return (
+                f"ClusterQueue {step.cluster_queue} has admission checks ({', '.join(checks)}), which would start on "
+                "the imported work. Remove them for now"
+            )
+        reserving = queue.key in self._reserving or queue.count("reservingWorkloads") > queue.count("admittedWorkloads")
+        if reserving and self._options.hold_queues and queue.policy == NONE:
+            return f"A hold on {queue} would cancel quota reservations that await a check. Wait until they are admitted"
+        return ""
+
+    def _gitops_hold(self, step: Import) -> str:
+        queue = self._snapshot.queues[step.queue_key]
+        if self._options.hold_queues and queue.policy == NONE and (owner := queue.gitops_owner):
+            return f"{owner} owns the stopPolicy of {queue} and would revert the hold. Set it to Hold in Git for now"
+        return ""
+
+    def _preemption(self, step: Import) -> str:
+        own = step.cluster_queue
+        borrowed = [key for key in _charges(step) if key in self._over]
+        # What the import takes may be just what a rival would have fitted in, and then the weakest work makes room.
+        threats = [
+            (own, WITHIN, self._strongest, []),
+            (own, WITHIN, self._strongest_untried, _charges(step)),
+            *((name, RECLAIM, self._strongest, borrowed) for name in (self._reclaimers[own] if borrowed else ())),
+        ]
+        for name, field, rivals, exposed in threats:
+            queue = self._catalog.cluster_queues.get(name, {})
+            policy, rival = preemption_policy(queue, field), rivals.get(name)
+            victims = [(step.priority.value, "it"), *(self._weakest[key] for key in exposed if key in self._weakest)]
+            for priority, victim in victims:
+                if rival and _preempts(policy, rival.priority, priority):
+                    return (
+                        f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
+                        f"ClusterQueue {name} and could preempt {victim} at once. Wait until that is admitted"
+                    )
+            unseen = (
+                not self._snapshot.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
+            )
+            if unseen and policy != "Never":
+                return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
+        return ""
+
+    def _overruns(self, step: Import) -> list[Quota]:
+        return [self._over[key] for key in _charges(step) if key in self._over]
+
+
+def _charges(step: Import) -> list[_Quota]:
+    if step.existing and step.existing.admitted:
+        return [(step.cluster_queue, flavor, resource) for flavor, resource, _ in step.existing.usage]
+    return [(step.cluster_queue, flavor, name) for each in step.assignments for name, flavor in each.flavors.items()]
+
+
+def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload: Workload) -> None:
+    strongest[cluster_queue] = max(strongest.get(cluster_queue, workload), workload, key=lambda each: each.priority)
+
+
+def describe_overrun(quota: Quota) -> str:
+    shown = quota.as_json()
+    return (
+        f"ClusterQueue {quota.cluster_queue} goes over its quota of {quota.resource} on {quota.flavor}: "
+        f"{shown['after']} of {shown['nominal']}."
+    )
+
+
+def _only_reserved(workload: Workload) -> bool:
+    return bool(workload.cluster_queue) and not workload.admitted and not workload.finished
+
+
+def _preempts(policy: str, rival: int, own: int) -> bool:
+    # An imported Workload is always the newer one.
+    return {"Any": True, "LowerPriority": rival > own, "LowerOrNewerEqualPriority": rival >= own}.get(policy, False)

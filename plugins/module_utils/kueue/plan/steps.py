@@ -1,0 +1,99 @@
+"""The steps of a plan: one unit of work, and everything that was decided about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ...kube.objects import Json
+from ..api import marks
+from ..model.members import Member
+from ..model.work import Work
+from ..model.workloads import Workload
+from .patches import marks_patch, unmarks_patch
+
+
+@dataclass(frozen=True, slots=True)
+class Priority:
+    value: int = 0
+    group: str = ""
+    kind: str = ""
+    name: str = ""
+
+    @classmethod
+    def of_workload_class(cls, name: str, value: int) -> Priority:
+        return cls(value, marks.GROUP, "WorkloadPriorityClass", name) if name else cls(value)
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    name: str
+    count: int
+    flavors: dict[str, str]
+    usage: dict[str, str]
+    # Pods that will not run again, whose quota Kueue gives back once it manages the work.
+    reclaimable: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    work: Work
+    queue: str
+    cluster_queue: str
+    priority: Priority
+    assignments: tuple[Assignment, ...]
+    add_labels: dict[str, str]
+    # A Workload that an earlier run, or Kueue's importer, made for it and that can be kept.
+    existing: Workload | None = None
+    # While its Workload is pending it could preempt: work of lower priority, or whatever borrows in its cohort.
+    preempts: bool = False
+    reclaims: bool = False
+
+    @property
+    def owner_labels(self) -> dict[str, str]:
+        """Kueue keeps a Workload's class in step with its owner's label, so the default class must be named there."""
+        by_default = self.priority.group == marks.GROUP and marks.PRIORITY_CLASS not in self.work.lead.labels
+        return self.add_labels | ({marks.PRIORITY_CLASS: self.priority.name} if by_default else {})
+
+    @property
+    def queue_key(self) -> tuple[str, str]:
+        return self.work.namespace, self.queue
+
+    @property
+    def workload_key(self) -> tuple[str, str]:
+        return self.existing.key if self.existing else (self.work.namespace, self.work.workload_name)
+
+    @property
+    def needs_admission(self) -> bool:
+        return not (self.existing and self.existing.admitted)
+
+    @property
+    def own_workload(self) -> Workload | None:
+        return self.existing
+
+    def patch(self, member: Member) -> Json | None:
+        return marks_patch(member, self.queue, self.owner_labels)
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    work: Work
+    workload: Workload | None
+
+    @property
+    def queue_key(self) -> tuple[str, str]:
+        return self.work.namespace, self.workload.queue if self.workload else self.work.lead.labels.get(marks.QUEUE, "")
+
+    @property
+    def deletes(self) -> bool:
+        return bool(self.workload and self.workload.ours)
+
+    @property
+    def own_workload(self) -> Workload | None:
+        return self.workload
+
+    def patch(self, member: Member) -> Json | None:
+        return unmarks_patch(member)
+
+
+S = TypeVar("S", bound=Import | Undo)

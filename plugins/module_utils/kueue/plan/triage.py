@@ -1,0 +1,149 @@
+"""Which work needs importing, and why the rest does not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...kinds.owners import BUILT_IN, Owner, Owners
+from ...kube.errors import Failure
+from ...kube.objects import group_of, parse_time
+from ...kube.resources import CRON_JOBS, REPLICA_SETS
+from ...task.report import FAILED, SKIPPED, UNCHANGED
+from ..api import marks
+from ..input.options import Options
+from ..model.members import State
+from ..model.snapshot import Snapshot
+from ..model.work import Work
+from ..model.workloads import Maker, Workload
+from .drift import drift_of
+from .patches import marks_patch
+from .plan import Verdict
+
+_QUEUED = "Kueue already queues it."
+# Kueue has no integration for these, so a queue label on one does nothing.
+_NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    work: Work
+    queue: str
+    existing: Workload | None
+
+
+def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
+    """None for work that this run does not count."""
+    if not work.selected:
+        return None
+    workloads = snapshot.workloads_of(work)
+    # A job speaks for its pods, unless they have been imported one by one.
+    job = work.job_among(options.kinds)
+    if job and job.uid in snapshot.owners.by_uid and not (workloads or work.lead.managed):
+        return None
+    if reason := _out_of_reach(work) or _kueues_already(work, workloads, snapshot):
+        return Verdict(SKIPPED, reason)
+    try:
+        return _decide(work, workloads[0] if workloads else None, snapshot, options)
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))
+
+
+def works_to_admit(snapshot: Snapshot, options: Options) -> list[Work]:
+    """The candidates whose queues, nodes and priority classes must be read."""
+
+    def is_handed_over(work: Work) -> bool:
+        admitted = (w.admitted and w.priority != marks.LOWEST_PRIORITY for w in snapshot.workloads_of(work))
+        return all(member.managed for member in work.live) and any(admitted)
+
+    undecided = (work for work in snapshot.works if not is_handed_over(work))
+    return [work for work in undecided if isinstance(triage(work, snapshot, options), Candidate)]
+
+
+def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: Options) -> Verdict | Candidate:
+    handed_over = any(member.managed for member in work.live)
+    suspended = work.lead.state is State.SUSPENDED
+    if existing and handed_over and (drift := drift_of(work, existing)):
+        return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
+    if suspended:
+        return Verdict(SKIPPED, "It is suspended.")
+    route = work.route
+    # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
+    committed = handed_over and (existing or work.kind.is_pod)
+    if reason := route.skip or ("" if committed else _left_out(work, snapshot, options)):
+        return Verdict(SKIPPED, reason, exposed=handed_over and not (existing and existing.admitted))
+    if route.error:
+        raise Failure(route.error)
+    if existing and existing.queue != route.queue and handed_over:
+        raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
+    patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
+    complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
+    if existing and complete and options.add_labels.items() <= existing.labels.items():
+        return Verdict(UNCHANGED)
+    if work.is_group:
+        work.require_whole()
+    if existing and not existing.serves(work, route.queue):
+        # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
+        existing = None
+    return Candidate(work, route.queue, existing)
+
+
+def _out_of_reach(work: Work) -> str:
+    lead = work.lead
+    if not work.live:
+        return "It has finished."
+    if all(member.state is State.ENDING for member in work.live):
+        return "It is terminating."
+    if lead.static or (lead.controller and lead.controller.kind == "Node"):
+        return "It is a static pod."
+    if lead.controller and lead.controller.kind == "DaemonSet":
+        return "It belongs to a DaemonSet."
+    return ""
+
+
+def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -> str:
+    if any(not _an_import_made(workload, work) for workload in workloads) or len(workloads) > 1:
+        return _QUEUED
+    if workloads:
+        return ""
+    prebuilt = snapshot.workloads.get((work.namespace, work.lead.mark(marks.PREBUILT_WORKLOAD)))
+    if any(member.born_queued for member in work.members) or (prebuilt and not prebuilt.ours):
+        return _QUEUED
+    for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
+        owner = snapshot.owners.by_uid.get(ref.uid)
+        if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in _NEVER_QUEUED) or ref.uid in snapshot.by_owner:
+            return f"Kueue already queues its {ref.kind}."
+    return ""
+
+
+def _an_import_made(workload: Workload, work: Work) -> bool:
+    if workload.ours:
+        return True
+    # Kueue's importer labels first. Kueue itself lets no pod run, and gates each one, until its Workload is admitted.
+    labelled = work.kind.is_pod and all(member.managed and not member.born_queued for member in work.members)
+    return labelled and (
+        workload.maker is Maker.IMPORTER or (workload.maker is Maker.UNKNOWN and workload.never_admitted)
+    )
+
+
+def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
+    if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
+        return "Its pods were imported one by one, and it would be charged twice."
+    if any(pod.group for pod in work.pods):
+        return "Its pods are a pod group, which is imported in its place."
+    if options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members):
+        return "It is newer than created_before."
+    if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners)):
+        return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
+    if work.is_group:
+        work.require_whole()
+    if "unready" not in options.accepted and not work.ready:
+        return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
+    return ""
+
+
+def foreign_owner(work: Work, owners: Owners[Owner]) -> str:
+    """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
+    if work.is_group or not work.kind.may_be_a_rank:
+        return ""
+    chain = reversed(owners.chain(work.lead.controller))
+    return next((ref.kind for ref in chain if (group_of(ref.api_version), ref.kind) not in BUILT_IN), "")

@@ -1,0 +1,135 @@
+"""What an admin should know about an import that can go ahead."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...kinds.owners import Owner, Owners
+from ...kube.objects import dig
+from ...kube.selectors import Selector
+from ...task.text import some_of
+from ..api import marks
+from ..api.cluster_queues import WITHIN, preemption_policy
+from ..api.settings import Settings
+from ..api.versions import OLDEST_SUPPORTED
+from ..model.snapshot import Catalog, Snapshot
+from ..model.work import Work
+from .forecast import Quota
+from .plan import Plan, Verdict
+from .priority import DEFAULT_CLASS, DEFAULTING
+from .risks import describe_overrun, reclaimers
+from .steps import Import
+
+_NO_LABEL = "Do not give it the queue label: Kueue's webhook refuses that, and all its pods would restart."
+_FUTURE_WORK = {
+    "Deployment": f"Future pods of the Deployment {{}} will not be queued. {_NO_LABEL}",
+    "StatefulSet": f"Future pods of the StatefulSet {{}} will not be queued. {_NO_LABEL}",
+    "CronJob": "The next Job of the CronJob {} will not be queued. To queue it, give its jobTemplate the label.",
+}
+_UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
+
+
+def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> tuple[str, ...]:
+    return (
+        *_about_exposed(plan.verdicts),
+        *_about_drift(plan.verdicts),
+        *_about_time_limits(plan.steps),
+        *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
+        *_about_kueue(plan.steps, snapshot, snapshot.settings),
+        *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
+        *_about_default_queues(plan.steps, snapshot),
+        *_about_owners(plan.steps, snapshot.owners),
+    )
+
+
+def _about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+    if names := [work.title for work, verdict in verdicts if verdict.exposed]:
+        yield (
+            f"{some_of(names)}: skipped, but it has Kueue's labels and no admitted Workload, so Kueue stops it where "
+            "it is watching. Import it, or take the labels off."
+        )
+
+
+def _about_time_limits(steps: Sequence[Import]) -> Iterator[str]:
+    if names := [each.work.title for each in steps if each.needs_admission and each.work.lead.max_seconds]:
+        yield f"{some_of(names)}: Kueue stops it when its {marks.MAX_EXEC_TIME} have passed, counted from the import."
+
+
+def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+    drifted: dict[str, list[str]] = {}
+    for work, verdict in verdicts:
+        if verdict.drift:
+            drifted.setdefault(verdict.reason, []).append(work.title)
+    for reason, names in drifted.items():
+        yield f"{some_of(names)}: {reason} It is left to Kueue, which stops such work where it is watching."
+
+
+def _about_quota(
+    steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot, catalog: Catalog
+) -> Iterator[str]:
+    for quota in quotas:
+        if quota.over and quota.after > quota.before:
+            yield f"{describe_overrun(quota)} New work will wait or borrow."
+    for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
+        if (queue := catalog.cluster_queues.get(name)) is None:
+            continue
+        if preemption_policy(queue, WITHIN) != "Never" or reclaimers(catalog, name):
+            yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
+        selector, labels = dig(queue, "spec", "namespaceSelector"), snapshot.namespaces[namespace]
+        if labels is not None and (selector is None or not Selector.from_api(selector).matches(labels)):
+            yield (
+                f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
+                "the same, but no new or preempted work from there will be admitted."
+            )
+    if steps and not snapshot.sees_all:
+        yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
+
+
+def _about_kueue(steps: Sequence[Import], snapshot: Snapshot, settings: Settings) -> Iterator[str]:
+    if settings.unknown:
+        if steps:
+            yield (
+                f"{settings.unknown}, so its excluded resources and transformations are not applied, and it may not be "
+                "watching this work. Set kueue_namespace, or allow reading it."
+            )
+        return
+    for kind, framework in sorted({(step.work.kind.name, step.work.kind.framework) for step in steps}):
+        if framework not in settings.frameworks:
+            yield f"Kueue is not watching the kind {kind} (its integration {framework} is off), {_UNWATCHED}."
+    namespaces = sorted({step.work.namespace for step in steps})
+    if outside := [name for name in namespaces if not settings.watches_namespace(snapshot.namespaces[name])]:
+        yield f"Kueue is not watching the namespace {some_of(outside)} (managedJobsNamespaceSelector), {_UNWATCHED}."
+
+
+def _about_version(steps: Sequence[Import], catalog: Catalog, settings: Settings) -> Iterator[str]:
+    if steps and settings.version and settings.version[:2] < OLDEST_SUPPORTED[:2]:
+        yield f"Kueue {settings.version} is older than {OLDEST_SUPPORTED}, the oldest that is supported. Upgrade it."
+    in_doubt = DEFAULT_CLASS in catalog.workload_priority_classes and settings.gate(DEFAULTING) is None
+    if in_doubt and any(marks.PRIORITY_CLASS not in step.work.lead.labels for step in steps):
+        yield (
+            f"Whether Kueue gives new work the WorkloadPriorityClass {DEFAULT_CLASS} could not be told, so imported "
+            "work gets it where that raises its priority. Set kueue_version."
+        )
+
+
+def _about_default_queues(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
+    if names := sorted(
+        name for name in {step.work.namespace for step in steps} if (name, "default") in snapshot.queues
+    ):
+        yield (
+            f"A LocalQueue in {some_of(names)} is named default. Kueue puts all new work there into it, and refuses "
+            "every edit of a Deployment or StatefulSet that runs without a queue label. Give it another name."
+        )
+
+
+def _about_owners(steps: Sequence[Import], ancestry: Owners[Owner]) -> Iterator[str]:
+    owners = {
+        (ref.kind, f"{each.work.namespace}/{ref.name}")
+        for each in steps
+        for ref in ancestry.chain(each.work.lead.controller)
+    }
+    for kind, warning in _FUTURE_WORK.items():
+        if names := sorted(name for each, name in owners if each == kind):
+            yield warning.format(some_of(names))
+    for kind in sorted({kind for kind, _ in owners} & ancestry.unreadable):
+        yield f"Objects of the kind {kind} may not be listed, so a queue label on them would go unnoticed."

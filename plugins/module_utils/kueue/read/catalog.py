@@ -1,0 +1,62 @@
+"""What the work that is to be imported refers to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError
+from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
+from ...kube.resources import LIMIT_RANGES, NODES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
+from ...kube.scope import list_namespaces
+from ..api import marks
+from ..api.cluster_queues import check_names, cohort_of
+from ..model.snapshot import Catalog
+from ..model.work import Work
+
+
+def with_queues(catalog: Catalog, client: Client, resources: dict[str, Resource], *, related: bool = True) -> Catalog:
+    """With the ClusterQueues as they are now and, if `related`, their cohorts and checks."""
+    queues = _by_name(client, resources["ClusterQueue"], True)
+    cohorts: dict[str, Json] = {}
+    if related and any(map(cohort_of, queues.values())):
+        try:
+            # Up to Kueue 0.12 they are in an API version of their own.
+            resource = resources.get("Cohort") or client.discover(marks.GROUP, "v1alpha1").get("Cohort")
+            cohorts = _by_name(client, resource, True)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+    checks = _by_name(client, resources.get("AdmissionCheck"), related and any(map(check_names, queues.values())))
+    return replace(catalog, cluster_queues=queues, cohorts=cohorts, admission_checks=checks)
+
+
+def _by_name(client: Client, resource: Resource | None, needed: object) -> dict[str, Json]:
+    return {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
+
+
+def read_catalog(client: Client, resources: dict[str, Resource], works: list[Work]) -> Catalog:
+    """Each list is made only if something in `works` calls for it."""
+    by_name = partial(_by_name, client)
+    flavors = by_name(resources["ResourceFlavor"], works)
+    jobs = [work for work in works if not work.kind.is_pod]
+    keys = {key for flavor in flavors.values() for key in dig(flavor, "spec", "nodeLabels") or {}}
+    limit_ranges = defaultdict(list)
+    for limit_range in list_namespaces(client, Selection(LIMIT_RANGES), {job.namespace for job in jobs}):
+        limit_ranges[namespace_of(limit_range)].append(limit_range)
+    runtimes = by_name(RUNTIME_CLASSES, any("runtimeClassName" in each.demand for job in jobs for each in job.pod_sets))
+
+    def node(obj: Json) -> tuple[str, dict[str, str]]:
+        return name_of(obj), {key: value for key, value in labels_of(obj).items() if key in keys}
+
+    catalog = Catalog(
+        flavors=flavors,
+        priority_classes=by_name(PRIORITY_CLASSES, works),
+        workload_priority_classes=by_name(resources.get("WorkloadPriorityClass"), works),
+        overheads={name: dig(runtime, "overhead", "podFixed") or {} for name, runtime in runtimes.items()},
+        node_labels=dict(client.scan(Selection(NODES, metadata_only=True), node).items) if keys else {},
+        limit_ranges=limit_ranges,
+    )
+    return with_queues(catalog, client, resources, related=bool(works))

@@ -1,0 +1,88 @@
+"""How the cluster's Kueue is set up, from its ConfigMap, its Deployment and its webhooks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError
+from ...kube.objects import Json, dig, name_of
+from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
+from ..api.settings import CONFIGURATION_KEY, WORKLOAD_HOOK, Settings, parse_settings
+from ..api.versions import version_of_image
+
+WEBHOOK_CONFIGURATIONS = Resource(
+    "admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration", False
+)
+
+
+_WEBHOOK_SUFFIX = "validating-webhook-configuration"
+_GATE = re.compile(r"[=, ]([A-Z]\w+)=((?i:true|false))")
+
+
+def read_webhook_configurations(client: Client) -> list[Json]:
+    """All that we may see; an import can do without."""
+    try:
+        return client.list_all(Selection(WEBHOOK_CONFIGURATIONS))
+    except ApiError as error:
+        if error.forbidden:
+            return []
+        raise
+
+
+def read_settings(client: Client, namespace: str, webhook_configurations: Iterable[Json]) -> Settings:
+    places = [(namespace, "kueue-manager-config")]
+    # Helm gives all of Kueue's objects one prefix, and its webhook says where it runs.
+    for configuration in webhook_configurations:
+        for hook in configuration.get("webhooks") or []:
+            if hook["name"] == WORKLOAD_HOOK:
+                name = name_of(configuration).removesuffix(_WEBHOOK_SUFFIX) + "manager-config"
+                places.insert(0, (dig(hook, "clientConfig", "service", "namespace") or namespace, name))
+    forbidden = False
+    for place in dict.fromkeys(places):
+        try:
+            text = dig(client.get(CONFIG_MAPS, *place), "data", CONFIGURATION_KEY)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            forbidden = True
+            continue
+        if text is not None:
+            return parse_settings(text, place[0])
+    problem = "may not be read" if forbidden else "was not found"
+    return Settings(f"Kueue's ConfigMap {'/'.join(places[0])} {problem}", namespace=places[0][0])
+
+
+def with_manager(client: Client, settings: Settings) -> Settings:
+    """With the version and the gates that the manager's Deployment states, if it may be read."""
+    try:
+        deployments = client.list_all(Selection(DEPLOYMENTS, settings.namespace, "control-plane=controller-manager"))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return settings
+    managers = [
+        container
+        for deployment in deployments
+        for container in deployment["spec"]["template"]["spec"]["containers"]
+        if container["name"] == "manager" and "kueue" in f"{name_of(deployment)} {container.get('image')}"
+    ]
+    versions = [version for each in managers if (version := version_of_image(each.get("image", "")))]
+    arguments = " ".join(argument for each in managers for argument in each.get("args") or [])
+    gates = {name: value.lower() == "true" for name, value in _GATE.findall(arguments)}
+    return replace(settings, version=settings.version or min(versions, default=None), gates=settings.gates | gates)
+
+
+def new_job(client: Client, namespace: str) -> Json | None:
+    """What the running Kueue makes of a new Job, which its ConfigMap may no longer say. None if we may not ask."""
+    pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
+    metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
+    job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
+    try:
+        return client.create(JOBS, job, dry_run=True)
+    except ApiError as error:
+        if not error.refused:
+            raise
+        return None

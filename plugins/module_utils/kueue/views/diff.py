@@ -1,0 +1,37 @@
+"""What --diff shows of a plan's steps."""
+
+from __future__ import annotations
+
+from ...kube.objects import PREFIX
+from ...task.report import Report
+from ..model.workloads import Workload
+from ..plan.steps import Import, Undo
+
+
+def diff_marks(report: Report, step: Import | Undo) -> None:
+    for member in step.work.members:
+        if patch := step.patch(member):
+            before, after = {}, {}
+            for section, current in (("labels", member.labels), ("annotations", member.annotations)):
+                changed = {
+                    key: value for key, value in patch["metadata"][section].items() if not key.startswith(PREFIX)
+                }
+                if changed:
+                    before[section] = {key: current[key] for key in changed if key in current}
+                    after[section] = {key: value for key, value in changed.items() if value is not None}
+            report.diff(f"{member.kind.name} {member.namespace}/{member.name}", before, after)
+
+
+def diff_admission(report: Report, step: Import) -> None:
+    if step.needs_admission:
+        pod_sets = {
+            each.name: {"count": each.count, "flavors": each.flavors, "usage": each.usage} for each in step.assignments
+        }
+        admitted = {"queue": step.queue, "clusterQueue": step.cluster_queue, "podSets": pod_sets}
+        report.diff(
+            f"Workload {'/'.join(step.workload_key)}", {"queue": step.queue} if step.existing else None, admitted
+        )
+
+
+def diff_deletion(report: Report, workload: Workload) -> None:
+    report.diff(f"Workload {'/'.join(workload.key)}", {"queue": workload.queue}, None)

@@ -1,0 +1,105 @@
+"""The report of a run, which is a view of its plans and outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from ...kube.objects import Json
+from ...task.report import FAILED, Report
+from ...task.text import some_of
+from ..model.snapshot import Snapshot
+from ..model.workloads import Workload
+from ..plan.forecast import forecast
+from ..plan.outcomes import Outcomes
+from ..plan.plan import IMPORTED, Plan, Verdict
+from ..plan.recovery import Recovery
+from ..plan.steps import Import, S, Undo
+from .diff import diff_admission, diff_deletion, diff_marks
+from .tables import show_queues, show_quota
+
+_NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.")
+
+
+def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
+    """What became of each unit of work. Returns the steps that were taken."""
+    reached = [(step, outcomes.verdicts.get(step.work.subject, _NOT_REACHED)) for step in plan.steps]
+    for work, verdict in (*plan.verdicts, *((step.work, verdict) for step, verdict in reached)):
+        more: Json = {"drift": True} if verdict.drift else {}
+        report.record(*work.subject, verdict.outcome, verdict.reason, **more)
+    for error in (*plan.errors, *outcomes.errors):
+        report.error(error)
+    for warning in (*plan.warnings, *outcomes.warnings):
+        report.warn(warning)
+    # on_error: skip spares only what the plan has refused.
+    report.failures_are_fatal |= any(verdict.outcome == FAILED for _, verdict in reached)
+    report.outcomes = list(dict.fromkeys([*report.outcomes, plan.outcome]))
+    if outcomes.preempted:
+        report.sections["preempted_workloads"] = sorted(map("/".join, outcomes.preempted))
+    if outcomes.exempted:
+        report.details += ["", f"  Exempted from Kueue's webhook while the run lasts: {', '.join(outcomes.exempted)}"]
+    taken = [step for step, verdict in reached if verdict.outcome == plan.outcome]
+    report.changes += len(taken) + outcomes.other_changes
+    return taken
+
+
+def tell_import(
+    report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
+) -> None:
+    show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps))
+    show_quota(report, forecast(snapshot, steps, freed))
+    for step in steps:
+        report.record(*step.work.subject, IMPORTED, queue=step.queue, workload=step.workload_key[1])
+        if diff:
+            diff_marks(report, step)
+            diff_admission(report, step)
+
+
+def tell_undo(
+    report: Report, snapshot: Snapshot, steps: Sequence[Undo], freed: Sequence[Workload], *, diff: bool
+) -> None:
+    deleted = [undo.workload for undo in steps if undo.workload and undo.deletes]
+    show_queues(report, "REMOVE", ((undo.work, undo.queue_key[1]) for undo in steps))
+    show_quota(report, forecast(snapshot, [], [*deleted, *freed]))
+    if diff:
+        for undo in steps:
+            diff_marks(report, undo)
+        for workload in deleted:
+            diff_deletion(report, workload)
+
+
+def tell_recovery(report: Report, recovery: Recovery, outcomes: Outcomes) -> None:
+    for why, whose, workloads in (
+        ("swept", "whose work has ended", recovery.ended),
+        ("abandoned", "that a killed run has left", recovery.abandoned),
+        ("retired", "that an earlier run has finished", recovery.retired),
+    ):
+        deleted = [each for each in workloads if each.key in outcomes.deleted]
+        names = report.sections.setdefault("deleted_workloads", {})[why] = sorted("/".join(w.key) for w in deleted)
+        report.changes += len(deleted) + sum(each.key in outcomes.finished for each in workloads)
+        for workload in deleted:
+            diff_deletion(report, workload)
+        if names:
+            verb = "To delete" if report.dry_run else "Deleted"
+            report.details += ["", f"  {verb}: Workloads {whose}, {some_of(names)}"]
+    names = report.sections["finished_workloads"] = sorted(map("/".join, outcomes.finished))
+    if names:
+        report.warn(
+            f"Kueue could not prove that it has seen the labels go, so the Workloads {some_of(names)} were finished "
+            "and not deleted. They hold no quota, and a later run deletes them."
+        )
+
+
+def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
+    """A dry run's warnings about what a real run would clear away."""
+    for queue in recovery.held:
+        if queue.holder_is_alive(now):
+            yield f"{queue} is held by a run that is going on or was just killed. A real run would wait for it."
+        else:
+            yield f"{queue} was left on hold by a killed run. A real run would release it."
+    for queue in recovery.owned:
+        yield f"An earlier run still owns the stopPolicy of {queue}. A real run would give that up."
+    if recovery.sentinels:
+        yield "A killed run has left a sentinel. It is harmless; a real run would delete it."
+    if recovery.exemptions:
+        yield "A killed run has left an exemption on Kueue's webhook. It is harmless; a real run would remove it."
