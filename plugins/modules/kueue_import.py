@@ -46,8 +46,11 @@ options:
   rules:
     description:
       - Each rule has C(toLocalQueue) or a true C(skip), and perhaps a C(match) with C(labels), C(priorityClassName),
-        C(resources) and C(where), a JMESPath expression over the object.
+        C(resources), C(namespaces), C(namespaceLabels), C(ownerLabels) and C(where),
+        a JMESPath expression over the object.
+      - Beside C(toLocalQueue), C(toPriorityClass) names a WorkloadPriorityClass.
       - The first match decides. The order is these rules, the file's, the map, and the object's own queue label.
+      - After those, O(queue_label) is looked for on the topmost owner, and then on the namespace.
     type: list
     elements: dict
   on_error:

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input import yaml_text
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.mapping import Subject
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.mapping import Subject, Surroundings
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.mapping_file import build_mapping
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,7 +32,8 @@ def load(content, **params):
 
 
 def route(mapping, labels=None, priority="", requested=()):
-    found = mapping.route(Subject({"metadata": {"labels": labels}}, labels or {}, priority, lambda: set(requested)))
+    match = mapping.match(Subject({"metadata": {"labels": labels}}, labels or {}, priority, lambda: set(requested)))
+    found = mapping.route(match, Surroundings("ns", {}, {}))
     return found.queue or ("skip" if found.skip else "error")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, labels_of
@@ -18,6 +18,7 @@ class Route:
     queue: str = ""
     skip: str = ""
     error: str = ""
+    priority_class: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,21 +32,52 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What rules see around an object. Labels are None where they may not be read."""
+
+    namespace: str
+    namespace_labels: dict[str, str] | None
+    # Of its topmost controller.
+    owner_labels: dict[str, str] | None
+
+
+@dataclass(frozen=True, slots=True)
 class Rule:
     route: Route
     labels: dict[str, str] = field(default_factory=dict)
     priority_class: str = ""
     resources: frozenset[str] = frozenset()
     where: Where | None = None
+    namespaces: frozenset[str] = frozenset()
+    namespace_labels: dict[str, str] = field(default_factory=dict)
+    owner_labels: dict[str, str] = field(default_factory=dict)
 
     def matches(self, subject: Subject) -> bool:
         return (
-            # As in Kueue's importer, an empty value also matches a missing label.
-            all(subject.labels.get(key, "") == value for key, value in self.labels.items())
+            _has(subject.labels, self.labels)
             and self.priority_class in ("", subject.priority_class)
             and (not self.resources or self.resources <= subject.requested())
             and (self.where is None or self.where.matches(subject.obj))
         )
+
+    def holds_in(self, around: Surroundings) -> bool:
+        return (
+            (not self.namespaces or around.namespace in self.namespaces)
+            and (
+                not self.namespace_labels
+                or _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels)
+            )
+            and (not self.owner_labels or _has(_readable(around.owner_labels, "topmost owner"), self.owner_labels))
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """What the object itself says. It is told as the object is read, and its owners are read only afterwards."""
+
+    rules: tuple[Rule, ...] = ()
+    label_value: str | None = None
+    own_queue: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +85,52 @@ class Mapping:
     rules: tuple[Rule, ...] = ()
     label: str = ""
     queues: dict[str, str] = field(default_factory=dict)
+    # The labels of owners that it looks at.
+    owner_keys: frozenset[str] = frozenset()
 
-    def route(self, subject: Subject) -> Route:
+    def match(self, subject: Subject) -> Match:
+        rules = []
+        for rule in self.rules:
+            try:
+                if not rule.matches(subject):
+                    continue
+            except Failure as failure:
+                rule = replace(rule, route=Route(error=str(failure)))
+            rules.append(rule)
+            if not (rule.namespaces or rule.namespace_labels or rule.owner_labels):
+                break
+        return Match(tuple(rules), subject.labels.get(self.label), labels_of(subject.obj).get(QUEUE, ""))
+
+    def route(self, match: Match, around: Surroundings) -> Route:
         try:
-            if rule := next((rule for rule in self.rules if rule.matches(subject)), None):
+            if rule := next((rule for rule in match.rules if rule.holds_in(around)), None):
                 return rule.route
         except Failure as failure:
             return Route(error=str(failure))
-        value = subject.labels.get(self.label)
-        if queue := self.queues.get(value or "") or labels_of(subject.obj).get(QUEUE):
+        if queue := self.queues.get(match.label_value or "") or match.own_queue:
             return Route(queue)
+        # The nearest label speaks for the work, even if it has no queue: the namespace may be another team's.
+        value, unread = match.label_value, ""
+        for labels, whose in ((around.owner_labels, "topmost owner"), (around.namespace_labels, "namespace")):
+            if value is None and self.label and not unread:
+                value, unread = (None, whose) if labels is None else (labels.get(self.label), "")
+        if value in self.queues:
+            return Route(self.queues[value])
         if value is not None:
             return Route(error=f"No mapping for {self.label}={value}. Add it to queue_mapping, or add a rule.")
         lacks = f"has no label {self.label} and " if self.label else ""
-        return Route(error=f"No mapping: it {lacks}matches no rule. Add a rule with toLocalQueue, or with skip: true.")
+        hint = f" Its {unread} may not be read for that label." if unread else ""
+        return Route(
+            error=f"No mapping: it {lacks}matches no rule.{hint} Add a rule with toLocalQueue, or with skip: true."
+        )
+
+
+def _has(labels: dict[str, str], wanted: dict[str, str]) -> bool:
+    # As in Kueue's importer, an empty value also matches a missing label.
+    return all(labels.get(key, "") == value for key, value in wanted.items())
+
+
+def _readable(labels: dict[str, str] | None, whose: str) -> dict[str, str]:
+    if labels is None:
+        raise Failure(f"A rule asks for the labels of its {whose}, which may not be read. Allow listing it.")
+    return labels

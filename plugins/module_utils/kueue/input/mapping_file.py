@@ -5,7 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...kube.errors import Failure
-from ...kube.names import is_label_value, is_object_name, require_label_key, require_label_value, require_text
+from ...kube.names import (
+    is_label_value,
+    is_object_name,
+    require_label_key,
+    require_label_value,
+    require_namespace_name,
+    require_text,
+)
 from ...kube.objects import Json
 from ...kube.where import Where
 from . import yaml_text
@@ -13,6 +20,7 @@ from .mapping import Mapping, Route, Rule
 from .yaml_text import Node
 
 _TRUTH = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
+_CONDITIONS = ("labels", "priorityClassName", "resources", "where", "namespaces", "namespaceLabels", "ownerLabels")
 
 
 def load_mapping(params: Json) -> Mapping:
@@ -40,13 +48,18 @@ def build_mapping(params: Json, file: Node) -> Mapping:
         require_label_key(label, "queue_label")
     elif queues:
         raise Failure("A map from label values to queues needs queue_label, to say which label. Set it.")
-    return Mapping(tuple(rules), label, queues)
+    owner_keys = frozenset({label, *(key for rule in rules for key in rule.owner_labels)})
+    return Mapping(tuple(rules), label, queues, owner_keys)
 
 
 def queue_name(node: Node) -> str:
+    return _name(node, "LocalQueue")
+
+
+def _name(node: Node, kind: str) -> str:
     name = _text(node)
     if not (is_object_name(name) and is_label_value(name)):
-        raise Failure(f"{node.place}: {name!r} cannot name a LocalQueue. Use up to 63 of a-z, 0-9, '-' and '.'.")
+        raise Failure(f"{node.place}: {name!r} cannot name a {kind}. Use up to 63 of a-z, 0-9, '-' and '.'.")
     return name
 
 
@@ -63,20 +76,26 @@ def _rules(node: Node) -> list[Rule]:
 
 
 def _rule(node: Node) -> Rule:
-    fields = _fields(node, ("match", "toLocalQueue", "skip"))
+    fields = _fields(node, ("match", "toLocalQueue", "toPriorityClass", "skip"))
     if "skip" in fields and _truth(fields["skip"]):
         route = Route(skip=f"The rule at {node.place} says to skip it.")
     elif "toLocalQueue" in fields:
-        route = Route(queue_name(fields["toLocalQueue"]))
+        priority_class = (
+            _name(fields["toPriorityClass"], "WorkloadPriorityClass") if "toPriorityClass" in fields else ""
+        )
+        route = Route(queue_name(fields["toLocalQueue"]), priority_class=priority_class)
     else:
         raise Failure(f"{node.place}: the rule decides nothing. Give it toLocalQueue, or skip: true.")
-    match = _fields(fields.get("match"), ("labels", "priorityClassName", "resources", "where"))
+    match = _fields(fields.get("match"), _CONDITIONS)
     return Rule(
         route,
         _labels(match.get("labels")),
         _text(match["priorityClassName"]) if "priorityClassName" in match else "",
         _resources(match.get("resources")),
         Where(_text(match["where"]), match["where"].place) if "where" in match else None,
+        _namespaces(match.get("namespaces")),
+        _labels(match.get("namespaceLabels")),
+        _labels(match.get("ownerLabels")),
     )
 
 
@@ -99,8 +118,9 @@ def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
         if name in fields:
             raise Failure(f"{value.place}: the key {key!r} is a duplicate. Keep one.")
         fields[name] = value
-    # Kueue's importer takes an empty value for a missing key. An empty `where` would match all by accident.
-    return {name: value for name, value in fields.items() if value.value not in (None, "") or name == "where"}
+    # Kueue's importer takes an empty value for a missing key. These two would then match all by accident.
+    kept_empty = ("where", "namespaces")
+    return {name: value for name, value in fields.items() if value.value not in (None, "") or name in kept_empty}
 
 
 def _labels(node: Node | None) -> dict[str, str]:
@@ -118,6 +138,19 @@ def _resources(node: Node | None) -> frozenset[str]:
         raise Failure(f"{node.place}: resources is a list of names. Write it like [nvidia.com/gpu].")
     for entry in node.value:
         require_label_key(_text(entry), entry.place)
+    return frozenset(entry.value for entry in node.value)
+
+
+def _namespaces(node: Node | None) -> frozenset[str]:
+    if node is None:
+        return frozenset()
+    if not (isinstance(node.value, list) and node.value):
+        raise Failure(f"{node.place}: namespaces is a list of at least one name. Write it like [vision, speech].")
+    for entry in node.value:
+        try:
+            require_namespace_name(_text(entry))
+        except Failure as failure:
+            raise Failure(f"{entry.place}: {failure}") from None
     return frozenset(entry.value for entry in node.value)
 
 

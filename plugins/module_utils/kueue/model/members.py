@@ -29,7 +29,7 @@ from ...kube.pod_resources import pod_limits, pod_requests
 from ..api import marks
 from ..api.pod_sets import PodSet
 from ..api.role_hash import role_hash
-from ..input.mapping import Route, Subject
+from ..input.mapping import Match, Subject
 from ..input.options import Options
 
 _MIRROR_POD = "kubernetes.io/config.mirror"
@@ -50,7 +50,7 @@ class Member:
     uid: str
     version: str
     created: str
-    # Only the labels and annotations that Kueue reads or that an import writes.
+    # Only the labels and annotations that Kueue or the mapping reads, or that an import writes.
     labels: dict[str, str]
     annotations: dict[str, str]
     controller: Ref | None
@@ -70,7 +70,7 @@ class Member:
     priority_class: str
     selected: bool
     # Left empty for an object that this run will not import.
-    route: Route
+    match: Match
     pod_sets: tuple[PodSet, ...]
 
     @property
@@ -156,7 +156,7 @@ def read_member(
         uid=uid_of(obj),
         version=version_of(obj),
         created=obj["metadata"]["creationTimestamp"],
-        labels={k: v for k, v in labels.items() if _is_mark(k) or k in options.add_labels or f'"{k}"' in record},
+        labels={k: v for k, v in labels.items() if _is_mark(k) or _is_asked(k, options) or f'"{k}"' in record},
         annotations={k: v for k, v in annotations.items() if _is_mark(k)},
         controller=controller,
         state=state_of(kind, obj),
@@ -171,9 +171,13 @@ def read_member(
         role=role,
         priority_class=priority_class,
         selected=selected,
-        route=options.mapping.route(subject) if pod_sets else Route(),
+        match=options.mapping.match(subject) if pod_sets else Match(),
         pod_sets=pod_sets,
     )
+
+
+def _is_asked(key: str, options: Options) -> bool:
+    return key in options.add_labels or key in options.mapping.owner_keys
 
 
 def _is_mark(key: str) -> bool:

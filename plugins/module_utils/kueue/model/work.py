@@ -12,7 +12,6 @@ from ...kinds.owners import Ref
 from ...kube.errors import Failure
 from ..api import marks
 from ..api.pod_sets import PodSet
-from ..input.mapping import Route
 from .members import Member, State, kind_of
 
 POD_GROUP = "Pod group"
@@ -71,14 +70,6 @@ class Work:
     def ready(self) -> bool:
         """As Kueue sees it: a group with a finished pod is never ready again."""
         return all(member.ready for member in self.members)
-
-    @property
-    def route(self) -> Route:
-        routes = [member.route for member in self.live]
-        queues = sorted({route.queue for route in routes})
-        if len(queues) > 1 and all(queues):
-            return Route(error=f"Its pods map to different queues: {', '.join(queues)}. Map them all to one.")
-        return min(routes, key=lambda route: (not route.skip, not route.error))
 
     @property
     def workload_name(self) -> str:

@@ -36,7 +36,7 @@ class Admitter:
     def step(self, candidate: Candidate) -> Import:
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self._cluster_queue(self._local_queue(candidate))
-        name, priority = name_of(cluster_queue), priority_of(work, existing, self._catalog, self._snapshot.settings)
+        name, priority = name_of(cluster_queue), priority_of(candidate, self._catalog, self._snapshot.settings)
         if existing and existing.admitted:
             step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
         else:

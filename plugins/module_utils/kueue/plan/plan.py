@@ -21,6 +21,8 @@ class Verdict:
     drift: bool = False
     # It runs with Kueue's labels and no admitted Workload, and is left so.
     exposed: bool = False
+    # A rule skips it, but it was imported before.
+    stays: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,31 +7,46 @@ from ..api import marks
 from ..api.settings import Settings
 from ..model.snapshot import Catalog
 from ..model.work import Work
-from ..model.workloads import Workload
 from .steps import Priority
+from .triage import Candidate
 
 DEFAULTING, DEFAULT_CLASS = "WorkloadPriorityClassDefaulting", "default"
 
 
-def priority_of(work: Work, existing: Workload | None, catalog: Catalog, settings: Settings) -> Priority:
-    classes = catalog.workload_priority_classes
+def priority_of(candidate: Candidate, catalog: Catalog, settings: Settings) -> Priority:
+    classes, existing = catalog.workload_priority_classes, candidate.existing
     if existing and existing.priority != marks.LOWEST_PRIORITY:
-        return Priority.of_workload_class(existing.priority_class, existing.priority)
-    name = existing.priority_class if existing else work.lead.labels.get(marks.PRIORITY_CLASS, "")
-    if not (name or existing) and DEFAULT_CLASS in classes:
+        return Priority.of_workload_class(existing.priority_class, existing.priority, "workload")
+    name, source = (existing.priority_class, "workload") if existing else _workload_class(candidate, catalog, settings)
+    if not name:
+        return _pod_priority(candidate.work, catalog)
+    if name not in classes:
+        raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
+    return Priority.of_workload_class(name, classes[name].get("value", 0), source)
+
+
+def _workload_class(candidate: Candidate, catalog: Catalog, settings: Settings) -> tuple[str, str]:
+    labelled, ruled = candidate.work.lead.labels.get(marks.PRIORITY_CLASS, ""), candidate.priority_class
+    if labelled and ruled not in ("", labelled):
+        raise Failure(
+            f"Its label {marks.PRIORITY_CLASS} is {labelled}, but a rule says {ruled}. Change one of the two."
+        )
+    if labelled or ruled:
+        return (labelled, "label") if labelled else (ruled, "rule")
+    if default := catalog.workload_priority_classes.get(DEFAULT_CLASS):
         defaulting = settings.gate(DEFAULTING)
         # In doubt, whichever leaves the work harder to preempt.
-        if defaulting or (defaulting is None and classes[DEFAULT_CLASS]["value"] > _pod_priority(work, catalog).value):
-            name = DEFAULT_CLASS
-    if name and name not in classes:
-        raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
-    return Priority.of_workload_class(name, classes[name].get("value", 0)) if name else _pod_priority(work, catalog)
+        if defaulting or (defaulting is None and default["value"] > _pod_priority(candidate.work, catalog).value):
+            return DEFAULT_CLASS, "default_class"
+    return "", ""
 
 
 def _pod_priority(work: Work, catalog: Catalog) -> Priority:
     classes = catalog.priority_classes
     defaults = sorted((found["value"], name) for name, found in classes.items() if found.get("globalDefault"))
-    name = work.lead.priority_class or (defaults[0][1] if defaults else "")
-    if name and name not in classes:
+    if not (name := work.lead.priority_class or (defaults[0][1] if defaults else "")):
+        return Priority()
+    if name not in classes:
         raise Failure(f"PriorityClass {name} does not exist. Create it.")
-    return Priority(classes[name].get("value", 0), "scheduling.k8s.io", "PriorityClass", name) if name else Priority()
+    source = "pod" if work.lead.priority_class else "global_default"
+    return Priority(classes[name].get("value", 0), "scheduling.k8s.io", "PriorityClass", name, source)

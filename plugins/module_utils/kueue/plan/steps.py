@@ -19,10 +19,12 @@ class Priority:
     group: str = ""
     kind: str = ""
     name: str = ""
+    # Where it came from, as the report has it.
+    source: str = "none"
 
     @classmethod
-    def of_workload_class(cls, name: str, value: int) -> Priority:
-        return cls(value, marks.GROUP, "WorkloadPriorityClass", name) if name else cls(value)
+    def of_workload_class(cls, name: str, value: int, source: str) -> Priority:
+        return cls(value, marks.GROUP, "WorkloadPriorityClass", name, source) if name else cls(value, source=source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +53,9 @@ class Import:
 
     @property
     def owner_labels(self) -> dict[str, str]:
-        """Kueue keeps a Workload's class in step with its owner's label, so the default class must be named there."""
-        by_default = self.priority.group == marks.GROUP and marks.PRIORITY_CLASS not in self.work.lead.labels
-        return self.add_labels | ({marks.PRIORITY_CLASS: self.priority.name} if by_default else {})
+        """Kueue keeps a Workload's class in step with its owner's label, so the class must be named there."""
+        unnamed = self.priority.group == marks.GROUP and marks.PRIORITY_CLASS not in self.work.lead.labels
+        return self.add_labels | ({marks.PRIORITY_CLASS: self.priority.name} if unnamed else {})
 
     @property
     def queue_key(self) -> tuple[str, str]:
@@ -62,6 +64,11 @@ class Import:
     @property
     def workload_key(self) -> tuple[str, str]:
         return self.existing.key if self.existing else (self.work.namespace, self.work.workload_name)
+
+    @property
+    def flavors(self) -> list[str]:
+        held = (flavor for flavor, _, _ in self.existing.usage) if self.existing else ()
+        return sorted({*held, *(flavor for each in self.assignments for flavor in each.flavors.values())})
 
     @property
     def needs_admission(self) -> bool:

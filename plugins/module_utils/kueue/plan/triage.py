@@ -18,7 +18,9 @@ from ..model.workloads import Maker, Workload
 from .drift import drift_of
 from .patches import marks_patch
 from .plan import Verdict
+from .routing import route_of
 
+_KEEPS_PRIORITY = "It keeps the priority that it was imported with. To change that, undo it and import it again."
 _QUEUED = "Kueue already queues it."
 # Kueue has no integration for these, so a queue label on one does nothing.
 _NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
@@ -29,6 +31,8 @@ class Candidate:
     work: Work
     queue: str
     existing: Workload | None
+    # The WorkloadPriorityClass that a rule names.
+    priority_class: str = ""
 
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
@@ -66,25 +70,27 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
         return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
     if suspended:
         return Verdict(SKIPPED, "It is suspended.")
-    route = work.route
+    route = route_of(work, snapshot, options.mapping)
     # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
     committed = handed_over and (existing or work.kind.is_pod)
     if reason := route.skip or ("" if committed else _left_out(work, snapshot, options)):
-        return Verdict(SKIPPED, reason, exposed=handed_over and not (existing and existing.admitted))
+        admitted = bool(existing and existing.admitted)
+        return Verdict(SKIPPED, reason, exposed=handed_over and not admitted, stays=handed_over and admitted)
     if route.error:
         raise Failure(route.error)
     if existing and existing.queue != route.queue and handed_over:
         raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
     patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
     complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
+    other_class = existing and route.priority_class not in ("", existing.priority_class)
     if existing and complete and options.add_labels.items() <= existing.labels.items():
-        return Verdict(UNCHANGED)
+        return Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
     if work.is_group:
         work.require_whole()
-    if existing and not existing.serves(work, route.queue):
+    if existing and (not existing.serves(work, route.queue) or (other_class and not handed_over)):
         # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
         existing = None
-    return Candidate(work, route.queue, existing)
+    return Candidate(work, route.queue, existing, route.priority_class)
 
 
 def _out_of_reach(work: Work) -> str:

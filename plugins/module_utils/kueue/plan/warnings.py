@@ -32,6 +32,7 @@ _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is 
 def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> tuple[str, ...]:
     return (
         *_about_exposed(plan.verdicts),
+        *_about_skipped_imports(plan.verdicts),
         *_about_drift(plan.verdicts),
         *_about_time_limits(plan.steps),
         *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
@@ -48,6 +49,11 @@ def _about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
             f"{some_of(names)}: skipped, but it has Kueue's labels and no admitted Workload, so Kueue stops it where "
             "it is watching. Import it, or take the labels off."
         )
+
+
+def _about_skipped_imports(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+    if names := [work.title for work, verdict in verdicts if verdict.stays]:
+        yield f"{some_of(names)}: a rule skips it, but it is already imported, and stays so. To take it back, undo it."
 
 
 def _about_time_limits(steps: Sequence[Import]) -> Iterator[str]:

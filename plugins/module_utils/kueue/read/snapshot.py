@@ -69,7 +69,13 @@ def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opt
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot, options)
     members = [member for work in snapshot.works for member in work.members]
-    controllers = {(each.namespace, each.controller) for each in members if each.selected and each.controller}
+    controllers = {
+        (each.namespace, each.controller)
+        for work in snapshot.works
+        if work.selected
+        for each in work.members
+        if each.controller
+    }
     known = {member.uid: Owner(member.controller, member.labels) for member in members}
     snapshot = replace(snapshot, owners=read_owners(client, controllers, known, list_metadata))
     works = works_to_admit(snapshot, options)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...kube.objects import PREFIX
+from ...kube.objects import PREFIX, Json
 from ...task.report import Report
 from ..model.workloads import Workload
-from ..plan.steps import Import, Undo
+from ..plan.steps import Import, Priority, Undo
 
 
 def diff_marks(report: Report, step: Import | Undo) -> None:
@@ -27,10 +27,19 @@ def diff_admission(report: Report, step: Import) -> None:
         pod_sets = {
             each.name: {"count": each.count, "flavors": each.flavors, "usage": each.usage} for each in step.assignments
         }
-        admitted = {"queue": step.queue, "clusterQueue": step.cluster_queue, "podSets": pod_sets}
+        admitted = {
+            "queue": step.queue,
+            "clusterQueue": step.cluster_queue,
+            "priority": priority_fields(step.priority),
+            "podSets": pod_sets,
+        }
         report.diff(
             f"Workload {'/'.join(step.workload_key)}", {"queue": step.queue} if step.existing else None, admitted
         )
+
+
+def priority_fields(priority: Priority) -> Json:
+    return {"value": priority.value, "class": priority.name, "source": priority.source}
 
 
 def diff_deletion(report: Report, workload: Workload) -> None:

@@ -15,7 +15,7 @@ from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, Plan, Verdict
 from ..plan.recovery import Recovery
 from ..plan.steps import Import, S, Undo
-from .diff import diff_admission, diff_deletion, diff_marks
+from .diff import diff_admission, diff_deletion, diff_marks, priority_fields
 from .tables import show_queues, show_quota
 
 _NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.")
@@ -49,7 +49,8 @@ def tell_import(
     show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps))
     show_quota(report, forecast(snapshot, steps, freed))
     for step in steps:
-        report.record(*step.work.subject, IMPORTED, queue=step.queue, workload=step.workload_key[1])
+        placed: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
+        report.record(*step.work.subject, IMPORTED, **placed, priority=priority_fields(step.priority))
         if diff:
             diff_marks(report, step)
             diff_admission(report, step)
