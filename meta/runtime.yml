@@ -4,6 +4,7 @@ requires_ansible: ">=2.18.0"
 action_groups:
   k8s:
     - kueue_import
+    - kueue_queues
     - kueue_workload
     - pdb
     - pod_labels

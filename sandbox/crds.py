@@ -60,6 +60,8 @@ def _kueue(version: str) -> list[Json]:
         compact_crd(api_version, "LocalQueue", defaults=queue_defaults),
         compact_crd(api_version, "ClusterQueue", namespaced=False, defaults=queue_defaults),
         compact_crd(api_version, "ResourceFlavor", namespaced=False),
+        compact_crd(api_version, "Cohort", namespaced=False),
+        compact_crd(api_version, "Topology", namespaced=False),
         compact_crd(api_version, "AdmissionCheck", namespaced=False),
         compact_crd(api_version, "WorkloadPriorityClass", namespaced=False),
     ]
@@ -99,7 +101,7 @@ def compact_crd(
     api_version: str, kind: str, *, namespaced: bool = True, status: bool = True, defaults: Json | None = None
 ) -> Json:
     group, version = api_version.split("/")
-    plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+    plural = re.sub("ys$", "ies", kind.lower() + ("es" if kind.endswith("s") else "s"))
     types = {bool: "boolean", int: "integer", str: "string"}
     spec = {name: {"type": types[type(value)], "default": value} for name, value in (defaults or {}).items()}
     properties = {

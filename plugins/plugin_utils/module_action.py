@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,6 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.task.progress import PROGRESS_FILE_VARIABLE
-from .controller_files import find_on_controller
 from .stopping import staying_with_module
 
 
@@ -25,8 +25,7 @@ class ModuleAction(ActionBase):
         local = self._connection.transport == "local"
         args = dict(self._task.args)
         try:
-            if args.get("mapping_file"):
-                args["mapping_file"] = self._provide(str(args["mapping_file"]), task_vars, local=local)
+            args |= self.provide_files(args, task_vars, local=local)
             if not local or self._task.async_val:
                 return result | self._call(args, task_vars)
             host = task_vars.get("inventory_hostname")
@@ -53,14 +52,14 @@ class ModuleAction(ActionBase):
             shown["kubeconfig"] = "(inline)"
         return result
 
-    def _provide(self, name: str, task_vars: dict[str, Any], *, local: bool) -> str:
-        """The path at which the module can read a file of the controller."""
-        path = find_on_controller(name, task_vars)
-        if local:
-            return str(path)
+    def provide_files(self, args: dict[str, Any], task_vars: dict[str, Any], *, local: bool) -> dict[str, Any]:
+        """The options that name files of the controller, with paths at which the module can read them."""
+        return {}
+
+    def copy_to_host(self, path: Path, name: str) -> str:
         if not path.is_file():
-            raise AnsibleActionFail(f"The mapping file {path} does not exist on the controller. Correct its path.")
+            raise AnsibleActionFail(f"The file {path} does not exist on the controller. Correct its path.")
         folder = self._connection._shell.tmpdir or self._make_tmp_path()  # noqa: SLF001 - as Ansible's own actions do
-        copy = str(self._transfer_file(str(path), f"{folder.rstrip('/')}/{path.name}"))
+        copy = str(self._transfer_file(str(path), f"{folder.rstrip('/')}/{name}"))
         self._fixup_perms2((folder, copy))
         return copy

@@ -40,12 +40,14 @@ _SYNCED = ("created", "updated", "deleted")
 _IMPORTED = Gauge(
     "import_objects", "Pods, pod groups and jobs that the import looked at, by outcome.", ("imported", "removed")
 )
+_QUEUES = Gauge("queue_objects", "Kueue's queues, flavors and the like, by outcome.", _SYNCED)
 _POD_GROUPS = Gauge("podgroups", "PodGroups, by outcome.", _SYNCED, "PodGroup")
 _BUDGETS = Gauge("disruption_budgets", "PodDisruptionBudgets, by outcome.", _SYNCED, "PodDisruptionBudget")
 _VOLCANO_JOBS = Gauge("volcano_jobs", "Volcano Jobs, by outcome.", ("changed",))
 
 # In the order in which they run. Each is a folder in roles/, and its name is its tag.
 ROLES = {
+    "kueue_queues": Role(("kueue_queues_files", "kueue_queues_objects"), (_QUEUES,)),
     "kueue_import": Role(
         ("kueue_import_namespaces", "kueue_import_namespace_selector"), (_IMPORTED,), "kueue_import_dry_run"
     ),

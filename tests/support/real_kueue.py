@@ -15,13 +15,7 @@ _RELEASES = {"v1beta2": "v0.19.2", "v1beta1": "v0.14.8"}
 # Kueue v0.14 does not manage these, or not with the CRDs of today.
 _SINCE_V1BETA2 = ("RayService", "SparkApplication", "TrainJob")
 # The manager does not start without these, though no test needs their schemas.
-_ALSO_WATCHED = {
-    "Cohort": "cohorts",
-    "Topology": "topologies",
-    "MultiKueueCluster": "multikueueclusters",
-    "MultiKueueConfig": "multikueueconfigs",
-    "ProvisioningRequestConfig": "provisioningrequestconfigs",
-}
+_ALSO_WATCHED = {"MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"}
 
 
 def real_kueue(folder):
@@ -40,7 +34,8 @@ class RealManager(Manager):
         if cluster.kueue == "v1beta1":
             self.operated = [kind for kind in self.operated if kind not in _SINCE_V1BETA2]
         installed = {crd["spec"]["names"]["kind"] for crd in cluster.api.items("CustomResourceDefinition")}
-        cluster.install_crds(_crd(cluster.kueue, kind) for kind in _ALSO_WATCHED.keys() - installed)
+        api_version = f"kueue.x-k8s.io/{cluster.kueue}"
+        cluster.install_crds(compact_crd(api_version, kind, namespaced=False) for kind in _ALSO_WATCHED - installed)
         super().__init__(cluster, *others)
 
     def run_with_all_kinds(self):
@@ -53,10 +48,3 @@ class RealManager(Manager):
 
     def program(self):
         return [os.environ["KUEUE_BIN"]], {}
-
-
-def _crd(api_version, kind):
-    crd = compact_crd(f"kueue.x-k8s.io/{api_version}", kind, namespaced=False)
-    crd["spec"]["names"]["plural"] = _ALSO_WATCHED[kind]
-    crd["metadata"]["name"] = f"{_ALSO_WATCHED[kind]}.kueue.x-k8s.io"
-    return crd

@@ -13,6 +13,7 @@ PURE = [
     "kinds",
     "sync",
     "labels",
+    "queues",
     "gang/plan",
     "volcano/model",
     "volcano/predict",

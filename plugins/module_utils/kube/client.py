@@ -141,6 +141,7 @@ class Client:
         resource: Resource,
         obj: Json,
         *,
+        field_manager: str = FIELD_MANAGER,
         dry_run: bool = False,
         repeatable: bool = True,
         metadata_only: bool = False,
@@ -154,7 +155,7 @@ class Client:
         action = f"create {resource.describe(namespace, dig(obj, 'metadata', 'name') or '')}"
         path = resource.path(namespace)
         request = Request("POST", path, action, body=obj, repeatable=repeatable, still_wanted=still_wanted)
-        return self._write(request, FIELD_MANAGER, dry_run=dry_run, metadata_only=metadata_only)
+        return self._write(request, field_manager, dry_run=dry_run, metadata_only=metadata_only)
 
     def patch(
         self,

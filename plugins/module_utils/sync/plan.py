@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..kube.objects import Json, controller_of, dig, is_terminating, labels_of
+from ..kube.objects import FIELD_MANAGER, Json, controller_of, dig, is_terminating, labels_of
 from ..kube.resources import Resource
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .desired import CREATED_BY, Desired
@@ -56,6 +56,7 @@ class Rules:
     objection: Callable[[Json | None, Json | None], str] = lambda _before, _after: ""
     # The fields of its spec that describe a new object on the terminal.
     shown: tuple[str, ...] = ()
+    field_manager: str = FIELD_MANAGER
 
     def made(self, obj: Json) -> bool:
         return labels_of(obj).get(CREATED_BY) == self.maker

@@ -26,7 +26,7 @@ def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: b
             report.changes += 1
             rows.append((step.outcome, claim.namespace, owner, step.reason or _outline(step.after or {}, rules.shown)))
             if diff:
-                report.diff(rules.resource.describe(*claim.key), _shown(step.before), _shown(step.after))
+                report.diff(rules.resource.describe(*claim.key), shown(step.before), shown(step.after))
     report.details.append(counts_line(kind, [step.outcome for step in steps]))
     report.details += table(("CHANGE", "IN", "FOR", "DETAIL"), rows)
 
@@ -51,7 +51,8 @@ def _outline(obj: Json, keys: Sequence[str]) -> str:
     return ", ".join(f"{key} {spec[key]}" for key in keys if key in spec)
 
 
-def _shown(obj: Json | None) -> Json | None:
+def shown(obj: Json | None) -> Json | None:
+    """What a diff shows of an object."""
     if obj is None:
         return None
     metadata = {key: value for key, value in obj["metadata"].items() if key in _SHOWN_METADATA}

@@ -69,7 +69,7 @@ class Report:
     def as_json(self) -> Json:
         objects = [self.objects[key] for key in sorted(self.objects)]
         counts = Counter(entry["outcome"] for entry in objects)
-        failures = [(o["reason"], f"{o['namespace']}/{o['name']}") for o in objects if o["outcome"] == FAILED]
+        failures = [(entry["reason"], _subject(entry)) for entry in objects if entry["outcome"] == FAILED]
         return {
             "format": FORMAT,
             "dry_run": self.dry_run,
@@ -88,6 +88,10 @@ def without_name(message: str, *names: str) -> str:
     for name in names:
         message = message.replace(f'"{name}"', '"..."').replace(f"/{name}:", "/...:")
     return message
+
+
+def _subject(entry: Json) -> str:
+    return f"{entry['namespace']}/{entry['name']}" if entry["namespace"] else f"{entry['kind']} {entry['name']}"
 
 
 def _grouped(errors: list[tuple[str, str]]) -> list[Json]:

@@ -4,9 +4,9 @@ import json
 import pytest
 import yaml
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input import yaml_text
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.mapping import Subject, Surroundings
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.mapping_file import build_mapping
+from ansible_collections.batchops.scheduling.plugins.module_utils.task import yaml_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ...kube.objects import Json, dig
 from . import marks
 
@@ -17,9 +19,16 @@ def may_preempt(cluster_queue: Json) -> bool:
     return any(preemption_policy(cluster_queue, name) != "Never" for name in (WITHIN, RECLAIM))
 
 
-def check_names(cluster_queue: Json) -> list[str]:
+def checks_of(cluster_queue: Json | None) -> dict[str, frozenset[str]]:
+    """Each admission check with the flavors that it is for; none means all."""
     by_strategy = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or []
-    return [*(dig(cluster_queue, "spec", "admissionChecks") or []), *(entry["name"] for entry in by_strategy)]
+    entries = [*({"name": name} for name in dig(cluster_queue, "spec", "admissionChecks") or []), *by_strategy]
+    return {entry["name"]: frozenset(entry.get("onFlavors") or ()) for entry in entries}
+
+
+def checks_on(cluster_queue: Json | None, flavors: Collection[str]) -> list[str]:
+    """The admission checks that Kueue runs on work with these flavors."""
+    return [name for name, own in checks_of(cluster_queue).items() if not own or not own.isdisjoint(flavors)]
 
 
 def cohort_of(cluster_queue: Json) -> str:

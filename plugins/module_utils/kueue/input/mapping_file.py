@@ -15,9 +15,9 @@ from ...kube.names import (
 )
 from ...kube.objects import Json
 from ...kube.where import Where
-from . import yaml_text
+from ...task import yaml_text
+from ...task.yaml_text import Node
 from .mapping import Mapping, Route, Rule
-from .yaml_text import Node
 
 _TRUTH = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
 _CONDITIONS = ("labels", "priorityClassName", "resources", "where", "namespaces", "namespaceLabels", "ownerLabels")

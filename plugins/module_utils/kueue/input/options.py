@@ -11,11 +11,11 @@ from ...kube.errors import Failure
 from ...kube.names import require_labels, require_text
 from ...kube.objects import PREFIX, Json
 from ...kube.selectors import Selector
+from ...task.yaml_text import Node
 from ..api.marks import GROUP
 from ..api.versions import Version, parse_version
 from .mapping import Mapping, Route, Rule
 from .mapping_file import load_mapping, queue_name
-from .yaml_text import Node
 
 RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold"]
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ...kube.objects import Json, dig
-from ..api.cluster_queues import RECLAIM, WITHIN, check_names, cohort_of, preemption_policy
+from ..api.cluster_queues import RECLAIM, WITHIN, checks_of, cohort_of, preemption_policy
 from ..api.local_queues import NONE
 from ..input.options import Options
 from ..model.snapshot import Catalog, Snapshot
@@ -74,7 +74,7 @@ class Risks:
         """The first risk that stands in the step's way and is not accepted."""
         if step.existing and step.existing.admitted and all(member.managed for member in step.work.live):
             return ""
-        checks = check_names(self._catalog.cluster_queues.get(step.cluster_queue, {}))
+        checks = list(checks_of(self._catalog.cluster_queues.get(step.cluster_queue)))
         if any(
             dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
         ):

@@ -12,7 +12,7 @@ from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
 from ...kube.resources import LIMIT_RANGES, NODES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
 from ...kube.scope import list_namespaces
 from ..api import marks
-from ..api.cluster_queues import check_names, cohort_of
+from ..api.cluster_queues import checks_of, cohort_of
 from ..model.snapshot import Catalog
 from ..model.work import Work
 
@@ -29,7 +29,7 @@ def with_queues(catalog: Catalog, client: Client, resources: dict[str, Resource]
         except ApiError as error:
             if not error.forbidden:
                 raise
-    checks = _by_name(client, resources.get("AdmissionCheck"), related and any(map(check_names, queues.values())))
+    checks = _by_name(client, resources.get("AdmissionCheck"), related and any(map(checks_of, queues.values())))
     return replace(catalog, cluster_queues=queues, cohorts=cohorts, admission_checks=checks)
 
 

@@ -87,11 +87,11 @@ def _delete(client: Client, rules: Rules, step: Step, recheck: Recheck) -> Step:
 def _put(run: Run, rules: Rules, step: Step) -> Step:
     claim = step.claim
     if step.before is None:
-        stored = run.client.create(rules.resource, step.after or {})
+        stored = run.client.create(rules.resource, step.after or {}, field_manager=rules.field_manager)
     else:
         patch = merge_patch(step.before, step.after)
         patch.setdefault("metadata", {})["resourceVersion"] = version_of(step.before)
-        stored = run.client.patch(rules.resource, *claim.key, patch)
+        stored = run.client.patch(rules.resource, *claim.key, patch, field_manager=rules.field_manager)
     if isinstance(claim.need, Desired) and (lost := claim.need.drift(stored)):
         run.report.warn(
             f"The server did not keep {', '.join(lost)} of a {rules.resource.kind} as written, so every run will "

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...kube.errors import Failure
-from ...kube.libraries import yaml_library
+from ..kube.errors import Failure
+from ..kube.libraries import yaml_library
 
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 20
@@ -40,16 +40,25 @@ def from_plain(value: Any, place: str) -> Node:
 
 
 def parse(content: bytes, name: str) -> Node:
+    """A file that holds one document."""
     if len(content) > MOST_BYTES:
         raise Failure(
             f"{name} is larger than {MOST_BYTES >> 20} MiB. Use fewer rules, or check that it is the right file."
         )
+    documents = parse_all(content, name)
+    if len(documents) > 1:
+        raise Failure(f"{documents[1].place}: a second document begins. Remove the '---' before it.")
+    return documents[0] if documents else Node(None, name)
+
+
+def parse_all(content: bytes, name: str) -> list[Node]:
+    """The documents that are not empty."""
     # Only comments can rightly hold other than ASCII; a replaced character anywhere else is refused later.
     text = content.decode(json.detect_encoding(content), errors="replace")
     yaml = yaml_library()
     try:
         events = yaml.parse(_as_yaml(text), Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        documents = [document for document in _Builder(events, name).documents() if not document.is_empty]
+        return [document for document in _Builder(events, name).documents() if not document.is_empty]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{name}, line {mark.line + 1}" if mark else name
@@ -57,9 +66,6 @@ def parse(content: bytes, name: str) -> Node:
         raise Failure(
             f"{place}: not valid YAML or JSON ({cause}). Indent with spaces, and close every quote."
         ) from None
-    if len(documents) > 1:
-        raise Failure(f"{documents[1].place}: a second document begins. Remove the '---' before it.")
-    return documents[0] if documents else Node(None, name)
 
 
 def _as_yaml(text: str) -> str:
@@ -85,7 +91,7 @@ class _Builder:
     def _node(self, event: Any, depth: int) -> Node:
         place = f"{self._name}, line {event.start_mark.line + 1}"
         if depth > MOST_DEPTH:
-            raise Failure(f"{place}: nested more than {MOST_DEPTH} deep. No rule needs more than 4 levels.")
+            raise Failure(f"{place}: nested more than {MOST_DEPTH} deep. Check the indentation and the brackets.")
         if _type(event) == "Alias":
             if event.anchor not in self._anchors:
                 raise Failure(f"{place}: the alias *{event.anchor} has no finished anchor above it. Define it first.")

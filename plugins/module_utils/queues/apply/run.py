@@ -1,0 +1,50 @@
+"""The work of kueue_queues: read, plan, try, write, report."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...kube.errors import Failure
+from ...sync.plan import CHANGES
+from ...task.module import Run
+from ...task.report import FAILED, SKIPPED
+from ..input.files import load_documents
+from ..input.manifests import declare
+from ..input.options import Options
+from ..plan.plan import plan
+from ..plan.view import show
+from ..read.cluster import read_again_with_work, read_snapshot
+from .writes import Writer
+
+
+def declare_queues(run: Run) -> None:
+    params = run.params
+    declaration = declare(load_documents(params["files"] or (), params["objects"] or ()))
+    options = Options(params["prune"], frozenset(params["accept_risks"] or ()))
+    snapshot = read_snapshot(run.client)
+    writer = Writer(run, snapshot.resources)
+    planned = plan(declaration, snapshot, options)
+    if planned.stages:
+        # The dry runs come first, so that little time passes between the look at the work and the writes.
+        refusals = writer.try_out(planned)
+        planned = plan(declaration, read_again_with_work(run.client, snapshot), options)
+        standing = {key: step for key, step in refusals.items() if planned.steps[key].outcome in CHANGES}
+        planned = replace(planned, steps={**planned.steps, **standing})
+
+    steps, undone = dict(planned.steps), [] if run.dry_run else list(planned.stages)
+    try:
+        while undone and not any(step.outcome == FAILED for step in steps.values()):
+            run.check_stop()
+            stage = {key: steps[key] for key in undone[0]}
+            if any(step.after is None for step in stage.values()):
+                # Work may have come to use them while the others were written.
+                stage = writer.prune(stage, plan(declaration, read_again_with_work(run.client, snapshot), options))
+            else:
+                stage = writer.write(stage)
+            steps |= stage
+            del undone[0]
+    except Failure as failure:
+        run.report.error(str(failure))
+    for key in (key for stage in undone for key in stage if steps[key].outcome in CHANGES):
+        steps[key] = steps[key].instead(SKIPPED, "Not written, because of the errors.")
+    show(run.report, planned, steps, diff=run.wants_diff)

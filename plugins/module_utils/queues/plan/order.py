@@ -1,0 +1,39 @@
+"""The order of the writes, such that each state on the way is as safe as the first and the last."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...kueue.api.cohorts import parent_of
+from ..kinds import CLUSTER_QUEUE, COHORT, KINDS, LOCAL_QUEUE, Key, Objects, ancestry
+from .edits import Edit
+from .quota import lowers_quota
+
+_CALM, _GIVE, _TAKE, _PREEMPT, _FEED, _DELETE = range(6)
+
+
+def stages(edits: Iterable[Edit], before: Objects, after: Objects) -> tuple[tuple[Key, ...], ...]:
+    """The writes of one stage are of one kind, and may go out side by side."""
+    by_rank = defaultdict(list)
+    for edit in edits:
+        by_rank[_rank(edit, before, after)].append(edit.key)
+    return tuple(tuple(sorted(by_rank[rank])) for rank in sorted(by_rank))
+
+
+def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
+    key, kind = edit.key, KINDS.index(edit.key.kind)
+    # With parents first, no cycle arises on the way either.
+    depth = len(ancestry(after if edit.after else before, key)) if key.kind == COHORT else 0
+    if edit.after is None:
+        return _DELETE, -kind, -depth
+    if edit.is_calm:
+        return _CALM, kind, depth
+    if key.kind == LOCAL_QUEUE:
+        return _FEED, kind, depth
+    if edit.before and edit.widens_preemption:
+        return _PREEMPT, kind, depth
+    moves = edit.before is not None and parent_of(edit.before) != parent_of(edit.after)
+    if moves:
+        return _TAKE if key.kind == CLUSTER_QUEUE else _GIVE, kind, depth
+    return _TAKE if lowers_quota(edit.before, edit.after) else _GIVE, kind, depth

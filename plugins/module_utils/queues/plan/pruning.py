@@ -1,0 +1,50 @@
+"""Which of the objects that are no longer declared are still in use."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from ...task.text import some_of
+from ..kinds import CLUSTER_QUEUE, FLAVOR, KINDS, PRIORITY_CLASS, Key, Objects, ancestry, references
+from .claims import is_held_by_import
+from .quota import Balance, losses, usage_of
+from .snapshot import Work
+
+
+def in_use(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, str]:
+    """Those that must stay, each with the reason. `objects` still has them all."""
+    if not obsolete:
+        return {}
+    users: dict[Key, set[str]] = defaultdict(set)
+    for each in work:
+        named = (each.local_queue, Key(CLUSTER_QUEUE, each.cluster_queue), Key(PRIORITY_CLASS, each.priority_class))
+        for key in (*named, *(Key(FLAVOR, flavor) for flavor in each.flavors)):
+            users[key].add(each.title)
+    for key, borrowers in _lenders(obsolete, objects, work).items():
+        users[key] |= borrowers
+    for key in obsolete:
+        if is_held_by_import(objects[key]):
+            users[key].add("an import")
+    kept = {}
+    # Whatever refers to an object comes before it.
+    for key in sorted(objects, key=lambda key: (-KINDS.index(key.kind), -len(ancestry(objects, key)), key)):
+        if key in obsolete:
+            if not users[key]:
+                continue
+            kept[key] = f"It is no longer declared, but stays while it is in use by {some_of(sorted(users[key]))}."
+        for other in references(objects[key]):
+            users[other].add(str(key))
+    return kept
+
+
+def _lenders(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, set[str]]:
+    """A ClusterQueue with no work of its own is in use while others run on its quota."""
+    usage = usage_of(work)
+    idle = {key for key in obsolete if key.kind == CLUSTER_QUEUE and key not in usage}
+    now, without = Balance(objects, usage), Balance({k: obj for k, obj in objects.items() if k not in idle}, usage)
+    borrowers = defaultdict(set)
+    for queue in usage:
+        if losses(now, without, queue):
+            borrowers[now.root(queue)].add(str(queue))
+    return {key: borrowers[now.root(key)] for key in idle}

@@ -1,0 +1,190 @@
+"""The running work that an edit of the queues would stop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ...kube.objects import dig
+from ...kueue.api import local_queues
+from ...kueue.api.cluster_queues import RECLAIM, WITHIN, checks_on
+from ...task.text import some_of
+from ..input.options import ADMISSION_CHECKS, DRAIN, PREEMPTION
+from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, PRIORITY_CLASS, Key, Objects, references
+from .edits import Edit, preempts, reach
+from .quota import Balance, losses, usage_of
+from .snapshot import Work
+
+_QUOTA_FIELDS = {"spec.resourceGroups", "spec.cohort", "spec.cohortName", "spec.parentName"}
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    # As in accept_risks. Empty if it stops nothing, and is only worth a warning.
+    name: str
+    # The objects whose edits bring it about.
+    causes: frozenset[Key]
+    work: tuple[str, ...]
+    effect: str
+    remedy: str = ""
+
+
+def find_risks(before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work]) -> list[Risk]:
+    running = [each for each in work if each.running]
+    return [
+        *_drains(before, after, running),
+        *_new_checks(before, after, running),
+        *_relabelled(edits, running),
+        *_Preemption(before, after, edits, work).risks(),
+    ]
+
+
+def _titles(work: Iterable[Work]) -> tuple[str, ...]:
+    return tuple(sorted({each.title for each in work}))
+
+
+def _drains(before: Objects, after: Objects, running: Sequence[Work]) -> Iterator[Risk]:
+    drained = defaultdict(list)
+    for each in running:
+        if local_queues.DRAIN not in each.stop_policies(before).values():
+            for key, policy in each.stop_policies(after).items():
+                # A new LocalQueue can lead work that is already there to a ClusterQueue that is drained.
+                if policy == local_queues.DRAIN:
+                    drained[key if each.local_queue in before else each.local_queue].append(each)
+    for key, victims in drained.items():
+        names = _titles(victims)
+        yield Risk(DRAIN, frozenset([key]), names, f"HoldAndDrain would stop {some_of(names)}", "Use Hold")
+
+
+def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Iterator[Risk]:
+    def checks(objects: Objects, each: Work) -> set[str]:
+        return set(checks_on(objects.get(Key(CLUSTER_QUEUE, each.cluster_queue)), each.flavors))
+
+    checked = defaultdict(list)
+    added: dict[str, set[str]] = defaultdict(set)
+    for each in running:
+        if new := checks(after, each) - checks(before, each):
+            checked[each.cluster_queue].append(each)
+            added[each.cluster_queue] |= new
+    for queue, victims in checked.items():
+        names = _titles(victims)
+        effect = (
+            f"The admission check {', '.join(sorted(added[queue]))} would start on running work, and can evict "
+            f"{some_of(names)}"
+        )
+        remedy = "Hold the queue until that has ended"
+        yield Risk(ADMISSION_CHECKS, frozenset([Key(CLUSTER_QUEUE, queue)]), names, effect, remedy)
+
+
+def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
+    """Kueue knows a Job with fewer pods than it asked for only by merging its flavor's labels into it again."""
+    partial = [each for each in running if each.partial]
+    for edit in (edit for edit in edits if edit.key.kind == FLAVOR and "spec.nodeLabels" in edit.fields):
+        labels = dig(edit.after, "spec", "nodeLabels") or {}
+        if names := _titles(
+            each
+            for each in partial
+            if edit.key.name in each.flavors and any(labels.get(key, value) != value for key, value in each.partial)
+        ):
+            effect = f"Its nodeLabels contradict the nodeSelector of {some_of(names)}, which Kueue would then stop"
+            yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Wait until that has ended")
+
+
+class _Preemption:
+    """Kueue sees the writes one by one and in no sure order, so a policy counts if it holds before or after."""
+
+    def __init__(self, before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work]) -> None:
+        self._sides = before, after
+        usage = usage_of(work)
+        self._before, self._after = Balance(before, usage), Balance(after, usage)
+        self._edits = {edit.key: edit for edit in edits if not edit.is_calm}
+        self._running: dict[Key, list[Work]] = defaultdict(list)
+        self._waiting: dict[Key, list[Work]] = defaultdict(list)
+        for each in work:
+            if each.running:
+                self._running[Key(CLUSTER_QUEUE, each.cluster_queue)].append(each)
+            elif each.waiting and self._is_fed(each):
+                self._waiting[each.routed_to(after)].append(each)
+
+    def risks(self) -> Iterator[Risk]:
+        trees, former = defaultdict(list), defaultdict(list)
+        for key in sorted(key for key in self._sides[1] if key.kind in (CLUSTER_QUEUE, COHORT)):
+            trees[self._after.root(key)].append(key)
+            former[self._before.root(key)].append(key)
+        for tree in trees.values():
+            # Those that leave the tree have a part in it too.
+            roots = {self._before.root(key) for key in tree}
+            members = {*tree, *(key for root in roots for key in former[root])}
+            yield from self._at_once(tree, members)
+            yield from self._at_next_arrival(tree, members)
+
+    def _is_fed(self, work: Work) -> bool:
+        """Whether Kueue's scheduler can see the work at some moment. A hold is written first."""
+        policies = work.stop_policies(self._sides[1])
+        held_late = {key for key in policies if key in self._edits and key in self._sides[0]}
+        earlier = work.stop_policies(self._sides[0])
+        return len(policies) == 2 and all(
+            policy == local_queues.NONE or (key in held_late and earlier.get(key) == local_queues.NONE)
+            for key, policy in policies.items()
+        )
+
+    def _reach(self, queue: Key, policy: str) -> int:
+        return max(reach(side.get(queue), policy) for side in self._sides)
+
+    def _priorities(self, work: Work) -> list[int]:
+        key = Key(PRIORITY_CLASS, work.priority_class)
+        return [work.priority, *([self._sides[1][key]["value"]] if key in self._edits else [])]
+
+    def _at_once(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
+        queued = [key for key in tree if self._waiting.get(key)]
+        borrowers = [key for key in tree if queued and (self._before.borrowed(key) or self._after.borrowed(key))]
+        rivals: list[Work] = []
+        victims: list[Work] = []
+        for queue in queued:
+            rival = max(self._waiting[queue], key=lambda each: (max(self._priorities(each)), each.title))
+            priority = max(self._priorities(rival))
+            targets = {key: self._reach(queue, RECLAIM) for key in borrowers} | {queue: self._reach(queue, WITHIN)}
+            found = [
+                each
+                for key, extent in targets.items()
+                for each in (self._running.get(key, ()) if extent else ())
+                if preempts(extent, priority, min(self._priorities(each)))
+            ]
+            rivals += [rival] if found else []
+            victims += found
+        if victims and (causes := self._causes(members)):
+            names = _titles(victims)
+            effect = f"{some_of(_titles(rivals))} is waiting, and after this edit could preempt {some_of(names)}"
+            yield Risk(PREEMPTION, causes, names, effect, "Edit when nothing waits, or first turn preemption off")
+
+    def _causes(self, members: set[Key]) -> frozenset[Key]:
+        """The edits that can let waiting work in: of the tree, of what it refers to, and of what its work does."""
+        near = set(members)
+        for _level in ("flavors and checks", "their topologies and parameters"):
+            near |= {other for key in near for other in references(self._sides[1].get(key))}
+        for key in members:
+            near |= {each.local_queue for each in self._waiting.get(key, ())}
+            for each in (*self._waiting.get(key, ()), *self._running.get(key, ())):
+                near.add(Key(PRIORITY_CLASS, each.priority_class))
+        return frozenset(near & self._edits.keys())
+
+    def _at_next_arrival(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
+        after = self._sides[1]
+        causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].fields & _QUOTA_FIELDS)
+        reclaimers = {key for key in tree if reach(after[key], RECLAIM)}
+        for queue in (key for key in tree if causes and key in self._running):
+            others = reclaimers - {queue}
+            pools = losses(self._before, self._after, queue)
+            if others and self._before.root(queue) != self._after.root(queue):
+                pools |= self._after.borrowed(queue).keys()
+            using = (each for each in self._running[queue] if any(charge[:2] in pools for charge in each.usage))
+            if not (names := _titles(using)):
+                continue
+            what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))
+            effect = f"{queue} would use more {what} than is its own"
+            if others or (reach(after[queue], WITHIN) and pools & self._after.overdrawn(queue).keys()):
+                effect += f", and the next work to arrive could preempt {some_of(names)}"
+                yield Risk(PREEMPTION, causes, names, effect, "Keep the quota until that has ended")
+            else:
+                yield Risk("", causes, names, f"{effect}. Nothing is stopped, but new work may wait")

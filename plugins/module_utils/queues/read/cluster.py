@@ -1,0 +1,54 @@
+"""Reading a cluster's queues, the schemas that they are held to, and the work in them."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+
+from ...kube.client import Client, Selection
+from ...kube.errors import Failure
+from ...kube.objects import Json, is_terminating, name_of, namespace_of
+from ...kube.resources import NAMESPACES, Resource
+from ...kube.transport import Request
+from ...kueue.read.discovery import Kueue
+from ..kinds import KINDS, Key
+from ..plan.snapshot import Snapshot, read_work
+
+
+def read_snapshot(client: Client) -> Snapshot:
+    """Without the work, which only a change needs."""
+    with closing(Kueue.discover(client)) as kueue:
+        resources = {kind: each for kind, each in kueue.resources.items() if kind in (*KINDS, "Workload")}
+    return _with_objects(client, Snapshot(resources, _schemas(client, resources), {}, frozenset()))
+
+
+def read_again_with_work(client: Client, snapshot: Snapshot) -> Snapshot:
+    """The work comes last, since it changes fastest."""
+    snapshot = _with_objects(client, snapshot)
+    return replace(snapshot, work=tuple(client.scan(Selection(snapshot.resources["Workload"]), read_work).items))
+
+
+def _with_objects(client: Client, snapshot: Snapshot) -> Snapshot:
+    lists = [Selection(snapshot.resources[kind]) for kind in KINDS if kind in snapshot.resources]
+    namespaces, *found = client.each(client.list_all, [Selection(NAMESPACES, metadata_only=True), *lists])
+    return replace(
+        snapshot,
+        objects={Key(obj["kind"], name_of(obj), namespace_of(obj)): obj for objects in found for obj in objects},
+        namespaces=frozenset(name_of(obj) for obj in namespaces if not is_terminating(obj)),
+    )
+
+
+def _schemas(client: Client, resources: dict[str, Resource]) -> dict[str, Json]:
+    """Every account may read these, so a plan that may write nothing knows the defaults and fields all the same."""
+    api_version = resources["Workload"].api_version
+    document = client.transport.call(
+        Request("GET", f"/openapi/v3/apis/{api_version}", f"read the schemas of {api_version}")
+    )
+    schemas = {
+        each["kind"]: schema
+        for schema in document["components"]["schemas"].values()
+        for each in schema.get("x-kubernetes-group-version-kind", [])
+    }
+    if missing := sorted(resources.keys() - schemas.keys()):
+        raise Failure(f"The cluster has not yet published the schema of {missing[0]}. Run again in a moment.")
+    return {kind: schemas[kind] for kind in resources}
