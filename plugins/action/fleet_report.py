@@ -22,7 +22,7 @@ class ActionModule(ControllerAction):
         from ..plugin_utils.fleet.publish import publish
 
         try:
-            publish(ledger, fleet, Display().display)
+            publish(ledger, fleet, Display())
         except OSError as error:
             return failure(cannot_write(error))
         return failure("Nothing was changed: every cluster was left out.") if fleet.all_left_out else {}

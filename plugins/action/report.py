@@ -41,13 +41,17 @@ class ActionModule(ControllerAction):
                 report["errors"].append({"message": problems[-1], "occurrences": 1, "first_seen": ""})
                 report["failed"] = True
 
+        in_fleet = False
         if stage := self.variables.get(STAGE_VARIABLE):
             drift, drift_error = self._enter_in_ledger(stage, report, fail_on_drift=args["fail_on_drift"])
+            in_fleet = len(Ledger().run().hosts) > 1
         else:
             drift = {role: report["changes"]} if report["dry_run"] and report["changes"] else {}
             drift_error = _describe(drift) if args["fail_on_drift"] else ""
-        hint = ["", args["dry_run_hint"]] if role in drift and not problems else []
-        Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
+        hint = ["", args["dry_run_hint"]] if role in drift and not (problems or in_fleet) else []
+        # The fleet's table speaks for a cluster on which nothing happens.
+        if not in_fleet or report["changes"] or report["errors"] or Display().verbosity:
+            Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         return failure(" ".join(problems) or drift_error) if problems or drift_error else {}
 
     def _enter_in_ledger(self, stage: str, report: Json, *, fail_on_drift: bool) -> tuple[dict[str, int], str]:

@@ -1,5 +1,7 @@
 """Where a relative path in a variable points."""
 
+# ruff: noqa: PTH110, PTH111 - pathlib raises on an unusable path, which the module refuses with a better message
+
 from __future__ import annotations
 
 import os
@@ -11,12 +13,18 @@ from typing import Any
 def find_on_controller(path: str, task_vars: Mapping[str, Any]) -> Path:
     """Beside the caller, else beside the inventory, else beside the playbook. If nowhere, the first of those."""
     folders = [Path.cwd(), task_vars.get("inventory_dir"), task_vars.get("playbook_dir")]
-    candidates = [Path(folder) / Path(path).expanduser() for folder in folders if folder]
-    return next((candidate for candidate in candidates if candidate.exists()), candidates[0])
+    candidates = [Path(folder, os.path.expanduser(path)) for folder in folders if folder]
+    return next((candidate for candidate in candidates if os.path.exists(candidate)), candidates[0])
 
 
 def find_kubeconfig(kubeconfig: Any, task_vars: Mapping[str, Any]) -> Any:
     """With each of its paths found. What is not paths stays as it is, for the connection to take or refuse."""
     if not isinstance(kubeconfig, str) or "\n" in kubeconfig or kubeconfig.lstrip().startswith("{"):
         return kubeconfig
-    return os.pathsep.join(str(find_on_controller(path, task_vars)) for path in kubeconfig.split(os.pathsep) if path)
+
+    def find(path: str) -> Path:
+        # A module that is left to itself looks beside the playbook, so a file there comes first.
+        own = Path(task_vars["playbook_dir"], path)
+        return own if os.path.exists(own) else find_on_controller(path, task_vars)
+
+    return os.pathsep.join(str(find(path)) for path in kubeconfig.split(os.pathsep) if path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Any
 
 
@@ -17,13 +18,15 @@ class HostVariables:
 
     def get(self, name: str, default: Any = None) -> Any:
         value = self.raw.get(name)
-        return default if value is None else _plain(self._template(value))
+        return default if value is None else plain(self._template(value))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Without Ansible's lazy containers and vaulted strings, which other libraries do not know."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
     return value if value is None or isinstance(value, int | float) else str(value)

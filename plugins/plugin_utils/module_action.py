@@ -1,4 +1,4 @@
-"""The base of each module's action: it adds live progress, and files from the controller."""
+"""The base of each module's action: it adds live progress, files from the controller, and a quick start."""
 
 from __future__ import annotations
 
@@ -10,7 +10,15 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils.task.progress import PROGRESS_FILE_VARIABLE
+from ..module_utils.kube.objects import Json
+from ..module_utils.task.diffs import full_diff
+from ..module_utils.task.module import HANDED_WARNINGS
+from ..module_utils.task.progress import BRIEF_VARIABLE, PROGRESS_FILE_VARIABLE
+from .controller_files import find_kubeconfig
+from .fleet.ledger import Ledger
+from .fleet.state import STAGE_VARIABLE
+from .forked_module import can_fork, run_forked
+from .host_variables import HostVariables, plain
 from .stopping import staying_with_module
 
 
@@ -19,40 +27,73 @@ class ModuleAction(ActionBase):
 
     MODULE: ModuleType
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        result: dict[str, Any] = super().run(tmp, task_vars)
+    def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
+        self.task_vars = task_vars or {}
+        result: Json = super().run(tmp, self.task_vars)
         local = self._connection.transport == "local"
         args = dict(self._task.args)
         try:
-            args |= self.provide_files(args, task_vars, local=local)
-            if not local or self._task.async_val:
-                return result | self._call(args, task_vars)
-            host = task_vars.get("inventory_hostname")
-
-            def show(line: str) -> None:
-                if not self._task.no_log:
-                    Display().display(f"[{host}] {line}")
-
-            with staying_with_module(show) as path:
-                self._task.environment = [*(self._task.environment or []), {PROGRESS_FILE_VARIABLE: str(path)}]
-                return result | self._call(args, task_vars)
+            args |= self.provide_files(args, self.task_vars, local=local)
+            if local and "kubeconfig" in args:
+                args["kubeconfig"] = find_kubeconfig(args["kubeconfig"], self.task_vars)
+            result |= self._attend(args) if local and not self._task.async_val else self._ship(args)
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)  # noqa: SLF001 - as Ansible's own actions do
-
-    def _call(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        module = f"batchops.scheduling.{self.MODULE.__name__.rpartition('.')[2]}"
-        result: dict[str, Any] = self._execute_module(
-            module, args, task_vars=task_vars, wrap_async=self._task.async_val
-        )
         # An exec plugin's arguments and environment can hold credentials under any name.
         shown = result.get("invocation", {}).get("module_args", {})
         if isinstance(shown.get("kubeconfig"), dict):
             shown["kubeconfig"] = "(inline)"
+        if "diff" in result:
+            self._choose_diff(result)
         return result
 
-    def provide_files(self, args: dict[str, Any], task_vars: dict[str, Any], *, local: bool) -> dict[str, Any]:
+    @property
+    def _name(self) -> str:
+        return f"batchops.scheduling.{self.MODULE.__name__.rpartition('.')[2]}"
+
+    def _show(self, text: str) -> None:
+        if not self._task.no_log:
+            Display().display(f"[{self.task_vars.get('inventory_hostname')}] {text}")
+
+    def _attend(self, args: Json) -> Json:
+        """Run it on this machine, where its progress can be followed."""
+        in_fleet = STAGE_VARIABLE in self.task_vars and len(Ledger().run().hosts) > 1
+        with staying_with_module(self._show) as path:
+            ours = {PROGRESS_FILE_VARIABLE: str(path), BRIEF_VARIABLE: "1" * (in_fleet and not Display().verbosity)}
+            self._task.environment = [*(self._task.environment or []), ours]
+            result = self._fork(args) or self._ship(args)
+        warnings = result.pop(HANDED_WARNINGS, [])
+        # A fleet's report shows each once, with the clusters that it is about.
+        if warnings and not (in_fleet and "report" in result):
+            result["warnings"] = [*result.get("warnings", []), *warnings]
+        return result
+
+    def _fork(self, args: Json) -> Json | None:
+        """None unless that comes to the same as Ansible's own way."""
+        environment: Json = {}
+        self._compute_environment_string(environment)
+        interpreter = HostVariables(self.task_vars, self._templar.template).get("ansible_python_interpreter")
+        if self._task.delegate_to or self._connection.become or not can_fork(interpreter, environment):
+            return None
+        self._update_module_args(self._name, args, self.task_vars)
+        environment = {name: str(value) for name, value in environment.items()}
+        return run_forked(self.MODULE.main, plain(args), environment, self._loader.get_basedir())
+
+    def _ship(self, args: Json) -> Any:
+        return self._execute_module(self._name, args, task_vars=self.task_vars, wrap_async=self._task.async_val)
+
+    def _choose_diff(self, result: Json) -> None:
+        """A line for each object, or with -v all of it."""
+        diff = result["diff"]
+        short, verbose = diff.pop("prepared"), Display().verbosity
+        if not verbose:
+            result["diff"] = {"prepared": short}
+        # Ansible shows no diff of a task that has changed nothing, as a dry run outside check mode has.
+        if not result.get("changed"):
+            self._show(f"would change:\n{full_diff(diff['before'], diff['after']) if verbose else short}")
+
+    def provide_files(self, args: Json, task_vars: Json, *, local: bool) -> Json:
         """The options that name files of the controller, with paths at which the module can read them."""
         return {}
 

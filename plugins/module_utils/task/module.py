@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
-import json
+import os
 import signal
 import threading
 import traceback
@@ -19,9 +19,13 @@ from ..kube.connection import CONNECTION_ARGS, Connection, secrets_in
 from ..kube.errors import Failure
 from ..kube.objects import Json
 from ..kube.transport import Limits
-from .progress import Progress
+from .diffs import diff_of
+from .progress import PROGRESS_FILE_VARIABLE, Progress
 from .report import Report
 from .text import MOST_ROWS, clipped, describe_error, printable, render
+
+# Under this key a module hands its warnings to an action that attends it, which knows where they are best shown.
+HANDED_WARNINGS = "handed_warnings"
 
 _DEFAULTS = Limits()
 LIMIT_ARGS: Json = {
@@ -99,9 +103,7 @@ class ClusterModule(AnsibleModule):
             result = work(client, self.params)
         except Failure as failure:
             self.fail_json(str(failure))
-        for warning in client.connection.warnings:
-            self.warn(printable(warning))
-        self.exit_json(changed=False, **result)
+        self.exit_json(changed=False, **result, **self._pass_on(client.connection.warnings))
 
     def execute(self, work: Callable[[Run], None], outcomes: Sequence[str]) -> NoReturn:
         """Run a module that writes, and exit with its report whatever happens."""
@@ -116,7 +118,7 @@ class ClusterModule(AnsibleModule):
             connection = run.client.connection
             report.sections["cluster"] = {"context": connection.context_name, "server": connection.public_server}
             name = connection.context_name or "(no context)"
-            run.progress.say(f"cluster {name} at {connection.public_server}, from {connection.source}")
+            run.progress.introduce(f"cluster {name} at {connection.public_server}, from {connection.source}")
             try:
                 work(run)
             finally:
@@ -135,21 +137,24 @@ class ClusterModule(AnsibleModule):
         result["changed"] = report.changes > 0 and (self.check_mode or not report.dry_run)
         result |= {"summary": document["summary"], "report": document, "text": render(document, report.details)}
         if self._diff and report.before != report.after:
-            result["diff"] = {"before": _diff_text(report.before), "after": _diff_text(report.after)}
+            result["diff"] = diff_of(report.before, report.after)
         # Ansible shows equal warnings once for all hosts, so each names its cluster.
         cluster = document.get("cluster", {})
-        for warning in clipped(report.warnings, MOST_ROWS):
-            self.warn(printable(f"{cluster.get('context') or cluster.get('server')}: {warning.strip()}"))
+        name = cluster.get("context") or cluster.get("server")
+        result |= self._pass_on([f"{name}: {warning.strip()}" for warning in clipped(report.warnings, MOST_ROWS)])
         if report.failed:
             self.fail_json(printable(" | ".join(clipped([describe_error(e) for e in document["errors"]], 5))), **result)
         self.exit_json(**result)
+
+    def _pass_on(self, warnings: Sequence[str]) -> Json:
+        if PROGRESS_FILE_VARIABLE in os.environ:
+            return {HANDED_WARNINGS: [printable(warning) for warning in warnings]}
+        for warning in warnings:
+            self.warn(printable(warning))
+        return {}
 
 
 def _collect_garbage_rarely() -> None:
     """JSON has no cycles, so searching it for them is wasted time, and so is the last search before the exit."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-
-
-def _diff_text(side: Json) -> str:
-    return "".join(f"{subject}: {json.dumps(side[subject], indent=2, sort_keys=True)}\n" for subject in sorted(side))

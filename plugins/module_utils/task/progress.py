@@ -12,6 +12,8 @@ from pathlib import Path
 from .text import printable
 
 PROGRESS_FILE_VARIABLE = "BATCHOPS_PROGRESS_FILE"
+# Set in a fleet, where a line for each cluster would hide what matters.
+BRIEF_VARIABLE = "BATCHOPS_BRIEF"
 # A file of this suffix beside it says that Ansible has been stopped.
 STOP_SUFFIX = ".stop"
 
@@ -32,6 +34,10 @@ class Progress:
     @property
     def stopped(self) -> bool:
         return self._file is not None and Path(self._file).with_suffix(STOP_SUFFIX).exists()
+
+    def introduce(self, message: str) -> None:
+        if not os.environ.get(BRIEF_VARIABLE):
+            self.say(message)
 
     def say(self, message: str) -> None:
         self._last_said = time.monotonic()

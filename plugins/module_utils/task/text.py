@@ -10,6 +10,15 @@ from .report import SKIPPED
 
 MOST_ROWS = 12
 
+_VERBS = {
+    "imported": "import",
+    "removed": "remove",
+    "created": "create",
+    "updated": "update",
+    "deleted": "delete",
+    "changed": "change",
+}
+
 
 def printable(text: str) -> str:
     """Text from a cluster must not move the cursor or start a line of its own."""
@@ -22,15 +31,15 @@ def clipped(lines: Sequence[str], most: int = MOST_ROWS) -> list[str]:
     return [*lines[:most], f"  ... and {len(lines) - most} more; the report has them all"]
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = MOST_ROWS) -> list[str]:
     if not rows:
         return []
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(len(row[column]) for row in cells[: MOST_ROWS + 1]) for column in range(len(header))]
+    widths = [max(len(row[column]) for row in cells[: most + 1]) for column in range(len(header))]
     lines = [
         "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
     ]
-    return ["", lines[0], *clipped(lines[1:])]
+    return ["", lines[0], *clipped(lines[1:], most)]
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:
@@ -43,8 +52,13 @@ def describe_error(error: Json) -> str:
     return f"{error['first_seen']}{others}: {error['message']}" if error["first_seen"] else str(error["message"])
 
 
+def counted(outcome: str, count: int, *, dry_run: bool) -> str:
+    return f"would {_VERBS[outcome]} {count:,}" if dry_run and outcome in _VERBS else f"{count:,} {outcome}"
+
+
 def render(report: Json, details: Sequence[str]) -> list[str]:
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in report["summary"].items())
+    found = {outcome: count for outcome, count in report["summary"].items() if count or outcome == "checked"}
+    counts = ", ".join(counted(*each, dry_run=report["dry_run"]) for each in found.items())
     skipped = Counter(entry["reason"] for entry in report["objects"] if entry["outcome"] == SKIPPED)
     lines = [
         f"{'Plan (nothing was written)' if report['dry_run'] else 'Result'}: {counts}",

@@ -47,6 +47,13 @@ class Ledger:
     def save_report(self, host: str, report: Json) -> None:
         write_whole(self._file(host, report["role"]), json.dumps(report))
 
+    def untold(self, messages: list[str]) -> set[str]:
+        """Those that no earlier call was given."""
+        path = self._folder / "told.json"
+        told = _read(path) if path.exists() else {}
+        write_whole(path, json.dumps(told | dict.fromkeys(messages)))
+        return set(messages) - told.keys()
+
     def fleet(self) -> Fleet:
         run = self.run()
         return Fleet(run, [self.cluster(host) for host in run.hosts])

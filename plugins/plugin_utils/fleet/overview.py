@@ -6,12 +6,18 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from ...module_utils.kube.objects import Json
-from ...module_utils.kube.quantity import parse_quantity
-from .state import Cluster, Fleet, Stage, Status
+from ...module_utils.task.quota import is_over, split_quota
+from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
+from ...module_utils.task.text import counted
+from ..roles import ROLES
+from .state import Cluster, Fleet, Status
 
 _TROUBLE = (Status.FAILED, Status.UNREACHABLE)
+_MOST_NAMED = 3
+_NO_CHANGE = (UNCHANGED, SKIPPED, FAILED)
 
 
 @dataclass(frozen=True)
@@ -33,19 +39,16 @@ class ClusterView:
     def changes(self) -> int:
         return sum(report["changes"] for report in self.reports.values())
 
-    @property
-    def quota(self) -> list[Json]:
-        return [row for report in self.reports.values() for row in report.get("quota", [])]
-
 
 @dataclass
 class Problem:
     """One message, wherever in the fleet it came up."""
 
     message: str
-    first_seen: str
     occurrences: int = 0
     hosts: list[str] = field(default_factory=list)
+    # The first few objects that it is about.
+    objects: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Overview:
     failed: bool
     time: datetime
     clusters: list[ClusterView]
+    # What the reader is to do next.
+    advice: str = ""
 
     @property
     def by_urgency(self) -> list[ClusterView]:
@@ -64,31 +69,76 @@ class Overview:
         return Counter(cluster.label for cluster in self.by_urgency)
 
     @property
+    def reports(self) -> list[tuple[str, Json]]:
+        return [(cluster.host, report) for cluster in self.clusters for report in cluster.reports.values()]
+
+    @cached_property
     def errors(self) -> list[Problem]:
-        own = [(c.host, {"message": c.error}) for c in self.clusters if c.error]
-        return _grouped([*own, *((c.host, e) for c in self.clusters for r in c.reports.values() for e in r["errors"])])
+        """Failed objects, and the errors of runs as a whole."""
+        found = [(cluster.host, cluster.error, "") for cluster in self.clusters if cluster.error]
+        failed = self._objects(FAILED)
+        of_objects = {(host, reason) for host, reason, _name in failed}
+        for host, report in self.reports:
+            for error in report["errors"]:
+                if (host, error["message"]) not in of_objects:
+                    found += [(host, error["message"], error["first_seen"])] * error["occurrences"]
+        return _grouped([*found, *failed])
+
+    @cached_property
+    def skipped(self) -> list[Problem]:
+        return _grouped(self._objects(SKIPPED))
+
+    @cached_property
+    def warnings(self) -> list[Problem]:
+        return _grouped([(host, warning, "") for host, report in self.reports for warning in report["warnings"]])
+
+    @cached_property
+    def quota(self) -> tuple[list[Json], list[Json]]:
+        """The rows to show and those to fold, each with its `host`."""
+        return split_quota({**row, "host": host} for host, report in self.reports for row in report.get("quota", []))
 
     @property
-    def warnings(self) -> list[Problem]:
-        return _grouped(
-            [(c.host, {"message": w}) for c in self.clusters for r in c.reports.values() for w in r["warnings"]]
-        )
+    def changes(self) -> str:
+        return counts_of(*(report for _host, report in self.reports))
+
+    @property
+    def risks(self) -> str:
+        counts = {
+            "error": len(self.errors),
+            "quota overrun": sum(map(is_over, self.quota[0])),
+            "warning": len(self.warnings),
+            "skipped object": sum(problem.occurrences for problem in self.skipped),
+        }
+        return ", ".join(f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count)
+
+    def _objects(self, outcome: str) -> list[tuple[str, str, str]]:
+        return [
+            (host, entry["reason"], title_of(entry))
+            for host, report in self.reports
+            for entry in report["objects"]
+            if entry["outcome"] == outcome
+        ]
 
 
-def survey(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: datetime) -> Overview:
+def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: datetime) -> Overview:
     """`reports` is by host and then by role."""
     failed = bool(fleet.hosts_with(*_TROUBLE)) or fleet.all_left_out or any(c.drift_error for c in fleet.clusters)
-    return Overview(_headline(fleet), failed, time, [_view(fleet, c, reports[c.host]) for c in fleet.clusters])
+    views = [_view(fleet, cluster, reports[cluster.host]) for cluster in fleet.clusters]
+    return Overview(_headline(fleet), failed, time, views, _advice(fleet))
 
 
-def counts_of(report: Json) -> str:
-    counts = [f"{count:,} {outcome}" for outcome, count in report["summary"].items() if count and outcome != "checked"]
-    text = ", ".join(counts) or ("failed" if report["failed"] else "no objects")
-    return f"{text} (plan)" if report["dry_run"] and report["changes"] else text
+def title_of(entry: Json) -> str:
+    return f"{entry['kind']} {'/'.join(filter(None, (entry['namespace'], entry['name'])))}"
 
 
-def is_over(quota: Json) -> bool:
-    return parse_quantity(quota["after"]) > parse_quantity(quota["nominal"])
+def counts_of(*reports: Json) -> str:
+    counts = Counter[tuple[str, bool]]()
+    for report in reports:
+        for outcome, count in report["summary"].items():
+            counts[outcome, report["dry_run"] and outcome not in _NO_CHANGE] += count * (outcome != "checked")
+    ranked = sorted((+counts).items(), key=lambda entry: entry[0][0] in _NO_CHANGE)
+    text = ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
+    return text or ("failed" if any(report["failed"] for report in reports) else "no objects")
 
 
 def _view(fleet: Fleet, cluster: Cluster, reports: Mapping[str, Json]) -> ClusterView:
@@ -117,7 +167,7 @@ def _progress(fleet: Fleet) -> str:
     def share(hosts: list[str]) -> str:
         return f"{len(hosts)} of {len(fleet.clusters)} cluster{'s' if len(fleet.clusters) > 1 else ''}"
 
-    begun = sum(Stage.APPLY in fleet.cluster(wave[0]).tallies for wave in fleet.waves)
+    begun = fleet.waves_begun
     if trouble := fleet.hosts_with(*_TROUBLE):
         if begun:
             return f"Stopped after wave {begun} of {len(fleet.waves)}: {share(trouble)} failed"
@@ -128,7 +178,7 @@ def _progress(fleet: Fleet) -> str:
         )
     if drifted := [cluster.host for cluster in fleet.clusters if cluster.drift_error]:
         return f"Drift on {share(drifted)}"
-    if 0 < begun < len(fleet.waves):
+    if fleet.between_waves:
         return f"Rolling out: wave {begun} of {len(fleet.waves)} is done"
     if changed := fleet.hosts_with(Status.CHANGED):
         return f"Done: {share(changed)} changed"
@@ -137,11 +187,29 @@ def _progress(fleet: Fleet) -> str:
     return "Nothing to change"
 
 
-def _grouped(found: list[tuple[str, Json]]) -> list[Problem]:
+def _advice(fleet: Fleet) -> str:
+    if fleet.hosts_with(*_TROUBLE, Status.LEFT_OUT):
+        return "Correct the errors, and run it again."
+    planned = [
+        role
+        for cluster in fleet.clusters
+        for role, tally in cluster.latest.items()
+        if tally["dry_run"] and tally["changes"] and (role in cluster.plan_only or not fleet.run.rollout)
+    ]
+    switches = [f"with {name}=false" for name in dict.fromkeys(ROLES[role].dry_run for role in planned) if name]
+    if fleet.run.check and any(tally["changes"] for cluster in fleet.clusters for tally in cluster.latest.values()):
+        switches.insert(0, "without --check")
+    return f"To make these changes, run it {' and '.join(switches)}." if switches else ""
+
+
+def _grouped(found: list[tuple[str, str, str]]) -> list[Problem]:
+    """From hosts, messages and the objects that they are about."""
     groups: dict[str, Problem] = {}
-    for host, entry in found:
-        group = groups.setdefault(entry["message"], Problem(entry["message"], entry.get("first_seen", "")))
-        group.occurrences += entry.get("occurrences", 1)
+    for host, message, name in found:
+        group = groups.setdefault(message, Problem(message))
+        group.occurrences += 1
         if host not in group.hosts:
             group.hosts.append(host)
+        if name and name not in group.objects and len(group.objects) < _MOST_NAMED:
+            group.objects.append(name)
     return sorted(groups.values(), key=lambda group: (-len(group.hosts), -group.occurrences))

@@ -21,18 +21,19 @@ function badge(state, text) {
 const cell = (content, className = "") => element("td", className, content);
 
 // Draws a page of items at a time, so that the number of objects does not slow the browser.
-function list(id, pageSize, items, draw) {
+function list(id, pageSize, items, draw, first = pageSize) {
   const rows = $(`#${id} .rows`);
   const more = $(`#${id} .more`);
-  more.onclick = () => {
+  const add = (count) => {
     const drawn = rows.childElementCount;
-    rows.append(...items.slice(drawn, drawn + pageSize).map(draw));
+    rows.append(...items.slice(drawn, drawn + count).map(draw));
     more.hidden = rows.childElementCount === items.length;
     const part = more.hidden ? "" : `${number(rows.childElementCount)} of `;
     $(`#${id} .count`).textContent = part + number(items.length);
   };
+  more.onclick = () => add(pageSize);
   rows.replaceChildren();
-  more.onclick();
+  add(first);
 }
 
 function drawCluster(cluster) {
@@ -42,18 +43,28 @@ function drawCluster(cluster) {
   const card = element("button", "cluster", title, ...lines.map((line) => element("span", "quiet", line)));
   card.dataset.state = cluster.status;
   card.value = cluster.host;
+  card.setAttribute("aria-pressed", card.value === $("#cluster").value);
   card.title = `${cluster.context} ${cluster.server}`.trim();
   card.onclick = () => {
     $("#cluster").value = $("#cluster").value === cluster.host ? "" : cluster.host;
+    // The sections above it change their height.
+    const top = card.getBoundingClientRect().top;
     showAll();
+    scrollBy(0, card.getBoundingClientRect().top - top);
   };
   return card;
 }
 
-function drawProblem(problem) {
-  const times = problem.occurrences > problem.hosts.length ? `, ${number(problem.occurrences)} times` : "";
-  const first = problem.first_seen ? `, first at ${problem.first_seen}` : "";
-  return element("li", "", problem.message, element("div", "quiet", `On ${problem.hosts.join(", ")}${times}${first}`));
+function someOf(names, total) {
+  const shown = names.slice(0, 3);
+  return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
+}
+
+function drawProblem({ message, hosts, objects, occurrences }) {
+  const where = `${objects.length ? `${someOf(objects, occurrences)}, on` : "On"} ${someOf(hosts, hosts.length)}`;
+  const item = element("li", "", message, element("div", "quiet", where));
+  item.title = hosts.join(", ");
+  return item;
 }
 
 function drawQuota(row) {
@@ -79,7 +90,7 @@ const RANKS = new Map([["failed", 0], ["skipped", 2], ["unchanged", 3]]);
 function objectsOf({ host, roles }) {
   return roles.flatMap((role) =>
     role.objects.map(([kind, namespace, ownName, outcome, reason]) => {
-      const name = `${namespace}/${ownName}`;
+      const name = namespace ? `${namespace}/${ownName}` : ownName;
       const text = [host, role.name, kind, name, outcome, reason].join(" ").toLowerCase();
       const planned = role.dry_run && !RANKS.has(outcome);
       return { host, role: role.name, kind, name, outcome, reason, text, planned, rank: RANKS.get(outcome) ?? 1 };
@@ -87,11 +98,7 @@ function objectsOf({ host, roles }) {
   );
 }
 
-const moved = (row) => row.before !== row.after;
 const objects = data.clusters.flatMap(objectsOf).sort((a, b) => a.rank - b.rank);
-const quota = data.clusters
-  .flatMap((cluster) => cluster.quota.map((row) => ({ ...row, host: cluster.host })))
-  .sort((a, b) => b.over - a.over || moved(b) - moved(a));
 const chosen = (id, value) => ["", value].includes($(`#${id}`).value);
 
 function showObjects() {
@@ -110,14 +117,16 @@ function showAll() {
     card.setAttribute("aria-pressed", card.value === $("#cluster").value);
   }
   const here = (problem) => problem.hosts.some((host) => chosen("cluster", host));
+  const quota = data.quota.filter((row) => chosen("cluster", row.host));
   const sections = [
-    ["errors", 10, data.errors.filter(here), drawProblem],
-    ["quota", 12, quota.filter((row) => chosen("cluster", row.host)), drawQuota],
-    ["warnings", 3, data.warnings.filter(here), drawProblem],
+    ["errors", data.errors.filter(here), drawProblem, 5],
+    ["warnings", data.warnings.filter(here), drawProblem, 3],
+    ["quota", quota, drawQuota, Math.min(6, quota.filter((row) => !row.folded).length)],
+    ["skipped", data.skipped.filter(here), drawProblem, 3],
   ];
-  for (const [id, pageSize, items, draw] of sections) {
+  for (const [id, items, draw, first] of sections) {
     $(`#${id}`).hidden = items.length === 0;
-    list(id, pageSize, items, draw);
+    list(id, 50, items, draw, first);
   }
   showObjects();
 }
@@ -133,7 +142,9 @@ for (const status of new Set(data.clusters.map((cluster) => cluster.status))) {
   const clusters = data.clusters.filter((cluster) => cluster.status === status);
   $("#statuses").append(badge(status, `${clusters.length} ${clusters[0].label}`));
 }
-$("#clusters .rows").append(...data.clusters.map(drawCluster));
+for (const [id, text] of Object.entries(data.gist)) $(`#${id}`).textContent = text || "nothing";
+$("#risks").classList.toggle("some", Boolean(data.gist.risks));
+list("clusters", 200, data.clusters, drawCluster, 12);
 offer("cluster", data.clusters.map((cluster) => cluster.host));
 offer("kind", objects.map((object) => object.kind));
 offer("outcome", objects.map((object) => object.outcome));

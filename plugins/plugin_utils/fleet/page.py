@@ -11,7 +11,8 @@ from string import Template
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.kube.quantity import parse_quantity
-from .overview import ClusterView, Overview, counts_of, is_over
+from ...module_utils.task.quota import is_over
+from .overview import ClusterView, Overview, counts_of
 
 
 def render_page(overview: Overview) -> str:
@@ -35,8 +36,9 @@ def _data(overview: Overview) -> Json:
         "failed": overview.failed,
         "time": f"{overview.time:%Y-%m-%d %H:%M:%S} UTC",
         "clusters": [_cluster(cluster) for cluster in overview.by_urgency],
-        "errors": [asdict(error) for error in overview.errors],
-        "warnings": [asdict(warning) for warning in overview.warnings],
+        "gist": {name: getattr(overview, name) for name in ("changes", "risks", "advice")},
+        **{name: list(map(asdict, getattr(overview, name))) for name in ("errors", "warnings", "skipped")},
+        "quota": [_quota(row, folded) for folded, rows in enumerate(overview.quota) for row in rows],
     }
 
 
@@ -44,7 +46,6 @@ def _cluster(cluster: ClusterView) -> Json:
     fields = ("kind", "namespace", "name", "outcome", "reason")
     return {
         **{name: getattr(cluster, name) for name in ("host", "status", "label", "context", "server", "wave")},
-        "quota": [_quota(row) for row in cluster.quota],
         "roles": [
             {
                 "name": role,
@@ -57,9 +58,9 @@ def _cluster(cluster: ClusterView) -> Json:
     }
 
 
-def _quota(row: Json) -> Json:
+def _quota(row: Json, folded: int) -> Json:
     """With each amount's share of the bar, which the largest fills."""
     amounts = {name: parse_quantity(row[name]) for name in ("before", "after", "nominal")}
     full = max(amounts.values()) or 1
     shares = {name: round(float(100 * amount / full), 2) for name, amount in amounts.items()}
-    return {**row, "over": is_over(row), "percent": shares}
+    return {**row, "over": is_over(row), "folded": folded, "percent": shares}

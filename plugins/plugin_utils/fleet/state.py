@@ -202,6 +202,14 @@ class Fleet:
         hosts = [c.host for c in self.clusters if self._planned(c) and self._has_work(c)]
         return waves.split(hosts, self.run.serial)
 
+    @property
+    def waves_begun(self) -> int:
+        return sum(Stage.APPLY in self.cluster(wave[0]).tallies for wave in self.waves)
+
+    @property
+    def between_waves(self) -> bool:
+        return 0 < self.waves_begun < len(self.waves) and not self.hosts_with(Status.FAILED)
+
     def wave_of(self, host: str) -> int | None:
         return next((number for number, wave in enumerate(self.waves, 1) if host in wave), None)
 

@@ -4,69 +4,71 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
+from ...module_utils.kube.objects import Json
+from ...module_utils.task.quota import FIELDS, is_over
 from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
-from ...module_utils.task.text import printable
-from .overview import ClusterView, Overview, Problem, counts_of, is_over
+from ...module_utils.task.text import printable, some_of
+from .overview import ClusterView, Overview, Problem, counts_of, title_of
 
 # The sections' budgets add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
-_CLUSTER_BYTES, _ERROR_BYTES, _QUOTA_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 20_000, 14_000, 8_000, 6_000, 10_000
+_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 14_000, 11_000, 6_000, 6_000, 8_000
+_QUOTA_BYTES = 6_000
 _LONGEST_NAME, _LONGEST_MESSAGE = 130, 600
+# The rest of a list is folded, so that the comment can be taken in at a glance.
+_MOST_OPEN = 10
+_CLUSTER_HEADER = ("Cluster", "Status", "Wave", "Changes", "Objects")
+_QUOTA_HEADER = ("Cluster", "ClusterQueue", "Flavor", "Resource", "Before", "After", "Nominal", "")
 
 
 def render_summary(overview: Overview) -> str:
     counts = ", ".join(f"{count} {label}" for label, count in overview.status_counts.items())
+    gist = {
+        "Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC",
+        "Objects": overview.changes,
+        "At risk": overview.risks or "nothing",
+        "To do": overview.advice,
+    }
+    notable, other = overview.quota
     blocks = [
         f"## {overview.headline}",
-        f"Clusters: {counts}. As of {overview.time:%Y-%m-%d %H:%M:%S} UTC.",
-        _table(
-            ("Cluster", "Status", "Wave", "Changes", "Objects"),
-            [_cluster_row(cluster) for cluster in overview.by_urgency],
-            _CLUSTER_BYTES,
-        ),
-        _section("Errors", _within(_ERROR_BYTES, [_problem(error) for error in overview.errors])),
-        _section("Quota", _quota(overview)),
-        _folded("Warnings", [_problem(warning) for warning in overview.warnings], _WARNING_BYTES),
-        _folded("Changes to objects", _changes(overview), _CHANGE_BYTES),
+        "\n".join(f"- **{label}:** {text}" for label, text in gist.items() if text),
+        _section("Errors", list(map(_problem, overview.errors)), _ERROR_BYTES),
+        _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
+        _section("Quota", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
+        _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
+        _section("Skipped", list(map(_problem, overview.skipped)), _SKIPPED_BYTES),
+        _section("Clusters", list(map(_cluster_row, overview.by_urgency)), _CLUSTER_BYTES, _CLUSTER_HEADER),
+        _section("Changes to objects", _changes(overview), _CHANGE_BYTES, most_open=0),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _cluster_row(cluster: ClusterView) -> list[str]:
+def _cluster_row(cluster: ClusterView) -> str:
     objects = "<br>".join(f"{role}: {counts_of(report)}" for role, report in cluster.reports.items())
-    return [_cell(cluster.host), cluster.label, str(cluster.wave or ""), f"{cluster.changes:,}", objects]
+    return _row([_cell(cluster.host), cluster.label, str(cluster.wave or ""), f"{cluster.changes:,}", objects])
 
 
-def _quota(overview: Overview) -> str:
-    moved = [
-        (c.host, row) for c in overview.clusters for row in c.quota if row["before"] != row["after"] or is_over(row)
-    ]
-    fields = ("cluster_queue", "flavor", "resource", "before", "after", "nominal")
-    rows = [
-        [_cell(host), *(_cell(row[name]) for name in fields), "**over**" if is_over(row) else ""]
-        for host, row in sorted(moved, key=lambda entry: not is_over(entry[1]))
-    ]
-    header = ("Cluster", "ClusterQueue", "Flavor", "Resource", "Before", "After", "Nominal", "")
-    return _table(header, rows, _QUOTA_BYTES)
+def _quota_row(row: Json) -> str:
+    return _row([*(_cell(row[name]) for name in ("host", *FIELDS)), "**over**" if is_over(row) else ""])
 
 
 def _changes(overview: Overview) -> list[str]:
     return [
-        f"- {_code(cluster.host)}: {_code('{kind} {namespace}/{name}'.format_map(entry), 400)} "
-        f"{'would be ' if report['dry_run'] else ''}{entry['outcome']}"
-        for cluster in overview.clusters
-        for report in cluster.reports.values()
+        f"- {_code(host)}: {_code(title_of(entry), 400)} {'would be ' if report['dry_run'] else ''}{entry['outcome']}"
+        for host, report in overview.reports
         for entry in report["objects"]
         if entry["outcome"] not in (FAILED, SKIPPED, UNCHANGED)
     ]
 
 
 def _problem(problem: Problem) -> str:
-    hosts = ", ".join(map(_code, problem.hosts[:3]))
-    others = f" and {len(problem.hosts) - 3} more" if len(problem.hosts) > 3 else ""
-    times = f", {problem.occurrences:,} times" if problem.occurrences > len(problem.hosts) else ""
-    first = f", first at {_code(problem.first_seen)}" if problem.first_seen else ""
-    return f"- {_code(problem.message, _LONGEST_MESSAGE)}<br>on {hosts}{others}{times}{first}"
+    where = f"on {some_of(list(map(_code, problem.hosts)))}"
+    if problem.objects:
+        more = problem.occurrences - len(problem.objects)
+        where = ", ".join(map(_code, problem.objects)) + (f" and {more:,} more, " if more else ", ") + where
+    return f"- {_code(problem.message, _LONGEST_MESSAGE)}<br>{where}"
 
 
 def _code(text: str, longest: int = _LONGEST_NAME) -> str:
@@ -84,24 +86,21 @@ def _cell(text: str) -> str:
     return _code(text.replace("|", r"\x7c"))
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], budget: int) -> str:
-    head, rule, *lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-    return f"{head}\n{rule}\n{_within(budget, lines)}" if rows else ""
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
-def _section(title: str, body: str) -> str:
-    return f"### {title}\n\n{body}" if body else ""
-
-
-def _folded(title: str, lines: Sequence[str], budget: int) -> str:
-    if not lines:
-        return ""
-    return f"<details><summary>{title} ({len(lines):,})</summary>\n\n{_within(budget, lines)}\n\n</details>"
-
-
-def _within(budget: int, lines: Sequence[str]) -> str:
-    for count, line in enumerate(lines):
-        budget -= len(line.encode()) + 1
-        if budget < 0:
-            return "\n".join([*lines[:count], "", f"And {len(lines) - count:,} more; `index.html` has them all."])
-    return "\n".join(lines)
+def _section(
+    title: str, lines: Sequence[str], budget: int, header: Sequence[str] = (), most_open: int = _MOST_OPEN
+) -> str:
+    """A list, or with a header a table."""
+    fitting = sum(size <= budget for size in accumulate(len(line.encode()) + 1 for line in lines))
+    head = [_row(header), _row(["---"] * len(header))] if header else []
+    shown, folded = lines[: min(fitting, most_open)], lines[most_open:fitting]
+    parts = [f"### {title}", "\n".join([*head, *shown])] if shown else []
+    if rest := len(lines) - len(shown):
+        parts.append(f"<details><summary>{f'{rest:,} more' if shown else f'{title} ({rest:,})'}</summary>")
+        parts += ["\n".join([*head, *folded])] if folded else []
+        parts += [f"And {len(lines) - fitting:,} more; `index.html` has them all."] if fitting < len(lines) else []
+        parts.append("</details>")
+    return "\n\n".join(parts)

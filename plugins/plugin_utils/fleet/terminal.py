@@ -2,12 +2,33 @@
 
 from __future__ import annotations
 
-from ...module_utils.task.text import printable, table
-from .overview import Overview
+from collections.abc import Sequence
+from itertools import groupby
+
+from ...module_utils.task.text import MOST_ROWS, clipped, printable, some_of, table
+from .overview import ClusterView, Overview, Problem, counts_of
+from .state import Status
 
 
-def render_terminal(overview: Overview) -> list[str]:
-    rows = [(c.host, c.label, c.changes, c.wave or "") for c in overview.by_urgency]
-    columns = 4 if any(cluster.wave for cluster in overview.clusters) else 3
-    header = ("CLUSTER", "STATUS", "CHANGES", "WAVE")
-    return [printable(line) for line in (overview.headline, *table(header[:columns], [r[:columns] for r in rows]))]
+def warning_lines(warnings: Sequence[Problem]) -> list[str]:
+    return [printable(line.strip()) for line in clipped([f"{some_of(w.hosts)}: {w.message}" for w in warnings])]
+
+
+def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
+    lines = [overview.headline]
+    if with_table:
+        lines += filter(None, (overview.risks and f"At risk: {overview.risks}.", overview.advice))
+        rows = []
+        for status, group in groupby(overview.by_urgency, lambda cluster: cluster.status):
+            clusters = list(group)
+            quiet = status in (Status.UNCHANGED, Status.IDLE, Status.NOT_RUN) and len(overview.clusters) > MOST_ROWS
+            rows += [_row(clusters)] if quiet else [_row([cluster]) for cluster in clusters]
+        header = ("CLUSTER", "STATUS", "CHANGES", "WAVE" * any(c.wave for c in overview.clusters), "OBJECTS")
+        lines += table(header, rows, most=len(rows))
+    return [printable(line) for line in lines]
+
+
+def _row(clusters: Sequence[ClusterView]) -> tuple[object, ...]:
+    first, reports = clusters[0], [report for cluster in clusters for report in cluster.reports.values()]
+    name = f"{len(clusters)} clusters" if len(clusters) > 1 else first.host
+    return name, first.label, first.changes, first.wave or "", counts_of(*reports) if reports else ""

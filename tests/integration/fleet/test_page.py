@@ -43,13 +43,30 @@ def count(page, section):
 def test_a_large_fleet_at_a_glance(show):
     page = show(sample.large_fleet())
     assert page.texts("#statuses .badge") == ["1 failed", "49 planned"]
+    assert page.texts("#gist dd") == [
+        "would import 19,498, 500 skipped, 2 failed",
+        "1 error, 1 quota overrun, 1 warning, 500 skipped objects",
+        "nothing",
+    ]
+    assert (count(page, "skipped"), count(page, "quota"), count(page, "clusters")) == ("1", "6 of 100", "12 of 50")
+    page.click("#clusters .more")
     assert page.texts(".cluster b") == ["gpu-49", *(f"gpu-{n:02}" for n in range(49))]
-    assert page.texts("#errors li") == ["LocalQueue ml/gpu does not exist.On gpu-49, 2 times, first at ml/lost-0"]
+    assert page.texts("#errors li") == ["LocalQueue ml/gpu does not exist.Pod ml/lost-0, Pod ml/lost-1, on gpu-49"]
     assert count(page, "warnings") == "1"
     assert count(page, "objects") == "100 of 20,000"
     assert page.texts("#objects .badge")[:3] == ["failed", "failed", "would be imported"]
     page.click("#objects .more")
     assert len(page.texts("#objects tbody tr")) == 200
+
+
+def test_on_a_phone_nothing_is_out_of_sight(show, browser):
+    browser.send("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=False)
+    try:
+        page = show(sample.large_fleet())
+        too_wide = "[...document.querySelectorAll('html, .scroll')].filter((n) => n.scrollWidth > n.clientWidth).length"
+        assert page.evaluate(too_wide) == 0
+    finally:
+        browser.send("Emulation.clearDeviceMetricsOverride")
 
 
 def test_the_filters_search_every_object_and_combine(show):
@@ -75,7 +92,7 @@ def test_the_filters_search_every_object_and_combine(show):
 def test_a_click_narrows_the_page_to_one_cluster_and_back(show):
     page = show(sample.large_fleet())
     page.click(".cluster[value=gpu-07]")
-    assert (count(page, "objects"), count(page, "quota")) == ("100 of 400", "2")
+    assert (count(page, "objects"), count(page, "quota")) == ("100 of 400", "1 of 2")
     assert page.box("#errors")["height"] == 0
     page.click(".cluster[value=gpu-07]")
     assert count(page, "objects") == "100 of 20,000"

@@ -1,6 +1,7 @@
 """rollout.yml on three real API servers, of which the last serves Kueue's older API."""
 
 import json
+import re
 import uuid
 
 import pytest
@@ -90,7 +91,10 @@ def test_a_clean_rollout_then_no_change_then_drift(fleet):
     ):
         assert line in fleet.text("metrics.prom").splitlines()
 
-    assert fleet.run().count("changed=0") == 3
+    quiet = fleet.run()
+    assert quiet.count("changed=0") == 3
+    assert len(re.findall(r"(?m)^(?:\w+: )?\[c\]|^c ", quiet)) == 3 + 3, "three, and one for each role of others"
+    assert quiet.count("CLUSTER  STATUS") == 1
     assert fleet.written == ""
     assert fleet.text("summary.md").startswith("## Nothing to change")
 
@@ -159,7 +163,7 @@ def test_check_diff_limit_and_tags_and_no_report_of_an_earlier_run(fleet):
     fleet.variables |= asking_for(fleet.ns, "volcano_podgroups")
     output = fleet.run("--check", "--diff", "--limit", "a,b", "-e", "ansible_check_mode=false")
     assert fleet.written == ""
-    assert "+++ after" in output
+    assert f"\n~ Pod {fleet.ns}/trainer-0: " in output
     assert fleet.text("summary.md").startswith("## Plan: 2 of 2 clusters would change")
 
     fleet.run("--limit", "b", "--tags", "volcano_podgroups")
@@ -167,6 +171,24 @@ def test_check_diff_limit_and_tags_and_no_report_of_an_earlier_run(fleet):
     assert [path.name for path in (fleet.reports / "b").iterdir()] == ["volcano_podgroups.json"]
     for name in ("summary.md", "index.html", "metrics.prom"):
         assert not any(old in fleet.text(name) for old in ("kueue_import", "`a`", '"a"'))
+
+
+def test_a_warning_is_shown_once_for_all_clusters_and_waves(fleet):
+    for cluster in fleet.clusters.values():
+        cluster.api.create(make.pod(fleet.ns, "large", {"queued": "yes"}, node=fleet.ns, requests={"cpu": "9"}))
+    output = fleet.run("--limit", "a,b")
+    warnings = fleet.report("b")["warnings"]
+    assert warnings
+    for warning in warnings:
+        assert output.count(warning) == 1
+        assert output.index(f"[WARNING]: a, b: {warning}") < output.index("CLUSTER  STATUS")
+
+
+def test_a_relative_kubeconfig_is_the_same_file_for_the_preflight_and_the_modules(fleet):
+    (fleet.folder / "beside-inventory").write_text(fleet.clusters["a"].kubeconfig.read_text())
+    fleet.hosts["a"]["k8s_kubeconfig"] = "beside-inventory"
+    fleet.run("--limit", "a")
+    assert fleet.written == "a"
 
 
 def test_an_import_that_is_a_dry_run_stays_one(fleet):

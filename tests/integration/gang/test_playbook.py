@@ -33,7 +33,7 @@ def test_plan_apply_repeat_and_remove(api, cluster, ns, tmp_path):
         return written["changes"], sorted((entry["kind"], entry["outcome"]) for entry in written["objects"])
 
     mark = cluster.audit_mark()
-    planned = play(cluster, variables, "--check", "--diff")
+    planned = play(cluster, variables, "--check", "--diff", "-v")
     assert planned.code == 0, planned.output
     assert '+    "minAvailable": 4' in planned.output
     assert "lookup('env', 'HOME')" in planned.output

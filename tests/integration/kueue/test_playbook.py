@@ -34,12 +34,14 @@ def test_plan_then_import_then_nothing(scene, tmp_path):
         return played
 
     mark = scene.cluster.audit_mark()
-    plan = play()
+    plan = play("--diff")
+    assert "3 checked, would import 3\n" in plan.output
+    assert plan.output.count(f"\n~ Pod {scene.ns}/p") == plan.output.count(f"\n+ Workload {scene.ns}/") == 3
     assert f"cluster sandbox at {scene.cluster.server}" in plan.output
     assert "-e kueue_import_dry_run=false" in plan.output
     assert "NOMINAL" in plan.output
     assert plan.recap()["changed"] == 0
-    checked = play("-e", "kueue_import_dry_run=false", "--check", "--diff")
+    checked = play("-e", "kueue_import_dry_run=false", "--check", "--diff", "-v")
     assert checked.recap()["changed"] == 1
     assert '+    "kueue.x-k8s.io/queue-name": "main"' in checked.output
     assert (report(tmp_path)["dry_run"], report(tmp_path)["summary"]["imported"]) == (True, 3)

@@ -1,3 +1,5 @@
+import re
+
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.overview import ClusterView
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.state import Status
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.summary import render_summary
@@ -16,24 +18,43 @@ def test_a_large_fleet_shows_every_cluster_with_trouble_first():
     summary = render_summary(sample.large_fleet())
     rows = [line for line in summary.splitlines() if "kueue_import:" in line]
     assert len(rows) == 50
-    assert rows[0] == "| `gpu-49` | failed |  | 388 | kueue_import: 10 skipped, 2 failed, 388 imported (plan) |"
-    assert "- `LocalQueue ml/gpu does not exist.`<br>on `gpu-49`, 2 times, first at `ml/lost-0`" in summary
+    assert rows[0] == "| `gpu-49` | failed |  | 388 | kueue_import: would import 388, 10 skipped, 2 failed |"
+    assert "- `LocalQueue ml/gpu does not exist.`<br>`Pod ml/lost-0`, `Pod ml/lost-1`, on `gpu-49`" in summary
     assert "- `Preemption is on.`<br>on `gpu-00`, `gpu-01`, `gpu-02` and 47 more" in summary
     assert summary.count("**over**") == 1
     assert "Changes to objects (19,498)" in summary
     assert "`Pod team-0/trainer-0-0` would be imported" in summary
 
 
+def test_it_opens_with_what_changes_and_what_is_at_risk_and_folds_the_rest():
+    summary = render_summary(sample.large_fleet())
+    assert summary.splitlines()[3:5] == [
+        "- **Objects:** would import 19,498, 500 skipped, 2 failed",
+        "- **At risk:** 1 error, 1 quota overrun, 1 warning, 500 skipped objects",
+    ]
+    in_sight = re.sub(r"(?s)<details>.*?</details>", "", summary)
+    assert "`Preemption is on.`" in in_sight
+    assert (
+        "- `It is suspended.`<br>`Job batch/nightly-0`, `Job batch/nightly-1`, `Job batch/nightly-2` and 497"
+        in in_sight
+    )
+    assert (in_sight.count("nvidia.com/gpu"), in_sight.count("memory"), summary.count("memory")) == (10, 0, 50)
+
+
 def test_it_fits_a_comment_whatever_the_fleet_and_says_what_is_missing():
     def cluster(number):
         text = f"{number}" + "\N{SNOWMAN}" * 2000
-        objects = [("Pod", "ml", text, "imported"), ("Pod", "ml", "other", "failed", text)]
-        report = sample.report(objects, quota=[sample.quota("0", "2", "1", text)], warnings=[text])
+        objects = [
+            ("Pod", "ml", text, "imported"),
+            ("Pod", "ml", "a", "failed", text),
+            ("Pod", "ml", "b", "skipped", text),
+        ]
+        report = sample.report(objects, quota=[sample.quota("0", n, "1", text, "cpu") for n in "12"], warnings=[text])
         return ClusterView(text, Status.FAILED, reports={"kueue_import": report})
 
     summary = render_summary(sample.overview(*map(cluster, range(500))))
     assert len(summary.encode()) < GITHUB_LIMIT - 5000
-    assert summary.count("more; `index.html` has them all") == 5
+    assert summary.count("more; `index.html` has them all") == 7
 
 
 def test_text_from_a_cluster_is_only_ever_in_a_code_span():

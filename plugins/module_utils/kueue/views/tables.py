@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ...task.quota import FIELDS, is_over, split_quota
 from ...task.report import Report
 from ...task.text import table
 from ..model.work import Work
@@ -18,8 +19,8 @@ def show_queues(report: Report, verb: str, placed: Iterable[tuple[Work, str]]) -
 
 def show_quota(report: Report, quotas: Sequence[Quota]) -> None:
     report.sections["quota"] = [quota.as_json() for quota in quotas]
-    # The table is cut to a few rows, so what matters most goes first.
-    used = sorted((q for q in quotas if q.before or q.after), key=lambda q: (not q.over, q.before == q.after))
-    fields = ("cluster_queue", "flavor", "resource", "before", "after", "nominal")
-    rows = [[*(quota.as_json()[field] for field in fields), "over" * quota.over] for quota in used]
+    shown, folded = split_quota(report.sections["quota"])
+    rows = [[*(row[field] for field in FIELDS), "over" * is_over(row)] for row in shown]
     report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "BEFORE", "AFTER", "NOMINAL", ""), rows)
+    if shown and folded:
+        report.details.append(f"  ... and {len(folded)} more within quota; the report has them all")

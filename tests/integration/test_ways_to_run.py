@@ -1,0 +1,61 @@
+"""A module gives the same result in a fork of Ansible's worker as when Ansible ships it."""
+
+import json
+
+from sandbox import objects as make
+from sandbox.commands import ROOT
+from tests.support.playbooks import run_playbook
+
+PLAY = """
+- hosts: localhost
+  gather_facts: false
+  module_defaults:
+    group/batchops.scheduling.k8s: {namespaces: ["{{ ns }}"]}
+  tasks:
+    - batchops.scheduling.pod_labels: &call {labels: {a: b}, kubeconfig: beside-playbook}
+      check_mode: true
+      register: forked
+    - batchops.scheduling.pod_labels: *call
+      check_mode: true
+      delegate_to: localhost
+      register: delegated
+    - batchops.scheduling.pod_labels: *call
+      check_mode: true
+      environment: {PYTHONHASHSEED: "1"}
+      register: other_python
+    - batchops.scheduling.pod_labels: {labels: {a: b}}
+      check_mode: true
+      environment: "{{ item }}"
+      loop: [{K8S_AUTH_CONTEXT: missing}, {}]
+      failed_when: false
+      register: looped
+    - batchops.scheduling.pod_labels: *call
+      async: 120
+      poll: 1
+      register: waited
+    - ansible.builtin.copy:
+        content: "{{ [forked, delegated, other_python, looped, waited] | to_json }}"
+        dest: results.json
+"""
+
+
+def test_forked_delegated_and_async(cluster, ns, tmp_path):
+    cluster.api.create(make.pod(ns, "a"))
+    (tmp_path / "play.yml").write_text(PLAY)
+    (tmp_path / "beside-playbook").write_text(cluster.kubeconfig.read_text())
+    played = run_playbook(
+        *(tmp_path / "play.yml", "-vvv"),
+        kubeconfig=cluster.kubeconfig,
+        variables={"ns": ns, "ansible_async_dir": tmp_path},
+        env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")},
+    )
+    assert played.code == 0, played.output
+    shipped = ["Using module file" in task for task in played.output.split("\nTASK [")[1:6]]
+    assert shipped == [False, True, True, False, True]
+    forked, delegated, other_python, looped, waited = json.loads((tmp_path / "results.json").read_text())
+    assert delegated == other_python
+    # ansible-core 2.22 adds this to a result that it has read itself.
+    assert forked == {key: value for key, value in delegated.items() if key != "ansible_parsed"}
+    assert "Context 'missing' is not in" in looped["results"][0]["msg"]
+    assert looped["results"][1]["report"] == forked["report"] == waited["report"] | {"dry_run": True}
+    assert forked["changed"]
