@@ -12,6 +12,7 @@ from sandbox.commands import tool
 
 from .clusters import SMALL_QUEUE, Clusters, Layout
 from .delay import delayed
+from .fleet import inventory_of
 from .measure import Measurement, measure
 
 Results = Iterator[tuple[str, Measurement]]
@@ -20,12 +21,12 @@ FIVE_THOUSAND = Layout(5000, 10)
 IMPORTER = os.environ.get("KUEUE_IMPORTER_BIN")
 
 
-def _ours(**options: object) -> list[str]:
+def _ours(playbook: str = "import.yml", /, **options: object) -> list[str]:
     mapping = {"queue_label": "queue", "queue_mapping": {"main": "main", SMALL_QUEUE: SMALL_QUEUE}}
     variables = {"namespace_selector": "batch=true", "dry_run": False, **mapping, **options}
     return [
         tool("ansible-playbook"),
-        "import.yml",
+        playbook,
         "-e",
         json.dumps({f"kueue_import_{k}": v for k, v in variables.items()}),
     ]
@@ -110,6 +111,20 @@ def idle(clusters: Clusters) -> Results:
             yield "an empty playbook", measure(cluster, [tool("ansible-playbook"), str(empty)])
 
 
+def fleet(clusters: Clusters) -> Results:
+    """The drift check of clusters with 20 imported pods, with 10 forks"""
+    with clusters.fresh(Layout(20, 2)) as cluster:
+        measure(cluster, _ours())
+        check = [*_ours("playbooks/rollout.yml"), "--check", "-e", "batchops_fail_on_drift=true"]
+        for hosts in (50, 200):
+            with inventory_of(cluster, hosts) as inventory:
+                options = ["--inventory", str(inventory), "--forks", "10"]
+                reports = ["-e", json.dumps({"batchops_report_dir": str(cluster.folder / "reports")})]
+                yield f"{hosts} clusters", measure(cluster, [*check, *options, *reports])
+                if hosts == 50:
+                    yield "a ping of 50", measure(cluster, [tool("ansible"), "clusters", "-m", "ping", *options])
+
+
 def gangs(clusters: Clusters) -> Results:
     """A PodGroup and a budget for each of 1,000 PyTorchJobs, with no rate limit"""
     layout = Layout(0, 10, training_jobs=1000)
@@ -124,5 +139,5 @@ def gangs(clusters: Clusters) -> Results:
 
 
 CASES: dict[str, Callable[[Clusters], Results]] = {
-    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle, gangs)
+    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle, fleet, gangs)
 }

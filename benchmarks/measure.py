@@ -22,6 +22,7 @@ from .clusters import SMALL_QUEUE
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     reads: int
     writes: int
@@ -45,7 +46,8 @@ def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = 
             command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         threading.Thread(target=sample, daemon=True).start()
-        process.wait()
+        _pid, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.monotonic() - started
         ended.set()
         output.seek(0)
@@ -61,7 +63,8 @@ def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = 
         if f"/localqueues/{SMALL_QUEUE}?" in event["requestURI"] and "dryRun" not in event["requestURI"]
     ]
     span = max(held) - min(held) if held else 0
-    return Measurement(seconds, peak / 1024, reads, writes, len(requests) - reads - writes, len(lines), span)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Measurement(seconds, cpu, peak / 1024, reads, writes, len(requests) - reads - writes, len(lines), span)
 
 
 def _tree_kilobytes(pid: int) -> int:
