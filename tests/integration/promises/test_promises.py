@@ -1,0 +1,147 @@
+"""All that release 1.0.0 offered is still there, and all that it stored is still understood, under its own RBAC."""
+
+import pytest
+
+from sandbox.commands import ROOT
+from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
+from tests.integration.promises import surface
+from tests.integration.promises.replay import Replay, kubeconfig_for, load
+from tests.support.kueue_stand_in import hook
+from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted, labels
+from tests.support.scene import NO_WAITS
+
+IMPORT = load("import")
+WRITES = IMPORT["import"] + IMPORT["undo"]
+KINDS = ("Pod", "Job", "PyTorchJob")
+# How many of those writes had landed when the run was killed.
+FINISHED = 16
+MID_RUN = {
+    "a Workload waits for its admission": 4,
+    "half a pod group is labelled": 10,
+    "all is labelled, and the queue is held": 14,
+    "the undo has unlabelled half a pod group": FINISHED + 2,
+    "the undo has deleted one Workload": FINISHED + 7,
+}
+
+
+@pytest.fixture(scope="module")
+def kubeconfig(cluster):
+    return str(kubeconfig_for(cluster, load("rbac")))
+
+
+@pytest.fixture
+def succeed(run_module, kubeconfig):
+    def run(module, /, **args):
+        result = run_module(module, kubeconfig=kubeconfig, **args)
+        assert not result["failed"], result["msg"]
+        return result
+
+    return run
+
+
+@pytest.fixture
+def kueue(succeed, ns):
+    options = {"rules": [{"toLocalQueue": "main"}], "add_labels": {"team": "a"}, "dry_run": False}
+    return lambda state: succeed("kueue_import", namespaces=[ns], state=state, constants=NO_WAITS, **options)
+
+
+def marks(api, ns):
+    found = (obj["metadata"] for kind in (*KINDS, "LocalQueue") for obj in api.items(kind, ns))
+    return {each["name"]: (each.get("labels", {}), each.get("annotations", {})) for each in found}
+
+
+def is_free(api, ns):
+    queue = api.get("LocalQueue", ns, "main")
+    return queue["spec"]["stopPolicy"] == "None" and HOLD not in queue["metadata"].get("annotations", {})
+
+
+def test_every_plugin_option_default_and_return_value_is_still_there():
+    assert list(surface.broken(load("documented"), surface.documented(ROOT))) == []
+
+
+def test_a_rollout_leaves_every_file_field_and_metric(api, ns, kubeconfig, tmp_path):
+    assert list(surface.broken(load("reported"), surface.reported(ROOT, api, ns, kubeconfig, tmp_path))) == []
+
+
+@pytest.mark.parametrize(
+    ("now", "complaint"),
+    [
+        ({"choices": ["a", "b", "c"], "aliases": ["p", "q"]}, None),
+        (None, "m option o is gone"),
+        ({"default": "b"}, "m option o: default was 'a', and is 'b'"),
+        ({"choices": ["a"]}, "m option o has lost choices"),
+        ({"aliases": []}, "m option o has lost aliases"),
+        ({"required": True}, "m option o has become required"),
+    ],
+)
+def test_a_broken_promise_is_found(now, complaint):
+    then = {"default": "a", "choices": ["a", "b"], "aliases": ["p"]}
+    offered = {"m": {}} | ({"m option o": then | now} if now else {})
+    assert next(surface.broken({"m": {}, "m option o": then}, offered), None) == complaint
+
+
+def test_a_finished_import_is_recognised_and_undone(cluster, api, ns, kueue):
+    replay = Replay(api, ns, IMPORT["objects"])
+    original = marks(api, ns)
+    replay.send(WRITES[:FINISHED])
+    mark, watch = cluster.audit_mark(), SafetyWatch(api, ns, KINDS)
+    assert counts(kueue("present")) == {"unchanged": 4}
+    # The release left itself as the field manager of the queue's stopPolicy, which is given up once.
+    assert [write for write in cluster.writes_since(mark) if "/localqueues/main" not in write] == []
+    mark = cluster.audit_mark()
+    assert not kueue("present")["changed"]
+    assert cluster.writes_since(mark) == []
+    assert counts(kueue("absent")) == {"removed": 4}
+    assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])
+
+
+@pytest.mark.parametrize("moment", MID_RUN)
+@pytest.mark.parametrize("first", ["recovered", "present", "absent"])
+def test_a_killed_run_is_recovered_finished_or_undone(api, ns, kueue, moment, first):
+    replay = Replay(api, ns, IMPORT["objects"])
+    original = marks(api, ns)
+    replay.send(WRITES[: MID_RUN[moment]])
+    assert not is_free(api, ns)
+    watch = SafetyWatch(api, ns, KINDS)
+    for state in dict.fromkeys((first, "absent")):
+        kueue(state)
+        assert is_free(api, ns)
+        if state == "present":
+            assert [labels(obj).get(QUEUE) for kind in KINDS for obj in api.items(kind, ns)] == ["main"] * 5
+            assert [is_admitted(workload) for workload in api.items("Workload", ns, IMPORTED)] == [True] * 4
+    assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])
+
+
+def test_a_killed_runs_exemption_is_removed(cluster, api, ns, kueue):
+    Replay(api, ns, IMPORT["objects"])
+    elsewhere = {"namespaceSelector": {"matchLabels": {"none": "has-this"}}, "matchConditions": IMPORT["exemption"]}
+    hooks = [hook("vpod.kb.io", cluster.server, cluster.ca_file, "", "pods", **elsewhere)]
+    metadata = {"name": "kueue-validating-webhook-configuration"}
+    webhook = api.create({"kind": "ValidatingWebhookConfiguration", "metadata": metadata, "webhooks": hooks})
+    try:
+        assert kueue("recovered")["changed"]
+        assert not api.fresh(webhook)["webhooks"][0].get("matchConditions")
+    finally:
+        api.delete(webhook)
+
+
+def test_pod_groups_and_budgets_are_recognised_and_removed(api, ns, succeed):
+    recorded = load("gangs")
+    Replay(api, ns, recorded["objects"]).send(recorded["writes"])
+    for module in ("podgroup", "pdb", "volcano_podgroups"):
+        assert not succeed(module, namespaces=[ns])["changed"]
+    for module in ("podgroup", "pdb", "volcano_podgroups"):
+        assert counts(succeed(module, namespaces=[ns], state="absent"))["deleted"] == 1
+    assert (api.items(VOLCANO, ns), api.items(BUDGET, ns), links(api, ns)) == ([], [], {"server": None})
+
+
+def test_a_restart_token_is_not_spent_twice(api, ns, succeed):
+    recorded = load("restart")
+    Replay(api, ns, recorded["objects"]).send(recorded["writes"])
+    restart = {"namespace": ns, "name": "train", "state": "restarted", "wait": False}
+    assert not succeed("volcano_job", token="a", **restart)["changed"]
+    [command] = api.items("Command", ns)
+    api.delete(command)
+    api.patch(api.get("Job.batch.volcano.sh", ns, "train"), {"status": {"retryCount": 1}}, "status")
+    assert not succeed("volcano_job", token="a", **restart)["changed"]
+    assert succeed("volcano_job", token="b", **restart)["changed"]
