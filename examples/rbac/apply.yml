@@ -23,6 +23,13 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs]
     verbs: [patch, watch]
+  # For the kinds that must be asked for
+  - apiGroups: [kubeflow.org, trainer.kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, trainjobs, xgboostjobs]
+    verbs: [patch, watch]
+  - apiGroups: [jobset.x-k8s.io, ray.io, sparkoperator.k8s.io, workload.codeflare.dev]
+    resources: [appwrappers, jobsets, rayclusters, rayjobs, rayservices, sparkapplications]
+    verbs: [patch, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [create, delete, get, patch, watch]
@@ -35,6 +42,10 @@ rules:
   # Optional: with these an undo deletes its Workloads at once. Without, it finishes them, and a later run deletes them.
   # - apiGroups: ["", batch]
   #   resources: [pods, jobs]
+  #   verbs: [create, delete]
+  # Optional: the same for these, whose undo otherwise waits a minute. It also lets Kueue confirm their pod sets.
+  # - apiGroups: [jobset.x-k8s.io, kubeflow.org, ray.io, trainer.kubeflow.org, workload.codeflare.dev]
+  #   resources: [appwrappers, jobsets, mpijobs, rayclusters, rayjobs, rayservices, trainjobs]
   #   verbs: [create, delete]
 
   # gang and volcano_podgroups

@@ -52,6 +52,13 @@ options:
       admission_checks: Import although the ClusterQueue has admission checks, or the hold would cancel reservations.
         Otherwise that is an error. MultiKueue always is.
       gitops_hold: Import although a GitOps controller owns the LocalQueue's C(stopPolicy). Otherwise that is an error.
+  single_pod_owners:
+    description:
+      - Controllers whose pods and Jobs are independent, and so are free of the risk V(foreign_owner).
+      - Each is written as C(Kind.group), such as V(Workflow.argoproj.io).
+    type: list
+    elements: str
+    default: []
   hold_queues:
     description: Whether to hold each LocalQueue during its import. Turn it off only where the Kueue manager is stopped.
     type: bool

@@ -9,7 +9,7 @@ short_description: Import running pods and jobs into Kueue without stopping them
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - Gives each running pod, pod group, Job, PyTorchJob and TFJob an admitted Workload, and only then Kueue's labels,
+  - Gives each running pod, pod group and job an admitted Workload, and only then Kueue's labels,
     so that it counts against its queue's quota and keeps running.
   - By default it only plans. It can be killed at any moment; the next run finishes the job.
 extends_documentation_fragment:
@@ -28,7 +28,10 @@ options:
     type: str
   kinds:
     description:
-      - Which of V(Pod), V(Job), V(PyTorchJob) and V(TFJob) to import. The default is all that the cluster serves.
+      - Which kinds to import. The default is V(Pod), V(Job), V(PyTorchJob) and V(TFJob), and for an undo every kind.
+      - The others are V(JobSet), V(TrainJob), V(MPIJob), V(XGBoostJob), V(PaddleJob), V(JAXJob), V(RayJob),
+        V(RayCluster), V(RayService), V(AppWrapper), V(SparkApplication) and V(LeaderWorkerSet).
+      - V(all) is every kind that the cluster serves. One of the others that may not be listed is then a warning.
       - Without V(Job), the pods of a Job are imported one by one.
     type: list
     elements: str

@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - batchops.scheduling.handover
 options:
   kind:
-    description: V(Pod), V(Job), V(PyTorchJob) or V(TFJob).
+    description: Any kind that M(batchops.scheduling.kueue_import) takes, such as V(Job) or V(RayJob).
     type: str
     default: Pod
   namespace:

@@ -224,7 +224,7 @@ def test_faults_lose_nothing(cluster, ns, proxy, start_module, seed, scenario):
 @pytest.fixture
 def kueue(request):
     manager = request.getfixturevalue("real_manager" if os.environ.get("KUEUE_BIN") else "stand_in_manager")
-    manager.run()
+    manager.run_with_all_kinds()
     return manager
 
 
@@ -236,15 +236,15 @@ def test_faults_stop_no_work_beside_kueue(kueue, seed, state):
     with Proxy(kueue.cluster) as proxy, Unrest(kueue, proxy, seed, state) as unrest:
         scene = unrest.scene
         result = unrest.run(restart_api_server=seed % RESTART_EVERY == 0)
-        labelled = {name.partition("-")[0] for name in (*scene.labelled(), *scene.labelled("Job"))}
+        labelled = {name.partition("-")[0] for name in scene.all_labelled()}
         for name, outcome in outcomes(result).items() if result else ():
             if outcome in ("imported", "removed") and name not in unrest.touched:
-                assert (name in labelled) == (outcome == "imported"), name
+                assert (name.partition("-")[0] in labelled) == (outcome == "imported"), name
         unrest.subside()
     calm = scene.run(state=state)
     assert scene.stopped() == []
     assert not calm["failed"], calm["msg"]
-    labelled = {*scene.labelled(), *scene.labelled("Job")}
+    labelled = scene.all_labelled()
     assert (
         (labelled >= unrest.names - unrest.touched)
         if state == "present"

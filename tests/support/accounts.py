@@ -1,6 +1,7 @@
 """Service accounts for the import: one that may do anything, and one with the roles of the first release."""
 
 from tests.support.kueue_manager import NAMESPACE
+from tests.support.operators import API_VERSIONS
 
 # What examples/rbac gave then. Users still have these roles, so they must go on doing. They cannot create a pod or
 # a Job, patch or watch a ClusterQueue, or see mutating webhooks.
@@ -20,13 +21,19 @@ _FIRST_RELEASE = [
     ("kueue.x-k8s.io", "workloads/status", "patch"),
     ("admissionregistration.k8s.io", "validatingwebhookconfigurations", "get list patch"),
 ]
+_OTHER_KINDS = [
+    (group, "*", "get list patch watch") for group in {each.split("/")[0] for each in API_VERSIONS.values()}
+]
 ACCOUNTS = {"admin": [("*", "*", "*")], "first-rbac": _FIRST_RELEASE}
 
 
-def new_token(cluster, account):
+def new_token(cluster, account, *, other_kinds=False):
+    """With `other_kinds`, it may also import the operators' kinds, though not create them."""
+    granted = [*ACCOUNTS[account], *(_OTHER_KINDS if other_kinds else [])]
+    account += "-kinds" * other_kinds
     rules = [
         {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
-        for group, resources, verbs in ACCOUNTS[account]
+        for group, resources, verbs in granted
     ]
     metadata = {"name": f"test-{account}"}
     binding = {

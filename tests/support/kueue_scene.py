@@ -6,6 +6,7 @@ from sandbox import objects as make
 from sandbox.cluster import PRODUCT
 from sandbox.processes import wait_for
 from tests.support.kueue_manager import NAMESPACE
+from tests.support.operators import Operator, is_suspended, manifest
 from tests.support.safety import QUEUE, conditions
 from tests.support.scene import ROOMY, Scene
 
@@ -37,10 +38,10 @@ class KueueScene(Scene):
         return "lender"
 
     def pod(self, name, labels=None, **options):
-        return self._note(super().pod(name, labels, **options))
+        return self.note(super().pod(name, labels, **options))
 
     def pods(self, count, prefix="p", labels=None, **options):
-        return [self._note(pod) for pod in super().pods(count, prefix, labels, **options)]
+        return [self.note(pod) for pod in super().pods(count, prefix, labels, **options)]
 
     def submit(self, name, labels=None, annotations=None, **options):
         """A Job for Kubernetes' own Job controller, which may have to wait."""
@@ -55,6 +56,14 @@ class KueueScene(Scene):
     def jobs(self, count, prefix="j", labels=None, **options):
         submitted = [self.submit(f"{prefix}{n}", labels, **options) for n in range(count)]
         return [self.await_running(job) for job in submitted]
+
+    def operated(self, kind, name, labels=None, **spec):
+        """A job of an operator's kind, with its children and pods."""
+        operator = Operator(self.api)
+        job = operator.start(manifest(kind, self.ns, name, labels, **spec))
+        for obj in operator.made:
+            self.note(obj)
+        return job
 
     def bystanders(self, count, queue="main"):
         """Other people's Jobs, which Kueue has admitted and started."""
@@ -85,11 +94,11 @@ class KueueScene(Scene):
     def assert_nothing_left(self):
         """No hold, and no sentinel or Workload of ours, unless it is finished or being deleted."""
         assert (self.policies()["main"], *self.stop_policies()) == ("None",) * 3
-        for kind in ("Pod", "Job", "Workload"):
+        for kind in (*self._kinds(), "Workload"):
             assert [
                 o for o in self.api.items(kind, self.ns, SENTINEL) if "deletionTimestamp" not in o["metadata"]
             ] == []
-        labelled = {*self.labelled(), *self.labelled("Job")}
+        labelled = self.all_labelled()
         assert {name for name, w in self.workloads().items() if "Finished" not in conditions(w)} <= labelled
 
     def excuse(self, obj):
@@ -97,26 +106,32 @@ class KueueScene(Scene):
         self._running.pop(obj["metadata"]["uid"], None)
 
     def stopped(self):
-        """The names of the pods that were deleted and the Jobs that were suspended, once Kueue has caught up."""
+        """The names of the pods that were deleted and the jobs that were suspended, once Kueue has caught up."""
         self.kueue.catch_up()
         return self.stopped_so_far()
 
     def stopped_so_far(self):
-        now = {
-            obj["metadata"]["uid"]: obj["metadata"] for kind in ("Pod", "Job") for obj in self.api.items(kind, self.ns)
-        }
+        now = {obj["metadata"]["uid"]: obj for kind in self._kinds() for obj in self.api.items(kind, self.ns)}
 
         def runs_on(uid, obj):
-            # A Job that was suspended and has come back is two generations on.
-            resumed = obj["kind"] == "Job" and uid in now and now[uid]["generation"] != obj["metadata"]["generation"]
-            return uid in now and "deletionTimestamp" not in now[uid] and not resumed
+            if uid not in now or "deletionTimestamp" in now[uid]["metadata"]:
+                return False
+            # A job that was suspended and has come back is two generations on. An import may add one to a TrainJob.
+            edits = now[uid]["metadata"].get("generation", 0) - obj["metadata"].get("generation", 0)
+            return obj["kind"] == "Pod" or (edits <= (obj["kind"] == "TrainJob") and not is_suspended(now[uid]))
 
         return sorted(obj["metadata"]["name"] for uid, obj in self._running.items() if not runs_on(uid, obj))
 
     def await_running(self, job):
-        return self._note(wait_for(lambda: self.when_ready(job), f"the pods of {job['metadata']['name']}"))
+        return self.note(wait_for(lambda: self.when_ready(job), f"the pods of {job['metadata']['name']}"))
 
-    def _note(self, obj):
+    def all_labelled(self):
+        return {name for kind in self._kinds() for name in self.labelled(kind)}
+
+    def _kinds(self):
+        return {"Pod", "Job", *(obj["kind"] for obj in self._running.values())}
+
+    def note(self, obj):
         self._running[obj["metadata"]["uid"]] = obj
         return obj
 

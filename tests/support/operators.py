@@ -1,5 +1,9 @@
 """A sample of each kind that an operator runs, and what that operator would make of it. No operator runs here."""
 
+import json
+import os
+from pathlib import Path
+
 from sandbox import objects as make
 
 GPU = "nvidia.com/gpu"
@@ -135,6 +139,17 @@ def _spec_and_status(kind, name):
         ),
         "LeaderWorkerSet": ({"replicas": 2, "leaderWorkerTemplate": group}, {"readyReplicas": 2}),
     }[kind]
+
+
+def kueues_cases(ns):
+    """Running jobs, what each `needs`, and what Kueue's main branch has been seen to charge; if the file is named."""
+    path = os.environ.get("BATCHOPS_KIND_CASES")
+    cases = json.loads(Path(path).read_text())["cases"] if path else []
+    for case in cases:
+        case["object"]["status"] = case["running_status"]
+        for obj in (case["object"], *(each for each in case["needs"] if each["kind"] == "TrainingRuntime")):
+            obj["metadata"]["namespace"] = ns
+    return cases
 
 
 def stopped_status(kind):

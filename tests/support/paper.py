@@ -11,7 +11,9 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.local_queues import LocalQueue
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.settings import parse_settings
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input import options as input_options
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.ancestry import traced
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.operated import Context
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog, snapshot_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
@@ -25,9 +27,14 @@ from tests.support.scene import ROOMY
 
 NS, NOW = "ns", "2026-01-01T00:00:00Z"
 _WORKLOADS = Resource("kueue.x-k8s.io", "v1beta2", "workloads", "Workload")
+_RUNTIMES = [
+    Resource("trainer.kubeflow.org", "v1alpha1", f"{kind.lower()}s", kind, namespaced=kind == "TrainingRuntime")
+    for kind in ("TrainingRuntime", "ClusterTrainingRuntime")
+]
 _API_VERSIONS = {kind.name: kind.resource.api_version for kind in reversed(QUEUEABLE)} | {"CronJob": "batch/v1"}
 _PARAMS = {name: spec.get("default") for name, spec in input_options.HANDOVER_ARGS.items()} | {
     **dict.fromkeys(("kinds", "label_selector", "created_before", "mapping_file")),
+    "state": "present",
     "rules": [{"toLocalQueue": "main"}],
     "kueue_version": "v0.19.2",
 }
@@ -49,6 +56,11 @@ class Paper:
         stored = {"apiVersion": _API_VERSIONS.get(obj["kind"], "apps/v1"), **obj, "status": obj.get("status") or {}}
         self.objects.append(stored | {"metadata": stamps | obj["metadata"]})
         return self.objects[-1]
+
+    create = add
+
+    def get(self, kind, _, name):
+        return next((obj for obj in self.all(kind) if obj["metadata"]["name"] == name), None)
 
     def pod(self, name, labels=None, **options):
         return self.add(make.pod(NS, name, labels, **options))
@@ -86,8 +98,22 @@ class Paper:
         def by_name(kind):
             return {obj["metadata"]["name"]: obj for obj in self.all(kind)}
 
+        owning = {ref["kind"] for obj in self.all("Workload") for ref in obj["metadata"].get("ownerReferences", [])}
+        read = [kind for kind in QUEUEABLE if kind.imported_by_default or kind in options.kinds or kind.name in owning]
+        listed = [kind for kind in QUEUEABLE if any(kind.name in (each.name, *each.passes_labels_to) for each in read)]
         kinds = ((kind_for(obj["apiVersion"], obj["kind"], QUEUEABLE), obj) for obj in self.objects)
-        members = [read_member(kind, obj, options) for kind, obj in kinds if kind]
+        others = [
+            (kind.resource, obj) for kind in options.kinds if kind not in QUEUEABLE for obj in self.all(kind.name)
+        ]
+        others += [(resource, obj) for resource in _RUNTIMES for obj in self.all(resource.kind)]
+        context = Context(
+            {
+                (resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"]): obj
+                for resource, obj in others
+            },
+            options.kueue_release,
+        )
+        members = [read_member(kind, obj, options, context) for kind, obj in kinds if kind and kind in listed]
         workloads, queues = map(read_workload, self.all("Workload")), map(LocalQueue, self.all("LocalQueue"))
         owners = {o["metadata"]["uid"]: Owner(Ref.above(o), o["metadata"].get("labels", {})) for o in self.objects}
         catalog = Catalog(
@@ -102,7 +128,8 @@ class Paper:
         )
         settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
         snapshot = snapshot_of(datetime(2026, 1, 1, tzinfo=UTC), self.namespaces, members, [*workloads], [*queues])
-        return replace(snapshot, owners=Owners(owners), catalog=catalog, settings=settings)
+        works = traced(snapshot.works, Owners(owners))
+        return replace(snapshot, works=works, owners=Owners(owners), catalog=catalog, settings=settings)
 
     def options(self, **params):
         return input_options.import_options(_PARAMS | params)

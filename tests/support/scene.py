@@ -27,7 +27,7 @@ class Scene:
 
     def start(self, *, check=False, diff=False, constants=None, **args):
         mapping = {} if {"queue_label", "mapping_file"} & args.keys() else {"rules": [{"toLocalQueue": "main"}]}
-        args = {**self.defaults, "namespaces": [self.ns], **mapping, **args}
+        args = {**mapping, **self.defaults, "namespaces": [self.ns], **args}
         return ModuleProcess("kueue_import", args, check=check, diff=diff, constants=self.constants | (constants or {}))
 
     def run(self, **args):

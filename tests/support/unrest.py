@@ -58,6 +58,9 @@ class Unrest(ExitStack):
         self.touched = set()
         self._kueue, self._state, self._random = kueue, state, random.Random(f"unrest {seed}")
         choose, importing = self._random.choice, state == "present"
+        # Each kind in turn. Every round starts one further on, so that each meets both the import and the undo.
+        kinds = [*kueue.operated, "LeaderWorkerSet"]
+        self._kind = kinds[sum(divmod(seed - 1, len(kinds))) % len(kinds)]
         self._edit = choose([None, *_EDITS] if importing else [None, "ordinary_job", "remove_record"])
         self._queue, self._account = choose(_EDITS.get(self._edit, list(_QUEUES))), choose(list(ACCOUNTS))
         self._edit_at = choose(
@@ -68,6 +71,7 @@ class Unrest(ExitStack):
         self._lags = {kind: choose([0, 0, 0.3, 1]) for kind in _KINDS} | choose(
             [{}] * 8 + [{"Pod": 4}, {"Workload": 2}]
         )
+        self._lags[self._kind] = choose([0, 1, 2])
         self._halt, self._halt_at = choose([None, None, "freeze", "restart"]), self._random.randrange(1, 25)
         self._freeze_seconds, self._churns, self._is_late = (
             choose([1, 2, 4]),
@@ -76,8 +80,9 @@ class Unrest(ExitStack):
         )
         print(self._edit, self._edit_at.__name__, self._queue, self._account, self._webhook, self._lags, self._halt)
 
-        tokens = [new_token(kueue.cluster, self._account) for _ in range(2)]
-        self._storm = Storm(proxy, seed, tokens, rate=0.05, writes=35 if importing else 20)
+        print(self._kind)
+        tokens = [new_token(kueue.cluster, self._account, other_kinds=True) for _ in range(2)]
+        self._storm = Storm(proxy, seed, tokens, rate=0.05, writes=45 if importing else 28)
         self._halted, self._halter, self._writes = threading.Lock(), None, 0
         self._labels_sent, self._late, self._late_may_land = False, None, threading.Event()
         self._tidy, self._edited = [], Once(self._edit_at, self._make_edit, then=lambda call: None)
@@ -120,6 +125,8 @@ class Unrest(ExitStack):
     def _set_the_scene(self):
         cpus, ours, theirs = _QUEUES[self._queue]
         scene = self.scene = KueueScene(self._kueue, quota=ROOMY | {"cpu": cpus}, preemption=PREEMPTING)
+        # No lag here, even after a freeze, comes near the minute that a run allows for.
+        scene.constants = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 9}
         self._priority, queue = scene.priority(ours), "main"
         if self._edit == "drain":
             queue = scene.lender("2")
@@ -129,10 +136,22 @@ class Unrest(ExitStack):
         self._pods = scene.pods(_PODS, labels=self._priority)
         ring = scene.group("ring", ["1", "1"])
         self.names = {obj["metadata"]["name"] for obj in (*self._pods, *ring, jobs[-1])}
+        self._start_operated()
         for job in jobs:
             scene.await_running(job)
         if self._state == "absent":
             scene.succeed()
+
+    def _start_operated(self):
+        """In a queue of its own, so that the quotas above stay as tight as they are."""
+        scene, apart = self.scene, f"{self.scene.ns}-operated"
+        scene.api.create(make.cluster_queue(apart, {scene.ns: ROOMY}))
+        scene.await_active(scene.api.create(make.local_queue(scene.ns, "operated", apart)))
+        is_set = self._kind == "LeaderWorkerSet"
+        scene.operated(self._kind, "operated", {"operated": "yes"}, **({"replicas": 1} if is_set else {}))
+        self.names |= {"operated-0", "operated-0-1", "operated-0-2"} if is_set else {"operated"}
+        rules = [{"match": {"labels": {"operated": "yes"}}, "toLocalQueue": "operated"}, {"toLocalQueue": "main"}]
+        scene.defaults |= {"kinds": ["all"], "rules": rules}
 
     def _before(self, call):
         self._edited(call)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
@@ -13,6 +15,8 @@ from .releases import Release
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+_NONE: Mapping[str, int] = MappingProxyType({})
 _POD_SET_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -35,8 +39,11 @@ class Queueable(Kind):
     since: Release = (0, 0, 0)
     # The validating webhooks of its operator that would refuse its `preparation`.
     operator_hooks: tuple[str, ...] = ()
-    # The kinds of child that must have its queue label too.
+    # It runs jobs of other kinds, which Kueue suspends unless it has an admitted Workload that is not finished.
+    has_child_jobs = False
+    # The kinds of child that its operator gives its labels, and whether it also does so once the child runs.
     passes_labels_to: tuple[str, ...] = ()
+    relabels_children = False
     # The release before which Kueue suspends a labelled one whose controller it knows, even if that is not queued.
     queued_as_a_part_since = (0, 0, 0)
     # Its objects run themselves. They have had their defaults, and Kueue stops them by deletion.
@@ -80,9 +87,9 @@ class Queueable(Kind):
         named = (dig(pod_set, "template", "spec", "priorityClassName") for pod_set in self.pod_sets(obj, referred))
         return dig(obj, *self.run_policy, "schedulingPolicy", "priorityClass") or next(filter(None, named), "")
 
-    def reclaimable(self, obj: Json) -> int:
-        """How many pods of its one pod set will never run again, so that Kueue gives their quota back."""
-        return 0
+    def reclaimable(self, obj: Json, referred: Referred = NOTHING) -> Mapping[str, int]:
+        """By pod set, how many pods will never run again, so that Kueue gives their quota back."""
+        return _NONE
 
     def queue_labels(self, queue: str) -> dict[str, str]:
         """The labels that hand the object to Kueue."""
@@ -103,6 +110,33 @@ class Derived(Queueable):
     def underivable(self, obj: Json, referred: Referred = NOTHING) -> str:
         """A clause on why we cannot tell this object's pod sets in any release, if so."""
         return ""
+
+
+class Copyable(Queueable):
+    """A copy of one can be made that Kueue sizes and its operator ignores."""
+
+    # Those that bear on its pod sets. The others may mean something to GitOps tools and the like.
+    sizing_annotations: tuple[str, ...] = ()
+
+    def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
+        """Its spec. An operator leaves alone what MultiKueue manages, and so cleans nothing up after it either."""
+        spec = policy = deepcopy(obj["spec"])
+        for key in self.run_policy[1:]:
+            policy = policy.setdefault(key, {})
+        policy |= {"suspend": suspended, "managedBy": MULTIKUEUE}
+        return dict(spec)
+
+    def is_ignored(self, obj: Json) -> bool:
+        """False for a copy too, if its operator is too old to know `managedBy`."""
+        return bool(dig(obj, *self.run_policy, "managedBy") == MULTIKUEUE)
+
+
+class Wrapper(Queueable):
+    """Its pods are those of the objects that it wraps."""
+
+    @abstractmethod
+    def wrapped(self, obj: Json) -> list[tuple[str, str, Json, str]]:
+        """For each pod set: its name, the wrapped object's name and manifest, and its template's path in that."""
 
 
 class Progress(NamedTuple):
@@ -165,8 +199,13 @@ class Gang(Kind):
 class Replicated(Gang):
     """It runs several gangs that are alike, numbered from 0. Its `replica_types` are those of one."""
 
-    # The label that holds the number of a pod's gang.
+    # The labels that hold the name of a pod's object, and the number of its gang.
+    name_label: str
     group_label: str
 
     @abstractmethod
     def groups(self, obj: Json) -> int: ...
+
+    @abstractmethod
+    def replaces_singly(self, obj: Json) -> bool:
+        """Whether a pod that fails is replaced alone, and not with its whole gang."""

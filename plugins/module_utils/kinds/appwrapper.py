@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of, name_of
 from ..kube.quantity import parse_quantity
 from ..kube.resources import Resource
-from .abilities import Derived
+from .abilities import Copyable, Derived, Wrapper
 from .base import NOTHING, Referred, ReplicaType
 
 _STEP = re.compile(r"\.([^.\[]+)|\[([0-9]{1,9})\]")
@@ -23,19 +24,22 @@ _CONTAINER_FIELDS = (
 )
 
 
-class AppWrapper(Derived):
+class AppWrapper(Derived, Copyable, Wrapper):
     resource = Resource("workload.codeflare.dev", "v1beta2", "appwrappers", "AppWrapper")
     framework = "workload.codeflare.dev/appwrapper"
+    has_child_jobs = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
-        types: list[ReplicaType] = []
-        for component, status in zip(_components(obj), _statuses(obj), strict=False):
-            for entry in status.get("podSets") or []:
-                template = _at(component, entry["path"])
-                if isinstance(dig(template, "spec"), dict):
-                    name = f"{name_of(obj)}-{len(types)}"
-                    types.append(ReplicaType(name, "", entry.get("replicas", 1), _as_kueue_sees(template)))
-        return types
+        return [
+            ReplicaType(f"{name_of(obj)}-{index}", "", entry.get("replicas", 1), _as_kueue_sees(template))
+            for index, (_, _, entry, template) in enumerate(_pod_templates(obj))
+        ]
+
+    def wrapped(self, obj: Json) -> list[tuple[str, str, Json, str]]:
+        return [
+            (f"{name_of(obj)}-{index}", status.get("name", ""), inner, entry["path"].removeprefix("template."))
+            for index, (inner, status, entry, _) in enumerate(_pod_templates(obj))
+        ]
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return is_true(obj, "PodsReady")
@@ -59,6 +63,15 @@ def _components(obj: Json) -> list[Json]:
 
 def _statuses(obj: Json) -> list[Json]:
     return dig(obj, "status", "componentStatus") or []
+
+
+def _pod_templates(obj: Json) -> Iterator[tuple[Json, Json, Json, Json]]:
+    """Each with its component's manifest, status and entry. Kueue passes over a path that leads to no template."""
+    for component, status in zip(_components(obj), _statuses(obj), strict=False):
+        for entry in status.get("podSets") or []:
+            template = _at(component, entry["path"])
+            if isinstance(dig(template, "spec"), dict):
+                yield component["template"], status, entry, template
 
 
 def _at(value: Any, path: str) -> Any:

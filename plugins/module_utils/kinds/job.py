@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of
 from ..kube.resources import JOBS
@@ -43,10 +43,11 @@ class Job(Sentinel, Gang):
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         return labels_of(obj["spec"]["template"]) | labels_of(obj)
 
-    def reclaimable(self, obj: Json) -> int:
+    def reclaimable(self, obj: Json, referred: Referred = NOTHING) -> Mapping[str, int]:
         parallelism, succeeded = obj["spec"].get("parallelism", 1), self.progress(obj).succeeded
         remaining = max(0, obj["spec"].get("completions", parallelism) - succeeded)
-        return int(min(pods_at_once(obj), max(0, parallelism - remaining))) if parallelism > 1 and succeeded else 0
+        spare = min(pods_at_once(obj), max(0, parallelism - remaining))
+        return {"main": spare} if parallelism > 1 and succeeded else {}
 
     def idle_spec(self, pod_spec: Json) -> Json:
         return {"suspend": True, "template": {"spec": pod_spec}}

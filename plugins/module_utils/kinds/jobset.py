@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+
 from ..kube.objects import Json, annotations_of, dig, is_true, name_of
 from ..kube.resources import Resource
-from .abilities import VOLCANO_QUEUE, Gang, Progress, Queueable
+from .abilities import VOLCANO_QUEUE, Copyable, Gang, Progress
 from .base import NOTHING, Referred, ReplicaType
 from .job import pods_at_once
 
 _EXCLUSIVE, _BY_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/exclusive-topology", "alpha.jobset.sigs.k8s.io/node-selector"
 
 
-class JobSet(Queueable, Gang):
+class JobSet(Copyable, Gang):
     resource = Resource("jobset.x-k8s.io", "v1alpha2", "jobsets", "JobSet")
     framework = "jobset.x-k8s.io/jobset"
     role_label = "jobset.sigs.k8s.io/replicatedjob-name"
-    runs_jobs = True
+    runs_jobs = has_child_jobs = True
     status_field = "replicatedJobsStatus"
     template_path = "spec.replicatedJobs[{}].template.spec.template"
 
@@ -53,20 +55,26 @@ class JobSet(Queueable, Gang):
     def pod_selector(self, obj: Json) -> Json:
         return {"matchLabels": {"jobset.sigs.k8s.io/jobset-name": name_of(obj)}}
 
+    def reclaimable(self, obj: Json, referred: Referred = NOTHING) -> Mapping[str, int]:
+        return {entry["name"].lower(): done * pods_at_once(job) for entry, job, done in self._jobs_done(obj, referred)}
+
     def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
-        done = {each["name"]: each.get("succeeded") or 0 for each in self._statuses(obj)}
-        succeeded = completions = retired = 0
-        for entry in replicated_jobs(self.job_set(obj, referred)):
-            job, jobs_done = entry.get("template") or {}, done.get(entry["name"], 0)
+        succeeded = completions = 0
+        for entry, job, done in self._jobs_done(obj, referred):
             in_all = dig(job, "spec", "completions") or pods_at_once(job)
-            succeeded += jobs_done * in_all
+            succeeded += done * in_all
             completions += entry.get("replicas", 1) * in_all
-            retired += jobs_done * pods_at_once(job)
-        return Progress(succeeded, completions, retired)
+        return Progress(succeeded, completions, sum(self.reclaimable(obj, referred).values()))
 
     def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
         queue = (annotations_of(self.job_set(obj, referred)) | annotations_of(obj)).get(VOLCANO_QUEUE)
         return {"priorityClass": self.priority_class(obj, referred), "queue": queue}
+
+    def _jobs_done(self, obj: Json, referred: Referred) -> Iterator[tuple[Json, Json, int]]:
+        """Each replicated job with its template, and how many of its Jobs have succeeded."""
+        done = {each["name"]: each.get("succeeded") or 0 for each in self._statuses(obj)}
+        for entry in replicated_jobs(self.job_set(obj, referred)):
+            yield entry, entry.get("template") or {}, min(done.get(entry["name"], 0), entry.get("replicas", 1))
 
     def _statuses(self, obj: Json) -> list[Json]:
         return dig(obj, "status", self.status_field) or []

@@ -13,10 +13,14 @@ _PREFIX = "leaderworkerset.sigs.k8s.io/"
 class LeaderWorkerSet(Replicated):
     resource = Resource("leaderworkerset.x-k8s.io", "v1", "leaderworkersets", "LeaderWorkerSet")
     role_label = f"{_PREFIX}worker-index"
+    name_label = f"{_PREFIX}name"
     group_label = f"{_PREFIX}group-index"
 
     def groups(self, obj: Json) -> int:
         return int(obj["spec"].get("replicas", 1))
+
+    def replaces_singly(self, obj: Json) -> bool:
+        return obj["spec"]["leaderWorkerTemplate"].get("restartPolicy") in ("None", "Default")
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         group = obj["spec"]["leaderWorkerTemplate"]
@@ -39,7 +43,7 @@ class LeaderWorkerSet(Replicated):
         return index and ("leader" if index == "0" else "worker")
 
     def pod_selector(self, obj: Json) -> Json:
-        return {"matchLabels": {f"{_PREFIX}name": name_of(obj)}}
+        return {"matchLabels": {self.name_label: name_of(obj)}}
 
     def role_labels(self, name: str) -> dict[str, str]:
         return {self.role_label: "0" if name == "leader" else "1"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..kube.objects import Json, annotations_of, dig
-from .abilities import VOLCANO_QUEUE
+from .abilities import VOLCANO_QUEUE, Copyable
 from .base import NOTHING, Referred, ReplicaType
 from .kubeflow import TRAINING, QueueableTrainingJob, TrainingJob
 
@@ -12,7 +12,8 @@ class MpiJobV1(TrainingJob):
     none_by_default = ("Worker",)
 
 
-class MpiJob(MpiJobV1, QueueableTrainingJob):
+class MpiJob(MpiJobV1, QueueableTrainingJob, Copyable):
+    has_child_jobs = True
     role_label = f"{TRAINING}job-role"
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:

@@ -8,20 +8,22 @@ from typing import Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
 from ..kube.quantity import parse_quantity
-from .abilities import Derived
+from .abilities import Copyable, Derived
 from .base import NOTHING, Referred, ReplicaType
 from .releases import Release, has_change
 
 HEAD = "head"
+_FAULT_TOLERANT = "ray.io/ft-enabled"
 # The Job that cleans Redis up runs when the head is gone, on the head's quota.
 _REDIS_CLEANUP = {"cpu": "200m", "memory": "256Mi"}
 
 
 @dataclass(frozen=True)
-class RayKind(Derived):
+class RayKind(Derived, Copyable):
     counts_redis_cleanup: bool = True
 
     role_label = "ray.io/group"
+    sizing_annotations = (_FAULT_TOLERANT,)
     cluster_field = ""  # under spec; empty if the spec is the cluster's
 
     def in_release(self, release: Release) -> Self | None:
@@ -34,18 +36,19 @@ class RayKind(Derived):
         cluster = self.cluster(obj)
         if "headGroupSpec" not in cluster:
             return []
-        types = [ReplicaType(HEAD, "spec.headGroupSpec.template", 1, cluster["headGroupSpec"]["template"])]
+        path = f"spec.{self.cluster_field}".rstrip(".")
+        types = [ReplicaType(HEAD, f"{path}.headGroupSpec.template", 1, cluster["headGroupSpec"]["template"])]
         for index, group in enumerate(worker_groups(cluster)):
             count = group.get("replicas", 0) * hosts_of(group)
             types.append(
-                ReplicaType(group["groupName"], f"spec.workerGroupSpecs[{index}].template", count, group["template"])
+                ReplicaType(group["groupName"], f"{path}.workerGroupSpecs[{index}].template", count, group["template"])
             )
         return types
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         # From the spec as it is written. An operator's own view of the counts is not Kueue's.
         pod_sets = [self.pod_set(each) for each in RayKind.replica_types(self, obj)]
-        tolerant = annotations_of(obj).get("ray.io/ft-enabled", "").lower() == "true"
+        tolerant = annotations_of(obj).get(_FAULT_TOLERANT, "").lower() == "true"
         if pod_sets and self.counts_redis_cleanup and (tolerant or "gcsFaultToleranceOptions" in self.cluster(obj)):
             pod_sets[0] = deepcopy(pod_sets[0])
             for container in pod_sets[0]["template"]["spec"].get("containers", [])[:1]:
@@ -55,7 +58,15 @@ class RayKind(Derived):
         return pod_sets
 
     def pod_set_of(self, pod: Json) -> str:
-        return HEAD if labels_of(pod).get("ray.io/node-type") == HEAD else super().pod_set_of(pod)
+        group = super().pod_set_of(pod)
+        return HEAD if group == "headgroup" or labels_of(pod).get("ray.io/node-type") == HEAD else group
+
+    def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
+        spec = super().idle_copy(obj, suspended=suspended)
+        cluster = self.cluster({"spec": spec})
+        for group in (cluster.get("headGroupSpec", {}), *worker_groups(cluster)):
+            group.setdefault("rayStartParams", {})  # or Kueue's webhook writes a null, which the CRD refuses
+        return spec
 
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         cluster = self.cluster(obj)

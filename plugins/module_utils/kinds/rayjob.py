@@ -25,6 +25,8 @@ class RayJob(RayKind):
     resource = Resource("ray.io", "v1", "rayjobs", "RayJob")
     framework = "ray.io/rayjob"
     cluster_field = "rayClusterSpec"
+    has_child_jobs = True
+    passes_labels_to = ("RayCluster",)
 
     def in_release(self, release: Release) -> Self | None:
         kind = super().in_release(release)

@@ -13,8 +13,10 @@ class RayService(RayKind):
     framework = "ray.io/rayservice"
     cluster_field = "rayClusterConfig"
     since = (0, 17, 0)
-    # After an upgrade of its own, KubeRay copies the service's labels to the cluster. Kueue would refuse that write.
+    has_child_jobs = True
     passes_labels_to = ("RayCluster",)
+    # KubeRay does so after an upgrade of its own, and Kueue would refuse that write.
+    relabels_children = True
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return is_true(obj, "Ready")
@@ -24,6 +26,11 @@ class RayService(RayKind):
 
     def is_suspended(self, obj: Json) -> bool:
         return bool(self.cluster(obj).get("suspend")) or super().is_suspended(obj)
+
+    def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
+        spec = super().idle_copy(obj)
+        spec[self.cluster_field]["suspend"] = suspended
+        return {key: value for key, value in spec.items() if key != "suspend"}
 
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         clusters = (dig(obj, "status", f"{each}ServiceStatus", "rayClusterName") for each in ("active", "pending"))

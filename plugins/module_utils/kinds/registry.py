@@ -19,7 +19,7 @@ from . import (
     sparkapplication,
     trainjob,
 )
-from .abilities import Gang, Queueable
+from .abilities import Gang, Queueable, Replicated
 from .base import Kind
 
 K = TypeVar("K", bound=Kind)
@@ -47,7 +47,10 @@ KINDS: tuple[Kind, ...] = (
     sparkapplication.SPARK_APPLICATION,
     leaderworkerset.LEADER_WORKER_SET,
 )
-QUEUEABLE = tuple(kind for kind in KINDS if isinstance(kind, Queueable) and kind.imported_by_default)
+QUEUEABLE = tuple(kind for kind in KINDS if isinstance(kind, Queueable))
+IMPORTED_BY_DEFAULT = tuple(kind for kind in QUEUEABLE if kind.imported_by_default)
+# Kueue is not told of a replicated kind's objects. Their pods are imported, in groups.
+IMPORTABLE: tuple[Kind, ...] = (*QUEUEABLE, *(kind for kind in KINDS if isinstance(kind, Replicated)))
 GANGS = tuple(kind for kind in KINDS if isinstance(kind, Gang))
 
 

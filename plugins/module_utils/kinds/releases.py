@@ -8,6 +8,8 @@ Release = tuple[int, int, int]
 
 # For each minor release, its last patch that was read. Rules have changed in patch releases, so none is presumed.
 _LAST_READ = {(0, 14): 8, (0, 15): 8, (0, 16): 9, (0, 17): 8, (0, 18): 6, (0, 19): 2}
+RELEASES = [(*series, patch) for series, last in _LAST_READ.items() for patch in range(last + 1)]
+NEWEST = RELEASES[-1]
 READ = "v0.14.0 to v0.19.2"
 
 
@@ -16,8 +18,7 @@ def known_release(version: str) -> Release | None:
     found = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", version.strip(), re.IGNORECASE)
     if not found:
         return None
-    major, minor, patch = map(int, found.groups())
-    return (major, minor, patch) if patch <= _LAST_READ.get((major, minor), -1) else None
+    return next((each for each in RELEASES if each == tuple(map(int, found.groups()))), None)
 
 
 def has_change(release: Release, *firsts: Release) -> bool:

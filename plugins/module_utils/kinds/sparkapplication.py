@@ -65,7 +65,8 @@ def _template(application: Json, role: str) -> Json:
         for each in given.get("volumeMounts") or []
         if each["name"] in volumes and not each["name"].startswith("spark-local-dir-")
     ]
-    main = {"name": f"spark-kubernetes-{role}", "resources": _resources(given), "volumeMounts": mounts}
+    main = {"name": f"spark-kubernetes-{role}", "resources": _resources(given)}
+    main |= {"volumeMounts": mounts} if mounts else {}
     spec = {
         "containers": _distinct([main, *(given.get("sidecars") or [])]),
         "initContainers": _distinct(given.get("initContainers") or []),

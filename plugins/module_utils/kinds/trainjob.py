@@ -101,6 +101,12 @@ class TrainJob(JobSet, Referring, Derived):
             return {}
         return {"spec": {"runtimePatches": [*patches, _KUEUE_PATCH]}}
 
+    def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
+        spec = super().idle_copy(obj, suspended=suspended)
+        # Kueue adds its own, and a second would be refused.
+        others = [patch for patch in spec.get("runtimePatches") or [] if patch["manager"] != _KUEUE_PATCH["manager"]]
+        return spec | {"runtimePatches": others}
+
     def _runtime(self, obj: Json, referred: Referred) -> Json:
         return dig(referred.get(self.references(obj)[0]), "spec") or {}
 

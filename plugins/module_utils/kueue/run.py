@@ -15,6 +15,7 @@ from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import LocalQueue
+from .apply.confirmation import confirmed
 from .apply.exemption import Exemption
 from .apply.hold import wait_until_free
 from .apply.importing import apply_import
@@ -129,6 +130,11 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
             if options.kinds:
                 snapshot = direction.read(run.client, session.kueue, snapshot, options)
                 plan = direction.plan(snapshot, options)
+                if plan.doubtful and (options.probe_writes or not run.dry_run):
+                    # A plan that is going to be refused writes nothing, not even a copy.
+                    refused = options.stop_on_error and (plan.failed or bool(report.run_errors))
+                    snapshot = confirmed(session, snapshot, plan.doubtful, dry_run=run.dry_run or refused)
+                    plan = direction.plan(snapshot, options)
                 plan = _tried(run, session, labeller, plan, partial(direction.try_out, session, snapshot))
         except Interrupted:
             raise
@@ -165,7 +171,7 @@ def _tried(
     if not plan.steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
         return unless_flawed(plan)
     session.look_for_mutators()
-    plan = plan.without(try_labels(session, labeller, plan.steps, each=run.dry_run, exempted=False))
+    plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
     if exemption.needs:
         exemption.add(dry_run=True)
     plan = unless_flawed(plan.without(try_out(plan.steps)))
@@ -175,4 +181,4 @@ def _tried(
     if session.outcomes.exempted:
         exemption.add()
     # Kueue's refusal may have hidden another, and has hidden the replies.
-    return unless_flawed(plan.without(try_labels(session, labeller, plan.steps, each=True, exempted=True)))
+    return unless_flawed(try_labels(session, labeller, plan, each=True, exempted=True))

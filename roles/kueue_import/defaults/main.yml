@@ -7,6 +7,7 @@ kueue_import_state: present
 kueue_import_on_error: stop
 kueue_import_over_quota: warn
 kueue_import_accept_risks: []
+kueue_import_single_pod_owners: []
 kueue_import_hold_queues: true
 kueue_import_webhook_exemption: false
 kueue_import_kueue_namespace: kueue-system

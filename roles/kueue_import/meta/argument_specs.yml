@@ -22,7 +22,7 @@ argument_specs:
         description: The cut-over time, such as 2026-03-01T00:00:00Z. Newer work is skipped.
         type: raw
       kueue_import_kinds:
-        description: Which of Pod, Job, PyTorchJob and TFJob to import. The default is all that the cluster serves.
+        description: Which kinds to import, by name, or V(all). The default is Pod, Job, PyTorchJob and TFJob.
         type: list
         elements: str
       kueue_import_queue_label:
@@ -74,6 +74,11 @@ argument_specs:
         type: list
         elements: str
         choices: [unready, foreign_owner, preemption, admission_checks, gitops_hold]
+        default: []
+      kueue_import_single_pod_owners:
+        description: The controllers, as Kind.group, whose pods are independent and may be imported one by one.
+        type: list
+        elements: str
         default: []
       kueue_import_hold_queues:
         description: Whether to hold each LocalQueue meanwhile. Turn it off only where the Kueue manager is stopped.

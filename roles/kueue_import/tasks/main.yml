@@ -20,6 +20,7 @@
     on_error: "{{ kueue_import_on_error }}"
     over_quota: "{{ kueue_import_over_quota }}"
     accept_risks: "{{ kueue_import_accept_risks }}"
+    single_pod_owners: "{{ kueue_import_single_pod_owners }}"
     hold_queues: "{{ kueue_import_hold_queues }}"
     webhook_exemption: "{{ kueue_import_webhook_exemption }}"
     kueue_namespace: "{{ kueue_import_kueue_namespace }}"

@@ -35,13 +35,17 @@ def scan_jobs(
     if not isinstance(kind, Referring):
         return scan_namespaces(client, Selection(kind.resource), namespaces, lambda obj: digest(obj, NOTHING))
     jobs = list_namespaces(client, Selection(kind.resource), namespaces)
-    wanted = {reference for job in jobs for reference in kind.references(job)}
+    referred = read_referred(client, {reference for job in jobs for reference in kind.references(job)})
+    return [digest(job, referred) for job in jobs]
+
+
+def read_referred(client: Client, wanted: Collection[Reference]) -> Referred:
     referred: dict[Reference, Json] = {}
     for resource in {reference[0] for reference in wanted}:
         places = {namespace for each, namespace, _ in wanted if each == resource}
         listed = list_namespaces(client, Selection(resource), places)
         referred |= {(resource, namespace_of(obj), name_of(obj)): obj for obj in listed}
-    return [digest(job, referred) for job in jobs]
+    return referred
 
 
 def _versions(client: Client, group: str) -> dict[str, list[str]]:

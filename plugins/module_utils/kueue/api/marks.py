@@ -18,13 +18,14 @@ PREBUILT_WORKLOAD = f"{KUEUE}prebuilt-workload-name"
 MAX_EXEC_TIME = f"{KUEUE}max-exec-time-seconds"
 GROUP_NAME = f"{KUEUE}pod-group-name"
 GROUP_TOTAL = f"{KUEUE}pod-group-total-count"
+GROUP_SERVING = f"{KUEUE}pod-group-serving"
 ROLE_HASH = f"{KUEUE}role-hash"
 IS_GROUP_WORKLOAD = f"{KUEUE}is-group-workload"
 ADMISSION_GATE = f"{KUEUE}admission"
 GATED_BY = f"{KUEUE}admission-gated-by"
 ELASTIC = f"{KUEUE}elastic-job"
 # Kueue's webhook refuses to change these on running work.
-IMMUTABLE = (QUEUE, PRIORITY_CLASS)
+IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME)
 PROVISIONING = f"provreq.{KUEUE}"
 
 # These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ...kinds.releases import Release
 from ...kube.errors import Failure
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json, dig
@@ -30,6 +31,8 @@ class Settings:
     gates: dict[str, bool] = field(default_factory=dict)
     namespace: str = ""
     version: Version | None = None
+    # The version, if it is exactly that of a release whose rules are known.
+    release: Release | None = None
     api_version: str = "v1beta2"
 
     def manages_namespace(self, labels: dict[str, str] | None) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ...kinds.releases import has_change
+
 _VERSION = re.compile(r"(?<![0-9.])([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?(-devel|-rc)?")
 
 
@@ -19,7 +21,7 @@ class Version(NamedTuple):
 
     def has(self, *firsts: Version) -> bool:
         """Whether it has a change that came with these releases, each the first of its series, in order."""
-        return self >= firsts[-1] or any(self[:2] == first[:2] and self >= first for first in firsts)
+        return has_change(self, *firsts)
 
 
 OLDEST_SUPPORTED = Version(0, 14)
@@ -42,6 +44,9 @@ def parse_version(text: str) -> Version | None:
     return Version(int(found[1]), int(found[2]), -1 if found[4] else int(found[3] or 0)) if found else None
 
 
+def tag_of(image: str) -> str:
+    return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+
+
 def version_of_image(image: str) -> Version | None:
-    name = image.partition("@")[0].rpartition("/")[2]
-    return parse_version(name.partition(":")[2])
+    return parse_version(tag_of(image))

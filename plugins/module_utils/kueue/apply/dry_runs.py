@@ -12,14 +12,13 @@ from ...kube.objects import Json, dig, format_time, labels_of
 from ..api import marks
 from ..model.members import Member
 from ..model.snapshot import Snapshot
-from ..model.work import Work
 from ..model.workloads import read_workload
 from ..plan import manifests
 from ..plan.alteration import lost_marks
-from ..plan.steps import Import
+from ..plan.steps import Import, Undo
 from ..plan.undo import WOULD_BE_SUSPENDED
 from ..read.settings import new_job
-from .exemption import other_complaints, refusal_explained, refused_by_kueue
+from .exemption import other_complaints, refusal_explained, refusing_hook
 from .hold import hold_patch
 from .labeller import Change, Labeller
 from .sentinels import workload_sentinel
@@ -36,26 +35,72 @@ class OwnRefusalError(Failure):
     """It concerns one object, and is already explained."""
 
 
-def try_marks(labeller: Labeller, work: Work, change: Change, *, may_exempt: bool, exempted: bool) -> None:
+class ForbiddenError(Failure):
+    """The job is one that Kueue cannot manage, which is no mistake of the run's."""
+
+
+def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exempted: bool) -> None:
     """A refusal that the exemption would lift is noted among its needs."""
-    for member in work.members:
-        try:
-            (labeller.send_exempted if exempted else labeller.send)(member, partial(_or_nothing, change), dry_run=True)
-        except ApiError as error:
-            if not refused_by_kueue(error, member.kind):
-                raise
-            if not member.managed and (fields := other_complaints(error)):
-                blame = f" A mutating webhook or policy ({', '.join(labeller.suspects(member))}) may be the cause."
-                raise OwnRefusalError(
-                    f"Kueue's webhook also objects to its {', '.join(fields)}, and no exemption makes that safe."
-                    f"{blame * bool(labeller.suspects(member))} Correct that, or skip it with a rule."
-                ) from None
-            if not may_exempt:
-                raise GeneralRefusalError(refusal_explained(member.kind)) from None
-            labeller.exemption.needs.setdefault(member.kind.hook, set()).add(member.namespace)
-            if labeller.could_be_altered(member):
-                # A refusal has no reply to compare. The rest of the patch shows what any update does to the object.
-                labeller.send(member, partial(_without_immutable_labels, change), dry_run=True)
+    changes = [(member, step.patch) for member in step.work.members]
+    for member, change in (*changes, *((child, step.child_patch) for child in step.children)):
+        if exempted:
+            labeller.send_exempted(member, partial(_or_nothing, change), dry_run=True)
+            continue
+        # Apart, since the server tells of one refusal only.
+        _try_labels(labeller, member, partial(_only, "metadata", change), may_exempt=may_exempt)
+        if _only("spec", change, member):
+            _try_preparation(labeller, member, partial(_only, "spec", change), may_exempt=may_exempt)
+
+
+def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exempt: bool) -> None:
+    try:
+        labeller.send(member, change, dry_run=True)
+    except ApiError as error:
+        if refusing_hook(error, member.kind) != member.kind.hook:
+            raise
+        fields = [] if member.managed else other_complaints(error)
+        if member.operated and not member.managed and (fields or marks.QUEUE not in error.detail):
+            raise ForbiddenError(f"Kueue forbids it, and no exemption makes that safe: {_reason(error)}") from None
+        if fields:
+            blame = f" A mutating webhook or policy ({', '.join(labeller.suspects(member))}) may be the cause."
+            raise OwnRefusalError(
+                f"Kueue's webhook also objects to its {', '.join(fields)}, and no exemption makes that safe."
+                f"{blame * bool(labeller.suspects(member))} Correct that, or skip it with a rule."
+            ) from None
+        if not may_exempt:
+            raise GeneralRefusalError(refusal_explained(member.kind)) from None
+        labeller.exemption.needs.setdefault(member.kind.hook, set()).add(member.namespace)
+        if labeller.could_be_altered(member):
+            # A refusal has no reply to compare. The rest of the patch shows what any update does to the object.
+            labeller.send(member, partial(_without_immutable_labels, change), dry_run=True)
+
+
+def _try_preparation(labeller: Labeller, member: Member, change: Change, *, may_exempt: bool) -> None:
+    fields = [f"spec.{key}" for key in dig(change(member), "spec")]
+    lacks = f"It is older than Kueue's webhook, and Kueue could not resume it without an entry in {', '.join(fields)}."
+    try:
+        after = labeller.send(member, change, dry_run=True)
+    except ApiError as error:
+        if (hook := refusing_hook(error, member.kind)) not in member.kind.operator_hooks:
+            raise
+        complaints = other_complaints(error)
+        if not complaints or not all(each.startswith(tuple(fields)) for each in complaints):
+            raise ForbiddenError(f"{lacks} Its operator refuses that: {_reason(error)}") from None
+        if not may_exempt:
+            raise ForbiddenError(f"{lacks} The webhook {hook} refuses that. Set webhook_exemption.") from None
+        labeller.exemption.needs.setdefault(hook, set()).add(member.namespace)
+    else:
+        if after and change(after):
+            raise ForbiddenError(f"{lacks} The cluster drops that. Upgrade its operator.")
+
+
+def _reason(error: ApiError) -> str:
+    return error.detail.partition("denied the request: ")[2] or error.detail
+
+
+def _only(part: str, change: Change, member: Member) -> Json | None:
+    patch = _or_nothing(change, member) or {}
+    return {"metadata": {"labels": {}, "annotations": {}}} | {part: patch[part]} if part in patch else None
 
 
 def _or_nothing(change: Change, member: Member) -> Json | None:

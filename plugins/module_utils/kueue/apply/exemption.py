@@ -22,8 +22,10 @@ _SELF_REVIEWS = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "S
 _FIELD = re.compile(r"[ \[]((?:metadata|spec)\.\S+): ")
 
 
-def refused_by_kueue(error: Failure, kind: Queueable) -> bool:
-    return isinstance(error, ApiError) and f'admission webhook "{kind.hook}" denied' in error.detail
+def refusing_hook(error: ApiError, kind: Queueable) -> str:
+    """Kueue's, or one that guards what Kueue needs in the job; empty for any other refusal."""
+    hooks = (kind.hook, *kind.operator_hooks)
+    return next((hook for hook in hooks if f'admission webhook "{hook}" denied' in error.detail), "")
 
 
 def other_complaints(error: ApiError) -> list[str]:

@@ -7,7 +7,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...kinds.base import NOTHING, Referred
+from ...kinds.read.jobs import read_referred
+from ...kube.objects import dig
 from ..api.local_queues import is_confirmed
+from ..model.members import Member
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from ..plan.recheck import Recheck
@@ -29,6 +33,7 @@ class Guard:
         # Pending Workloads that the watch has shown, by UID and priority, and those that the last recheck knew of.
         self._rivals: dict[tuple[str, int], Workload] = {}
         self._weighed = 0
+        self._referred: Referred = NOTHING
         session.kueue.workloads.observers.append(self._note_rival)
 
     def close(self) -> None:
@@ -48,6 +53,16 @@ class Guard:
             self._session.wait(unseen, NO_KUEUE)
         else:
             self._read()
+        self._referred = read_referred(
+            self._session.client, {each for step in self._steps for each in step.work.lead.references}
+        )
+
+    def has_changed_around(self, job: Member) -> bool:
+        """Whether an object that its pod sets come from had changed by the last refresh."""
+        return any(
+            dig(self._referred.get(each), "spec") != dig(job.context.referred.get(each), "spec")
+            for each in job.references
+        )
 
     def objection(self, step: Import) -> str:
         with self._lock:

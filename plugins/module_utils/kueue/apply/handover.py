@@ -24,14 +24,15 @@ from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
 from ..plan import manifests
 from ..plan.alteration import AlteredError, lost_marks, stop_if_grave
-from ..plan.patches import unmarks_patch
+from ..plan.patches import grouping_patch, unmarks_patch
 from ..plan.plan import IMPORTED, Verdict
 from ..plan.steps import Import
 from . import batches
 from .batch import Batch, Labels
+from .children import label_children
 from .discard import discard
 from .guard import Guard
-from .labeller import Labeller
+from .labeller import Change, Labeller
 from .sentinels import NO_KUEUE, await_workloads_seen
 from .session import Session
 
@@ -92,6 +93,7 @@ class Handover:
             # What has come about meanwhile would strike at the release.
             doomed = [step for step in self.done[earlier:] if guard.objection(step)]
             session.client.each(partial(self._withdraw, batch, guard), doomed)
+            label_children(session, self._labeller, self.done[earlier:])
 
     def _attempt(self, write: Callable[[Batch, Guard, Import], None], batch: Batch, guard: Guard, step: Import) -> bool:
         """Whether it got through."""
@@ -211,33 +213,43 @@ class Handover:
         return {"uid": uid_of(created), "resourceVersion": version_of(created)}
 
     def _label(self, batch: Batch, guard: Guard, step: Import) -> None:
-        labelled: list[Member] = []
+        labelled: dict[str, Member] = {}
+
+        def write(change: Change, member: Member) -> Member:
+            if not (written := self._labeller.write(member, partial(self._marks, batch, guard, step, change, member))):
+                raise EndedError("It was deleted during the run.")
+            labelled.setdefault(member.uid, member)
+            return written
+
         try:
+            members = [write(grouping_patch, each) if each.joining else each for each in step.work.members]
             # Finished pods last: after a kill, labels on them alone would be nobody's to finish or take back.
-            for member in sorted(step.work.members, key=lambda member: member.state is State.FINISHED):
-                if not self._labeller.write(member, partial(self._marks, batch, guard, step, member)):
-                    raise EndedError("It was deleted during the run.")
-                labelled.append(member)
+            for member in sorted(members, key=lambda member: member.state is State.FINISHED):
+                write(step.patch, member)
         except Failure as failure:
             if may_have_landed(failure) or (isinstance(failure, AlteredError) and failure.written):
                 # The label may yet arrive, or cannot safely be taken off. So the Workload must stay.
                 del batch.loose[step.workload_key]
             elif labelled:
-                self._take_back(batch, step, labelled)
+                self._take_back(batch, step, list(labelled.values()))
             raise
         del batch.loose[step.workload_key]
         self.done.append(step)
         self._session.outcomes.verdicts[step.work.subject] = Verdict(IMPORTED)
 
-    def _marks(self, batch: Batch, guard: Guard, step: Import, planned: Member, current: Member) -> Json | None:
+    def _marks(
+        self, batch: Batch, guard: Guard, step: Import, change: Change, planned: Member, current: Member
+    ) -> Json | None:
         """Asked right before each attempt to label, with the member as it is then."""
-        patch = step.patch(current)
+        patch = change(current)
         if patch is None:
             return None
         if current.state is not State.RUNNING and not (step.work.is_group and current.state is State.FINISHED):
             raise EndedError(f"It became {current.state.value} during the run.")
         if shape_of(current.pod_sets) != shape_of(planned.pod_sets) or current.kueue_marks != planned.kueue_marks:
             raise Failure("It was changed during the run, and no longer matches the plan. Run again.")
+        if current.operated != planned.operated or current.doubt or guard.has_changed_around(planned):
+            raise Failure("It or its runtime was changed during the run, and may no longer match the plan. Run again.")
         _require(guard, step)
         self._require_sound(step)
         self._require_hold(batch, step.queue_key)

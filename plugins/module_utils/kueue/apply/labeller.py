@@ -11,7 +11,7 @@ from ...kube.objects import Json
 from ..model.members import Member, read_member
 from ..plan.alteration import AlteredError, lost_marks, side_effect
 from ..plan.steps import S
-from .exemption import Exemption, refusal_explained, refused_by_kueue
+from .exemption import Exemption, refusal_explained, refusing_hook
 from .session import Session
 
 _PROPAGATION_SECONDS = 30
@@ -49,25 +49,26 @@ class Labeller:
             write(step)
         client.each(unless_failed, [step for step in steps if id(step) not in alone])
 
-    def write(self, member: Member, change: Change) -> bool:
-        """Patch the member, but only while it is as `change` saw it. False if it is gone."""
+    def write(self, member: Member, change: Change) -> Member | None:
+        """Patch the member, but only while it is as `change` saw it. Returns it as it is then, unless it is gone."""
         if self.could_be_altered(member):
             self.send_exempted(member, change, dry_run=True)
         return self.send_exempted(member, change, dry_run=False)
 
-    def send_exempted(self, member: Member, change: Change, *, dry_run: bool) -> bool:
-        """Any refusal but Kueue's is raised: no other admission policy is ever got round."""
+    def send_exempted(self, member: Member, change: Change, *, dry_run: bool) -> Member | None:
+        """Any other refusal than those that the exemption is for is raised: no admission policy is ever got round."""
         kind, found = member.kind, []
 
         def still_refused() -> str:
             try:
                 found.append(self.send(member, change, dry_run=dry_run))
             except ApiError as error:
-                if error.may_have_landed or not refused_by_kueue(error, kind):
+                hook = "" if error.may_have_landed else refusing_hook(error, kind)
+                if member.namespace in self.exemption.needs.get(hook, ()):
+                    return f"the exemption from {hook} to apply"
+                if hook != kind.hook:
                     raise
-                if member.namespace not in self.exemption.needs.get(kind.hook, ()):
-                    raise Failure(refusal_explained(kind)) from None
-                return f"the exemption from {kind.hook} to apply"
+                raise Failure(refusal_explained(kind)) from None
             return ""
 
         if still_refused():
@@ -77,13 +78,13 @@ class Labeller:
             self.session.wait(still_refused, remedy, _PROPAGATION_SECONDS)
         return found[0]
 
-    def send(self, member: Member, change: Change, *, dry_run: bool) -> bool:
+    def send(self, member: Member, change: Change, *, dry_run: bool) -> Member | None:
         """One write, whose reply must show the patch and nothing else that matters."""
         stub, kind, options = member.stub, member.kind, self.session.options
         sent: list[tuple[Member, Json]] = []
 
         def patch(obj: Json) -> Json | None:
-            current = member if obj is stub else read_member(kind, obj, options, whole=True)
+            current = member if obj is stub else read_member(kind, obj, options, member.context, whole=True)
             if wanted := change(current):
                 sent.append((current, wanted))
             return wanted
@@ -92,9 +93,11 @@ class Labeller:
         reply = self.session.client.update(
             kind.resource, stub, patch, field_manager=manager, recheck=True, dry_run=dry_run
         )
-        if reply and sent:
+        if not reply or reply is stub:
+            return member if reply else None
+        after = read_member(kind, reply, options, member.context, whole=True)
+        if sent:
             before, wanted = sent[-1]
-            after = read_member(kind, reply, options, whole=True)
             if what := lost_marks(wanted, reply) or side_effect(before, wanted, after):
                 raise AlteredError(what, self.suspects(member), written=not dry_run)
-        return bool(reply)
+        return after

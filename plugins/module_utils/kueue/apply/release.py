@@ -15,8 +15,8 @@ from ..model.workloads import Workload, read_workload
 from .batch import Batch, Labels
 from .discard import discard
 from .labeller import Labeller
-from .retirement import fence, finish, seen_by_kueue
-from .sentinels import await_workloads_seen
+from .retirement import fence, finish, has_child_jobs, outlast_lag, seen_by_kueue
+from .sentinels import NO_KUEUE, await_workloads_seen
 from .session import Session
 
 
@@ -59,8 +59,20 @@ class _LooseWorkloads:
             self._session.look_for_mutators()
             self._for_each(lambda key: fence(self._session, self._labeller, exposed[key]), unknown)
         seen = seen_by_kueue(self._session, exposed.values())
+        if parents := [key for key in exposed if has_child_jobs(exposed[key]) and not seen[exposed[key].uid]]:
+            self._await_unproved(parents, answers=False not in seen.values())
         self._for_each(lambda key: (self._delete if seen[exposed[key].uid] else self._finish)(exposed[key]), exposed)
         return self._stuck
+
+    def _await_unproved(self, keys: list[Key], *, answers: bool) -> None:
+        """Those for which the wait fails stay admitted, which stops nothing."""
+        try:
+            if not answers:
+                raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+            outlast_lag(self._session, keys[0][0])
+        except Failure as failure:
+            names = some_of(["/".join(self._exposed.pop(key).key) for key in keys])
+            self._session.outcomes.errors.append(f"Workload {names} has to stay for now. {failure}")
 
     def _for_each(self, step: Callable[[Key], None], keys: Iterable[Key]) -> None:
         def attempt(key: Key) -> None:

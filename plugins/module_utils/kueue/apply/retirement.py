@@ -6,6 +6,7 @@ Kueue has seen the labels go, and otherwise finished.
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from functools import partial
@@ -14,7 +15,7 @@ from ...kinds.abilities import Queueable
 from ...kube.client import CONFLICT_RETRIES
 from ...kube.errors import ApiError, Failure
 from ...kube.objects import format_time, parse_time
-from ..model.members import kind_of
+from ..model.members import Member, kind_of
 from ..model.workloads import Workload
 from ..plan import manifests
 from ..plan.patches import fence_patch
@@ -40,10 +41,32 @@ def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
 def seen_by_kueue(session: Session, workloads: Collection[Workload]) -> dict[str, bool | None]:
     """By UID, whether Kueue proved that it sees their owners as they are now; None where it cannot be asked."""
     watched = [each for each in workloads if session.has_kueue((each.namespace, each.queue))]
-    places = {kind: each.namespace for each in watched if (kind := _kind_of(each))}
-    answers = session.client.each(lambda kind: has_seen_owners(session, kind, places[kind]), places)
+    places = {kind: (each.namespace, each.owners[0].name) for each in watched if (kind := _kind_of(each))}
+    answers = session.client.each(lambda kind: has_seen_owners(session, kind, *places[kind]), places)
     by_kind: dict[Queueable | None, bool | None] = dict(zip(places, answers, strict=True))
     return {each.uid: True for each in workloads} | {each.uid: by_kind.get(_kind_of(each)) for each in watched}
+
+
+def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]]) -> None:
+    """Until Kueue has seen what was written to these jobs, each given with its queue."""
+    samples = {job.kind: job for job, queue in jobs if session.has_kueue(queue)}.values()
+    answers = session.client.each(lambda job: has_seen_owners(session, job.kind, job.namespace, job.name), samples)
+    if False in answers:
+        raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+    if None in answers:
+        outlast_lag(session, min(job.namespace for job in samples))
+
+
+def outlast_lag(session: Session, namespace: str) -> None:
+    due = time.monotonic() + LONGEST_LAG_SECONDS
+    awaited = f"{LONGEST_LAG_SECONDS} s to pass, since Kueue cannot be asked what it has seen"
+    session.wait(lambda: awaited * (time.monotonic() < due), "", LONGEST_LAG_SECONDS + 1)
+    await_workloads_seen(session, namespace)
+
+
+def has_child_jobs(workload: Workload) -> bool:
+    """Kueue suspends those even under a finished Workload, for as long as it sees the label on their job."""
+    return bool((kind := _kind_of(workload)) and kind.has_child_jobs)
 
 
 def finish(session: Session, workload: Workload) -> bool:

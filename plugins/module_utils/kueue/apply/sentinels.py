@@ -10,12 +10,13 @@ import secrets
 from contextlib import suppress
 from functools import partial
 
-from ...kinds.abilities import Queueable, Sentinel
+from ...kinds.abilities import Copyable, Queueable, Sentinel
 from ...kube.errors import ApiError, Failure
-from ...kube.objects import Json, name_of, uid_of
+from ...kube.objects import Json, annotations_of, name_of, uid_of
 from ...kube.resources import Resource
 from ..api import marks
 from ..model.work import workload_name
+from ..model.workloads import Workload
 from .session import Session
 
 NO_KUEUE = "Check that the Kueue manager is running; if it is stopped on purpose, set hold_queues to false."
@@ -62,35 +63,60 @@ def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool =
             session.client.delete(session.workloads, namespace, name_of(made[-1]), uid=uid_of(made[-1]))
 
 
-def has_seen_owners(session: Session, kind: Queueable, namespace: str) -> bool | None:
-    """Whether Kueue proved it. None if it cannot be asked: it is not watching, or we may not create such an object."""
-    if not isinstance(kind, Sentinel):
-        return None
-    sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))
-    try_out = partial(session.client.create, kind.resource, dry_run=True)
+def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str) -> bool | None:
+    """Whether Kueue proved it. None if it cannot be asked: it is not watching, or we may not create such an object.
+
+    `name` is that of one of them, for a kind whose sentinel is a copy.
+    """
     try:
         session.check_stop()
-        if not kind.would_be_queued(sentinel, try_out):
+        if (sentinel := _idle_object(session, kind, namespace, name)) is None:
             return None
-        session.kueue.workloads.follow({namespace})
-        _await_answer(session, kind, sentinel)
+        workload_for(session, kind, sentinel)
     except Failure as failure:
         return None if isinstance(failure, ApiError) and failure.refused else False
     return True
 
 
-def _await_answer(session: Session, kind: Queueable, sentinel: Json) -> None:
+def _idle_object(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
+    if isinstance(kind, Sentinel):
+        sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))
+        try_out = partial(session.client.create, kind.resource, dry_run=True)
+        return sentinel if kind.would_be_queued(sentinel, try_out) else None
+    if isinstance(kind, Copyable) and (original := session.client.get(kind.resource, namespace, name)):
+        return copy_of(session, kind, namespace, original)
+    return None
+
+
+def copy_of(session: Session, kind: Copyable, namespace: str, original: Json) -> Json | None:
+    """A sentinel that is like the job. None unless a dry run shows that Kueue would take it, and its operator not."""
+    copy = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_copy(original))
+    annotations = annotations_of(original).items()
+    copy["metadata"]["annotations"] = {key: value for key, value in annotations if key in kind.sizing_annotations}
+    unsuspended = copy | {"spec": kind.idle_copy(original, suspended=False)}
+    reply = session.client.create(kind.resource, unsuspended, dry_run=True)
+    return copy if kind.is_suspended(reply) and kind.is_ignored(reply) else None
+
+
+def workload_for(session: Session, kind: Queueable, sentinel: Json) -> Workload:
+    """The one that Kueue makes for a sentinel. Both are gone afterwards."""
     namespace = sentinel["metadata"]["namespace"]
+    session.kueue.workloads.follow({namespace})
     made = _create(session, kind.resource, sentinel)
     key = namespace, workload_name(kind, name_of(made), uid_of(made))
-    answer = partial(session.kueue.workloads.items.get, key)
+    answers: list[Workload] = []
+
+    def unanswered() -> str:
+        answers.extend(filter(None, [session.kueue.workloads.items.get(key)]))
+        return "" if answers else f"Kueue to see the changes to {kind.resource.plural}"
+
     try:
-        session.wait(lambda: "" if answer() else f"Kueue to see the changes to {kind.resource.plural}", NO_KUEUE)
+        session.wait(unanswered, NO_KUEUE)
     finally:
         session.client.delete(kind.resource, namespace, name_of(made), uid=uid_of(made))
-    if workload := answer():
-        with suppress(Failure):  # the garbage collector would get to it
-            session.client.delete(session.workloads, *key, uid=workload.uid)
+    with suppress(Failure):  # the garbage collector would get to it
+        session.client.delete(session.workloads, *key, uid=answers[0].uid)
+    return answers[0]
 
 
 def _sentinel(session: Session, resource: Resource, namespace: str, labels: dict[str, str], spec: Json) -> Json:

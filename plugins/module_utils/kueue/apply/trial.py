@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ...kube.errors import ApiError, Failure
-from ...task.report import without_name
+from ...task.report import SKIPPED, without_name
 from ..api import marks
 from ..model.snapshot import Snapshot
 from ..plan.alteration import AlteredError
+from ..plan.plan import Plan
 from ..plan.steps import Import, S, Undo
 from .dry_runs import (
+    ForbiddenError,
     GeneralRefusalError,
     OwnRefusalError,
     try_handover,
@@ -43,24 +45,28 @@ def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> lis
     return _refusals(session, sorted(steps, key=lambda undo: not undo.workload), attempt)
 
 
-def try_labels(
-    session: Session, labeller: Labeller, steps: Sequence[S], *, each: bool, exempted: bool
-) -> list[tuple[S, str]]:
+def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: bool, exempted: bool) -> Plan[S]:
     """With `each`, no sample stands for work that a webhook or a policy could alter."""
+    forbidden: list[tuple[S, str]] = []
 
     def attempt(step: S) -> None:
-        try_marks(labeller, step.work, step.patch, may_exempt=session.options.webhook_exemption, exempted=exempted)
+        try:
+            try_marks(labeller, step, may_exempt=session.options.webhook_exemption, exempted=exempted)
+        except ForbiddenError as error:
+            forbidden.append((step, str(error)))
 
     def in_doubt(step: S) -> bool:
-        return each and labeller.could_be_altered(step.work.lead)
+        # Kueue has rules of its own for an operator's jobs, which the exemption would let any of them break.
+        return (bool(step.work.lead.operated) and not exempted) or (each and labeller.could_be_altered(step.work.lead))
 
     def is_no_sample(step: S) -> bool:
         """Kueue's webhook minds only some labels."""
         patches = filter(None, map(step.patch, step.work.members))
         return not any(key in patch["metadata"]["labels"] for patch in patches for key in marks.IMMUTABLE)
 
-    untried = [step for step in steps if not exempted or labeller.exemption.needs or in_doubt(step)]
-    return _refusals(session, sorted(untried, key=is_no_sample), attempt, in_doubt)
+    untried = [step for step in plan.steps if not exempted or labeller.exemption.needs or in_doubt(step)]
+    refused = _refusals(session, sorted(untried, key=is_no_sample), attempt, in_doubt)
+    return plan.without(refused).without(forbidden, SKIPPED)
 
 
 def _refusals(

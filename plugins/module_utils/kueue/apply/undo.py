@@ -12,11 +12,13 @@ from ..api import marks
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import stop_if_grave
+from ..plan.patches import release_patch
 from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo
 from ..plan.undo import STOPPED
 from .batch import Batch, Labels
 from .batches import work_through
+from .children import unlabel_children
 from .labeller import Labeller
 from .session import Session
 from .verification import Verifier
@@ -45,7 +47,8 @@ def apply_undo(session: Session, labeller: Labeller, _: Snapshot, plan: Plan[Und
 
     def work(batch: Batch) -> None:
         session.look_for_mutators()
-        labeller.each(partial(take_back, batch), [undo for undo in plan.steps if undo.queue_key in batch.queues])
+        undos = [undo for undo in plan.steps if undo.queue_key in batch.queues]
+        labeller.each(partial(take_back, batch), unlabel_children(session, labeller, undos))
 
     with closing(Verifier(session, [undo.work for undo in plan.steps])) as verifier:
         work_through(session, labeller, Counter(undo.queue_key for undo in plan.steps), work, stop=False)
@@ -72,7 +75,8 @@ def _unmark(session: Session, labeller: Labeller, batch: Batch, undo: Undo) -> N
             key: None for key, value in added if marks.KUEUE not in key and workload.labels.get(key) == value
         }:
             session.client.patch(session.workloads, *workload.key, {"metadata": {"labels": labels}})
-    for member in undo.work.members:
+    released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
+    for member in filter(None, released):
         labeller.write(member, unmarks)
     if workload and undo.deletes:
         # Work that a killed import has not labelled yet may still be.

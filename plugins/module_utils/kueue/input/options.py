@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ...kinds.abilities import Queueable
-from ...kinds.registry import QUEUEABLE
+from ...kinds.base import Kind
+from ...kinds.registry import ALL, IMPORTABLE, IMPORTED_BY_DEFAULT
+from ...kinds.releases import Release, known_release
 from ...kube.errors import Failure
-from ...kube.names import require_labels, require_text
+from ...kube.names import is_object_name, require_labels, require_text
 from ...kube.objects import PREFIX, Json
 from ...kube.selectors import Selector
 from ...task.yaml_text import Node
@@ -27,6 +28,7 @@ HANDOVER_ARGS: Json = {
     "state": {"type": "str", "choices": ["present", "absent", "recovered"], "default": "present"},
     "over_quota": {"type": "str", "choices": ["warn", "fail"], "default": "warn"},
     "accept_risks": {"type": "list", "elements": "str", "choices": RISKS, "default": []},
+    "single_pod_owners": {"type": "list", "elements": "str", "default": []},
     "hold_queues": {"type": "bool", "default": True},
     "webhook_exemption": {"type": "bool", "default": False},
     "kueue_namespace": {"type": "str", "default": "kueue-system"},
@@ -39,7 +41,11 @@ HANDOVER_ARGS: Json = {
 class Options:
     """What to import and how. The defaults select nothing, which leaves a run only its cleaning up."""
 
-    kinds: tuple[Queueable, ...] = ()
+    kinds: tuple[Kind, ...] = ()
+    # The option `kinds` as it was given.
+    named: tuple[str, ...] = ()
+    # Controllers whose pods are independent of each other, by kind and group.
+    single_pod_owners: frozenset[tuple[str, str]] = frozenset()
     selector: Selector = field(default_factory=Selector)
     name: str | None = None
     created_before: datetime | None = None
@@ -51,6 +57,7 @@ class Options:
     fail_over_quota: bool = False
     hold_queues: bool = True
     kueue_version: Version | None = None
+    kueue_release: Release | None = None
     kueue_namespace: str = "kueue-system"
     stop_on_error: bool = True
     probe_writes: bool = True
@@ -65,8 +72,9 @@ def recovery_options(params: Json) -> Options:
 
 def import_options(params: Json) -> Options:
     return Options(
-        _kinds(params["kinds"]),
-        Selector.parse(params["label_selector"]),
+        _kinds(params["kinds"], params["state"]),
+        tuple(params["kinds"] or ()),
+        selector=Selector.parse(params["label_selector"]),
         created_before=_moment(params["created_before"]),
         mapping=load_mapping(params) if params["state"] == "present" else Mapping(),
         **_shared(params),
@@ -74,9 +82,12 @@ def import_options(params: Json) -> Options:
 
 
 def workload_options(params: Json) -> Options:
+    if params["kind"] == ALL:
+        raise Failure(f"kind is {ALL}. Name the object's kind, or use kueue_import.")
     rules = (Rule(Route(queue_name(Node(params["queue"], "queue")))),) if params["state"] == "present" else ()
     return Options(
-        _kinds([params["kind"]]),
+        _kinds([params["kind"]], params["state"]),
+        (params["kind"],),
         name=params["name"],
         mapping=Mapping(rules),
         flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
@@ -98,6 +109,8 @@ def _shared(params: Json) -> Json:
         "accepted": frozenset(params["accept_risks"]),
         "fail_over_quota": params["over_quota"] == "fail",
         "kueue_version": _version(params["kueue_version"]),
+        "kueue_release": known_release(str(params["kueue_version"])),
+        "single_pod_owners": frozenset(map(_controller, params["single_pod_owners"] or ())),
         **_plain(params),
     }
 
@@ -116,13 +129,23 @@ def _version(given: object) -> Version | None:
     raise Failure(f"kueue_version is {given!r}, which is no version. Write it like v0.19.2.")
 
 
-def _kinds(names: list[str] | None) -> tuple[Queueable, ...]:
-    known = [kind.name for kind in QUEUEABLE]
-    if names == []:
-        raise Failure(f"kinds is empty. Leave it out for all kinds, or choose from {', '.join(known)}.")
-    if unknown := [name for name in names or () if name not in known]:
+def _kinds(names: list[str] | None, state: str) -> tuple[Kind, ...]:
+    known = [*(kind.name for kind in IMPORTABLE), ALL]
+    if names is None:
+        # What an import was asked to take, its undo gives back unasked.
+        return IMPORTABLE if state == "absent" else IMPORTED_BY_DEFAULT
+    if not names:
+        raise Failure(f"kinds is empty. Leave it out for the first four, or choose from {', '.join(known)}.")
+    if unknown := [name for name in names if name not in known]:
         raise Failure(f"The kind {unknown[0]!r} cannot be imported. Choose from {', '.join(known)}.")
-    return tuple(kind for kind in QUEUEABLE if kind.name in (names or known))
+    return tuple(kind for kind in IMPORTABLE if kind.name in names or ALL in names)
+
+
+def _controller(text: str) -> tuple[str, str]:
+    kind, _, group = text.strip().lower().partition(".")
+    if not (kind.isalnum() and "." in group and is_object_name(group)):
+        raise Failure(f"single_pod_owners has {text!r}. Write Kind.group, such as Workflow.argoproj.io.")
+    return kind, group
 
 
 def _moment(text: str | None) -> datetime | None:

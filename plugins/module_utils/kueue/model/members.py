@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 
 from ...kinds.abilities import Queueable
-from ...kinds.base import NOTHING, Referred
+from ...kinds.base import Reference
 from ...kinds.owners import Ref
 from ...kinds.registry import QUEUEABLE, kind_for
 from ...kube.objects import (
@@ -27,12 +28,15 @@ from ...kube.objects import (
 )
 from ...kube.pod_resources import pod_limits, pod_requests
 from ..api import marks
-from ..api.pod_sets import PodSet
+from ..api.pod_sets import PodSet, Shape, shape_of
 from ..api.role_hash import role_hash
 from ..input.mapping import Match, Subject
 from ..input.options import Options
+from .operated import Context, Doubt, Joining, Operated, read_joining, read_operated, rules_for
 
 _MIRROR_POD = "kubernetes.io/config.mirror"
+_ROLE_LABELS = frozenset(kind.role_label for kind in QUEUEABLE)
+_ALONE = Context()
 
 
 class State(Enum):
@@ -60,7 +64,7 @@ class Member:
     static: bool
     # Changes when a job is suspended or resumed.
     started: str
-    reclaimable: int
+    reclaimable: Mapping[str, int]
     annotation_bytes: int
     # Kueue's webhook took it in when it was created.
     born_queued: bool
@@ -72,6 +76,33 @@ class Member:
     # Left empty for an object that this run will not import.
     match: Match
     pod_sets: tuple[PodSet, ...]
+    context: Context = _ALONE
+    # The labels that tell a pod's role in whichever job is above it.
+    role_labels: dict[str, str] | None = None
+    operated: Operated | None = None
+    joining: Joining | None = None
+
+    @property
+    def refusal(self) -> str:
+        return self.operated.refusal if self.operated else ""
+
+    @property
+    def doubt(self) -> Doubt | None:
+        return self.operated.doubt if self.operated else None
+
+    @property
+    def references(self) -> tuple[Reference, ...]:
+        return self.operated.references if self.operated else ()
+
+    def refused(self, reason: str) -> Member:
+        return replace(self, operated=self.operated and replace(self.operated, refusal=reason, doubt=None))
+
+    def settled(self, shape: Shape) -> Member | None:
+        """With the reading that Kueue has shown. It compares no names, and those of a copy differ."""
+        for rules, pod_sets in self.doubt.readings if self.doubt else ():
+            if [each[1:] for each in shape_of(pod_sets)] == [each[1:] for each in shape]:
+                return replace(self.refused(""), pod_sets=pod_sets, context=replace(self.context, rules=rules))
+        return None
 
     @property
     def ref(self) -> Ref:
@@ -103,7 +134,8 @@ class Member:
 
     def mark(self, key: str) -> str:
         """A setting that newer releases of Kueue take from an annotation, and all from a label."""
-        return self.annotations.get(key) or self.labels.get(key, "")
+        coming = self.joining.labels | self.joining.annotations if self.joining else {}
+        return self.annotations.get(key) or self.labels.get(key) or coming.get(key, "")
 
     def added(self) -> Json:
         """The labels and annotations that imports have put on it."""
@@ -129,15 +161,21 @@ def start_of(obj: Json) -> str:
 
 
 def read_member(
-    kind: Queueable, obj: Json, options: Options, referred: Referred = NOTHING, *, whole: bool = False
+    kind: Queueable, obj: Json, options: Options, context: Context = _ALONE, *, whole: bool = False
 ) -> Member:
     """With `whole`, it has its pod sets even if it is not selected."""
+    referred = context.referred
     labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj, referred)
+    joining = read_joining(obj, referred) if kind.is_pod else None
+    seen = seen | joining.owner_labels if joining else seen
     controller = Ref.above(obj)
     parent = controller and kind_of(controller)
     in_group = kind.is_pod and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
-    selected = kind in options.kinds and options.name in (None, name_of(obj)) and options.selector.matches(seen)
-    pod_sets = tuple(map(PodSet.pack, kind.pod_sets(obj, referred))) if selected or in_group or whole else ()
+    in_group = in_group or bool(joining and joining.role)
+    asked_for = options.name in (None, joining.owner_name) if joining else kind in options.kinds
+    selected = asked_for and (bool(joining) or options.name in (None, name_of(obj))) and options.selector.matches(seen)
+    whole = whole or selected or in_group
+    pod_sets = tuple(map(PodSet.pack, rules_for(kind, context).pod_sets(obj, referred))) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(
         obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
@@ -146,7 +184,7 @@ def read_member(
     record = annotations.get(marks.ADDED, "")
     gates = [gate.get("name") for gate in dig(obj, "spec", "schedulingGates") or []]
     if in_group:
-        role = annotations.get(marks.ROLE_HASH) or role_hash(obj["spec"])
+        role = annotations.get(marks.ROLE_HASH) or (joining and joining.role) or role_hash(obj["spec"])
     else:
         role = parent.pod_set_of(obj) if parent else ""
     return Member(
@@ -161,10 +199,10 @@ def read_member(
         controller=controller,
         state=state_of(kind, obj),
         ready=kind.is_ready(obj, referred),
-        failed=dig(obj, "status", "phase") == "Failed",
+        failed=kind.is_pod and dig(obj, "status", "phase") == "Failed",
         static=_MIRROR_POD in annotations,
         started=start_of(obj),
-        reclaimable=kind.reclaimable(obj),
+        reclaimable=kind.reclaimable(obj, referred),
         annotation_bytes=sum(len(key) + len(value.encode()) for key, value in annotations.items()),
         born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in obj["metadata"].get("finalizers", ()),
         node=sys.intern(dig(obj, "spec", "nodeName") or ""),
@@ -173,6 +211,10 @@ def read_member(
         selected=selected,
         match=options.mapping.match(subject) if pod_sets else Match(),
         pod_sets=pod_sets,
+        context=context,
+        role_labels={key: labels[key] for key in _ROLE_LABELS.intersection(labels)} or None,
+        operated=read_operated(kind, obj, context) if whole and not kind.imported_by_default else None,
+        joining=joining,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -49,6 +50,8 @@ class Snapshot:
     sentinels: tuple[Member, ...] = ()
     # False if Workloads outside the scope may not be read.
     sees_all: bool = True
+    # The kinds of job that may not be listed.
+    unread: frozenset[str] = frozenset()
     # The ValidatingWebhookConfigurations that we may see.
     webhooks: tuple[Json, ...] = ()
     # These are read only as far as the work calls for them.
@@ -84,6 +87,8 @@ def snapshot_of(
     for workload in current.values():
         for owner in workload.owners:
             by_owner[owner.uid].append(workload)
+    # Kueue has let the job run on this Workload, which tells its rules as well as a copy would.
+    members = [_settled(member, by_owner.get(member.uid, ())) if member.doubt else member for member in members]
     by_key = {queue.key: queue for queue in queues}
     open_queues = {queue.key for queue in queues if queue.policy == NONE}
     return Snapshot(
@@ -97,3 +102,7 @@ def snapshot_of(
         tuple(retired.values()),
         tuple(member for member in members if marks.SENTINEL in member.labels),
     )
+
+
+def _settled(job: Member, workloads: Iterable[Workload]) -> Member:
+    return next(filter(None, (job.settled(each.shape) for each in workloads if job.managed)), job)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ...kinds.abilities import Queueable
+from ...kinds.base import Kind
 from ...kinds.owners import Ref
 from ...kube.errors import Failure
 from ..api import marks
@@ -21,8 +22,11 @@ _LONGEST_NAME_STEM = 247
 @dataclass(frozen=True, slots=True)
 class Work:
     members: tuple[Member, ...]
-    # The pods that a job runs.
+    # The pods that a job runs. For an operator's job also its child jobs, and the other controllers in between.
     pods: tuple[Member, ...] = ()
+    between: tuple[Ref, ...] = ()
+    # The kinds of the operators' jobs above it.
+    part_of: tuple[Queueable, ...] = ()
 
     @property
     def lead(self) -> Member:
@@ -87,21 +91,32 @@ class Work:
 
     def reclaimable(self, pod_set: PodSet) -> int:
         if not self.is_group:
-            return self.lead.reclaimable
+            return self.lead.reclaimable.get(pod_set.name, 0)
         return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
 
     def nodes(self, pod_set: PodSet) -> set[str]:
         pods = (pod for pod in (*self.members, *self.pods) if pod.node and pod.state is not State.FINISHED)
         return {pod.node for pod in pods if self.is_single_pod or pod.role in ("", pod_set.name)}
 
-    def job_among(self, kinds: Iterable[Queueable]) -> Ref | None:
+    @property
+    def label_bearers(self) -> tuple[Member, ...]:
+        """The running children that its operator gives its labels."""
+        children = (each for each in self.pods if each.kind.name in self.kind.passes_labels_to)
+        return tuple(each for each in children if each.state in (State.RUNNING, State.SUSPENDED))
+
+    def is_part_among(self, kinds: Iterable[Kind]) -> bool:
+        """Whether an operator's job of one of these kinds speaks for it. A user's own pod group speaks for itself."""
+        return not set(self.part_of).isdisjoint(kinds) and not (self.is_group and not self.lead.joining)
+
+    def job_among(self, kinds: Iterable[Kind]) -> Ref | None:
         """The job that runs this single pod, if it is of one of these kinds."""
         parent = self.lead.controller if self.is_single_pod else None
-        return parent if parent and kind_of(parent) in set(kinds) - {self.kind} else None
+        kind = kind_of(parent) if parent else None
+        return parent if kind and kind.imported_by_default and kind in set(kinds) - {self.kind} else None
 
     def require_whole(self) -> None:
         """A pod group is imported entirely or not at all."""
-        totals = sorted({member.annotations.get(marks.GROUP_TOTAL, "") for member in self.counted})
+        totals = sorted({member.mark(marks.GROUP_TOTAL) for member in self.counted})
         if len(totals) != 1 or not (totals[0].isascii() and totals[0].isdecimal() and len(totals[0]) < 10):
             found = ", ".join(repr(total) for total in totals)
             raise Failure(f"Its pods must all have the same number in the annotation {marks.GROUP_TOTAL}, not {found}.")

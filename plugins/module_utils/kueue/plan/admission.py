@@ -70,7 +70,7 @@ class Admitter:
         for key, effect in _UNSUPPORTED.items():
             if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
                 raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
-        if work.is_group and any(member.labels.get(marks.GROUP_NAME) != member.group for member in work.members):
+        if work.is_group and any(m.labels.get(marks.GROUP_NAME) != m.group and not m.joining for m in work.members):
             raise Failure(
                 f"Its name is only in the annotation {marks.GROUP_NAME}, which Kueue before 0.18 ignores, and would "
                 "then delete the pods. Give them the label of that name too, or skip them with a rule."

@@ -14,6 +14,7 @@ from ..model.work import Work
 from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
+from .other_kinds import about_operated, about_unasked
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
 from .risks import Risks
@@ -42,6 +43,8 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
 
     plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
+    unasked = () if options.named else about_unasked(plan.steps, snapshot)
+    plan = replace(plan, warnings=(*plan.warnings, *about_operated(plan.steps), *unasked))
     registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
     return plan.blocked(_NEEDS_HOLD) if plan.steps and registered and not options.hold_queues else plan
 

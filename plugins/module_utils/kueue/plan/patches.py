@@ -12,18 +12,41 @@ _MOST_ANNOTATION_BYTES = 256 * 1024
 
 def marks_patch(member: Member, queue: str, add_labels: dict[str, str]) -> Json | None:
     """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
-    added = member.added()
-    wanted = add_labels | member.kind.queue_labels(queue)
+    patch = _addition(member, add_labels | member.kind.queue_labels(queue))
+    return patch and patch | (member.operated.preparation if member.operated else {})
+
+
+def grouping_patch(member: Member) -> Json | None:
+    """Only what makes it a member. Kueue takes a group that it sees in part for unready, and may evict it."""
+    return _addition(member, {})
+
+
+def child_marks_patch(child: Member, queue: str) -> Json | None:
+    # With no record: its job has that, and its operator may copy it.
+    return None if child.managed else {"metadata": {"labels": {marks.QUEUE: queue}, "annotations": {}}}
+
+
+def child_unmarks_patch(child: Member) -> Json | None:
+    """Whether an import or its operator put the label there."""
+    patch = unmarks_patch(child) or {"metadata": {"labels": {}, "annotations": {}}}
+    patch["metadata"]["labels"] |= {marks.QUEUE: None} if child.managed else {}
+    return patch if any(patch["metadata"].values()) else None
+
+
+def _addition(member: Member, wanted: dict[str, str]) -> Json | None:
+    added, joining = member.added(), member.joining
+    wanted = wanted | (joining.labels if joining else {})
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
     for key in labels.keys() & member.labels.keys():
         if key == marks.QUEUE:
             raise Failure(
-                f"It is already set to the queue {member.labels[key]}, not {queue}. Map it there, or skip it."
+                f"It is already set to the queue {member.labels[key]}, not {wanted[key]}. Map it there, or skip it."
             )
         # Changing a label that is not ours could make a controller disown the pod.
         if added["labels"].get(key) != member.labels[key]:
             raise Failure(f"Its label {key} is {member.labels[key]!r}, not {labels[key]!r}. Change one of the two.")
-    annotations = {marks.ROLE_HASH: member.role} if member.group and marks.ROLE_HASH not in member.annotations else {}
+    annotations = ({marks.ROLE_HASH: member.role} if member.group else {}) | (joining.annotations if joining else {})
+    annotations = {key: value for key, value in annotations.items() if key not in member.annotations}
     if not labels and not annotations:
         return None
     record = marks.encode({"labels": added["labels"] | labels, "annotations": added["annotations"] | annotations})
@@ -42,6 +65,14 @@ def fence_patch(member: Member, run_id: str | None) -> Json | None:
     """Sets the fence, or with None takes it off. All that it is for is a new resourceVersion."""
     unchanged = member.annotations.get(marks.FENCE) == run_id
     return None if unchanged else {"metadata": {"labels": {}, "annotations": {marks.FENCE: run_id}}}
+
+
+def release_patch(member: Member) -> Json | None:
+    """For a pod whose group an import made: only Kueue's own labels. The group must be whole while any pod has them."""
+    patch = unmarks_patch(member)
+    removed = patch["metadata"]["labels"] if patch else {}
+    labels = {key: None for key in member.kind.queue_labels("") if key in removed and marks.GROUP_NAME in removed}
+    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
 
 
 def unmarks_patch(member: Member) -> Json | None:

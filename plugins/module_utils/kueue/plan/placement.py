@@ -30,11 +30,13 @@ class Placer:
         defaults_from = "" if work.kind.is_pod else work.namespace
         nodes = frozenset(work.nodes(pod_set))
         placed = frozenset(tuple(self._catalog.node_labels.get(node, {}).items()) for node in nodes)
-        key = (name_of(cluster_queue), defaults_from, pod_set.name, pod_set.count, pod_set.demand, placed)
+        # It holds no quota, so any flavor will do: a Ray group at zero, or an initializer that has finished.
+        idle = bool(work.lead.operated) and not nodes and work.reclaimable(pod_set) == pod_set.count
+        key = (name_of(cluster_queue), defaults_from, pod_set.name, pod_set.count, pod_set.demand, placed, idle)
         if key not in self._assignments:
             spec = json.loads(pod_set.demand)
             one_pod = self._usage(spec, defaults_from, cluster_queue)
-            places = self._places(nodes, spec)
+            places = {} if idle else self._places(nodes, spec)
             flavors = choose_flavors(cluster_queue, self._catalog.flavors, one_pod, places, self._options.flavors)
             usage = format_amounts(times(one_pod, pod_set.count))
             self._assignments[key] = Assignment(pod_set.name, pod_set.count, flavors, usage)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Generic
 
 from ...task.report import FAILED, SKIPPED
+from ..model.members import Member
 from ..model.work import Work
 from .steps import S
 
@@ -44,6 +45,11 @@ class Plan(Generic[S]):
     @property
     def failed(self) -> bool:
         return bool(self.errors) or any(verdict.outcome == FAILED for _, verdict in self.verdicts)
+
+    @property
+    def doubtful(self) -> list[Member]:
+        """The jobs whose pod sets Kueue must confirm first."""
+        return [step.work.lead for step in self.steps if self.outcome == IMPORTED and step.work.lead.doubt]
 
     @property
     def kept(self) -> set[str]:

@@ -26,7 +26,9 @@ def priority_of(candidate: Candidate, catalog: Catalog, settings: Settings) -> P
 
 
 def _workload_class(candidate: Candidate, catalog: Catalog, settings: Settings) -> tuple[str, str]:
-    labelled, ruled = candidate.work.lead.labels.get(marks.PRIORITY_CLASS, ""), candidate.priority_class
+    lead = candidate.work.lead
+    labels = (lead.joining.owner_labels if lead.joining else {}) | lead.labels
+    labelled, ruled = labels.get(marks.PRIORITY_CLASS, ""), candidate.priority_class
     if labelled and ruled not in ("", labelled):
         raise Failure(
             f"Its label {marks.PRIORITY_CLASS} is {labelled}, but a rule says {ruled}. Change one of the two."

@@ -31,7 +31,13 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
     """`kept` has the UIDs of the Workloads that this run goes on with."""
     live = {workload.uid: work.live for work in snapshot.works for workload in snapshot.workloads_of(work)}
     workloads = [each for each in snapshot.workloads.values() if each.namespace in snapshot.namespaces]
-    ours = [each for each in workloads if each.ours and not each.deleting and each.uid not in kept]
+    # Of an owner that may not be listed, nobody can say that it has ended.
+    known = {
+        each.uid for each in (*workloads, *snapshot.retired) if snapshot.unread.isdisjoint(o.kind for o in each.owners)
+    }
+    ours = [
+        each for each in workloads if each.ours and not each.deleting and each.uid in known and each.uid not in kept
+    ]
     queues = [queue for queue in snapshot.queues.values() if queue.key[0] in snapshot.namespaces]
     alive = live_runs(snapshot.queues.values(), snapshot.now)
     marked: tuple[Member | Workload, ...] = (*workloads, *snapshot.sentinels)
@@ -39,7 +45,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         # One that Kueue has finished holds no quota, and goes when its owner does.
         ended=tuple(each for each in ours if not live.get(each.uid) and not each.finished),
         abandoned=tuple(each for each in ours if live.get(each.uid) and may_discard(each, live[each.uid])),
-        retired=snapshot.retired,
+        retired=tuple(each for each in snapshot.retired if each.uid in known),
         held=tuple(queue for queue in queues if queue.hold),
         owned=tuple(queue for queue in queues if queue.is_left_owned),
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),

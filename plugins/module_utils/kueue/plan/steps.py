@@ -10,7 +10,7 @@ from ..api import marks
 from ..model.members import Member
 from ..model.work import Work
 from ..model.workloads import Workload
-from .patches import marks_patch, unmarks_patch
+from .patches import child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +81,13 @@ class Import:
     def patch(self, member: Member) -> Json | None:
         return marks_patch(member, self.queue, self.owner_labels)
 
+    @property
+    def children(self) -> tuple[Member, ...]:
+        return self.work.label_bearers if self.work.kind.relabels_children else ()
+
+    def child_patch(self, child: Member) -> Json | None:
+        return child_marks_patch(child, self.queue)
+
 
 @dataclass(frozen=True, slots=True)
 class Undo:
@@ -101,6 +108,13 @@ class Undo:
 
     def patch(self, member: Member) -> Json | None:
         return unmarks_patch(member)
+
+    @property
+    def children(self) -> tuple[Member, ...]:
+        return self.work.label_bearers
+
+    def child_patch(self, child: Member) -> Json | None:
+        return child_unmarks_patch(child)
 
 
 S = TypeVar("S", bound=Import | Undo)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...kinds.owners import BUILT_IN, Owner, Owners
+from ...kinds.owners import BUILT_IN, Owner, Owners, Ref
 from ...kube.errors import Failure
 from ...kube.objects import group_of, parse_time
 from ...kube.resources import CRON_JOBS, REPLICA_SETS
 from ...task.report import FAILED, SKIPPED, UNCHANGED
 from ..api import marks
 from ..input.options import Options
-from ..model.members import State
+from ..model.members import State, kind_of
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from ..model.workloads import Maker, Workload
@@ -43,6 +43,8 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
     # A job speaks for its pods, unless they have been imported one by one.
     job = work.job_among(options.kinds)
     if job and job.uid in snapshot.owners.by_uid and not (workloads or work.lead.managed):
+        return None
+    if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
         return None
     if reason := _out_of_reach(work) or _kueues_already(work, workloads, snapshot):
         return Verdict(SKIPPED, reason)
@@ -83,6 +85,7 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
     complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
     other_class = existing and route.priority_class not in ("", existing.priority_class)
+    complete = complete and not (work.kind.relabels_children and any(not each.managed for each in work.label_bearers))
     if existing and complete and options.add_labels.items() <= existing.labels.items():
         return Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
     if work.is_group:
@@ -132,24 +135,56 @@ def _an_import_made(workload: Workload, work: Work) -> bool:
 
 
 def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
+    if reason := work.lead.refusal or _part_of_a_job(work, snapshot):
+        return reason
+    if part := _queued_part(work, snapshot):
+        return (
+            f"Its {part.kind} {part.name} is queued by itself, and it would be charged twice. Undo that import first."
+        )
     if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
         return "Its pods were imported one by one, and it would be charged twice."
-    if any(pod.group for pod in work.pods):
+    if any(pod.group and not pod.joining for pod in work.pods):
         return "Its pods are a pod group, which is imported in its place."
     if options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members):
         return "It is newer than created_before."
-    if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners)):
+    if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners, options)):
         return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
-    if work.is_group:
-        work.require_whole()
+    try:
+        if work.is_group:
+            work.require_whole()
+    except Failure as failure:
+        if not work.lead.joining:
+            raise
+        return str(failure)  # its operator is at work, and nobody has made a mistake
     if "unready" not in options.accepted and not work.ready:
         return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
     return ""
 
 
-def foreign_owner(work: Work, owners: Owners[Owner]) -> str:
+def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
+    """The operator above would undo what Kueue does to it."""
+    above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)) if work.lead.operated)
+    kind = next((kind for kind in above if kind and kind.has_child_jobs), None)
+    return f"It is part of a {kind.name}, which must be imported in its place. Add that to kinds." if kind else ""
+
+
+def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
+    def is_queued(ref: Ref) -> bool:
+        owner = snapshot.owners.by_uid.get(ref.uid)
+        labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in _NEVER_QUEUED
+        return ref.uid in snapshot.by_owner or bool(labelled)
+
+    jobs = (each.ref for each in work.pods if work.lead.operated and not each.kind.is_pod)
+    return next(filter(is_queued, sorted({*jobs, *work.between})), None)
+
+
+def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = None) -> str:
     """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
-    if work.is_group or not work.kind.may_be_a_rank:
+    if work.is_group or work.lead.joining or not work.kind.may_be_a_rank:
         return ""
-    chain = reversed(owners.chain(work.lead.controller))
-    return next((ref.kind for ref in chain if (group_of(ref.api_version), ref.kind) not in BUILT_IN), "")
+    foreign = [
+        ref for ref in owners.chain(work.lead.controller) if (group_of(ref.api_version), ref.kind) not in BUILT_IN
+    ]
+    # What is above the nearest does not tie its pods together, and a pod that starts others is just one more of them.
+    nearest = next(((ref.kind.lower(), group_of(ref.api_version)) for ref in foreign if ref.kind != "Pod"), None)
+    return foreign[-1].kind if foreign and not (options and nearest in options.single_pod_owners) else ""

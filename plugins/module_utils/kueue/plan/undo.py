@@ -40,6 +40,10 @@ def _decide(work: Work, snapshot: Snapshot, options: Options) -> Undo | Verdict 
         return None
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
     undo = Undo(work, workloads[0] if workloads else None)
+    if work.is_part_among(options.kinds) and not (
+        workloads or (work.kind.is_pod and marks.ADDED in work.lead.annotations)
+    ):
+        return None
     if not undo.deletes and not any(marks.ADDED in member.annotations for member in work.members):
         return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
     if any(member.state is State.ENDING for member in work.members):

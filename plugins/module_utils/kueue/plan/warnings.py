@@ -132,6 +132,7 @@ def _about_owners(steps: Sequence[Import], ancestry: Owners[Owner]) -> Iterator[
     owners = {
         (ref.kind, f"{each.work.namespace}/{ref.name}")
         for each in steps
+        if not each.work.lead.joining
         for ref in ancestry.chain(each.work.lead.controller)
     }
     for kind, warning in _FUTURE_WORK.items():

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ...kinds.releases import known_release
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
 from ..api.settings import CONFIGURATION_KEY, WORKLOAD_HOOK, Settings, parse_settings
-from ..api.versions import version_of_image
+from ..api.versions import tag_of, version_of_image
 
 WEBHOOK_CONFIGURATIONS = Resource(
     "admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration", False
@@ -72,6 +73,10 @@ def with_manager(client: Client, settings: Settings) -> Settings:
     versions = [version for each in managers if (version := version_of_image(each.get("image", "")))]
     arguments = " ".join(argument for each in managers for argument in each.get("args") or [])
     gates = {name: value.lower() == "true" for name, value in _GATE.findall(arguments)}
+    if not settings.version:
+        # During an upgrade, either manager may be the one that looks.
+        releases = {known_release(tag_of(each.get("image", ""))) for each in managers}
+        settings = replace(settings, release=releases.pop() if len(releases) == 1 else None)
     return replace(settings, version=settings.version or min(versions, default=None), gates=settings.gates | gates)
 
 

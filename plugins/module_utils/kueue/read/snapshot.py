@@ -4,80 +4,73 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from ...kinds.abilities import Queueable
-from ...kinds.base import Referred
-from ...kinds.owners import Owner
+from ...kinds.owners import Owners
 from ...kinds.pod import POD
-from ...kinds.read.jobs import scan_jobs
 from ...kinds.read.owners import list_metadata, read_owners
+from ...kinds.registry import IMPORTED_BY_DEFAULT
+from ...kinds.releases import Release
 from ...kube.client import Client
-from ...kube.objects import Json, labels_of
+from ...kube.objects import labels_of
 from ...kube.scope import Scope
 from ...task.module import Run
 from ..api import marks
 from ..api.settings import Settings
 from ..input.options import Options
-from ..model.members import Member, kind_of, read_member
+from ..model.ancestry import owners_among, traced
+from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.triage import works_to_admit
 from .catalog import read_catalog
 from .discovery import Kueue, load_everywhere
+from .members import MemberReader
 from .settings import new_job, read_settings, read_webhook_configurations, with_manager
 
 
 def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Snapshot:
     client = run.client
 
-    def read(kind: Queueable) -> list[Member]:
-        def digest(obj: Json, referred: Referred) -> Member:
-            run.check_stop()
-            run.progress.tick(f"reading {kind.resource.plural}")
-            return read_member(kind, obj, options, referred)
-
-        served = kind.built_in or kind.name in client.discover(kind.resource.group, kind.resource.version)
-        return scan_jobs(client, kind, scope.names, digest) if served else []
-
-    def read_work() -> list[Member]:
-        # Pods first, so that the job of every pod is in the lists that follow.
-        return [member for kind in kinds for member in read(kind)]
+    @cache
+    def release() -> Release | None:
+        stated = options.kueue_version
+        return options.kueue_release if stated else with_manager(client, read_settings(client, *where)).release
 
     webhooks = tuple(read_webhook_configurations(client))
-    kinds = list(dict.fromkeys((POD, *options.kinds)))
+    where = options.kueue_namespace, webhooks
+    reader = MemberReader(run, scope, options, release)
+    kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
-        read_work,
+        lambda: reader.read([POD, *kinds]),
         lambda: load_everywhere(client, kueue.workloads, kueue.resources["Workload"], scope),
     ]
-    members, sees_all = client.each(lambda step: step(), steps)
+    _, sees_all = client.each(lambda step: step(), steps)
 
     # Cleaning up concerns the owners of all our Workloads, whichever kinds this run imports.
     workloads = kueue.workloads.present()
     owners = {o for w in workloads if w.ours and w.namespace in scope.labels for o in w.owners}
-    for other in set(map(kind_of, owners)) - {None, *kinds}:
-        members += read(other) if other else []
+    reader.read(filter(None, map(kind_of, owners)))
+    members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
-    return replace(snapshot, sees_all=sees_all, webhooks=webhooks)
+    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot, options)
-    return replace(snapshot, settings=settings, catalog=read_catalog(client, kueue.resources, []))
+    works = traced(snapshot.works, Owners(owners_among(snapshot.works)))
+    return replace(snapshot, works=works, settings=settings, catalog=read_catalog(client, kueue.resources, []))
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot, options)
-    members = [member for work in snapshot.works for member in work.members]
-    controllers = {
-        (each.namespace, each.controller)
-        for work in snapshot.works
-        if work.selected
-        for each in work.members
-        if each.controller
-    }
-    known = {member.uid: Owner(member.controller, member.labels) for member in members}
-    snapshot = replace(snapshot, owners=read_owners(client, controllers, known, list_metadata))
+    # Any pod beside an operator's job may be one of its own.
+    beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
+    members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
+    controllers = {(each.namespace, each.controller) for each in members if each.controller}
+    owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
+    snapshot = replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
     works = works_to_admit(snapshot, options)
     catalog = read_catalog(client, kueue.resources, works)
     if works:

@@ -9,8 +9,9 @@ from ..plan.steps import Import, Priority, Undo
 
 
 def diff_marks(report: Report, step: Import | Undo) -> None:
-    for member in step.work.members:
-        if patch := step.patch(member):
+    patches = [(member, step.patch(member)) for member in step.work.members]
+    for member, patch in (*patches, *((child, step.child_patch(child)) for child in step.children)):
+        if patch:
             before, after = {}, {}
             for section, current in (("labels", member.labels), ("annotations", member.annotations)):
                 changed = {
@@ -19,6 +20,7 @@ def diff_marks(report: Report, step: Import | Undo) -> None:
                 if changed:
                     before[section] = {key: current[key] for key in changed if key in current}
                     after[section] = {key: value for key, value in changed.items() if value is not None}
+            after |= {"spec": patch["spec"]} if "spec" in patch else {}
             report.diff(f"{member.kind.name} {member.namespace}/{member.name}", before, after)
 
 

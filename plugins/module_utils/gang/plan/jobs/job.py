@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from copy import copy
 
-from ....kinds.abilities import Gang, Replicated
+from ....kinds.abilities import MULTIKUEUE, Gang, Replicated
 from ....kinds.base import NOTHING, Referred
 from ....kinds.owners import Ref
 from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
 from ..owners import why_idle
 
 _IDENTITY = ("namespace", "name", "uid", "creationTimestamp")
-_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 # These describe the job itself, and would be lies on another object.
 _NOT_INHERITED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
 
@@ -74,7 +73,7 @@ def _why_off_limits(kind: Gang, obj: Json) -> str:
     if is_terminating(obj):
         # Its pods may run on: the deletion may be waiting for a finalizer, or may orphan them.
         return "The job is being deleted; the garbage collector sees to its objects."
-    if dig(obj, *kind.run_policy, "managedBy") == _MULTIKUEUE:
+    if dig(obj, *kind.run_policy, "managedBy") == MULTIKUEUE:
         return "MultiKueue runs the job's pods on another cluster."
     return ""
 

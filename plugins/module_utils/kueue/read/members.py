@@ -1,0 +1,81 @@
+"""Reading the pods and jobs in scope, with one list for each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from ...kinds.abilities import Derived, Queueable
+from ...kinds.base import Kind, Reference, Referred
+from ...kinds.read.jobs import read_served, scan_jobs
+from ...kinds.registry import IMPORTABLE
+from ...kinds.releases import Release
+from ...kube.errors import ApiError
+from ...kube.objects import Json, name_of, namespace_of
+from ...kube.scope import Scope
+from ...task.module import Run
+from ..input.options import Options
+from ..model.members import Member, read_member
+from ..model.operated import Context
+
+
+class MemberReader:
+    def __init__(self, run: Run, scope: Scope, options: Options, release: Callable[[], Release | None]) -> None:
+        """`release` is asked only if there is a job whose pod sets depend on it."""
+        self.members: list[Member] = []
+        # The kinds that may not be listed.
+        self.unread: set[str] = set()
+        self._run, self._scope, self._options, self._release = run, scope, options, release
+        self._tried: set[Kind] = set()
+        self._sets: dict[Reference, Json] = {}
+
+    def read(self, kinds: Iterable[Kind]) -> None:
+        wanted = {name for kind in kinds for name in (kind.name, *_children(kind))}
+        # The sets of groups come first, since their pods are read in their light. Then children before their parents,
+        # so that the job of every pod is in the lists that follow.
+        untried = [kind for kind in IMPORTABLE if kind.name in wanted and kind not in self._tried]
+        self._tried.update(untried)
+        served, unknown = read_served(self._run.client, sorted(untried, key=lambda kind: isinstance(kind, Queueable)))
+        for kind in (kind for kind in untried if kind not in served and kind.name in {*unknown, *self._options.named}):
+            if not _is_default(kind):
+                versions = f"only in {', '.join(unknown[kind.name])}" if kind.name in unknown else "in no version"
+                self._leave_out(kind, f"The cluster serves them {versions}, and Kueue needs {kind.resource.version}.")
+        for kind in served:
+            try:
+                self._scan(kind)
+            except ApiError as error:
+                needed = (each for each in IMPORTABLE if kind.name in (each.name, *_children(each)))
+                if not error.forbidden or _is_default(kind) or any(k.name in self._options.named for k in needed):
+                    raise
+                self.unread.add(kind.name)
+                self._leave_out(kind, str(error))
+
+    def _scan(self, kind: Kind) -> None:
+        run, names = self._run, self._scope.names
+        if not isinstance(kind, Queueable):
+            for obj in scan_jobs(run.client, kind, names, lambda obj, _: obj):
+                self._sets[kind.resource, namespace_of(obj), name_of(obj)] = obj
+            return
+        if hidden := self.unread.intersection(kind.passes_labels_to):
+            self.unread.add(kind.name)
+            self._leave_out(kind, f"Their {min(hidden)}s may not be listed.")
+            return
+        for_pods = Context(self._sets)
+
+        def digest(obj: Json, referred: Referred) -> Member:
+            run.check_stop()
+            run.progress.tick(f"reading {kind.resource.plural}")
+            release = self._release() if isinstance(kind, Derived) else None
+            return read_member(kind, obj, self._options, for_pods if kind.is_pod else Context(referred, release))
+
+        self.members += scan_jobs(run.client, kind, names, digest)
+
+    def _leave_out(self, kind: Kind, why: str) -> None:
+        self._run.report.warn(f"{kind.name}s were left out. {why}")
+
+
+def _children(kind: Kind) -> tuple[str, ...]:
+    return kind.passes_labels_to if isinstance(kind, Queueable) else ()
+
+
+def _is_default(kind: Kind) -> bool:
+    return isinstance(kind, Queueable) and kind.imported_by_default

@@ -1,0 +1,51 @@
+"""What an import of the operators' kinds asks of the API server, and does where it is refused."""
+
+from sandbox.proxy import refusal
+from tests.support.operators import API_VERSIONS, Operator, conditions, manifest
+from tests.support.scene import outcomes, warnings
+
+ALL = {"kinds": ["all"], "kueue_version": "v0.19.2"}
+
+
+def start(scene, kind, name):
+    return Operator(scene.api).start(manifest(kind, scene.ns, name))
+
+
+def test_reads_do_not_grow_with_the_jobs(scene):
+    reads = []
+    for count in (1, 3):
+        for kind in API_VERSIONS:
+            for n in range(count):
+                start(scene, kind, f"{kind.lower()}-{count}-{n}")
+        mark = scene.cluster.audit_mark()
+        assert scene.succeed(**ALL)["summary"]["imported"] == count * (len(API_VERSIONS) + 1)
+        reads.append([each for each in scene.cluster.requests_since(mark) if each["verb"] in ("get", "list")])
+    few, many = ([each["requestURI"] for each in events if "queues" not in each["requestURI"]] for events in reads)
+    assert len(many) <= len(few), sorted(set(many) - set(few))
+
+
+def test_a_kind_that_may_not_be_listed_is_a_warning_unless_it_is_named(scene, proxy):
+    start(scene, "JobSet", "set")
+    scene.succeed(**ALL)
+    for kind in ("RayJob", "PaddleJob"):
+        start(scene, kind, kind.lower())
+    hidden = ("/jobsets", "/rayclusters")
+    proxy.intercept = lambda call: refusal(403) if any(each in call.path for each in hidden) else call.forward()
+    through = {"kubeconfig": str(proxy.kubeconfig)}
+
+    result = scene.succeed(**ALL, **through)
+    assert {name for name, outcome in outcomes(result).items() if outcome == "imported"} == {"paddlejob"}
+    assert "JobSets were left out. Could not list jobsets" in warnings(result)
+    assert "RayJobs were left out. Their RayClusters may not be listed" in warnings(result)
+    scene.assert_settled(**through)
+    assert set(scene.workloads()) == {"set", "paddlejob"}
+    scene.refuse("Could not list jobsets", kinds=["all", "JobSet"], **through)
+    scene.refuse("Could not list rayclusters", kinds=["RayJob"], **through)
+
+
+def test_a_run_that_names_no_kind_sweeps_a_finished_job(scene):
+    job = start(scene, "JobSet", "set")
+    scene.succeed(kinds=["JobSet"])
+    scene.api.patch(job, {"status": conditions("Completed")}, "status")
+    assert len(scene.succeed()["report"]["deleted_workloads"]["swept"]) == 1
+    assert scene.workloads() == {}
