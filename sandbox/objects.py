@@ -119,3 +119,12 @@ def local_queue(namespace: str, name: str, cluster_queue: str, **spec: object) -
         "metadata": metadata(namespace, name),
         "spec": {"clusterQueue": cluster_queue, **spec},
     }
+
+
+def controller(kind: str, namespace: str, name: str, labels: Json | None = None, **spec: object) -> Json:
+    """A Deployment, StatefulSet, ReplicaSet or CronJob."""
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec()}
+    of_pods = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    of_jobs = {"schedule": "0 0 * * *", "jobTemplate": {"spec": job("", "")["spec"]}}
+    own = of_jobs if kind == "CronJob" else of_pods
+    return {"kind": kind, "metadata": metadata(namespace, name, labels), "spec": {**own, **spec}}

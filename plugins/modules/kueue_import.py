@@ -56,6 +56,13 @@ options:
       - After those, O(queue_label) is looked for on the topmost owner, and then on the namespace.
     type: list
     elements: dict
+  future_work:
+    description:
+      - Also queue what Deployments, StatefulSets and CronJobs create later. Nothing restarts now.
+      - Afterwards a rollout can wait for quota, and a StatefulSet cannot be scaled.
+    type: bool
+    default: false
+    version_added: 1.1.0
   on_error:
     description:
       - With V(stop), one object that fails the plan means that none is imported.
@@ -131,6 +138,7 @@ def main() -> None:
             "queue_mapping": {"type": "dict"},
             "mapping_file": {"type": "path"},
             "rules": {"type": "list", "elements": "dict"},
+            "future_work": {"type": "bool", "default": False},
             "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
         }
     ).execute(import_many, OUTCOMES)

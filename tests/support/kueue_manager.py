@@ -23,6 +23,7 @@ from tests.support.operators import API_VERSIONS, JOB_KINDS
 from tests.support.safety import QUEUE, conditions
 
 NAMESPACE = "kueue-system"
+ROLLING = ("deployment", "statefulset")
 _PING_NAMESPACE = "ping"
 
 
@@ -50,7 +51,7 @@ class Manager(ABC):
     def __init__(self, cluster, kubelet, proxy, version):
         self.cluster, self.kubelet, self.version = cluster, kubelet, version
         self._api, self._proxy, self._lag = cluster.api, proxy, Lag()
-        self._server = self._settings = None
+        self._server = self._settings = self._controllers = None
         self._port, self._health_port = free_port(), free_port()
         self._configuration_file = cluster.folder / "kueue.json"
         proxy.hold_back = self._lag.hold_back
@@ -79,6 +80,11 @@ class Manager(ABC):
     def run_with_all_kinds(self):
         more = (f"{API_VERSIONS[kind].partition('/')[0]}/{kind.lower()}" for kind in self.operated)
         self.run([*self.frameworks, *more])
+
+    def run_with_controllers(self):
+        """With the integrations for Deployments and StatefulSets, and Kubernetes' own controllers for them."""
+        self._controllers = self._controllers or self.cluster.start_controller_manager(*ROLLING, "replicaset")
+        self.run([*self.frameworks, *ROLLING])
 
     def lag(self, **seconds):
         """Make its watches late, as in `lag(Pod=5, Workload=1)`. Kinds that are left out are on time."""
@@ -185,6 +191,7 @@ class Manager(ABC):
         )
         hooked = [(group, "v1", kind) for group, _, kind in (each.rpartition("/") for each in self.frameworks)]
         hooked += [(*API_VERSIONS[kind].split("/"), kind.lower()) for kind in self.operated]
+        hooked += [("apps", "v1", kind) for kind in ROLLING]
         hooked += [("kueue.x-k8s.io", self.cluster.kueue, kind) for kind in ("workload", "clusterqueue")]
         for action, kind in (("mutate", "Mutating"), ("validate", "Validating")):
             hooks = [self._hook(action, *each) for each in hooked]
@@ -193,7 +200,7 @@ class Manager(ABC):
 
     def _hook(self, action, group, version, kind):
         url = f"https://127.0.0.1:{self._port}/{action}-{group.replace('.', '-')}-{version}-{kind}"
-        operations = ["CREATE"] if action == "mutate" else ["CREATE", "UPDATE"]
+        operations = ["CREATE"] if action == "mutate" and kind not in ROLLING else ["CREATE", "UPDATE"]
         plural = "workloads workloads/status" if (action, kind) == ("validate", "workload") else f"{kind}s"
         return hook(f"{action[0]}{kind}.kb.io", url, self.cluster.ca_file, group, plural, operations)
 

@@ -8,7 +8,13 @@ from tests.support.kueue_stand_in import hook
 from tests.support.safety import MANAGED, QUEUE, labels
 
 NAME = "policy.example.com"
-_GROUPS = {"Pod": "", "Job": "batch", "Workload": "kueue.x-k8s.io", "LocalQueue": "kueue.x-k8s.io"}
+_GROUPS = {
+    "Deployment": "apps",
+    "Pod": "",
+    "Job": "batch",
+    "Workload": "kueue.x-k8s.io",
+    "LocalQueue": "kueue.x-k8s.io",
+}
 
 
 @contextmanager

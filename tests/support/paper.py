@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.owners import Owner, Owners, Ref
-from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import QUEUEABLE, kind_for
+from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import CONTROLLERS, QUEUEABLE, kind_for
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.local_queues import LocalQueue
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.settings import parse_settings
@@ -15,6 +15,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.an
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.operated import Context
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog, snapshot_of
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import read_source
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.forecast import forecast
@@ -35,6 +36,7 @@ _API_VERSIONS = {kind.name: kind.resource.api_version for kind in reversed(QUEUE
 _PARAMS = {name: spec.get("default") for name, spec in input_options.HANDOVER_ARGS.items()} | {
     **dict.fromkeys(("kinds", "label_selector", "created_before", "mapping_file")),
     "state": "present",
+    "future_work": False,
     "rules": [{"toLocalQueue": "main"}],
     "kueue_version": "v0.19.2",
 }
@@ -46,7 +48,9 @@ class Paper:
     def __init__(self, quota=ROOMY, **cluster_queue):
         self.objects, self._uids = [], itertools.count(1)
         self.namespaces = {NS: {"kubernetes.io/metadata.name": NS}}
-        self.configuration = {"integrations": {"frameworks": sorted({kind.framework for kind in QUEUEABLE})}}
+        self.configuration = {
+            "integrations": {"frameworks": sorted({kind.framework for kind in (*QUEUEABLE, *CONTROLLERS)})}
+        }
         self.add(make.flavor("any"))
         self.cluster_queue = self.add(make.cluster_queue("cq", {"any": quota}, **cluster_queue))
         self.queue = self.add(make.local_queue(NS, "main", "cq"))
@@ -106,6 +110,11 @@ class Paper:
             (kind.resource, obj) for kind in options.kinds if kind not in QUEUEABLE for obj in self.all(kind.name)
         ]
         others += [(resource, obj) for resource in _RUNTIMES for obj in self.all(resource.kind)]
+        controllers = ((kind_for(obj["apiVersion"], obj["kind"], CONTROLLERS), obj) for obj in self.objects)
+        sources = [
+            read_source(k, obj, options) for k, obj in controllers if k and options.reads_controllers and "spec" in obj
+        ]
+        others += [(each.kind.resource, each.obj) for each in sources if each.kind.is_one_group and options.future_work]
         context = Context(
             {
                 (resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"]): obj
@@ -129,7 +138,9 @@ class Paper:
         settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
         snapshot = snapshot_of(datetime(2026, 1, 1, tzinfo=UTC), self.namespaces, members, [*workloads], [*queues])
         works = traced(snapshot.works, Owners(owners))
-        return replace(snapshot, works=works, owners=Owners(owners), catalog=catalog, settings=settings)
+        return replace(
+            snapshot, sources=tuple(sources), works=works, owners=Owners(owners), catalog=catalog, settings=settings
+        )
 
     def options(self, **params):
         return input_options.import_options(_PARAMS | params)

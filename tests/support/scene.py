@@ -69,12 +69,12 @@ class Scene:
         started.append(self.start(kubeconfig=str(proxy.kubeconfig), **args))
         return started[0].result()
 
-    def signal_at(self, proxy, nth_write, number=signal.SIGKILL, **args):
+    def signal_at(self, proxy, nth_write, number=signal.SIGKILL, counts=lambda _: True, **args):
         seen = []
 
         def on_write(call, process):
-            seen.append(call)
-            if len(seen) == nth_write:
+            seen.extend([call] * counts(call))
+            if counts(call) and len(seen) == nth_write:
                 os.kill(process.pid, number)
 
         return self.run_with(proxy, on_write, **args)

@@ -21,6 +21,7 @@ from . import (
 )
 from .abilities import Gang, Queueable, Replicated
 from .base import Kind
+from .controllers import cronjob, deployment, statefulset
 
 K = TypeVar("K", bound=Kind)
 
@@ -52,6 +53,7 @@ IMPORTED_BY_DEFAULT = tuple(kind for kind in QUEUEABLE if kind.imported_by_defau
 # Kueue is not told of a replicated kind's objects. Their pods are imported, in groups.
 IMPORTABLE: tuple[Kind, ...] = (*QUEUEABLE, *(kind for kind in KINDS if isinstance(kind, Replicated)))
 GANGS = tuple(kind for kind in KINDS if isinstance(kind, Gang))
+CONTROLLERS = (deployment.DEPLOYMENT, statefulset.STATEFUL_SET, cronjob.CRON_JOB)
 
 
 def kind_for(api_version: str, name: str, among: tuple[K, ...]) -> K | None:

@@ -17,6 +17,7 @@ from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import LocalQueue
 from .apply.confirmation import confirmed
 from .apply.exemption import Exemption
+from .apply.future import try_future_work
 from .apply.hold import wait_until_free
 from .apply.importing import apply_import
 from .apply.labeller import Labeller
@@ -26,6 +27,7 @@ from .apply.trial import try_import, try_labels, try_undo
 from .apply.undo import apply_undo
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
+from .plan.future import after_their_pods, before_their_pods
 from .plan.importing import plan_import
 from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
@@ -33,6 +35,7 @@ from .plan.steps import S
 from .plan.undo import plan_undo
 from .read.discovery import Kueue, load_everywhere
 from .read.snapshot import read_for_import, read_for_undo, take_snapshot
+from .views.future import tell_future_work
 from .views.report import foretell_recovery, tell, tell_import, tell_recovery, tell_undo
 
 OUTCOMES = (IMPORTED, UNCHANGED, SKIPPED, FAILED)
@@ -146,8 +149,7 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
             outcomes.warnings += foretell_recovery(recovery, snapshot.now)
             return
         encumbered = recover(session, labeller, recovery, {m.uid for step in plan.steps for m in step.work.members})
-        if plan.steps:
-            direction.apply(session, labeller, snapshot, plan, encumbered)
+        direction.apply(session, labeller, snapshot, plan, encumbered)
         sweep(session, recovery.ended)
     finally:
         if not run.dry_run:
@@ -155,6 +157,7 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         gone = outcomes.deleted | outcomes.finished
         freed = [each for each in (*recovery.ended, *recovery.abandoned) if each.key in gone]
         direction.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
+        tell_future_work(report, plan, outcomes, diff=run.wants_diff)
         tell_recovery(report, recovery, outcomes)
 
 
@@ -168,14 +171,17 @@ def _tried(
         return plan.blocked() if options.stop_on_error and (plan.failed or run.report.run_errors) else plan
 
     # Without trying, a real run could not tell which hooks it needs an exemption from.
-    if not plan.steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
+    if not plan.all_steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
         return unless_flawed(plan)
     session.look_for_mutators()
     plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
+    refused = try_future_work(session, labeller, plan.future)
+    plan = before_their_pods(plan, refused) if plan.outcome == REMOVED else plan.without(refused)
     if exemption.needs:
         exemption.add(dry_run=True)
-    plan = unless_flawed(plan.without(try_out(plan.steps)))
-    session.outcomes.exempted = tuple(sorted(exemption.needs)) if plan.steps else ()
+    plan = plan.without(try_out(plan.steps))
+    plan = unless_flawed(plan if plan.outcome == REMOVED else after_their_pods(plan))
+    session.outcomes.exempted = tuple(sorted(exemption.needs)) if plan.all_steps else ()
     if run.dry_run:
         return plan
     if session.outcomes.exempted:

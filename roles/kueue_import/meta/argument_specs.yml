@@ -38,6 +38,10 @@ argument_specs:
         description: Mapping rules, tried before those of the file.
         type: list
         elements: dict
+      kueue_import_future_work:
+        description: Also queue what Deployments, StatefulSets and CronJobs create later.
+        type: bool
+        default: false
       kueue_import_add_labels:
         description: Labels to put on the imported objects and their Workloads.
         type: dict

@@ -8,13 +8,9 @@ from tests.support.scene import GPU, ROOMY, outcomes, reasons, warnings
 
 
 def controller(scene, kind, name, labels=None, owner=None):
-    pods = {
-        "selector": {"matchLabels": {"a": name}},
-        "template": {"metadata": {"labels": {"a": name}}, "spec": make.pod_spec()},
-    }
-    spec = {"schedule": "0 0 * * *", "jobTemplate": {"spec": make.job("", "")["spec"]}} if kind == "CronJob" else pods
-    metadata = make.metadata(scene.ns, name, labels, ownerReferences=make.owned_by(owner) if owner else [])
-    return scene.api.create({"kind": kind, "metadata": metadata, "spec": spec})
+    obj = make.controller(kind, scene.ns, name, labels)
+    obj["metadata"]["ownerReferences"] = make.owned_by(owner) if owner else []
+    return scene.api.create(obj)
 
 
 def test_the_owners_above_a_pod_are_read(scene):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import QUEUEABLE
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.work import workload_name
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.names import workload_name
 
 from sandbox import objects as make
 from sandbox.cluster import Cluster

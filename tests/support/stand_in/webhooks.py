@@ -21,6 +21,8 @@ class Webhooks:
             _validate_workload(old, new)
         elif kind in kinds_in(self._frameworks):
             _review_operated(OPERATED[kind](new), old, mutating=path.startswith("/mutate"))
+        elif kind in ("Deployment", "StatefulSet") and kind.lower() in self._frameworks:
+            _review_controller(new, old, mutating=path.startswith("/mutate"))
         elif _FRAMEWORKS.get(kind) in self._frameworks:
             has_default = self._caches.has("LocalQueue", request["namespace"], "default")
             if path.startswith("/mutate"):
@@ -39,6 +41,16 @@ def _review_operated(work, old, *, mutating):
     errors = [f'metadata.labels[{QUEUE}]: Invalid value: "{queue}": field is immutable'] * moved
     if errors := errors + (work.forbidden() if queue else []):
         raise DeniedError(errors[0] if len(errors) == 1 else f"[{', '.join(errors)}]")
+
+
+def _review_controller(new, old, *, mutating):
+    """It marks the template on every write, as Kueue does. A StatefulSet's later pods are left to the real one."""
+    queue, template = labels(new).get(QUEUE), new["spec"]["template"]["metadata"]
+    if mutating and queue:
+        template.setdefault("annotations", {})["kueue.x-k8s.io/pod-suspending-parent"] = new["kind"].lower()
+        template["labels"] |= {QUEUE: queue, MANAGED: "true"} if new["kind"] == "Deployment" else {}
+    elif old and not mutating and labels(old).get(QUEUE) != queue and (old["status"].get("readyReplicas") or not queue):
+        raise DeniedError(f'metadata.labels[{QUEUE}]: Invalid value: "{queue}": field is immutable')
 
 
 def _hold_back(obj, has_default):

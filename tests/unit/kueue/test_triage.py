@@ -187,13 +187,20 @@ def test_a_name_cut_at_a_dot_is_still_a_name(paper):
 
 
 def test_warnings(paper):
-    paper.pod("web", owner=below(paper, "Deployment", "ReplicaSet"), requests={GPU: "101"})
+    paper.pod("web", owner=below(paper, "Deployment", "ReplicaSet"), requests={GPU: "101", "cpu": "1"})
     paper.job("nightly", owner=below(paper, "CronJob"))
     paper.add(make.local_queue(NS, "default", "cq"))
     paper.configuration = {"managedJobsNamespaceSelector": {"matchLabels": {"a": "b"}}}
     paper.cluster_queue["spec"]["namespaceSelector"] = {"matchLabels": {"a": "b"}}
     said = warned(paper.plan())
-    expected = ("101 of 100", "Do not give it the queue label", "CronJob", "the kind Pod", "does not match", "default")
+    expected = (
+        "101 of 100",
+        "2 cpu, 101 nvidia.com/gpu will leak",
+        "CronJob",
+        "the kind Pod",
+        "does not match",
+        "default",
+    )
     assert [words for words in expected if words not in said] == []
     assert "the kind Job" not in said
     assert "not watching the namespace" in said

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from ...kube.errors import Failure
+from ...kube.managers import managers_of
 from ...kube.objects import FIELD_MANAGER, Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
 from . import marks
 
@@ -16,9 +16,6 @@ NONE, HOLD, DRAIN = "None", "Hold", "HoldAndDrain"
 STALE_SECONDS = 30
 # Kueue gives a new LocalQueue its conditions well within this time.
 UNNOTICED_SECONDS = 5
-
-_GITOPS_MANAGERS = ("argocd", "kustomize-controller", "helm-controller", "flux", "fleetagent", "configsync")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +95,7 @@ class LocalQueue:
 
     @property
     def policy_owners(self) -> list[Json]:
-        return [entry for entry in self.managers if dig(entry, "fieldsV1", "f:spec", "f:stopPolicy") is not None]
+        return managers_of(self.obj, "stopPolicy")
 
     @property
     def policy_is_ours(self) -> bool:
@@ -108,22 +105,6 @@ class LocalQueue:
     def is_left_owned(self) -> bool:
         """Whether we still own the policy after a hold."""
         return self.policy_is_ours and self.policy != HOLD and marks.HOLD not in annotations_of(self.obj)
-
-    @property
-    def gitops_owner(self) -> str:
-        """The GitOps controller that would revert a change of the policy."""
-        for entry in self.policy_owners:
-            is_gitops = any(name in entry.get("manager", "") for name in _GITOPS_MANAGERS)
-            if is_gitops and (entry.get("operation") == "Apply" or self._policy_was_declared()):
-                return str(entry["manager"])
-        return ""
-
-    def _policy_was_declared(self) -> bool:
-        # A client-side apply also comes to own the default value, which Git never mentioned.
-        try:
-            return dig(json.loads(annotations_of(self.obj)[_LAST_APPLIED]), "spec", "stopPolicy") is not None
-        except (KeyError, ValueError):
-            return True
 
 
 def is_confirmed(queue: Json) -> bool:

@@ -23,9 +23,12 @@ ROLE_HASH = f"{KUEUE}role-hash"
 IS_GROUP_WORKLOAD = f"{KUEUE}is-group-workload"
 ADMISSION_GATE = f"{KUEUE}admission"
 GATED_BY = f"{KUEUE}admission-gated-by"
+SUSPENDING_PARENT = f"{KUEUE}pod-suspending-parent"
+GROUP_FAST_ADMISSION = f"{KUEUE}pod-group-fast-admission"
+GROUP_INDEX_LABEL = f"{KUEUE}pod-group-pod-index-label"
 ELASTIC = f"{KUEUE}elastic-job"
 # Kueue's webhook refuses to change these on running work.
-IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME)
+IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME, PREBUILT_WORKLOAD)
 PROVISIONING = f"provreq.{KUEUE}"
 
 # These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.
@@ -38,6 +41,7 @@ HEARTBEAT = f"{PREFIX}hold-heartbeat"
 EXEMPTION = f"{PREFIX}exempt-"
 SENTINEL = f"{PREFIX}sentinel"
 FENCE = f"{PREFIX}fence"
+FUTURE_WORK = f"{PREFIX}future-work"
 # The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
 RETIRED = "ImportUndone"
 # That of a new Workload until it is admitted, so that it can preempt nothing while it is pending.

@@ -30,6 +30,8 @@ DROPS_REPEATED_ENV = {
     "containers": (Version(0, 13, 8), Version(0, 14, 3), Version(0, 15)),
     "initContainers": (Version(0, 15, 5), Version(0, 16, 2), Version(0, 17)),
 }
+# From these on, Kueue names a StatefulSet's Workload by its UID too, and marks its pods itself.
+NAMES_STATEFUL_SETS_BY_UID = (Version(0, 15, 6), Version(0, 16, 3), Version(0, 17))
 SERVES_V1BETA2 = Version(0, 15, -1)
 # The series from which each feature gate is on by default.
 GATES = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...kinds.pod import POD
+from ...kinds.registry import CONTROLLERS, kind_for
 from ...kube.client import CONFLICT_RETRIES, Selection
 from ...kube.errors import ApiError, Failure
 from ...kube.names import is_label_value
@@ -44,11 +45,11 @@ def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended
 def live_owners(session: Session, workload: Workload) -> list[Member]:
     client, found = session.client, []
     for ref in workload.owners:
-        kind = kind_of(ref)
+        kind = kind_of(ref) or kind_for(ref.api_version, ref.kind, CONTROLLERS)
         if kind is None:
             raise Failure(f"Workload {'/'.join(workload.key)} is owned by a {ref.kind}. Upgrade batchops.scheduling.")
         if owner := session.fresh_member(kind, workload.namespace, ref.name, ref.uid):
-            found.append(owner)
+            found += [owner] if owner.managed or ref != workload.source else []
     if workload.is_group and is_label_value(workload.name):
         # A pod that has replaced a member may not be among the owners yet.
         pods = client.list_all(

@@ -1,4 +1,4 @@
-"""Applying the plan of an import: the hand-over, and then the final check."""
+"""Applying the plan of an import: the hand-over, the final check, and then future work."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ from contextlib import closing
 
 from ...kube.errors import Failure, may_have_landed
 from ...task.module import Interrupted
+from ...task.report import SKIPPED
 from ..model.snapshot import Snapshot
+from ..plan.future import AFTER_ITS_PODS
 from ..plan.outcomes import Outcomes
-from ..plan.plan import Plan
+from ..plan.plan import IMPORTED, Plan, Verdict
 from ..plan.steps import Import
+from .future import apply_future_work
 from .handover import Handover
 from .labeller import Labeller
 from .session import Session, TimedOutError
@@ -22,6 +25,18 @@ def apply_import(
     session: Session, labeller: Labeller, snapshot: Snapshot, plan: Plan[Import], encumbered: set[str]
 ) -> None:
     """`encumbered` has the UIDs of the owners whose old Workloads the recovery could not delete."""
+    if plan.steps:
+        _hand_over(session, labeller, snapshot, plan, encumbered)
+    verdicts = session.outcomes.verdicts
+    left_out = {step.work.subject for step in plan.steps if verdicts.get(step.work.subject) != Verdict(IMPORTED)}
+    ready = [step for step in plan.future if not any(work.subject in left_out for work in step.running)]
+    verdicts |= {step.work.subject: Verdict(SKIPPED, AFTER_ITS_PODS) for step in plan.future if step not in ready}
+    apply_future_work(session, labeller, ready, IMPORTED)
+
+
+def _hand_over(
+    session: Session, labeller: Labeller, snapshot: Snapshot, plan: Plan[Import], encumbered: set[str]
+) -> None:
     steps = []
     for step in plan.steps:
         if any(member.uid in encumbered for member in step.work.members):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from ...kube.errors import ApiError, Failure
 from ...kube.objects import Json
@@ -16,6 +18,7 @@ from .session import Session
 
 _PROPAGATION_SECONDS = 30
 
+T = TypeVar("T")
 Change = Callable[[Member], Json | None]
 
 
@@ -56,12 +59,15 @@ class Labeller:
         return self.send_exempted(member, change, dry_run=False)
 
     def send_exempted(self, member: Member, change: Change, *, dry_run: bool) -> Member | None:
+        return self.exempted(member, partial(self.send, member, change, dry_run=dry_run))
+
+    def exempted(self, member: Member, send: Callable[[], T]) -> T:
         """Any other refusal than those that the exemption is for is raised: no admission policy is ever got round."""
         kind, found = member.kind, []
 
         def still_refused() -> str:
             try:
-                found.append(self.send(member, change, dry_run=dry_run))
+                found.append(send())
             except ApiError as error:
                 hook = "" if error.may_have_landed else refusing_hook(error, kind)
                 if member.namespace in self.exemption.needs.get(hook, ()):

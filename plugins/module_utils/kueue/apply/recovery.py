@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ...kube.errors import Failure
 from ..model.members import Member
 from ..model.workloads import Workload
 from ..plan.recovery import Recovery
 from .batch import Batch, Labels
 from .batches import work_through
 from .discard import discard
+from .future import thaw
 from .hold import disown
 from .labeller import Labeller
 from .retirement import delete_retired
@@ -33,6 +35,12 @@ def recover(session: Session, labeller: Labeller, recovery: Recovery, wanted: Co
 
     untidy = {queue.key for queue in recovery.held} | {(each.namespace, each.queue) for each in recovery.abandoned}
     work_through(session, labeller, dict.fromkeys(untidy, 0), abandon, stop=False)
+    for source in recovery.frozen:
+        try:
+            thaw(session, source)
+            outcomes.other_changes += 1
+        except Failure as failure:
+            outcomes.errors.append(f"{source.kind.name} {source.work.title}: {failure}")
     finished = (each for each in recovery.abandoned if each.key in outcomes.finished)
     in_the_way = (each for each in finished if any(owner.uid in wanted for owner in each.owners))
     again = [found for each in in_the_way if (found := session.fresh_workload(each.key)) and found.retired_at]

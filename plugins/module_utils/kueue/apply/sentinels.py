@@ -15,7 +15,7 @@ from ...kube.errors import ApiError, Failure
 from ...kube.objects import Json, annotations_of, name_of, uid_of
 from ...kube.resources import Resource
 from ..api import marks
-from ..model.work import workload_name
+from ..api.names import workload_name
 from ..model.workloads import Workload
 from .session import Session
 

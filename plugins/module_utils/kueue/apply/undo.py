@@ -12,6 +12,7 @@ from ..api import marks
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import stop_if_grave
+from ..plan.future import before_their_pods
 from ..plan.patches import release_patch
 from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo
@@ -19,12 +20,20 @@ from ..plan.undo import STOPPED
 from .batch import Batch, Labels
 from .batches import work_through
 from .children import unlabel_children
+from .future import apply_future_work
 from .labeller import Labeller
 from .session import Session
 from .verification import Verifier
 
 
 def apply_undo(session: Session, labeller: Labeller, _: Snapshot, plan: Plan[Undo], __: set[str]) -> None:
+    rest = before_their_pods(plan, apply_future_work(session, labeller, plan.future, REMOVED))
+    session.outcomes.verdicts |= {work.subject: verdict for work, verdict in rest.verdicts[len(plan.verdicts) :]}
+    if rest.steps:
+        _take_back(session, labeller, rest)
+
+
+def _take_back(session: Session, labeller: Labeller, plan: Plan[Undo]) -> None:
     outcomes, advance = (
         session.outcomes,
         session.progress.meter(f"taking back {len(plan.steps)} objects", len(plan.steps)),

@@ -63,6 +63,9 @@ class Options:
     probe_writes: bool = True
     webhook_exemption: bool = False
     wait_timeout: float = 120
+    future_work: bool = False
+    # An undo and a recovery look for what future_work has left, whether or not they are given it.
+    reads_controllers: bool = False
 
 
 def recovery_options(params: Json) -> Options:
@@ -117,7 +120,12 @@ def _shared(params: Json) -> Json:
 
 def _plain(params: Json) -> Json:
     names = ("hold_queues", "kueue_namespace", "probe_writes", "webhook_exemption", "wait_timeout")
-    return {name: params[name] for name in names} | {"stop_on_error": params.get("on_error") != "skip"}
+    future_work = params.get("future_work")  # None where there is no such option
+    return {name: params[name] for name in names} | {
+        "stop_on_error": params.get("on_error") != "skip",
+        "future_work": bool(future_work),
+        "reads_controllers": future_work is not None and (future_work or params["state"] != "present"),
+    }
 
 
 def _version(given: object) -> Version | None:

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from ...kinds.abilities import Queueable
 from ...kinds.base import Reference
+from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
 from ...kinds.registry import QUEUEABLE, kind_for
 from ...kube.objects import (
@@ -132,6 +133,14 @@ class Member:
         sections = {"label": self.labels, "annotation": self.annotations}
         return {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
 
+    @property
+    def born_into_a_set(self) -> bool:
+        """Kueue has marked it for its StatefulSet. Under our Workload, those marks count as an import's."""
+        return (
+            self.annotations.get(marks.SUSPENDING_PARENT) == STATEFUL_SET.framework
+            and marks.ADDED not in self.annotations
+        )
+
     def mark(self, key: str) -> str:
         """A setting that newer releases of Kueue take from an annotation, and all from a label."""
         coming = self.joining.labels | self.joining.annotations if self.joining else {}
@@ -140,7 +149,10 @@ class Member:
     def added(self) -> Json:
         """The labels and annotations that imports have put on it."""
         recorded = marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict})
-        return recorded or {"labels": {}, "annotations": {}}
+        own = {"labels": self.labels, "annotations": self.annotations}
+        return recorded or {
+            name: {k: v for k, v in own[name].items() if self.born_into_a_set and marks.KUEUE in k} for name in own
+        }
 
 
 def kind_of(ref: Ref) -> Queueable | None:

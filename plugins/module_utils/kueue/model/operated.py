@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 from ...kinds.abilities import Copyable, Derived, Queueable, Referring, Replicated, Wrapper
 from ...kinds.base import Reference, Referred
+from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
-from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, namespace_of, uid_of
+from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of, uid_of
 from ..api import marks
+from ..api.names import workload_name
 from ..api.pod_sets import PodSet, Shape, shape_of
 
 _REPLICATED = [kind for kind in GANGS if isinstance(kind, Replicated)]
@@ -61,7 +63,7 @@ class Operated:
 
 @dataclass(frozen=True, slots=True)
 class Joining:
-    """How a pod of a LeaderWorkerSet is imported."""
+    """How a pod of a LeaderWorkerSet, or of a StatefulSet that is to be queued, is imported."""
 
     owner_name: str
     owner_labels: dict[str, str]
@@ -126,10 +128,12 @@ def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
 
 
 def read_joining(pod: Json, referred: Referred) -> Joining | None:
-    """`referred` has the LeaderWorkerSets that this run imports."""
-    if not referred or dig(controller_of(pod), "kind") != "StatefulSet":
+    """`referred` has the LeaderWorkerSets and the StatefulSets that this run imports."""
+    if not referred or dig(controller := controller_of(pod), "kind") != STATEFUL_SET.name:
         return None
     labels = labels_of(pod)
+    if owner := referred.get((STATEFUL_SET.resource, namespace_of(pod), dig(controller, "name"))):
+        return _joining_its_set(pod, owner)
     for kind in _REPLICATED:
         name = labels.get(kind.name_label, "")
         owner = referred.get((kind.resource, namespace_of(pod), name))
@@ -147,6 +151,23 @@ def read_joining(pod: Json, referred: Referred) -> Joining | None:
         annotations = {marks.GROUP_TOTAL: str(size), marks.GROUP_SERVING: "true"}
         return Joining(name, labels_of(owner), kind.pod_set_of(pod), {marks.GROUP_NAME: group}, annotations)
     return None
+
+
+def _joining_its_set(pod: Json, owner: Json) -> Joining | None:
+    """With the marks and the Workload that Kueue gives the pods of a queued StatefulSet."""
+    name, labels = workload_name(STATEFUL_SET, name_of(owner), uid_of(owner)), labels_of(pod)
+    own = annotations_of(pod).get(marks.GROUP_NAME) or labels.get(marks.GROUP_NAME)
+    if own != name and (own or marks.MANAGED in labels):
+        return None
+    annotations = {
+        marks.GROUP_TOTAL: str(owner["spec"]["replicas"]),
+        marks.GROUP_SERVING: "true",
+        marks.GROUP_FAST_ADMISSION: "true",
+        marks.GROUP_INDEX_LABEL: "apps.kubernetes.io/pod-index",
+    }
+    return Joining(
+        name_of(owner), {}, "main", dict.fromkeys((marks.GROUP_NAME, marks.PREBUILT_WORKLOAD), name), annotations
+    )
 
 
 def _text(release: Release) -> str:

@@ -13,6 +13,7 @@ from ..api import marks
 from ..api.local_queues import NONE, LocalQueue
 from ..api.settings import Settings
 from .members import Member
+from .sources import Source
 from .work import Work, assemble
 from .workloads import Workload
 
@@ -54,6 +55,7 @@ class Snapshot:
     unread: frozenset[str] = frozenset()
     # The ValidatingWebhookConfigurations that we may see.
     webhooks: tuple[Json, ...] = ()
+    sources: tuple[Source, ...] = ()
     # These are read only as far as the work calls for them.
     owners: Owners[Owner] = field(default_factory=lambda: Owners({}))
     catalog: Catalog = field(default_factory=Catalog)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,11 +11,11 @@ from ...kinds.base import Kind
 from ...kinds.owners import Ref
 from ...kube.errors import Failure
 from ..api import marks
+from ..api.names import workload_name
 from ..api.pod_sets import PodSet
 from .members import Member, State, kind_of
 
 POD_GROUP = "Pod group"
-_LONGEST_NAME_STEM = 247
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,14 +128,6 @@ class Work:
         for key in (marks.PRIORITY_CLASS, marks.MAX_EXEC_TIME, marks.PREBUILT_WORKLOAD):
             if len({member.mark(key) for member in self.counted}) > 1:
                 raise Failure(f"Its pods differ in {key}. Give them all the same.")
-
-
-def workload_name(kind: Queueable, name: str, uid: str) -> str:
-    identity = "\n".join((kind.name, kind.resource.group, name, uid))
-    digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()
-    # Kueue's own name would be invalid if the cut came after a dot. It finds the Workload by its owner.
-    stem = f"{kind.name.lower()}-{name}"[:_LONGEST_NAME_STEM].rstrip(".")
-    return f"{stem}-{digest[:5]}"
 
 
 def assemble(members: Iterable[Member]) -> list[Work]:

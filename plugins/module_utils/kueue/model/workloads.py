@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ...kinds.owners import Ref
+from ...kinds.registry import CONTROLLERS, kind_for
 from ...kube.objects import (
     Json,
     annotations_of,
@@ -79,6 +80,11 @@ class Workload:
     @property
     def ours(self) -> bool:
         return self.maker is Maker.US
+
+    @property
+    def source(self) -> Ref | None:
+        """The StatefulSet that Kueue has made an owner of it, and whose later pods it is for."""
+        return next((ref for ref in self.owners if kind_for(ref.api_version, ref.kind, CONTROLLERS)), None)
 
     @property
     def trouble(self) -> str:

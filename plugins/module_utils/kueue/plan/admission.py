@@ -8,7 +8,7 @@ from ...kube.errors import Failure
 from ...kube.objects import Json, dig, is_terminating, name_of
 from ..api import marks
 from ..api.cluster_queues import may_preempt
-from ..api.local_queues import DRAIN, LocalQueue, drained
+from ..api.local_queues import DRAIN, drained
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
@@ -35,7 +35,7 @@ class Admitter:
 
     def step(self, candidate: Candidate) -> Import:
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
-        cluster_queue = self._cluster_queue(self._local_queue(candidate))
+        cluster_queue = self.require_queue(work.namespace, candidate.queue)
         name, priority = name_of(cluster_queue), priority_of(candidate, self._catalog, self._snapshot.settings)
         if existing and existing.admitted:
             step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
@@ -49,16 +49,13 @@ class Admitter:
                 step.patch(member)  # raises if the class cannot be named there
         return step
 
-    def _local_queue(self, candidate: Candidate) -> LocalQueue:
-        queue = self._snapshot.queues.get((candidate.work.namespace, candidate.queue))
+    def require_queue(self, namespace: str, name: str) -> Json:
+        """Returns its ClusterQueue."""
+        queue = self._snapshot.queues.get((namespace, name))
         if queue is None or is_terminating(queue.obj):
-            name = f"{candidate.work.namespace}/{candidate.queue}"
-            raise Failure(f"LocalQueue {name} does not exist. Create it, or correct the mapping.")
+            raise Failure(f"LocalQueue {namespace}/{name} does not exist. Create it, or correct the mapping.")
         if queue.policy == DRAIN:
             raise Failure(drained(str(queue)))
-        return queue
-
-    def _cluster_queue(self, queue: LocalQueue) -> Json:
         found = self._catalog.cluster_queues.get(queue.cluster_queue)
         if found is None or is_terminating(found):
             raise Failure(f"ClusterQueue {queue.cluster_queue} does not exist. Create it, or correct {queue}.")

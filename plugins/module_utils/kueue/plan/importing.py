@@ -14,6 +14,7 @@ from ..model.work import Work
 from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
+from .future import with_future_work
 from .other_kinds import about_operated, about_unasked
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
@@ -42,6 +43,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
 
+    plan = with_future_work(plan, snapshot, options)
     plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
     unasked = () if options.named else about_unasked(plan.steps, snapshot)
     plan = replace(plan, warnings=(*plan.warnings, *about_operated(plan.steps), *unasked))

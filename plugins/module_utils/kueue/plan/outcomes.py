@@ -33,6 +33,8 @@ class Outcomes:
 
     def foresee(self, plan: Plan[S], recovery: Recovery) -> None:
         """As if all went well."""
-        self.verdicts |= dict.fromkeys((step.work.subject for step in plan.steps), Verdict(plan.outcome))
+        self.verdicts |= dict.fromkeys((step.work.subject for step in plan.all_steps), Verdict(plan.outcome))
         self.deleted |= {each.key for each in (*recovery.ended, *recovery.abandoned, *recovery.retired)}
-        self.other_changes += sum(map(len, (recovery.held, recovery.owned, recovery.sentinels, recovery.exemptions)))
+        self.other_changes += sum(
+            map(len, (recovery.held, recovery.owned, recovery.frozen, recovery.sentinels, recovery.exemptions))
+        )

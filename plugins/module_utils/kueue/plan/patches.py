@@ -77,7 +77,7 @@ def release_patch(member: Member) -> Json | None:
 
 def unmarks_patch(member: Member) -> Json | None:
     """The patch that takes off what imports added, sparing any value that someone has changed since."""
-    if marks.ADDED not in member.annotations:
+    if marks.ADDED not in member.annotations and not member.born_into_a_set:
         return None
     added = member.added()
     labels = {key: None for key, value in added["labels"].items() if member.labels.get(key) == value}

@@ -9,7 +9,7 @@ from typing import Generic
 from ...task.report import FAILED, SKIPPED
 from ..model.members import Member
 from ..model.work import Work
-from .steps import S
+from .steps import Enqueue, S
 
 IMPORTED, REMOVED = "imported", "removed"
 _BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
@@ -35,6 +35,7 @@ class Plan(Generic[S]):
     verdicts: tuple[tuple[Work, Verdict], ...] = ()
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    future: tuple[Enqueue, ...] = ()
 
     @classmethod
     def of(cls, outcome: str, decisions: Sequence[tuple[Work, S | Verdict | None]]) -> Plan[S]:
@@ -56,13 +57,16 @@ class Plan(Generic[S]):
         """The UIDs of the Workloads that the steps deal with, and that the recovery must leave to them."""
         return {step.own_workload.uid for step in self.steps if step.own_workload}
 
-    def without(self, reasons: Iterable[tuple[S, str]], outcome: str = FAILED) -> Plan[S]:
-        verdicts: dict[int, tuple[Work, Verdict]] = {
-            id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason
-        }
+    @property
+    def all_steps(self) -> tuple[S | Enqueue, ...]:
+        return (*self.steps, *self.future)
+
+    def without(self, reasons: Iterable[tuple[S | Enqueue, str]], outcome: str = FAILED) -> Plan[S]:
+        verdicts = {id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason}
         steps = tuple(step for step in self.steps if id(step) not in verdicts)
-        return replace(self, steps=steps, verdicts=(*self.verdicts, *verdicts.values()))
+        future = tuple(step for step in self.future if id(step) not in verdicts)
+        return replace(self, steps=steps, future=future, verdicts=(*self.verdicts, *verdicts.values()))
 
     def blocked(self, *errors: str) -> Plan[S]:
-        rest = self.without(((step, _BLOCKED) for step in self.steps), SKIPPED)
+        rest = self.without(((step, _BLOCKED) for step in self.all_steps), SKIPPED)
         return replace(rest, errors=(*self.errors, *errors))

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from ...kube.errors import Failure
 from ..api import marks
 from ..api.local_queues import LocalQueue, live_runs
 from ..api.settings import hooks_of
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
+from ..model.sources import Source
 from ..model.workloads import Workload
 
 
@@ -22,6 +24,8 @@ class Recovery:
     # LocalQueues that a run has on hold, and those whose stopPolicy we still own.
     held: tuple[LocalQueue, ...] = ()
     owned: tuple[LocalQueue, ...] = ()
+    # Deployments and StatefulSets that a run has frozen, and not thawed.
+    frozen: tuple[Source, ...] = ()
     sentinels: tuple[Member | Workload, ...] = ()
     # The dead runs that are still exempted from Kueue's webhook.
     exemptions: frozenset[str] = frozenset()
@@ -43,14 +47,22 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
     marked: tuple[Member | Workload, ...] = (*workloads, *snapshot.sentinels)
     return Recovery(
         # One that Kueue has finished holds no quota, and goes when its owner does.
-        ended=tuple(each for each in ours if not live.get(each.uid) and not each.finished),
+        ended=tuple(each for each in ours if not (live.get(each.uid) or each.finished or each.source)),
         abandoned=tuple(each for each in ours if live.get(each.uid) and may_discard(each, live[each.uid])),
         retired=tuple(each for each in snapshot.retired if each.uid in known),
         held=tuple(queue for queue in queues if queue.hold),
         owned=tuple(queue for queue in queues if queue.is_left_owned),
+        frozen=tuple(source for source in snapshot.sources if _is_frozen(source)),
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
         exemptions=frozenset(_exempted_runs(snapshot) - alive),
     )
+
+
+def _is_frozen(source: Source) -> bool:
+    try:
+        return source.is_frozen
+    except Failure:  # the plan of its future work says so
+        return False
 
 
 def _exempted_runs(snapshot: Snapshot) -> set[str]:

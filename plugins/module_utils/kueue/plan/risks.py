@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from ...kube.managers import gitops_owner
 from ...kube.objects import Json, dig
 from ..api.cluster_queues import RECLAIM, WITHIN, checks_of, cohort_of, preemption_policy
 from ..api.local_queues import NONE
@@ -107,7 +108,7 @@ class Risks:
 
     def _gitops_hold(self, step: Import) -> str:
         queue = self._snapshot.queues[step.queue_key]
-        if self._options.hold_queues and queue.policy == NONE and (owner := queue.gitops_owner):
+        if self._options.hold_queues and queue.policy == NONE and (owner := gitops_owner(queue.obj, "stopPolicy")):
             return f"{owner} owns the stopPolicy of {queue} and would revert the hold. Set it to Hold in Git for now"
         return ""
 

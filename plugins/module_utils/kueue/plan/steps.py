@@ -8,6 +8,7 @@ from typing import TypeVar
 from ...kube.objects import Json
 from ..api import marks
 from ..model.members import Member
+from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
 from .patches import child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
@@ -115,6 +116,20 @@ class Undo:
 
     def child_patch(self, child: Member) -> Json | None:
         return child_unmarks_patch(child)
+
+
+@dataclass(frozen=True, slots=True)
+class Enqueue:
+    """Queue what a source creates from now on, or with no labels stop doing so."""
+
+    source: Source
+    labels: dict[str, str]
+    # The running work that is imported before it, or taken back after it.
+    running: tuple[Work, ...] = ()
+
+    @property
+    def work(self) -> Work:
+        return self.source.work
 
 
 S = TypeVar("S", bound=Import | Undo)

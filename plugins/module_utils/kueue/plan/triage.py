@@ -23,7 +23,7 @@ from .routing import route_of
 _KEEPS_PRIORITY = "It keeps the priority that it was imported with. To change that, undo it and import it again."
 _QUEUED = "Kueue already queues it."
 # Kueue has no integration for these, so a queue label on one does nothing.
-_NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
+NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -
         return _QUEUED
     for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
         owner = snapshot.owners.by_uid.get(ref.uid)
-        if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in _NEVER_QUEUED) or ref.uid in snapshot.by_owner:
+        if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED) or ref.uid in snapshot.by_owner:
             return f"Kueue already queues its {ref.kind}."
     return ""
 
@@ -171,7 +171,7 @@ def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
 def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
     def is_queued(ref: Ref) -> bool:
         owner = snapshot.owners.by_uid.get(ref.uid)
-        labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in _NEVER_QUEUED
+        labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED
         return ref.uid in snapshot.by_owner or bool(labelled)
 
     jobs = (each.ref for each in work.pods if work.lead.operated and not each.kind.is_pod)

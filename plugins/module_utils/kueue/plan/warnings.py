@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ...kinds.owners import Owner, Owners
+from ...kinds.owners import Owner, Owners, Ref
+from ...kinds.registry import CONTROLLERS, kind_for
 from ...kube.objects import dig
+from ...kube.quantity import add, format_amounts, parse_quantity
 from ...kube.selectors import Selector
+from ...task.report import UNCHANGED
 from ...task.text import some_of
 from ..api import marks
 from ..api.cluster_queues import WITHIN, preemption_policy
@@ -19,13 +23,8 @@ from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
 from .risks import describe_overrun, reclaimers
 from .steps import Import
+from .triage import NEVER_QUEUED
 
-_NO_LABEL = "Do not give it the queue label: Kueue's webhook refuses that, and all its pods would restart."
-_FUTURE_WORK = {
-    "Deployment": f"Future pods of the Deployment {{}} will not be queued. {_NO_LABEL}",
-    "StatefulSet": f"Future pods of the StatefulSet {{}} will not be queued. {_NO_LABEL}",
-    "CronJob": "The next Job of the CronJob {} will not be queued. To queue it, give its jobTemplate the label.",
-}
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
 
 
@@ -39,7 +38,8 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
         *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
         *_about_default_queues(plan.steps, snapshot),
-        *_about_owners(plan.steps, snapshot.owners),
+        *_about_leaks(plan, snapshot),
+        *_about_unreadable_owners(plan.steps, snapshot.owners),
     )
 
 
@@ -128,15 +128,45 @@ def _about_default_queues(steps: Sequence[Import], snapshot: Snapshot) -> Iterat
         )
 
 
-def _about_owners(steps: Sequence[Import], ancestry: Owners[Owner]) -> Iterator[str]:
-    owners = {
-        (ref.kind, f"{each.work.namespace}/{ref.name}")
-        for each in steps
-        if not each.work.lead.joining
-        for ref in ancestry.chain(each.work.lead.controller)
-    }
-    for kind, warning in _FUTURE_WORK.items():
-        if names := sorted(name for each, name in owners if each == kind):
-            yield warning.format(some_of(names))
-    for kind in sorted({kind for kind, _ in owners} & ancestry.unreadable):
+def _about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
+    """What will leave the queues as unqueued controllers replace the imported work."""
+    charges = [
+        (step.work, [(name, amount) for each in step.assignments for name, amount in each.usage.items()])
+        for step in plan.steps
+        if step.needs_admission
+    ]
+    imported = (work for work, verdict in plan.verdicts if verdict.outcome == UNCHANGED and work.lead.controller)
+    charges += [(work, [use[1:] for each in snapshot.workloads_of(work) for use in each.usage]) for work in imported]
+    seen = {source.work.lead.uid for source in snapshot.sources if marks.QUEUE in source.labels}
+    seen |= {step.work.lead.uid for step in plan.future}
+    names: set[str] = set()
+    leaking: Counter[tuple[str, str]] = Counter()
+    for work, usage in charges:
+        top = snapshot.owners.topmost(work.lead.controller)
+        if (
+            top
+            and top.uid not in seen
+            and kind_for(top.api_version, top.kind, CONTROLLERS)
+            and not _is_queued(top, snapshot)
+        ):
+            names.add(f"{top.kind} {work.namespace}/{top.name}")
+            leaking.update(usage)
+    total = add(*({name: parse_quantity(amount) * count} for (name, amount), count in leaking.items()))
+    if names:
+        amounts = ", ".join(f"{amount} {name}" for name, amount in sorted(format_amounts(total).items()))
+        yield (
+            f"Later work of {some_of(sorted(names))} is not queued, so {amounts or 'it'} will leak out of the queues. "
+            "future_work prevents that. Do not give a Deployment or StatefulSet the queue label by hand: "
+            "all its pods would restart."
+        )
+
+
+def _is_queued(ref: Ref, snapshot: Snapshot) -> bool:
+    owner = snapshot.owners.by_uid.get(ref.uid)
+    return bool(owner and marks.QUEUE in owner.labels and ref.kind not in NEVER_QUEUED)
+
+
+def _about_unreadable_owners(steps: Sequence[Import], owners: Owners[Owner]) -> Iterator[str]:
+    kinds = {ref.kind for step in steps for ref in owners.chain(step.work.lead.controller)}
+    for kind in sorted(kinds & owners.unreadable):
         yield f"Objects of the kind {kind} may not be listed, so a queue label on them would go unnoticed."

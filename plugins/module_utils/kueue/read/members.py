@@ -16,17 +16,25 @@ from ...task.module import Run
 from ..input.options import Options
 from ..model.members import Member, read_member
 from ..model.operated import Context
+from ..model.sources import Source
 
 
 class MemberReader:
-    def __init__(self, run: Run, scope: Scope, options: Options, release: Callable[[], Release | None]) -> None:
-        """`release` is asked only if there is a job whose pod sets depend on it."""
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        options: Options,
+        release: Callable[[], Release | None],
+        groups: Iterable[Source] = (),
+    ) -> None:
+        """`release` is asked only if there is a job whose pod sets depend on it. `groups` run as one group each."""
         self.members: list[Member] = []
         # The kinds that may not be listed.
         self.unread: set[str] = set()
         self._run, self._scope, self._options, self._release = run, scope, options, release
         self._tried: set[Kind] = set()
-        self._sets: dict[Reference, Json] = {}
+        self._sets: dict[Reference, Json] = {(each.kind.resource, *each.work.subject[1:]): each.obj for each in groups}
 
     def read(self, kinds: Iterable[Kind]) -> None:
         wanted = {name for kind in kinds for name in (kind.name, *_children(kind))}

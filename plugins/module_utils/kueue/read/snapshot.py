@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -13,7 +13,7 @@ from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
 from ...kinds.releases import Release
 from ...kube.client import Client
-from ...kube.objects import labels_of
+from ...kube.objects import Json, labels_of
 from ...kube.scope import Scope
 from ...task.module import Run
 from ..api import marks
@@ -22,25 +22,38 @@ from ..input.options import Options
 from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
+from ..model.sources import Source
+from ..plan.future import obstacle
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.triage import works_to_admit
 from .catalog import read_catalog
 from .discovery import Kueue, load_everywhere
 from .members import MemberReader
 from .settings import new_job, read_settings, read_webhook_configurations, with_manager
+from .sources import read_sources
 
 
 def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Snapshot:
     client = run.client
 
     @cache
+    def settings() -> Settings:
+        return with_manager(client, _settings(client, kueue, webhooks, options))
+
     def release() -> Release | None:
-        stated = options.kueue_version
-        return options.kueue_release if stated else with_manager(client, read_settings(client, *where)).release
+        return options.kueue_release if options.kueue_version else settings().release
+
+    def becomes_a_group(source: Source) -> bool:
+        wanted = options.future_work and source.kind.is_one_group and source.work.selected
+        return (
+            wanted
+            and marks.QUEUE not in source.labels
+            and not obstacle(source, settings(), scope.labels[source.work.namespace])
+        )
 
     webhooks = tuple(read_webhook_configurations(client))
-    where = options.kueue_namespace, webhooks
-    reader = MemberReader(run, scope, options, release)
+    sources = read_sources(client, scope.names, options)
+    reader = MemberReader(run, scope, options, release, filter(becomes_a_group, sources))
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
@@ -54,17 +67,17 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     reader.read(filter(None, map(kind_of, owners)))
     members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
-    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks)
+    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
-    settings = _settings(client, kueue, snapshot, options)
+    settings = _settings(client, kueue, snapshot.webhooks, options)
     works = traced(snapshot.works, Owners(owners_among(snapshot.works)))
     return replace(snapshot, works=works, settings=settings, catalog=read_catalog(client, kueue.resources, []))
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
-    settings = _settings(client, kueue, snapshot, options)
+    settings = _settings(client, kueue, snapshot.webhooks, options)
     # Any pod beside an operator's job may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
     members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
@@ -72,6 +85,7 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
     snapshot = replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
     works = works_to_admit(snapshot, options)
+    works += [each.work for each in snapshot.sources if options.future_work and marks.QUEUE not in each.labels]
     catalog = read_catalog(client, kueue.resources, works)
     if works:
         settings = with_manager(client, settings)
@@ -82,6 +96,6 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
     return replace(snapshot, catalog=catalog, settings=settings)
 
 
-def _settings(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Settings:
-    found = read_settings(client, options.kueue_namespace, snapshot.webhooks)
+def _settings(client: Client, kueue: Kueue, webhooks: Iterable[Json], options: Options) -> Settings:
+    found = read_settings(client, options.kueue_namespace, webhooks)
     return replace(found, version=options.kueue_version, api_version=kueue.resources["Workload"].version)

@@ -14,7 +14,7 @@ from ..plan.forecast import forecast
 from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, Plan, Verdict
 from ..plan.recovery import Recovery
-from ..plan.steps import Import, S, Undo
+from ..plan.steps import Enqueue, Import, S, Undo
 from .diff import diff_admission, diff_deletion, diff_marks, priority_fields
 from .tables import show_queues, show_quota
 
@@ -23,7 +23,7 @@ _NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.
 
 def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
     """What became of each unit of work. Returns the steps that were taken."""
-    reached = [(step, outcomes.verdicts.get(step.work.subject, _NOT_REACHED)) for step in plan.steps]
+    reached = [(step, outcomes.verdicts.get(step.work.subject, _NOT_REACHED)) for step in plan.all_steps]
     for work, verdict in (*plan.verdicts, *((step.work, verdict) for step, verdict in reached)):
         more: Json = {"drift": True} if verdict.drift else {}
         report.record(*work.subject, verdict.outcome, verdict.reason, **more)
@@ -40,7 +40,7 @@ def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
         report.details += ["", f"  Exempted from Kueue's webhook while the run lasts: {', '.join(outcomes.exempted)}"]
     taken = [step for step, verdict in reached if verdict.outcome == plan.outcome]
     report.changes += len(taken) + outcomes.other_changes
-    return taken
+    return [step for step in taken if not isinstance(step, Enqueue)]
 
 
 def tell_import(
@@ -100,6 +100,8 @@ def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
             yield f"{queue} was left on hold by a killed run. A real run would release it."
     for queue in recovery.owned:
         yield f"An earlier run still owns the stopPolicy of {queue}. A real run would give that up."
+    for source in recovery.frozen:
+        yield f"Another run has frozen {source.kind.name} {source.work.title}, and not thawed it. A real run would."
     if recovery.sentinels:
         yield "A killed run has left a sentinel. It is harmless; a real run would delete it."
     if recovery.exemptions:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...kube.errors import Failure
+from ...kube.managers import gitops_owner
 from ...kube.objects import FIELD_MANAGER, Json, dig
 from ...kube.quantity import parse_quantity
 from ...kube.resources import Resource
@@ -32,7 +33,7 @@ def claim_for(manifest: Manifest, content: Json, live: Json | None) -> Claim:
     kept: Json = {}
     if live and is_held_by_import(live):
         kept = {STOP_POLICY: fields.pop(STOP_POLICY, None)}
-    elif not declared_policy(manifest) and not (live and LocalQueue(live).gitops_owner):
+    elif not declared_policy(manifest) and not (live and gitops_owner(live, "stopPolicy")):
         fields.pop(STOP_POLICY, None)
     meanings: Json = {path: _meaning for path in fields if path.removeprefix("spec.") not in _MAPS}
     meanings["spec.namespaceSelector"] = lambda selector: selector if selector is None else _meaning(selector) or {}

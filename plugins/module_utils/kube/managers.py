@@ -1,0 +1,32 @@
+"""Who has set a field of an object's spec."""
+
+from __future__ import annotations
+
+import json
+
+from .objects import Json, annotations_of, dig
+
+_GITOPS = ("argocd", "kustomize-controller", "helm-controller", "flux", "fleetagent", "configsync")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def managers_of(obj: Json, field: str) -> list[Json]:
+    entries = obj["metadata"].get("managedFields") or []
+    return [entry for entry in entries if dig(entry, "fieldsV1", "f:spec", f"f:{field}") is not None]
+
+
+def gitops_owner(obj: Json, field: str) -> str:
+    """The GitOps controller that would revert a change of the field."""
+    for entry in managers_of(obj, field):
+        is_gitops = any(name in entry.get("manager", "") for name in _GITOPS)
+        if is_gitops and (entry.get("operation") == "Apply" or _was_declared(obj, field)):
+            return str(entry["manager"])
+    return ""
+
+
+def _was_declared(obj: Json, field: str) -> bool:
+    # A client-side apply also comes to own the default value, which Git never mentioned.
+    try:
+        return dig(json.loads(annotations_of(obj)[_LAST_APPLIED]), "spec", field) is not None
+    except (KeyError, ValueError):
+        return True

@@ -1,0 +1,159 @@
+"""Which Deployments, StatefulSets and CronJobs get the queue label, or lose it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ...kinds.controllers.base import Rolling
+from ...kube.errors import Failure
+from ...kube.managers import gitops_owner
+from ...kube.names import is_label_value
+from ...kube.objects import annotations_of, labels_of, parse_time
+from ...task.report import FAILED, SKIPPED, UNCHANGED
+from ..api import marks
+from ..api.settings import Settings
+from ..api.versions import NAMES_STATEFUL_SETS_BY_UID, Version
+from ..input.options import Options
+from ..model.members import State
+from ..model.snapshot import Snapshot
+from ..model.sources import Source
+from ..model.work import Work
+from .admission import Admitter
+from .plan import Plan, Verdict
+from .routing import route_of
+from .steps import Enqueue, Import, S, Undo
+
+AFTER_ITS_PODS = "It waits until all its pods are imported."
+BEFORE_ITS_PODS = "Its controller is still queued, and must be taken back first."
+
+
+def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
+    running = _running(snapshot)
+    admitter = Admitter(snapshot, options)
+    decisions = [
+        (source.work, _decide(source, running[source.work.lead.uid], snapshot, options, admitter))
+        for source in snapshot.sources
+        if source.work.selected and options.future_work
+    ]
+    return after_their_pods(_with(plan, decisions))
+
+
+def after_their_pods(plan: Plan[S]) -> Plan[S]:
+    """Without the sources some of whose pods are left out. A later run would take those for Kueue's."""
+    left_out = {work.subject for work, verdict in plan.verdicts if verdict.outcome != UNCHANGED}
+    waiting = (step for step in plan.future if any(work.subject in left_out for work in step.running))
+    return plan.without(((step, AFTER_ITS_PODS) for step in waiting), SKIPPED)
+
+
+def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
+    running = _running(snapshot)
+    ours = (each for each in snapshot.sources if each.work.selected and marks.FUTURE_WORK in annotations_of(each.obj))
+    plan = _with(plan, [(source.work, _decide_undo(source, running[source.work.lead.uid])) for source in ours])
+    leaving = {step.work.lead.uid for step in plan.future}
+    leaving |= {source.work.lead.uid for source in snapshot.sources if marks.QUEUE not in source.labels}
+    sources = ((undo, undo.workload and undo.workload.source) for undo in plan.steps)
+    return plan.without((undo, BEFORE_ITS_PODS) for undo, source in sources if source and source.uid not in leaving)
+
+
+def before_their_pods(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
+    refused = list(refused)
+    stay = {work.subject for step, _ in refused if step.source.kind.is_one_group for work in step.running}
+    return plan.without([*refused, *((step, BEFORE_ITS_PODS) for step in plan.steps if step.work.subject in stay)])
+
+
+def obstacle(source: Source, settings: Settings, namespace_labels: dict[str, str] | None) -> str:
+    """Why its later work cannot be queued, whatever the mapping says."""
+    if not isinstance(kind := source.kind, Rolling):
+        return ""
+    if settings.unknown:
+        return f"{settings.unknown}, so it is not known whether Kueue manages this kind. Set kueue_namespace."
+    if kind.framework not in settings.frameworks or not settings.manages_namespace(namespace_labels):
+        return "Kueue does not manage this kind here. With the label, its pods would restart once it does."
+    if marks.QUEUE in labels_of(source.template):
+        return "Its pod template has the queue label, so Kueue already queues its pods."
+    return (_no_group(source, settings.version) if kind.is_one_group else "") or freezing_obstacle(source)
+
+
+def freezing_obstacle(source: Source) -> str:
+    if not isinstance(kind := source.kind, Rolling):
+        return ""
+    if why := kind.obstacle(source.obj):
+        return f"{why}, so its pods could restart. Run again when that is over."
+    if not kind.is_frozen(source.obj) and (owner := gitops_owner(source.obj, kind.freeze[0])):
+        return f"{owner} would revert its {kind.freeze[0]}, and its pods would restart. Take that out of Git for now."
+    return ""
+
+
+def _no_group(source: Source, version: Version | None) -> str:
+    if source.scaler:
+        return f"{source.scaler}, and Kueue stops all the pods of a StatefulSet that is scaled up."
+    if not (version and version.has(*NAMES_STATEFUL_SETS_BY_UID)):
+        return f"This takes Kueue {NAMES_STATEFUL_SETS_BY_UID[1]} or later. Upgrade it, or set kueue_version."
+    return "" if is_label_value(source.work.workload_name) else "Its name is too long for that of a pod group."
+
+
+def _with(plan: Plan[S], decisions: Sequence[tuple[Work, Enqueue | Verdict]]) -> Plan[S]:
+    verdicts = (*plan.verdicts, *((work, each) for work, each in decisions if isinstance(each, Verdict)))
+    return replace(plan, verdicts=verdicts, future=tuple(each for _, each in decisions if isinstance(each, Enqueue)))
+
+
+def _running(snapshot: Snapshot) -> dict[str, list[Work]]:
+    """By the UID of their topmost owner."""
+    found = defaultdict(list)
+    for work in snapshot.works if snapshot.sources else ():
+        top = snapshot.owners.topmost(work.lead.controller)
+        if top and any(member.state is State.RUNNING for member in work.members):
+            found[top.uid].append(work)
+    return found
+
+
+def _decide(
+    source: Source, running: list[Work], snapshot: Snapshot, options: Options, admitter: Admitter
+) -> Enqueue | Verdict:
+    work, kind = source.work, source.kind
+    # Rules were written for the pods and Jobs, so one that runs speaks for those to come.
+    route = route_of(next((each for each in running if each.selected), work), snapshot, options.mapping)
+    queued = source.labels.get(marks.QUEUE)
+    try:
+        if queued and not source.record:
+            return Verdict(SKIPPED, "Kueue already queues its work.")
+        if queued and route.queue in ("", queued):
+            return Verdict(UNCHANGED)
+        if reason := route.skip or ("" if queued else _left_out(source, running, snapshot, options)):
+            return Verdict(SKIPPED, reason)
+        if route.error or queued:
+            raise Failure(
+                route.error or f"It is already set to the queue {queued}, not {route.queue}. Map it there, or skip it."
+            )
+        admitter.require_queue(work.namespace, route.queue)
+        named = labels_of(source.template).get(marks.PRIORITY_CLASS) if isinstance(kind, Rolling) else None
+        if (name := route.priority_class) and name not in snapshot.catalog.workload_priority_classes:
+            raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))
+    name = "" if marks.PRIORITY_CLASS in source.labels else named or name
+    labels = {marks.QUEUE: route.queue} | ({marks.PRIORITY_CLASS: name} if name else {})
+    return Enqueue(source, labels, tuple(running) if isinstance(kind, Rolling) else ())
+
+
+def _left_out(source: Source, running: list[Work], snapshot: Snapshot, options: Options) -> str:
+    lead = source.work.lead
+    if lead.state is State.ENDING:
+        return "It is terminating."
+    if options.created_before and parse_time(lead.created) >= options.created_before:
+        return "It is newer than created_before."
+    if reason := obstacle(source, snapshot.settings, snapshot.namespaces[lead.namespace]):
+        return reason
+    if source.kind.is_one_group and any(work.lead.group != source.work.workload_name for work in running):
+        return "Its pods were imported one by one, and must be one group. Undo their import, and run again."
+    return ""
+
+
+def _decide_undo(source: Source, running: list[Work]) -> Enqueue | Verdict:
+    try:
+        reason = "" if source.is_frozen else freezing_obstacle(source)
+    except Failure as failure:
+        reason = str(failure)
+    return Verdict(FAILED, reason) if reason else Enqueue(source, {}, tuple(running))

@@ -1,0 +1,158 @@
+"""The later work of Deployments, StatefulSets and CronJobs is queued, and no pod is replaced on the way."""
+
+import itertools
+
+import pytest
+
+from sandbox import objects as make
+from sandbox.processes import wait_for
+from tests.support import mutators
+from tests.support.kueue_scene import KueueScene
+from tests.support.safety import QUEUE, is_admitted, labels
+from tests.support.scene import outcomes, reasons, warnings
+from tests.support.stand_in.manager import StandInManager
+
+RECORD = "scheduling.batchops.io/future-work"
+
+
+class ControllerScene(KueueScene):
+    def controller(self, kind, name, **spec):
+        created = self.api.create(make.controller(kind, self.ns, name, replicas=2, **spec))
+        for pod in self.settled_pods(created):
+            self.note(pod)
+        return self.api.fresh(created)
+
+    def settled_pods(self, controller):
+        """Once Kubernetes has acted on the present spec, and every pod is new enough and ready."""
+
+        def settled():
+            obj = self.api.fresh(controller)
+            status, wanted = obj["status"], obj["spec"]["replicas"]
+            counts = [status.get(field) for field in ("replicas", "updatedReplicas", "readyReplicas")]
+            pods = self.api.items("Pod", self.ns, f"app={obj['metadata']['name']}")
+            seen = status.get("observedGeneration") == obj["metadata"]["generation"]
+            return seen and [*counts, len(pods)] == [wanted] * 4 and pods
+
+        return wait_for(settled, f"the pods of {controller['metadata']['name']}")
+
+    def replace_a_pod(self, controller):
+        before = self.settled_pods(controller)
+        self.excuse(before[0])
+        self.api.delete(before[0])
+        known = {pod["metadata"]["uid"] for pod in before}
+
+        def newcomer():
+            return next((pod for pod in self.settled_pods(controller) if pod["metadata"]["uid"] not in known), None)
+
+        return self.note(wait_for(newcomer, "a new pod"))
+
+    def assert_undisturbed(self, *controllers):
+        for controller in controllers:
+            self.settled_pods(controller)
+        assert self.stopped() == []
+        assert len(self.api.items("ReplicaSet", self.ns)) == sum(each["kind"] == "Deployment" for each in controllers)
+
+
+@pytest.fixture
+def scene(kueue):
+    kueue.run_with_controllers()
+    scene = ControllerScene(kueue)
+    scene.defaults["future_work"] = True
+    return scene
+
+
+def test_the_label_by_hand_does_restart_every_pod(scene):
+    web = scene.controller("Deployment", "web")
+    for pod in scene.settled_pods(web):
+        scene.api.patch(pod, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, "status")
+    wait_for(lambda: not scene.api.fresh(web)["status"].get("readyReplicas"), "the webhook to allow it")
+    scene.api.patch(web, {"metadata": {"labels": {QUEUE: "main"}}})
+    wait_for(lambda: len(scene.stopped_so_far()) == 2, "the rollout")
+
+
+def test_each_kind_is_queued_for_good_and_taken_back(scene):
+    api, real = scene.api, not isinstance(scene.kueue, StandInManager)
+    web, db = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
+    nightly = api.create(make.controller("CronJob", scene.ns, "nightly"))
+    assert "4 cpu will leak" in warnings(scene.succeed(dry_run=True, future_work=False))
+    scene.refuse("vdeployment.kb.io refuses", webhook_exemption=False)
+    plan, result = scene.assert_settled(dry_run=True), scene.succeed()
+    assert outcomes(plan) == outcomes(result)
+    assert set(outcomes(result).values()) == {"imported"}
+    assert f"{QUEUE}: main" in "\n".join(plan["text"])
+    scene.assert_undisturbed(web, db)
+    assert api.fresh(nightly)["spec"]["jobTemplate"]["metadata"]["labels"] == {QUEUE: "main"}
+    assert api.fresh(db)["spec"]["updateStrategy"] == db["spec"]["updateStrategy"]
+    assert set(outcomes(scene.assert_settled()).values()) == {"unchanged"}
+
+    # Anyone's next write goes through the webhook again.
+    for each in (web, db):
+        api.patch(each, {"metadata": {"labels": {"edited": "later"}}})
+    scene.assert_undisturbed(web, db)
+    for each in (web, db) if real else (web,):
+        assert labels(scene.replace_a_pod(each))[QUEUE] == "main"
+    groups = [w for w in api.items("Workload", scene.ns) if w["metadata"]["name"].startswith("statefulset-db-")]
+    assert [is_admitted(each) for each in groups] == [True]
+    assert "leak" not in warnings(scene.succeed(future_work=False))
+
+    scene.succeed(state="absent", future_work=False)
+    scene.assert_undisturbed(web, db)
+    for before in (web, db):
+        now = api.fresh(before)
+        assert (now["spec"], labels(now)) == (before["spec"], {"edited": "later"})
+        assert RECORD not in now["metadata"].get("annotations", {})
+        assert QUEUE not in labels(scene.replace_a_pod(before))
+    assert not api.fresh(nightly)["spec"]["jobTemplate"]["metadata"].get("labels")
+    assert [name for name in scene.labelled() if name.startswith("db")] == []
+    scene.assert_nothing_left()
+    scene.assert_settled(state="absent")
+
+
+@pytest.mark.timeout(900)
+def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy):
+    controllers = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
+
+    def is_ours(call):
+        return "/apis/apps/" in call.path or b"controller-revision-hash" in call.body
+
+    for nth in itertools.count(1):
+        survived = []
+        for state in ("present", "absent"):
+            survived.append(scene.signal_at(proxy, nth, counts=is_ours, state=state))
+            scene.age_heartbeats()
+            scene.succeed(state=state)
+            scene.assert_undisturbed(*controllers)
+            for before in controllers:
+                now = scene.api.fresh(before)
+                assert (QUEUE in labels(now)) == (state == "present")
+                assert {**now["spec"], "template": None} == {**before["spec"], "template": None}
+        if all(survived):
+            break
+    assert nth == 8
+
+
+def test_an_edit_while_it_is_frozen_is_not_rolled_out_by_us(scene, proxy):
+    web = scene.controller("Deployment", "web")
+
+    def edit(call, _):
+        if b'"paused":true' in call.body.replace(b" ", b""):
+            scene.api.patch(web, [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "b"}])
+
+    assert "was edited while it was frozen" in reasons(scene.run_with(proxy, edit))["web"]
+    assert "was edited while it was frozen" in scene.run(state="recovered")["msg"]
+    assert scene.stopped() == []
+    scene.api.patch(web, {"spec": {"paused": False}})
+    scene.succeed(state="recovered")
+    assert '"frozen":null' in scene.api.fresh(web)["metadata"]["annotations"][RECORD]
+
+
+def test_a_webhook_that_changes_the_template_is_found_before_the_write(scene):
+    web = scene.controller("Deployment", "web")
+
+    def stamp(new, _):
+        new["spec"]["template"]["metadata"]["labels"]["stamped"] = "yes"
+
+    with mutators.mutating_webhook(scene, "Deployment", stamp):
+        assert "changes its pod template" in reasons(scene.run())["web"]
+    scene.assert_undisturbed(web)
+    assert scene.api.fresh(web)["spec"] == web["spec"]

@@ -1,0 +1,89 @@
+"""Which Deployments, StatefulSets and CronJobs get the queue label."""
+
+import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
+
+from sandbox import objects as make
+from tests.support.paper import NS, verdicts, warned
+from tests.support.safety import QUEUE
+
+SETTLED = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}
+
+
+def running(paper, kind, **pod):
+    controller = paper.add(make.controller(kind, NS, "c", replicas=1) | {"status": dict(SETTLED)})
+    parent = paper.controller("ReplicaSet", "c-1", owner=controller) if kind == "Deployment" else controller
+    paper.pod("c-0", owner=parent, **pod)
+    return controller
+
+
+def decided(paper, **options):
+    plan = paper.plan(future_work=True, **options)
+    return verdicts(plan).get("c") or {step.work.lead.name: step.labels for step in plan.future}.get("c")
+
+
+def by_gitops(field):
+    return [{"manager": "argocd-controller", "operation": "Apply", "fieldsV1": {"f:spec": {f"f:{field}": {}}}}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "words"),
+    [
+        ("Deployment", lambda c, _: c["spec"].update(paused=True), "It is paused"),
+        ("Deployment", lambda c, _: c["status"].update(updatedReplicas=0), "in a rollout"),
+        ("Deployment", lambda c, _: c["metadata"].update(generation=2), "in a rollout"),
+        ("Deployment", lambda c, _: c["metadata"].update(managedFields=by_gitops("paused")), "would revert its paused"),
+        ("Deployment", lambda c, _: c["metadata"].update(labels={QUEUE: "main"}), "already queues its work"),
+        ("Deployment", lambda c, _: c["spec"]["template"]["metadata"]["labels"].update({QUEUE: "q"}), "template has"),
+        ("Deployment", lambda _, p: p.configuration.clear(), "does not manage this kind"),
+        ("Deployment", lambda _, p: p.all("Pod")[0].update(status={}), "until all its pods"),
+        (
+            "StatefulSet",
+            lambda c, _: c["spec"].update(updateStrategy={"rollingUpdate": {"partition": 1}}),
+            "partitioned",
+        ),
+        ("StatefulSet", lambda c, _: c["metadata"].update(managedFields=by_gitops("updateStrategy")), "would revert"),
+        ("StatefulSet", lambda _, p: p.import_all(), "imported one by one"),
+    ],
+)
+def test_what_is_skipped(paper, kind, change, words):
+    controller = running(paper, kind)
+    assert decided(paper) == {QUEUE: "main"}
+    change(controller, paper)
+    assert decided(paper).startswith("skipped")
+    assert words in decided(paper)
+
+
+@pytest.mark.parametrize(
+    ("version", "queued"), [("v0.15.5", False), ("v0.15.6", True), ("v0.16.2", False), (None, False)]
+)
+def test_a_stateful_set_needs_a_kueue_that_names_its_workload_as_we_do(paper, version, queued):
+    running(paper, "StatefulSet")
+    assert (decided(paper, kueue_version=version) == {QUEUE: "main"}) == queued
+
+
+def test_the_pods_of_a_stateful_set_become_its_group(paper):
+    running(paper, "StatefulSet")
+    (step,) = paper.plan(future_work=True).steps
+    assert step.workload_key[1].startswith("statefulset-c-")
+    assert [(each.name, each.count) for each in step.assignments] == [("main", 1)]
+
+
+def test_a_cron_job_with_nothing_running_is_mapped_by_its_own_labels(paper):
+    paper.add(make.controller("CronJob", NS, "c", {"team": "a"}))
+    paper.priority("high", 9)
+    assert "No mapping" in decided(paper, rules=[])
+    assert "ns/gone does not exist" in decided(paper, rules=[{"toLocalQueue": "gone"}])
+    assert decided(paper, label_selector="team=b") is None
+    rules = [{"match": {"ownerLabels": {"team": "a"}}, "toLocalQueue": "main", "toPriorityClass": "high"}]
+    (step,) = paper.plan(future_work=True, rules=rules).future
+    labels = start_patch(step.source, step.labels)["spec"]["jobTemplate"]["metadata"]["labels"]
+    assert labels == {QUEUE: "main", "kueue.x-k8s.io/priority-class": "high"}
+
+
+def test_the_leak_is_told_before_and_after_the_import_until_it_is_closed(paper):
+    running(paper, "Deployment", requests={"nvidia.com/gpu": "8"})
+    assert "Deployment ns/c is not queued, so 8 nvidia.com/gpu will leak" in warned(paper.plan())
+    paper.import_all()
+    assert "8 nvidia.com/gpu will leak" in warned(paper.plan())
+    assert "leak" not in warned(paper.plan(future_work=True))
