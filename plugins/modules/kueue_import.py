@@ -63,6 +63,11 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  move:
+    description: Move running work whose mapping now names another queue. Nothing restarts.
+    type: bool
+    default: false
+    version_added: 1.1.0
   on_error:
     description:
       - With V(stop), one object that fails the plan means that none is imported.
@@ -121,27 +126,13 @@ text:
 """
 
 from ..module_utils.kube.scope import SCOPE_ARGS
-from ..module_utils.kueue.input.options import HANDOVER_ARGS
+from ..module_utils.kueue.input.options import IMPORT_ARGS
 from ..module_utils.kueue.run import OUTCOMES, import_many
 from ..module_utils.task.module import ClusterModule
 
 
 def main() -> None:
-    ClusterModule(
-        {
-            **SCOPE_ARGS,
-            **HANDOVER_ARGS,
-            "label_selector": {"type": "str"},
-            "created_before": {"type": "str"},
-            "kinds": {"type": "list", "elements": "str"},
-            "queue_label": {"type": "str"},
-            "queue_mapping": {"type": "dict"},
-            "mapping_file": {"type": "path"},
-            "rules": {"type": "list", "elements": "dict"},
-            "future_work": {"type": "bool", "default": False},
-            "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
-        }
-    ).execute(import_many, OUTCOMES)
+    ClusterModule({**SCOPE_ARGS, **IMPORT_ARGS}).execute(import_many, OUTCOMES)
 
 
 if __name__ == "__main__":

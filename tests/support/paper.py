@@ -33,13 +33,7 @@ _RUNTIMES = [
     for kind in ("TrainingRuntime", "ClusterTrainingRuntime")
 ]
 _API_VERSIONS = {kind.name: kind.resource.api_version for kind in reversed(QUEUEABLE)} | {"CronJob": "batch/v1"}
-_PARAMS = {name: spec.get("default") for name, spec in input_options.HANDOVER_ARGS.items()} | {
-    **dict.fromkeys(("kinds", "label_selector", "created_before", "mapping_file")),
-    "state": "present",
-    "future_work": False,
-    "rules": [{"toLocalQueue": "main"}],
-    "kueue_version": "v0.19.2",
-}
+_PARAMS = input_options.with_defaults({"rules": [{"toLocalQueue": "main"}], "kueue_version": "v0.19.2"})
 
 
 class Paper:

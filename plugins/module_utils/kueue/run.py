@@ -21,6 +21,7 @@ from .apply.future import try_future_work
 from .apply.hold import wait_until_free
 from .apply.importing import apply_import
 from .apply.labeller import Labeller
+from .apply.moving import finish_moves
 from .apply.recovery import recover, sweep
 from .apply.session import Session
 from .apply.trial import try_import, try_labels, try_undo
@@ -29,6 +30,7 @@ from .input.options import Options, import_options, recovery_options, workload_o
 from .model.snapshot import Snapshot
 from .plan.future import after_their_pods, before_their_pods
 from .plan.importing import plan_import
+from .plan.outcomes import Outcomes
 from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
 from .plan.steps import S
@@ -94,15 +96,27 @@ def _run(
     if not scope.labels and not scope.missing:
         report.warn(f"No namespace matches {namespace_selector}.")
 
-    with closing(Kueue.discover(client)) as kueue:
-        session = Session(client, run.progress, run.stop, kueue, options, scope.labels)
-        labeller = Labeller(session, Exemption(session))
-        if not (snapshot := _read(run, session, labeller, scope)):
+    outcomes = Outcomes()
+    for may_finish_moves in (not run.dry_run, False):
+        with closing(Kueue.discover(client)) as kueue:
+            session = Session(client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
+            labeller = Labeller(session, Exemption(session))
+            if not (snapshot := _read(run, session, labeller, scope)):
+                return
+            if may_finish_moves and (
+                moving := [w for w in snapshot.workloads.values() if w.moving and w.namespace in scope.labels]
+            ):
+                # That changes what there is to plan, so the cluster is read again.
+                try:
+                    finish_moves(session, snapshot, moving)
+                except Failure as failure:
+                    outcomes.errors.append(str(failure))
+                continue
+            if state == "absent":
+                _carry_out(run, session, labeller, snapshot, _UNDO)
+            else:
+                _carry_out(run, session, labeller, snapshot, _IMPORT)
             return
-        if state == "absent":
-            _carry_out(run, session, labeller, snapshot, _UNDO)
-        else:
-            _carry_out(run, session, labeller, snapshot, _IMPORT)
 
 
 def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:

@@ -1,6 +1,7 @@
 ---
 # meta/argument_specs.yml describes each variable. Those with no default are left out.
 kueue_import_future_work: false
+kueue_import_move: false
 kueue_import_add_labels: {}
 kueue_import_dry_run: true
 kueue_import_probe_writes: true

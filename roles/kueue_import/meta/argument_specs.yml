@@ -42,6 +42,10 @@ argument_specs:
         description: Also queue what Deployments, StatefulSets and CronJobs create later.
         type: bool
         default: false
+      kueue_import_move:
+        description: Move running work whose mapping now names another queue.
+        type: bool
+        default: false
       kueue_import_add_labels:
         description: Labels to put on the imported objects and their Workloads.
         type: dict

@@ -13,6 +13,7 @@
     mapping_file: "{{ kueue_import_mapping_file | default(omit) }}"
     rules: "{{ kueue_import_rules | default(omit) }}"
     future_work: "{{ kueue_import_future_work }}"
+    move: "{{ kueue_import_move }}"
     add_labels: "{{ kueue_import_add_labels }}"
     exclude_resource_prefixes: "{{ kueue_import_exclude_resource_prefixes | default(omit) }}"
     dry_run: "{{ kueue_import_dry_run }}"

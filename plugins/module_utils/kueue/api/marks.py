@@ -29,6 +29,8 @@ GROUP_INDEX_LABEL = f"{KUEUE}pod-group-pod-index-label"
 ELASTIC = f"{KUEUE}elastic-job"
 # Kueue's webhook refuses to change these on running work.
 IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME, PREBUILT_WORKLOAD)
+# Kueue has no integration for these kinds, so a queue label on one does nothing.
+NEVER_QUEUED = ("CronJob", "ReplicaSet")
 PROVISIONING = f"provreq.{KUEUE}"
 
 # These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.
@@ -41,6 +43,8 @@ HEARTBEAT = f"{PREFIX}hold-heartbeat"
 EXEMPTION = f"{PREFIX}exempt-"
 SENTINEL = f"{PREFIX}sentinel"
 FENCE = f"{PREFIX}fence"
+# A label and an annotation of a Workload that is between two queues.
+MOVING = f"{PREFIX}moving"
 FUTURE_WORK = f"{PREFIX}future-work"
 # The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
 RETIRED = "ImportUndone"

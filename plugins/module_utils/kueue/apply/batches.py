@@ -13,6 +13,7 @@ from .batch import Batch
 from .hold import Lease, TakenError, most_queues, wait_until_free
 from .labeller import Labeller
 from .release import release
+from .sentinels import NO_KUEUE
 from .session import Session
 
 # Small queues share the waits for Kueue, but none waits long for the others' writes.
@@ -38,13 +39,35 @@ def work_through(
     # A lock costs nobody anything, so its batch can be large.
     most_objects = BATCH_OBJECTS if stop else math.inf
     for keys in split(sizes, most_objects, min(_BATCH_QUEUES, most_queues(session.client.limits.qps))):
-        session.check_stop()
-        session.load_cluster_queues()
-        batch = _acquire(session, labeller, keys, stop=stop)
-        try:
-            work(batch)
-        finally:
-            release(session, labeller, batch)
+        work_on(session, labeller, keys, work, stop=stop)
+
+
+def work_on(
+    session: Session, labeller: Labeller, keys: list[Key], work: Callable[[Batch], None], *, stop: bool
+) -> None:
+    session.check_stop()
+    session.load_cluster_queues()
+    batch = _acquire(session, labeller, keys, stop=stop)
+    try:
+        work(batch)
+    finally:
+        release(session, labeller, batch)
+
+
+def await_holds(session: Session, batch: Batch) -> None:
+    def unconfirmed() -> str:
+        require_holds(batch)
+        for queue in filter(None, map(session.kueue.queues.items.get, batch.queues)):
+            if not queue.stopped and (session.has_kueue(queue.key) or queue.is_new(session.client.now())):
+                return f"Kueue to confirm the hold on {queue}"
+        return ""
+
+    session.wait(unconfirmed, NO_KUEUE)
+
+
+def require_holds(batch: Batch) -> None:
+    for key in (key for key in batch.queues if not batch.lease.stands(key)):
+        raise Failure(batch.lease.why_lost(key))
 
 
 def _acquire(session: Session, labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:

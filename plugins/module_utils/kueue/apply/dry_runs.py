@@ -21,7 +21,7 @@ from ..read.settings import new_job
 from .exemption import other_complaints, refusal_explained, refusing_hook
 from .hold import hold_patch
 from .labeller import Change, Labeller
-from .sentinels import workload_sentinel
+from .sentinels import idle_object, workload_sentinel
 from .session import Session
 
 T = TypeVar("T")
@@ -130,6 +130,17 @@ def try_handover(session: Session, step: Import) -> None:
         manager = manifests.ADMISSION_MANAGER
         _allowed(partial(client.apply_status, session.workloads, status, field_manager=manager, dry_run=True))
     try_removal(session, step.workload_key, step.queue_key, stop=True)
+
+
+def try_move(session: Session, snapshot: Snapshot, step: Import) -> None:
+    work = step.work
+    try_removal(session, step.workload_key, step.queue_key, stop=True)
+    if not work.kind.is_pod:
+        try_jobs_left_alone(session.client, snapshot, work.namespace)
+    if idle_object(session, work.kind, work.namespace, work.lead.name) is None:
+        raise GeneralRefusalError(
+            "Kueue is not watching it, so cannot prove that it has let go. Undo it, and import it again."
+        )
 
 
 def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> None:

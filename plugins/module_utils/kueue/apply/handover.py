@@ -33,7 +33,7 @@ from .children import label_children
 from .discard import discard
 from .guard import Guard
 from .labeller import Change, Labeller
-from .sentinels import NO_KUEUE, await_workloads_seen
+from .sentinels import await_workloads_seen
 from .session import Session
 
 
@@ -75,7 +75,7 @@ class Handover:
         session, holding = self._session, self._session.options.hold_queues
         steps = [step for key in batch.queues for step in self._by_queue[key]]
         if holding:
-            session.wait(lambda: self._not_stopped(batch), NO_KUEUE)
+            batches.await_holds(session, batch)
         self.touched += steps
         with closing(Guard(session, self._planned, steps)) as guard:
             guard.refresh()
@@ -120,15 +120,6 @@ class Handover:
     def _require_hold(self, batch: Batch, key: Key) -> None:
         if not self._stands(batch, key):
             raise Failure(batch.lease.why_lost(key))
-
-    def _not_stopped(self, batch: Batch) -> str:
-        session = self._session
-        for key in batch.queues:
-            self._require_hold(batch, key)
-            queue = session.kueue.queues.items[key]
-            if queue and not queue.stopped and (session.has_kueue(key) or queue.is_new(session.client.now())):
-                return f"Kueue to confirm the hold on {queue}"
-        return ""
 
     def _not_mirrored(self, steps: Sequence[Import]) -> str:
         items = self._session.kueue.workloads.items

@@ -1,7 +1,8 @@
-"""Applying the plan of an import: the hand-over, the final check, and then future work."""
+"""Applying the plan of an import: the hand-over, the final check, then moves and future work."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 
 from ...kube.errors import Failure, may_have_landed
@@ -15,6 +16,7 @@ from ..plan.steps import Import
 from .future import apply_future_work
 from .handover import Handover
 from .labeller import Labeller
+from .moving import apply_moves
 from .session import Session, TimedOutError
 from .verification import Verifier
 
@@ -25,8 +27,10 @@ def apply_import(
     session: Session, labeller: Labeller, snapshot: Snapshot, plan: Plan[Import], encumbered: set[str]
 ) -> None:
     """`encumbered` has the UIDs of the owners whose old Workloads the recovery could not delete."""
-    if plan.steps:
-        _hand_over(session, labeller, snapshot, plan, encumbered)
+    if imports := [step for step in plan.steps if not step.leaves]:
+        _hand_over(session, labeller, snapshot, imports, encumbered)
+    if moves := [step for step in plan.steps if step.leaves]:
+        apply_moves(session, labeller, snapshot, moves)
     verdicts = session.outcomes.verdicts
     left_out = {step.work.subject for step in plan.steps if verdicts.get(step.work.subject) != Verdict(IMPORTED)}
     ready = [step for step in plan.future if not any(work.subject in left_out for work in step.running)]
@@ -35,10 +39,10 @@ def apply_import(
 
 
 def _hand_over(
-    session: Session, labeller: Labeller, snapshot: Snapshot, plan: Plan[Import], encumbered: set[str]
+    session: Session, labeller: Labeller, snapshot: Snapshot, planned: Sequence[Import], encumbered: set[str]
 ) -> None:
     steps = []
-    for step in plan.steps:
+    for step in planned:
         if any(member.uid in encumbered for member in step.work.members):
             session.outcomes.fail(step.work, _IN_THE_WAY)
         else:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from ...kube.client import Selection
 from ...kube.errors import Failure, may_have_landed
 from ...kube.mirror import Key
+from ...kube.scope import scan_namespaces
 from ...task.text import some_of
 from ..api import marks
 from ..api.cluster_queues import may_preempt
@@ -25,7 +26,7 @@ def release(session: Session, labeller: Labeller, batch: Batch) -> None:
         batch.lease.retake()
         _find_pending(session, batch)
         keep = _LooseWorkloads(session, labeller, batch).end()
-        keep |= _unproved(session, batch)
+        keep |= _unproved(session, batch) | _with_moves_pending(session, batch)
     except Failure as failure:
         session.outcomes.errors.append(f"{failure} The queues stay on hold; run again to release them.")
         keep = set(batch.queues)
@@ -40,7 +41,7 @@ def _find_pending(session: Session, batch: Batch) -> None:
         for workload in session.client.scan(
             Selection(session.workloads, namespace, marks.IMPORTED), read_workload
         ).items:
-            if workload.never_admitted and (namespace, workload.queue) in batch.queues:
+            if workload.never_admitted and not workload.moving and (namespace, workload.queue) in batch.queues:
                 batch.loose.setdefault(workload.key, ((namespace, workload.queue), Labels.UNKNOWN))
 
 
@@ -110,6 +111,18 @@ class _LooseWorkloads:
 
     def _is_locked(self, workload: Workload) -> bool:
         return self._batch.lease.shuts_others_out((workload.namespace, workload.queue))
+
+
+def _with_moves_pending(session: Session, batch: Batch) -> set[Key]:
+    """A Workload that is between two queues cannot be deleted, and must not be seen by Kueue's scheduler."""
+    namespaces = {key[0] for key in batch.queues if batch.unproved}
+    moving = scan_namespaces(
+        session.client, Selection(session.workloads, None, marks.MOVING), namespaces, read_workload
+    )
+    keep = {(each.namespace, each.queue) for each in moving if each.pending} & set(batch.queues)
+    for key in keep:
+        session.outcomes.errors.append(f"LocalQueue {'/'.join(key)} stays on hold for an unfinished move. Run again.")
+    return keep
 
 
 def _unproved(session: Session, batch: Batch) -> set[Key]:

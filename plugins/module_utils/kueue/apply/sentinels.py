@@ -70,7 +70,7 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
     """
     try:
         session.check_stop()
-        if (sentinel := _idle_object(session, kind, namespace, name)) is None:
+        if (sentinel := idle_object(session, kind, namespace, name)) is None:
             return None
         workload_for(session, kind, sentinel)
     except Failure as failure:
@@ -78,7 +78,7 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
     return True
 
 
-def _idle_object(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
+def idle_object(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
     if isinstance(kind, Sentinel):
         sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))
         try_out = partial(session.client.create, kind.resource, dry_run=True)

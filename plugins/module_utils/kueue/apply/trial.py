@@ -19,6 +19,7 @@ from .dry_runs import (
     try_handover,
     try_jobs_left_alone,
     try_marks,
+    try_move,
     try_removal,
     try_sentinel,
 )
@@ -26,9 +27,11 @@ from .labeller import Labeller
 from .session import Session
 
 
-def try_import(session: Session, _: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, str]]:
+def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, str]]:
     """The writes other than the labels. Returns the refusals."""
-    refused = _refusals(session, sorted(steps, key=lambda step: bool(step.existing)), partial(try_handover, session))
+    imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
+    refused = _refusals(session, imports, partial(try_handover, session))
+    refused += _refusals(session, [step for step in steps if step.leaves], partial(try_move, session, snapshot))
     if refused or not (steps and session.options.hold_queues):
         return refused
     namespace = min(step.work.namespace for step in steps)

@@ -35,6 +35,19 @@ HANDOVER_ARGS: Json = {
     "kueue_version": {"type": "raw"},
     "wait_timeout": {"type": "float", "default": 120},
 }
+IMPORT_ARGS: Json = {
+    **HANDOVER_ARGS,
+    "label_selector": {"type": "str"},
+    "created_before": {"type": "str"},
+    "kinds": {"type": "list", "elements": "str"},
+    "queue_label": {"type": "str"},
+    "queue_mapping": {"type": "dict"},
+    "mapping_file": {"type": "path"},
+    "rules": {"type": "list", "elements": "dict"},
+    "move": {"type": "bool", "default": False},
+    "future_work": {"type": "bool", "default": False},
+    "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +76,14 @@ class Options:
     probe_writes: bool = True
     webhook_exemption: bool = False
     wait_timeout: float = 120
+    move: bool = False
     future_work: bool = False
     # An undo and a recovery look for what future_work has left, whether or not they are given it.
     reads_controllers: bool = False
+
+
+def with_defaults(params: Json) -> Json:
+    return {name: spec.get("default") for name, spec in IMPORT_ARGS.items()} | params
 
 
 def recovery_options(params: Json) -> Options:
@@ -123,6 +141,7 @@ def _plain(params: Json) -> Json:
     future_work = params.get("future_work")  # None where there is no such option
     return {name: params[name] for name in names} | {
         "stop_on_error": params.get("on_error") != "skip",
+        "move": bool(params.get("move")),
         "future_work": bool(future_work),
         "reads_controllers": future_work is not None and (future_work or params["state"] != "present"),
     }

@@ -61,6 +61,7 @@ class Workload:
     # Flavor, resource and quantity.
     usage: tuple[tuple[str, str, str], ...]
     admitted: bool
+    has_topology: bool
     finished: bool
     active: bool
     evicted: bool
@@ -80,6 +81,10 @@ class Workload:
     @property
     def ours(self) -> bool:
         return self.maker is Maker.US
+
+    @property
+    def moving(self) -> bool:
+        return marks.MOVING in self.labels
 
     @property
     def source(self) -> Ref | None:
@@ -147,6 +152,7 @@ def read_workload(obj: Json) -> Workload:
         cluster_queue=sys.intern(admission.get("clusterQueue", "")),
         usage=tuple(_usage(obj)),
         admitted=bool(admission) and is_true(obj, "Admitted"),
+        has_topology=any("topologyAssignment" in each for each in admission.get("podSetAssignments") or ()),
         finished=is_true(obj, "Finished"),
         active=spec.get("active", True),
         evicted=is_true(obj, "Evicted"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, partial
 
 from ...kube.errors import Failure
@@ -15,8 +16,7 @@ from ..model.work import Work
 from .placement import Placer
 from .priority import priority_of
 from .risks import may_reclaim
-from .steps import Import
-from .triage import Candidate
+from .steps import Candidate, Import
 
 _MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
 _UNSUPPORTED = {
@@ -44,6 +44,8 @@ class Admitter:
             assignments = tuple(self._placer.assignment(work, pod_set, cluster_queue) for pod_set in work.pod_sets)
             dangers = may_preempt(cluster_queue), self._reclaims(name)
             step = Import(work, candidate.queue, name, priority, assignments, labels, existing, *dangers)
+        if candidate.leaves:
+            return replace(step, leaves=candidate.leaves)
         if step.owner_labels != labels:
             for member in work.members:
                 step.patch(member)  # raises if the class cannot be named there

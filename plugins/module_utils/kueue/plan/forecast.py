@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -36,11 +36,12 @@ class Quota:
         return {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource, **amounts}
 
 
-def forecast(snapshot: Snapshot, steps: Iterable[Import], leaving: Iterable[Workload]) -> list[Quota]:
+def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Workload]) -> list[Quota]:
     """For every ClusterQueue that the namespaces in scope have a LocalQueue to."""
     cluster_queues = snapshot.catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
-    before, freed = _total(_held(snapshot.workloads.values())), _total(_held(leaving))
+    moved = (step.leaves for step in steps if step.leaves and step.leaves.key in snapshot.workloads)
+    before, freed = _total(_held(snapshot.workloads.values())), _total(_held((*leaving, *moved)))
     taken = _total(charge for step in steps for charge in _taken(step))
     rows = []
     for name in sorted(in_scope & cluster_queues.keys()):

@@ -15,12 +15,13 @@ from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
 from .future import with_future_work
+from .moving import departure
 from .other_kinds import about_operated, about_unasked
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
 from .risks import Risks
-from .steps import Import
-from .triage import Candidate, triage
+from .steps import Candidate, Import
+from .triage import triage
 from .warnings import warnings_about
 
 _CLASH = "Other work wants the same name for its Workload. Skip one of them with a rule."
@@ -43,6 +44,8 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
 
+    departures = ((step, departure(step, snapshot)) for step in plan.steps)
+    plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
     plan = with_future_work(plan, snapshot, options)
     plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
     unasked = () if options.named else about_unasked(plan.steps, snapshot)

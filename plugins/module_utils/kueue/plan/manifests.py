@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...kube.objects import Json
+from ...kube.objects import Json, condition
 from ...kube.resources import Resource
 from ..api import marks
 from ..model.workloads import Workload
@@ -49,6 +49,22 @@ def admission(step: Import, resource: Resource, now: str, preconditions: Json) -
         ],
     }
     return _document(step, resource, preconditions) | {"status": status}
+
+
+def readmission(obj: Json, admission: Json | None, now: str) -> Json:
+    """The status that gives a moving Workload this admission, or with None takes its present one away."""
+    verdict = {"status": str(bool(admission)), "reason": "Moved" if admission else "Pending", "lastTransitionTime": now}
+    conditions = [
+        {"type": name, "message": "Moved between queues", **verdict} for name in ("QuotaReserved", "Admitted")
+    ]
+    metadata = {key: obj["metadata"][key] for key in ("namespace", "name", "uid", "resourceVersion")}
+    status = {"conditions": [*conditions, *filter(None, [condition(obj, "PodsReady")])]}
+    return {
+        "apiVersion": obj["apiVersion"],
+        "kind": obj["kind"],
+        "metadata": metadata,
+        "status": status | ({"admission": admission} if admission else {}),
+    }
 
 
 def retirement(workload: Workload, resource: Resource, now: str) -> Json:

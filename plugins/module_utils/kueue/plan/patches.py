@@ -83,3 +83,20 @@ def unmarks_patch(member: Member) -> Json | None:
     labels = {key: None for key, value in added["labels"].items() if member.labels.get(key) == value}
     annotations = {key: None for key, value in added["annotations"].items() if member.annotations.get(key) == value}
     return {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
+
+
+def detach_patch(member: Member) -> Json | None:
+    """After it Kueue leaves the member alone, so that its Workload can be moved."""
+    labels = dict.fromkeys(member.kind.queue_labels("").keys() & member.labels.keys())
+    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
+
+
+def attach_patch(member: Member, queue: str) -> Json | None:
+    """Hands it back in this queue. An undo goes on removing the labels only if an import had added them."""
+    added, wanted = member.added(), member.kind.queue_labels(queue)
+    labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
+    record = added | {
+        "labels": added["labels"] | {key: value for key, value in wanted.items() if key in added["labels"]}
+    }
+    annotations = {marks.ADDED: marks.encode(record)} if record != added else {}
+    return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None

@@ -11,7 +11,7 @@ from ..model.members import Member
 from ..model.work import Work
 from .steps import Enqueue, S
 
-IMPORTED, REMOVED = "imported", "removed"
+IMPORTED, MOVED, REMOVED = "imported", "moved", "removed"
 _BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
 
 

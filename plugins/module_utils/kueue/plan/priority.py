@@ -7,8 +7,7 @@ from ..api import marks
 from ..api.settings import Settings
 from ..model.snapshot import Catalog
 from ..model.work import Work
-from .steps import Priority
-from .triage import Candidate
+from .steps import Candidate, Priority
 
 DEFAULTING, DEFAULT_CLASS = "WorkloadPriorityClassDefaulting", "default"
 

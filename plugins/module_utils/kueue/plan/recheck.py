@@ -12,8 +12,7 @@ from ..model.snapshot import Snapshot
 from .admission import Admitter
 from .forecast import forecast
 from .risks import Risks
-from .steps import Import
-from .triage import Candidate
+from .steps import Candidate, Import
 
 
 class Recheck:
@@ -31,7 +30,7 @@ class Recheck:
         then, now = (each.cluster_queues.get(step.cluster_queue) for each in (self._planned, self._catalog))
         if step.queue_key not in self._queues or _edition(then) != _edition(now):
             try:
-                again = self._admitter.step(Candidate(step.work, step.queue, step.existing))
+                again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
             except Failure as failure:
                 return str(failure)
             if (again.cluster_queue, again.assignments) != (step.cluster_queue, step.assignments):

@@ -21,6 +21,8 @@ class Recovery:
     ended: tuple[Workload, ...] = ()
     abandoned: tuple[Workload, ...] = ()
     retired: tuple[Workload, ...] = ()
+    # Workloads, whoever made them, that a run has begun to move.
+    moving: tuple[Workload, ...] = ()
     # LocalQueues that a run has on hold, and those whose stopPolicy we still own.
     held: tuple[LocalQueue, ...] = ()
     owned: tuple[LocalQueue, ...] = ()
@@ -40,7 +42,9 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         each.uid for each in (*workloads, *snapshot.retired) if snapshot.unread.isdisjoint(o.kind for o in each.owners)
     }
     ours = [
-        each for each in workloads if each.ours and not each.deleting and each.uid in known and each.uid not in kept
+        each
+        for each in workloads
+        if each.ours and not (each.deleting or each.moving) and each.uid in known and each.uid not in kept
     ]
     queues = [queue for queue in snapshot.queues.values() if queue.key[0] in snapshot.namespaces]
     alive = live_runs(snapshot.queues.values(), snapshot.now)
@@ -50,6 +54,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         ended=tuple(each for each in ours if not (live.get(each.uid) or each.finished or each.source)),
         abandoned=tuple(each for each in ours if live.get(each.uid) and may_discard(each, live[each.uid])),
         retired=tuple(each for each in snapshot.retired if each.uid in known),
+        moving=tuple(each for each in workloads if each.moving),
         held=tuple(queue for queue in queues if queue.hold),
         owned=tuple(queue for queue in queues if queue.is_left_owned),
         frozen=tuple(source for source in snapshot.sources if _is_frozen(source)),

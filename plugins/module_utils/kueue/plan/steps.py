@@ -11,7 +11,18 @@ from ..model.members import Member
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
-from .patches import child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
+from .patches import attach_patch, child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    work: Work
+    queue: str
+    existing: Workload | None
+    # The WorkloadPriorityClass that a rule names.
+    priority_class: str = ""
+    # For a move, its Workload as it is in the old queue.
+    leaves: Workload | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +62,7 @@ class Import:
     # While its Workload is pending it could preempt: work of lower priority, or whatever borrows in its cohort.
     preempts: bool = False
     reclaims: bool = False
+    leaves: Workload | None = None
 
     @property
     def owner_labels(self) -> dict[str, str]:
@@ -80,7 +92,7 @@ class Import:
         return self.existing
 
     def patch(self, member: Member) -> Json | None:
-        return marks_patch(member, self.queue, self.owner_labels)
+        return attach_patch(member, self.queue) if self.leaves else marks_patch(member, self.queue, self.owner_labels)
 
     @property
     def children(self) -> tuple[Member, ...]:

@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ...kinds.owners import BUILT_IN, Owner, Owners, Ref
 from ...kube.errors import Failure
 from ...kube.objects import group_of, parse_time
-from ...kube.resources import CRON_JOBS, REPLICA_SETS
 from ...task.report import FAILED, SKIPPED, UNCHANGED
 from ..api import marks
+from ..api.marks import NEVER_QUEUED
 from ..input.options import Options
 from ..model.members import State, kind_of
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from ..model.workloads import Maker, Workload
 from .drift import drift_of
+from .moving import move_of
 from .patches import marks_patch
 from .plan import Verdict
 from .routing import route_of
+from .steps import Candidate
 
 _KEEPS_PRIORITY = "It keeps the priority that it was imported with. To change that, undo it and import it again."
 _QUEUED = "Kueue already queues it."
-# Kueue has no integration for these, so a queue label on one does nothing.
-NEVER_QUEUED = (CRON_JOBS.kind, REPLICA_SETS.kind)
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    work: Work
-    queue: str
-    existing: Workload | None
-    # The WorkloadPriorityClass that a rule names.
-    priority_class: str = ""
 
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
@@ -46,6 +35,8 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
         return None
     if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
         return None
+    if not _out_of_reach(work) and (move := move_of(work, snapshot, options)):
+        return move
     if reason := _out_of_reach(work) or _kueues_already(work, workloads, snapshot):
         return Verdict(SKIPPED, reason)
     try:
@@ -61,7 +52,7 @@ def works_to_admit(snapshot: Snapshot, options: Options) -> list[Work]:
         admitted = (w.admitted and w.priority != marks.LOWEST_PRIORITY for w in snapshot.workloads_of(work))
         return all(member.managed for member in work.live) and any(admitted)
 
-    undecided = (work for work in snapshot.works if not is_handed_over(work))
+    undecided = (work for work in snapshot.works if options.move or not is_handed_over(work))
     return [work for work in undecided if isinstance(triage(work, snapshot, options), Candidate)]
 
 

@@ -48,6 +48,8 @@ def _decide(work: Work, snapshot: Snapshot, options: Options) -> Undo | Verdict 
         return None
     if not undo.deletes and not any(marks.ADDED in member.annotations for member in work.members):
         return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
+    if undo.workload and undo.workload.moving:
+        return Verdict(SKIPPED, "Another run has begun to move it.")
     if any(member.state is State.ENDING for member in work.members):
         return Verdict(SKIPPED, "It is terminating.")
     try:

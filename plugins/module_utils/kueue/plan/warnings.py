@@ -14,6 +14,7 @@ from ...task.report import UNCHANGED
 from ...task.text import some_of
 from ..api import marks
 from ..api.cluster_queues import WITHIN, preemption_policy
+from ..api.marks import NEVER_QUEUED
 from ..api.settings import Settings
 from ..api.versions import OLDEST_SUPPORTED
 from ..model.snapshot import Catalog, Snapshot
@@ -23,7 +24,6 @@ from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
 from .risks import describe_overrun, reclaimers
 from .steps import Import
-from .triage import NEVER_QUEUED
 
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
 

@@ -36,7 +36,9 @@ def diff_admission(report: Report, step: Import) -> None:
             "podSets": pod_sets,
         }
         report.diff(
-            f"Workload {'/'.join(step.workload_key)}", {"queue": step.queue} if step.existing else None, admitted
+            f"Workload {'/'.join(step.workload_key)}",
+            {"queue": step.existing.queue} if step.existing else None,
+            admitted,
         )
 
 

@@ -12,7 +12,7 @@ from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from ..plan.forecast import forecast
 from ..plan.outcomes import Outcomes
-from ..plan.plan import IMPORTED, Plan, Verdict
+from ..plan.plan import IMPORTED, MOVED, Plan, Verdict
 from ..plan.recovery import Recovery
 from ..plan.steps import Enqueue, Import, S, Undo
 from .diff import diff_admission, diff_deletion, diff_marks, priority_fields
@@ -46,11 +46,15 @@ def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
 def tell_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
-    show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps))
+    show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps if not step.leaves))
+    show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.leaves))
     show_quota(report, forecast(snapshot, steps, freed))
     for step in steps:
         placed: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
-        report.record(*step.work.subject, IMPORTED, **placed, priority=priority_fields(step.priority))
+        placed |= {"from_queue": step.leaves.queue} if step.leaves else {}
+        report.record(
+            *step.work.subject, MOVED if step.leaves else IMPORTED, **placed, priority=priority_fields(step.priority)
+        )
         if diff:
             diff_marks(report, step)
             diff_admission(report, step)
@@ -100,6 +104,8 @@ def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
             yield f"{queue} was left on hold by a killed run. A real run would release it."
     for queue in recovery.owned:
         yield f"An earlier run still owns the stopPolicy of {queue}. A real run would give that up."
+    if names := sorted("/".join(each.key) for each in recovery.moving):
+        yield f"Another run has begun to move {some_of(names)}. A real run would end that first."
     for source in recovery.frozen:
         yield f"Another run has frozen {source.kind.name} {source.work.title}, and not thawed it. A real run would."
     if recovery.sentinels:
