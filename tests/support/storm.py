@@ -46,7 +46,7 @@ class Storm:
         self._down = True
         if self._restarter:
             self._restarter.join()
-        assert self._restarter or not with_restart
+        assert self._restarter or not with_restart, result["text"]
         return result
 
     def _set_token(self, nth):

@@ -12,6 +12,7 @@ MOST_ROWS = 12
 
 _VERBS = {
     "imported": "import",
+    "moved": "move",
     "removed": "remove",
     "created": "create",
     "updated": "update",

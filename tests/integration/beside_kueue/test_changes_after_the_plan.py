@@ -76,6 +76,15 @@ def test_a_lifted_hold_lets_only_one_workload_reclaim_and_its_victim_is_named(ku
     assert victim in complaints(result)
 
 
+def test_the_sample_ends_just_before_it_is_tried_and_so_needs_no_exemption(scene, proxy):
+    sample, *_ = scene.pods(3)
+    scene.succeed()
+    scene.excuse(sample)
+    ending = Once(lambda call: "/pods/p0" in call.path and "dryRun" in call.path, lambda: scene.finish(sample))
+    assert not scene.run_through(proxy, ending, state="absent")["failed"]
+    assert (ending.happened, scene.stopped(), scene.labelled()) == (True, [], {})
+
+
 @pytest.fixture
 def unguarded(scene):
     """Kueue's webhook leaves the namespace alone. Otherwise it refuses a late write once the exemption is gone."""

@@ -34,6 +34,11 @@ def other_complaints(error: ApiError) -> list[str]:
     return sorted(set(_FIELD.findall(error.detail)) - expected)
 
 
+def objects_to_the_label(error: ApiError) -> bool:
+    """And to nothing else."""
+    return marks.QUEUE in error.detail and not other_complaints(error)
+
+
 def refusal_explained(kind: Queueable) -> str:
     return (
         f"Kueue's webhook {kind.hook} refuses to change the queue label of running work. Set "
@@ -76,12 +81,10 @@ class Exemption:
 
         def with_entry(hook: Json) -> list[Json]:
             entries = hook.get("matchConditions") or []
-            if hook["name"] not in self.needs or any(entry["name"] == name for entry in entries):
+            if hook["name"] not in self.needs:
                 return entries
-            return [
-                *entries,
-                {"name": name, "expression": expression(user, self.field_manager, self.needs[hook["name"]])},
-            ]
+            own = {"name": name, "expression": expression(user, self.field_manager, set(self.needs[hook["name"]]))}
+            return entries if own in entries else [*(entry for entry in entries if entry["name"] != name), own]
 
         with self._lock:
             configurations = read_webhook_configurations(client)

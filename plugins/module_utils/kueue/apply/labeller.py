@@ -13,7 +13,7 @@ from ...kube.objects import Json
 from ..model.members import Member, read_member
 from ..plan.alteration import AlteredError, lost_marks, side_effect
 from ..plan.steps import S
-from .exemption import Exemption, refusal_explained, refusing_hook
+from .exemption import Exemption, objects_to_the_label, refusal_explained, refusing_hook
 from .session import Session
 
 _PROPAGATION_SECONDS = 30
@@ -70,6 +70,9 @@ class Labeller:
                 found.append(send())
             except ApiError as error:
                 hook = "" if error.may_have_landed else refusing_hook(error, kind)
+                # The sample may have got through only because it had just ended.
+                if hook == kind.hook and self.session.options.webhook_exemption and objects_to_the_label(error):
+                    self.exemption.needs.setdefault(hook, set()).add(member.namespace)
                 if member.namespace in self.exemption.needs.get(hook, ()):
                     return f"the exemption from {hook} to apply"
                 if hook != kind.hook:

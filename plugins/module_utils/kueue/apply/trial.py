@@ -8,6 +8,7 @@ from functools import partial
 from ...kube.errors import ApiError, Failure
 from ...task.report import SKIPPED, without_name
 from ..api import marks
+from ..model.members import State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import AlteredError
 from ..plan.plan import Plan
@@ -63,8 +64,8 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
         return (bool(step.work.lead.operated) and not exempted) or (each and labeller.could_be_altered(step.work.lead))
 
     def is_no_sample(step: S) -> bool:
-        """Kueue's webhook minds only some labels."""
-        patches = filter(None, map(step.patch, step.work.members))
+        """Kueue's webhook minds only some labels, and only on work that runs."""
+        patches = filter(None, (step.patch(each) for each in step.work.members if each.state is State.RUNNING))
         return not any(key in patch["metadata"]["labels"] for patch in patches for key in marks.IMMUTABLE)
 
     untried = [step for step in plan.steps if not exempted or labeller.exemption.needs or in_doubt(step)]
