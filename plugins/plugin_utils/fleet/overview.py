@@ -124,7 +124,9 @@ def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: d
     """`reports` is by host and then by role."""
     failed = bool(fleet.hosts_with(*_TROUBLE)) or fleet.all_left_out or any(c.drift_error for c in fleet.clusters)
     views = [_view(fleet, cluster, reports[cluster.host]) for cluster in fleet.clusters]
-    return Overview(_headline(fleet), failed, time, views, _advice(fleet))
+    warned = any(report["warnings"] for view in views for report in view.reports.values())
+    advice = " ".join(filter(None, ("Read the warnings." * warned, _advice(fleet))))
+    return Overview(_headline(fleet), failed, time, views, advice)
 
 
 def title_of(entry: Json) -> str:

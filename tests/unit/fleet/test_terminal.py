@@ -34,3 +34,5 @@ def test_what_to_do(run, plan_only, tally, advice):
     cluster = Cluster("eu", ["kueue_import"], plan_only, tallies={"plan" if run.get("rollout") else "run": done})
     fleet = Fleet(Run(["eu"], ["kueue_import"], **run), [cluster])
     assert overview_of(fleet, {"eu": {}}, sample.NOW).advice == advice
+    warned = {"eu": {"kueue_import": sample.report([], warnings=["Preemption is on."])}}
+    assert overview_of(fleet, warned, sample.NOW).advice == f"Read the warnings. {advice}".strip()
