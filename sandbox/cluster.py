@@ -93,6 +93,11 @@ class Cluster:
             "--kube-api-burst=400",
         )
 
+    def start_scheduler(self) -> Server:
+        """The pods that it places stay pending until someone says that they run."""
+        kubeconfig = self.write_kubeconfig("scheduler.kubeconfig", self.tokens[CONTROLLERS])
+        return self._start("kube-scheduler", f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0")
+
     def install_crds(self, definitions: Iterable[Json]) -> None:
         for crd in self.api.create_all(definitions):
             version = next(entry["name"] for entry in crd["spec"]["versions"] if entry["storage"])
@@ -182,6 +187,8 @@ class Cluster:
             f"--service-account-signing-key-file={self.key_file}",
             f"--service-account-issuer={self.server}",
             "--service-cluster-ip-range=10.96.0.0/24",
+            "--feature-gates=DRAExtendedResource=true",
+            "--runtime-config=resource.k8s.io/v1beta2=true",  # which Kueue 0.14 reads
             # No controller makes service accounts or untaints nodes here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *(audit if self._audit else []),

@@ -58,6 +58,13 @@ rules:
     resources:
       [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, workloadpriorityclasses, workloads]
     verbs: [list]
+  # For topology-aware flavors, and for devices that pods get through Dynamic Resource Allocation.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [topologies]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaimtemplates]
+    verbs: [list]
   # Optional: to find a Kueue that Helm installed, and to report a webhook exemption that a killed run left behind.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

@@ -6,7 +6,7 @@ metadata:
   name: batchops-plan-queues
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [provisioningrequestconfigs, topologies]
+    resources: [provisioningrequestconfigs]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -49,9 +49,13 @@ options:
       foreign_owner: Import the pods and Jobs of unknown controllers, which could be preempted one by one.
         Otherwise they are skipped.
       preemption: Import although pending Workloads could preempt the work at once. Otherwise that is an error.
-      admission_checks: Import although the ClusterQueue has admission checks, or the hold would cancel reservations.
-        Otherwise that is an error. MultiKueue always is.
+      admission_checks: Import although an admission check would start on the work, or the hold would cancel
+        reservations. Otherwise that is an error. MultiKueue always is.
       gitops_hold: Import although a GitOps controller owns the LocalQueue's C(stopPolicy). Otherwise that is an error.
+      topology: Import a job or pod group with a topology annotation onto a topology-aware flavor, although its
+        assignment does not follow its pods and a lost node can evict all of it. Otherwise that is an error.
+      spread: Charge a pod set that runs on the nodes of several flavors to the one that holds most of it.
+        Otherwise that is an error.
   single_pod_owners:
     description:
       - Controllers whose pods and Jobs are independent, and so are free of the risk V(foreign_owner).

@@ -33,7 +33,7 @@ options:
     type: str
   flavors:
     description:
-      - The ResourceFlavor for some resources, in place of the first that fits the nodes.
+      - The ResourceFlavor for some resources, in place of the choice by nodes and quota.
       - The resources of one resource group share a flavor, so naming one of them is enough.
     type: dict
 """

@@ -8,7 +8,10 @@ from tests.support.informer import TROUBLE, follow
 
 
 class Kubelet(threading.Thread):
-    """Binds the pods of Jobs to `node`, runs them, and lets terminating pods go. It notes every pod that is deleted."""
+    """Binds the pods of Jobs to `node`, runs them, and lets terminating pods go. It notes every pod that is deleted.
+
+    With `node` set to None, it leaves the binding to a real scheduler.
+    """
 
     def __init__(self, api):
         super().__init__(daemon=True)
@@ -49,6 +52,8 @@ class Kubelet(threading.Thread):
     def _run(self, pod):
         namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
         if not pod["spec"].get("nodeName"):
+            if self.node is None:
+                return
             binding = {"metadata": {"name": name}, "target": {"name": self.node}}
             self._api.request("POST", self._api.path("Pod", namespace, name) + "/binding", binding)
         self._api.patch(pod, {"status": make.RUNNING}, "status")

@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.owners import Owner, Owners, Ref
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import CONTROLLERS, QUEUEABLE, kind_for
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.devices import Devices, backing_classes
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.local_queues import LocalQueue
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.settings import parse_settings
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.topology import levels_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input import options as input_options
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.ancestry import traced
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
@@ -127,6 +129,14 @@ class Paper:
             priority_classes=by_name("PriorityClass"),
             workload_priority_classes=by_name("WorkloadPriorityClass"),
             node_labels={name: node["metadata"]["labels"] for name, node in by_name("Node").items()},
+            topologies={name: levels_of(obj) for name, obj in by_name("Topology").items()},
+            devices=Devices(
+                {
+                    (NS, n): t["spec"]["spec"]["devices"]["requests"]
+                    for n, t in by_name("ResourceClaimTemplate").items()
+                },
+                backing_classes(self.all("DeviceClass")),
+            ),
             limit_ranges={NS: self.all("LimitRange")},
         )
         settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)

@@ -36,6 +36,8 @@ class RealManager(Manager):
         installed = {crd["spec"]["names"]["kind"] for crd in cluster.api.items("CustomResourceDefinition")}
         api_version = f"kueue.x-k8s.io/{cluster.kueue}"
         cluster.install_crds(compact_crd(api_version, kind, namespaced=False) for kind in _ALSO_WATCHED - installed)
+        # With this, the manager runs its provisioning checks.
+        cluster.install_crds([compact_crd("autoscaling.x-k8s.io/v1", "ProvisioningRequest")])
         super().__init__(cluster, *others)
 
     def run_with_all_kinds(self):

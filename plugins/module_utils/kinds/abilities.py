@@ -49,6 +49,9 @@ class Queueable(Kind):
     # Its objects run themselves. They have had their defaults, and Kueue stops them by deletion.
     is_pod = False
 
+    # The label that holds a pod's rank within its pod set.
+    rank_label = ""
+
     @property
     def hook(self) -> str:
         """The name of Kueue's validating webhook for this kind."""
@@ -63,6 +66,10 @@ class Queueable(Kind):
         metadata = {"labels": labels_of(each.template), "annotations": annotations_of(each.template)}
         template = {"metadata": metadata, "spec": each.template.get("spec") or {}}
         return {"name": each.name.lower() or "main", "count": each.replicas, "template": template}
+
+    def ranks(self, obj: Json, pod_set: str, referred: Referred = NOTHING) -> Json:
+        """The fields of a topologyRequest by which Kueue puts pods of neighbouring ranks close together."""
+        return {"podIndexLabel": self.rank_label} if self.rank_label else {}
 
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         """Why Kueue forbids the object or could not manage it, if so."""

@@ -10,6 +10,7 @@ from ..kube.resources import JOBS
 from .abilities import VOLCANO_QUEUE, Gang, Progress, Sentinel
 from .base import NOTHING, Referred, ReplicaType
 
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 # The Job controller sets these; Kueue leaves them out of a Workload.
 _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
@@ -18,6 +19,7 @@ _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controll
 class Job(Sentinel, Gang):
     resource = JOBS
     framework = "batch/job"
+    rank_label = COMPLETION_INDEX
     may_be_a_rank = imported_by_default = established = True
     queued_as_a_part_since = (0, 11, 4)
 

@@ -8,7 +8,7 @@ from ..kube.objects import Json, annotations_of, dig, is_true, name_of
 from ..kube.resources import Resource
 from .abilities import VOLCANO_QUEUE, Copyable, Gang, Progress
 from .base import NOTHING, Referred, ReplicaType
-from .job import pods_at_once
+from .job import COMPLETION_INDEX, pods_at_once
 
 _EXCLUSIVE, _BY_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/exclusive-topology", "alpha.jobset.sigs.k8s.io/node-selector"
 
@@ -44,6 +44,13 @@ class JobSet(Copyable, Gang):
                 )
             )
         return types
+
+    def ranks(self, obj: Json, pod_set: str, referred: Referred = NOTHING) -> Json:
+        jobs = {
+            entry["name"].lower(): entry.get("replicas", 1) for entry in replicated_jobs(self.job_set(obj, referred))
+        }
+        by_job = {"subGroupIndexLabel": "jobset.sigs.k8s.io/job-index", "subGroupCount": jobs.get(pod_set, 1)}
+        return {"podIndexLabel": COMPLETION_INDEX, **by_job}
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         started = sum((each.get("ready") or 0) + (each.get("succeeded") or 0) for each in self._statuses(obj))

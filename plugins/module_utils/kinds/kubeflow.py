@@ -43,6 +43,8 @@ class TrainingJob(Gang):
 
 
 class QueueableTrainingJob(TrainingJob, Queueable):
+    rank_label = "training.kubeflow.org/replica-index"
+
     def __init__(self, kind: str, replicas_field: str, kueue_order: tuple[str, ...], **names: str) -> None:
         super().__init__(kind, replicas_field, **names)
         self.framework, self._order = f"kubeflow.org/{kind.lower()}", kueue_order

@@ -41,6 +41,7 @@ def _to_nanos(value: Fraction) -> Fraction:
     return Fraction(nanos if value >= 0 else -nanos, _NANO)
 
 
+@lru_cache(maxsize=4096)
 def format_quantity(value: Fraction, resource: str = "") -> str:
     """The canonical spelling. Bytes get a binary suffix where one divides them."""
     value = _to_nanos(value)

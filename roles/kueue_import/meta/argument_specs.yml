@@ -81,7 +81,7 @@ argument_specs:
         description: The risks to accept, by name.
         type: list
         elements: str
-        choices: [unready, foreign_owner, preemption, admission_checks, gitops_hold]
+        choices: [unready, foreign_owner, preemption, admission_checks, gitops_hold, topology, spread]
         default: []
       kueue_import_single_pod_owners:
         description: The controllers, as Kind.group, whose pods are independent and may be imported one by one.

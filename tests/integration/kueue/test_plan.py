@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import objects as make
 from tests.support.safety import QUEUE
-from tests.support.scene import GPU, ROOMY, outcomes, reasons, warnings
+from tests.support.scene import GPU, outcomes, reasons, warnings
 
 
 def controller(scene, kind, name, labels=None, owner=None):
@@ -94,7 +94,7 @@ def test_the_flavor_is_the_first_that_fits_the_node(scene, run_module):
     assert scene.assignments("selects")[0]["flavors"][GPU] == t4
     assert [each["flavors"][GPU] for each in scene.assignments("torch")] == [a100, t4]
     assert "fits node gone" in why["homeless"]
-    assert f"spread over the flavors {a100} (node {a100}), {t4}" in why["spread"]
+    assert f"{a100} is charged for 1 of 2 pods of main on {t4}" in why["spread"]
 
     one = {**scene.defaults, "constants": scene.constants, "namespace": ns, "name": "homeless", "queue": "main"}
     assert "Correct flavors" in run_module("kueue_workload", flavors={GPU: "h100"}, **one)["msg"]
@@ -104,14 +104,6 @@ def test_the_flavor_is_the_first_that_fits_the_node(scene, run_module):
     assert not run_module("kueue_workload", **one)["changed"]
     assert outcomes(run_module("kueue_workload", **one | {"queue": None, "state": "absent"})) == {"homeless": "removed"}
     assert scene.workloads().keys() == {"on-t4", "node-gone", "selects", "torch"}
-
-
-def test_a_topology_aware_flavor_is_refused(scene):
-    name = f"{scene.ns}-racks"
-    scene.api.create_all([make.flavor(name, {"rack": "a"}, topologyName="racks"), make.node(name, {"rack": "a"})])
-    scene.api.patch(scene.cluster_queue, {"spec": {"resourceGroups": [make.resource_group({name: ROOMY})]}})
-    scene.pod("a", node=name)
-    scene.refuse("topology-aware")
 
 
 def test_a_multikueue_check_is_read_and_refused(scene):

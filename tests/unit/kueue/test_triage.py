@@ -99,7 +99,7 @@ def port_twice():
         ({"labels": {"kueue.x-k8s.io/priority-class": "gone"}}, {}, "WorkloadPriorityClass gone does not exist"),
         ({"priorityClassName": "gone"}, {}, "PriorityClass gone does not exist"),
         ({"requests": {"example.com/fpga": "1"}}, {}, "does not cover example.com/fpga"),
-        ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "c"}]}, {}, "would count as free"),
+        ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "c"}]}, {}, "would never admit it again"),
         ({"annotations": {"kueue.x-k8s.io/admission-gated-by": "a.io/b"}}, {}, "take its admission away"),
         ({"labels": {"app": "a"}}, {"add_labels": {"app": "b"}}, "Its label app is 'a'"),
         ({"requests": {GPU: "101"}}, {"over_quota": "fail"}, "101 of 100"),

@@ -26,6 +26,7 @@ GATED_BY = f"{KUEUE}admission-gated-by"
 SUSPENDING_PARENT = f"{KUEUE}pod-suspending-parent"
 GROUP_FAST_ADMISSION = f"{KUEUE}pod-group-fast-admission"
 GROUP_INDEX_LABEL = f"{KUEUE}pod-group-pod-index-label"
+WORKLOAD = f"{KUEUE}workload"
 ELASTIC = f"{KUEUE}elastic-job"
 # Kueue's webhook refuses to change these on running work.
 IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME, PREBUILT_WORKLOAD)
@@ -42,6 +43,8 @@ HOLD = f"{PREFIX}hold"
 HEARTBEAT = f"{PREFIX}hold-heartbeat"
 EXEMPTION = f"{PREFIX}exempt-"
 SENTINEL = f"{PREFIX}sentinel"
+# On a pod with a topology assignment: it was we who gave it the annotation WORKLOAD.
+ASSIGNED = f"{PREFIX}assigned"
 FENCE = f"{PREFIX}fence"
 # A label and an annotation of a Workload that is between two queues.
 MOVING = f"{PREFIX}moving"

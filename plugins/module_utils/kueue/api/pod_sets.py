@@ -11,11 +11,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ...kube.objects import Json, dig
+from ...kube.objects import Json, annotations_of, dig
 from ...kube.quantity import parse_quantity
+from .topology import annotations_in
 
 _CONTAINER_LISTS = ("initContainers", "containers")
-_DEMAND_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "resourceClaims")
+_DEMAND_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "tolerations", "resourceClaims")
 
 # Name, count, minCount and a hash of the containers, for each pod set.
 Shape = tuple[tuple[str, int, int | None, bytes], ...]
@@ -34,15 +35,20 @@ class PodSet:
     repeats_env: tuple[str, ...] = ()
     # A container and a port that it lists twice, which a pod may and a Workload may not.
     repeated_port: str = ""
+    # Its template's topology annotations, and as JSON the fields of a topologyRequest that order its pods by rank.
+    topology: tuple[tuple[str, str], ...] = ()
+    ranks: str = "{}"
 
     @classmethod
-    def pack(cls, pod_set: Json) -> PodSet:
+    def pack(cls, pod_set: Json, ranks: Json | None = None) -> PodSet:
         original = pod_set["template"]["spec"]
         spec = _without_repeats(original)
         repeats_env = tuple(field for field in _CONTAINER_LISTS if spec.get(field) != original.get(field))
         template = zlib.compress(json.dumps({**pod_set["template"], "spec": spec}).encode(), 1)
         sizes = pod_set["name"], pod_set["count"], pod_set.get("minCount")
-        return cls(*sizes, _containers_hash(spec), demand_of(spec), template, repeats_env, _repeated_port(spec))
+        oddities = repeats_env, _repeated_port(spec)
+        topology = annotations_in(annotations_of(pod_set["template"])), sys.intern(json.dumps(ranks or {}))
+        return cls(*sizes, _containers_hash(spec), demand_of(spec), template, *oddities, *topology)
 
     def unpack(self) -> Json:
         least = {} if self.min_count is None else {"minCount": self.min_count}

@@ -10,7 +10,7 @@ from ...kube.errors import Failure
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json, dig
 from ...kube.selectors import Requirement, Selector
-from .versions import GATES, SERVES_V1BETA2, Version
+from .versions import GATES, RENAMED_GATES, SERVES_V1BETA2, Version
 
 WORKLOAD_HOOK = "vworkload.kb.io"
 
@@ -27,6 +27,8 @@ class Settings:
     excluded_prefixes: tuple[str, ...] = ()
     transformations: tuple[Json, ...] = ()
     ignores_uncovered: bool = False
+    # The entry of deviceClassMappings for each DeviceClass.
+    device_mappings: dict[str, Json] = field(default_factory=dict)
     # The feature gates that are set by name.
     gates: dict[str, bool] = field(default_factory=dict)
     namespace: str = ""
@@ -71,7 +73,15 @@ def parse_settings(text: str, kueue_namespace: str) -> Settings:
                 entry for entry in dig(document, "resources", "transformations") or () if entry["input"]
             ),
             ignores_uncovered=dig(document, "resources", "quotaCheckStrategy") == "IgnoreUndeclared",
-            gates={name: value is True for name, value in (document.get("featureGates") or {}).items()},
+            device_mappings={
+                device_class: {"name": entry["name"], "sources": entry.get("sources")}
+                for entry in dig(document, "resources", "deviceClassMappings") or ()
+                for device_class in entry.get("deviceClassNames") or ()
+            },
+            gates={
+                RENAMED_GATES.get(name, name): value is True
+                for name, value in (document.get("featureGates") or {}).items()
+            },
             namespace=kueue_namespace,
         )
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):

@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ...kube.errors import Failure
 from ...kube.objects import Json, dig
 from ...kube.pod_resources import pod_total, stated
 from ...kube.quantity import Amounts, add, parse_amounts, times
@@ -14,8 +13,6 @@ from ...kube.quantity import Amounts, add, parse_amounts, times
 
 def requests_of(spec: Json, limit_ranges: Sequence[Json], overheads: dict[str, Json]) -> Amounts:
     """A job's template is not defaulted as a pod is, so Kueue does that itself, and in its own order."""
-    if spec.get("resourceClaims"):
-        raise Failure("It holds devices through resourceClaims, which would count as free. Skip it with a rule.")
     default_limits: Amounts = {}
     default_requests: Amounts = {}
     for item in (item for each in limit_ranges for item in dig(each, "spec", "limits") or []):

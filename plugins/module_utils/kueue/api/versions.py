@@ -32,13 +32,31 @@ DROPS_REPEATED_ENV = {
 }
 # From these on, Kueue names a StatefulSet's Workload by its UID too, and marks its pods itself.
 NAMES_STATEFUL_SETS_BY_UID = (Version(0, 15, 6), Version(0, 16, 3), Version(0, 17))
+# From these on, Kueue looks a node up by the hostname in an assignment, and evicts the work if none has that name.
+TAKES_HOSTNAME_FOR_NAME = (Version(0, 15, 7), Version(0, 16, 4), Version(0, 17, -1))
 SERVES_V1BETA2 = Version(0, 15, -1)
 # The series from which each feature gate is on by default.
 GATES = {
     "SanitizePodSets": Version(0, 13, -1),
     "ManagedJobsNamespaceSelectorAlwaysRespected": Version(0, 15, -1),
     "WorkloadPriorityClassDefaulting": Version(0, 20, -1),
+    "TopologyAwareScheduling": Version(0, 14, -1),
+    "TASFailedNodeReplacement": Version(0, 14, -1),
+    "KueueDRAIntegration": Version(0, 18, -1),
+    "KueueDRARejectWorkloadsWhenDRADisabled": Version(0, 18, -1),
+    "KueueDRAIntegrationExtendedResource": Version(0, 19, -1),
+    "SkipReassignmentForPodOwnedWorkloads": Version(0, 19, -1),
 }
+RENAMED_GATES = {
+    "DynamicResourceAllocation": "KueueDRAIntegration",
+    "DRAExtendedResources": "KueueDRAIntegrationExtendedResource",
+}
+
+
+def counts_newly_annotated_twice(version: Version) -> bool:
+    """These go on counting a pod on its node once it gets a topology annotation, even after it has gone."""
+    caches_pods = version.has(Version(0, 14, 8), Version(0, 15, 3), Version(0, 16))
+    return caches_pods and not version.has(Version(0, 16, 6), Version(0, 17, 1))
 
 
 def parse_version(text: str) -> Version | None:

@@ -18,6 +18,7 @@ from ..plan.alteration import lost_marks
 from ..plan.steps import Import, Undo
 from ..plan.undo import WOULD_BE_SUSPENDED
 from ..read.settings import new_job
+from .assigned_pods import try_naming
 from .exemption import other_complaints, refusal_explained, refusing_hook
 from .hold import hold_patch
 from .labeller import Change, Labeller
@@ -41,6 +42,8 @@ class ForbiddenError(Failure):
 
 def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exempted: bool) -> None:
     """A refusal that the exemption would lift is noted among its needs."""
+    if isinstance(step, Import) and not step.work.kind.is_pod:
+        try_naming(labeller, step)
     changes = [(member, step.patch) for member in step.work.members]
     for member, change in (*changes, *((child, step.child_patch) for child in step.children)):
         if exempted:

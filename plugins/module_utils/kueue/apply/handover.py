@@ -28,6 +28,7 @@ from ..plan.patches import grouping_patch, unmarks_patch
 from ..plan.plan import IMPORTED, Verdict
 from ..plan.steps import Import
 from . import batches
+from .assigned_pods import name_workload, unname_if_not_imported
 from .batch import Batch, Labels
 from .children import label_children
 from .discard import discard
@@ -53,12 +54,20 @@ class Handover:
         self._by_queue: dict[Key, list[Import]] = defaultdict(list)
         for step in steps:
             self._by_queue[step.queue_key].append(step)
+        # The steps whose pods name their Workload, and those pods as that write left them.
+        self._named: list[Import] = []
+        self._named_pods: dict[str, Member] = {}
         self._one_pending = threading.Lock()
 
     def run(self) -> None:
         sizes = {key: len(steps) for key, steps in self._by_queue.items()}
         stop = self._session.options.hold_queues
-        batches.work_through(self._session, self._labeller, sizes, self._hand_over, stop=stop)
+        try:
+            batches.work_through(self._session, self._labeller, sizes, self._hand_over, stop=stop)
+        finally:
+            done = {step.workload_key for step in self.done}
+            left = [step for step in self._named if step.workload_key not in done]
+            self._session.client.each(partial(unname_if_not_imported, self._labeller), left)
 
     def refresh_usage(self) -> None:
         """A ClusterQueue's status goes on showing the old usage until one of its Workloads changes."""
@@ -131,6 +140,9 @@ class Handover:
 
     def _admit(self, batch: Batch, guard: Guard, step: Import) -> None:
         session, key = self._session, step.workload_key
+        if step.assigned_pods:
+            self._named.append(step)
+            self._named_pods.update(name_workload(self._labeller, step))
         # If someone lifts the hold, each Workload that is pending then could reclaim, whatever its priority.
         with self._one_pending if step.reclaims else nullcontext():
             _require(guard, step)
@@ -207,7 +219,8 @@ class Handover:
         labelled: dict[str, Member] = {}
 
         def write(change: Change, member: Member) -> Member:
-            if not (written := self._labeller.write(member, partial(self._marks, batch, guard, step, change, member))):
+            latest = self._named_pods.pop(member.uid, member)
+            if not (written := self._labeller.write(latest, partial(self._marks, batch, guard, step, change, member))):
                 raise EndedError("It was deleted during the run.")
             labelled.setdefault(member.uid, member)
             return written

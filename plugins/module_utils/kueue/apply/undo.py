@@ -17,6 +17,7 @@ from ..plan.patches import release_patch
 from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo
 from ..plan.undo import STOPPED
+from .assigned_pods import unname_workload
 from .batch import Batch, Labels
 from .batches import work_through
 from .children import unlabel_children
@@ -87,6 +88,7 @@ def _unmark(session: Session, labeller: Labeller, batch: Batch, undo: Undo) -> N
     released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
     for member in filter(None, released):
         labeller.write(member, unmarks)
+    unname_workload(labeller, undo.assigned_pods)
     if workload and undo.deletes:
         # Work that a killed import has not labelled yet may still be.
         written = all(member.managed for member in undo.work.live)

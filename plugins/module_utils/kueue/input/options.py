@@ -18,7 +18,7 @@ from ..api.versions import Version, parse_version
 from .mapping import Mapping, Route, Rule
 from .mapping_file import load_mapping, queue_name
 
-RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold"]
+RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold", "topology", "spread"]
 
 HANDOVER_ARGS: Json = {
     "add_labels": {"type": "dict", "default": {}},

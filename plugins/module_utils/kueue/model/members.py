@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 
 from ...kinds.abilities import Queueable
-from ...kinds.base import Reference
+from ...kinds.base import Reference, Referred
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
 from ...kinds.registry import QUEUEABLE, kind_for
@@ -131,7 +131,9 @@ class Member:
     def kueue_marks(self) -> dict[tuple[str, str], str]:
         """What Kueue reads from an owner besides its pod sets."""
         sections = {"label": self.labels, "annotation": self.annotations}
-        return {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
+        found = {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
+        found.pop(("annotation", marks.WORKLOAD), None)  # which the hand-over itself may add
+        return found
 
     @property
     def born_into_a_set(self) -> bool:
@@ -187,7 +189,7 @@ def read_member(
     asked_for = options.name in (None, joining.owner_name) if joining else kind in options.kinds
     selected = asked_for and (bool(joining) or options.name in (None, name_of(obj))) and options.selector.matches(seen)
     whole = whole or selected or in_group
-    pod_sets = tuple(map(PodSet.pack, rules_for(kind, context).pod_sets(obj, referred))) if whole else ()
+    pod_sets = _packed(rules_for(kind, context), obj, referred) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(
         obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
@@ -232,6 +234,10 @@ def read_member(
 
 def _is_asked(key: str, options: Options) -> bool:
     return key in options.add_labels or key in options.mapping.owner_keys
+
+
+def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:
+    return tuple(PodSet.pack(each, kind.ranks(obj, each["name"], referred)) for each in kind.pod_sets(obj, referred))
 
 
 def _is_mark(key: str) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from ...kinds.owners import Owner, Owners
 from ...kube.objects import Json
 from ..api import marks
+from ..api.devices import Devices
 from ..api.local_queues import NONE, LocalQueue
 from ..api.settings import Settings
 from .members import Member
@@ -29,7 +30,10 @@ class Catalog:
     priority_classes: dict[str, Json] = field(default_factory=dict)
     workload_priority_classes: dict[str, Json] = field(default_factory=dict)
     overheads: dict[str, Json] = field(default_factory=dict)
-    # Of each node, only the labels that some flavor asks about.
+    # The levels of each Topology; None if they may not be read.
+    topologies: Mapping[str, tuple[str, ...]] | None = field(default_factory=dict)
+    devices: Devices = field(default_factory=Devices)
+    # Of each node, only the labels that some flavor or topology asks about.
     node_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     limit_ranges: dict[str, list[Json]] = field(default_factory=dict)
 

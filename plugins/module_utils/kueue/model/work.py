@@ -93,9 +93,10 @@ class Work:
             return self.lead.reclaimable.get(pod_set.name, 0)
         return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
 
-    def nodes(self, pod_set: PodSet) -> set[str]:
-        pods = (pod for pod in (*self.members, *self.pods) if pod.node and pod.state is not State.FINISHED)
-        return {pod.node for pod in pods if self.is_single_pod or pod.role in ("", pod_set.name)}
+    def pods_of(self, pod_set: str) -> tuple[Member, ...]:
+        """Those that have not finished."""
+        pods = (pod for pod in (*self.members, *self.pods) if pod.kind.is_pod and pod.state is not State.FINISHED)
+        return tuple(pod for pod in pods if self.is_single_pod or pod.role in ("", pod_set))
 
     @property
     def label_bearers(self) -> tuple[Member, ...]:

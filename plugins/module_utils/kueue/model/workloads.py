@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from ...kinds.owners import Ref
 from ...kinds.registry import CONTROLLERS, kind_for
@@ -27,6 +28,7 @@ from ...kube.objects import (
 from ...kube.quantity import format_quantity, parse_quantity
 from ..api import marks
 from ..api.pod_sets import Shape, demand_of, shape_of, stored_shape
+from ..api.topology import Domains
 from .work import Work
 
 _PREEMPTOR = re.compile(r"to accommodate a workload \(UID: ([0-9a-f-]+)")
@@ -37,6 +39,14 @@ class Maker(Enum):
     IMPORTER = "Kueue's importer"
     KUEUE = "Kueue"
     UNKNOWN = "unknown"
+
+
+class Placement(NamedTuple):
+    """Where an admission says that a pod set is."""
+
+    name: str
+    flavors: tuple[str, ...]
+    domains: Domains | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +70,9 @@ class Workload:
     cluster_queue: str
     # Flavor, resource and quantity.
     usage: tuple[tuple[str, str, str], ...]
+    # Left empty unless it is ours.
+    placements: tuple[Placement, ...]
+    passed_checks: tuple[str, ...]
     admitted: bool
     has_topology: bool
     finished: bool
@@ -132,6 +145,7 @@ class Workload:
 
 def read_workload(obj: Json) -> Workload:
     spec, admission = obj.get("spec") or {}, dig(obj, "status", "admission") or {}
+    maker = _maker(obj)
     finish = condition(obj, "Finished") or {}
     preemptor = _PREEMPTOR.search(dig(condition(obj, "Preempted") or condition(obj, "Evicted"), "message") or "")
     return Workload(
@@ -139,7 +153,7 @@ def read_workload(obj: Json) -> Workload:
         name=name_of(obj),
         uid=uid_of(obj),
         version=version_of(obj),
-        maker=_maker(obj),
+        maker=maker,
         owners=tuple(map(Ref.of, owners_of(obj))),
         is_group=annotations_of(obj).get(marks.IS_GROUP_WORKLOAD) == "true",
         queue=sys.intern(spec.get("queueName", "")),
@@ -151,6 +165,8 @@ def read_workload(obj: Json) -> Workload:
         max_seconds=spec.get("maximumExecutionTimeSeconds"),
         cluster_queue=sys.intern(admission.get("clusterQueue", "")),
         usage=tuple(_usage(obj)),
+        placements=tuple(map(_placement, admission.get("podSetAssignments") or [])) if maker is Maker.US else (),
+        passed_checks=tuple(c["name"] for c in dig(obj, "status", "admissionChecks") or [] if c["state"] == "Ready"),
         admitted=bool(admission) and is_true(obj, "Admitted"),
         has_topology=any("topologyAssignment" in each for each in admission.get("podSetAssignments") or ()),
         finished=is_true(obj, "Finished"),
@@ -161,6 +177,14 @@ def read_workload(obj: Json) -> Workload:
         judged=dig(condition(obj, "QuotaReserved"), "status") == "False",
         preemptor=preemptor[1] if preemptor else "",
         retired_at=finish.get("lastTransitionTime", "") if finish.get("reason") == marks.RETIRED else "",
+    )
+
+
+def _placement(assignment: Json) -> Placement:
+    flavors = tuple(sorted({sys.intern(name) for name in (assignment.get("flavors") or {}).values()}))
+    topology = assignment.get("topologyAssignment")
+    return Placement(
+        sys.intern(assignment.get("name", "main")), flavors, Domains.decode(topology) if topology else None
     )
 
 

@@ -13,7 +13,7 @@ from ..api.local_queues import DRAIN, drained
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from .placement import Placer
+from .demand import Demands
 from .priority import priority_of
 from .risks import may_reclaim
 from .steps import Candidate, Import
@@ -29,11 +29,12 @@ class Admitter:
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
         self._most_pod_sets = _MOST_POD_SETS[snapshot.settings.api_version]
-        self._placer = Placer(snapshot, options)
+        self._demands = Demands(snapshot, options)
         in_use = {workload.cluster_queue for workload in snapshot.workloads.values()}
         self._reclaims = cache(partial(may_reclaim, snapshot.catalog, in_use))
 
     def step(self, candidate: Candidate) -> Import:
+        """It has no assignments until placement has weighed it against the others."""
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self.require_queue(work.namespace, candidate.queue)
         name, priority = name_of(cluster_queue), priority_of(candidate, self._catalog, self._snapshot.settings)
@@ -41,9 +42,9 @@ class Admitter:
             step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
         else:
             self._require_representable(work, candidate)
-            assignments = tuple(self._placer.assignment(work, pod_set, cluster_queue) for pod_set in work.pod_sets)
+            demands = self._demands.of(work, cluster_queue)
             dangers = may_preempt(cluster_queue), self._reclaims(name)
-            step = Import(work, candidate.queue, name, priority, assignments, labels, existing, *dangers)
+            step = Import(work, candidate.queue, name, priority, (), labels, existing, *dangers, demands=demands)
         if candidate.leaves:
             return replace(step, leaves=candidate.leaves)
         if step.owner_labels != labels:

@@ -1,71 +1,133 @@
-"""Which ResourceFlavor each resource is charged to: the first that fits where the pods really run."""
+"""The flavors that a pod set could be charged to, given where its pods really run."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from ...kube.errors import Failure
-from ...kube.objects import Json, dig, name_of
+from ...kube.objects import Json, name_of
+from ...kube.quantity import Amounts
 from ...task.text import some_of
 from ..api.cluster_queues import covered_resources, resource_groups
+from ..api.flavors import has_node, own_flavor, topology_of, untolerated_taint
+from ..api.topology import levels_asked
+from ..model.snapshot import Catalog
 
-# The labels of each place that a pod set occupies, by a description of the place.
-Places = Mapping[str, Mapping[str, str]]
+# For each pod, a description of where it is, and the labels there.
+Places = Sequence[tuple[str, Mapping[str, str]]]
 
 
-def choose_flavors(
-    cluster_queue: Json,
-    flavors: Mapping[str, Json],
-    resources: Collection[str],
-    places: Places,
-    wanted: Mapping[str, str],
-) -> dict[str, str]:
-    """`wanted` names the flavor for some resources, in place of the choice by node."""
-    queue = name_of(cluster_queue)
-    if unknown := sorted(wanted.keys() - covered_resources(cluster_queue)):
-        raise Failure(f"flavors names {unknown[0]}, which ClusterQueue {queue} does not cover. Correct it.")
-    chosen: dict[str, str] = {}
-    for group in resource_groups(cluster_queue):
+@dataclass(frozen=True, slots=True)
+class Offer:
+    flavor: str
+    # The pods on other flavors' nodes, by flavor.
+    elsewhere: tuple[tuple[str, int], ...] = ()
+    # Why Kueue itself would not give this flavor to the pod set, as a clause.
+    objection: str = ""
+
+    @property
+    def strays(self) -> int:
+        return sum(count for _flavor, count in self.elsewhere)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The resources of one resource group, which share a flavor, and the offers in the ClusterQueue's order."""
+
+    resources: tuple[str, ...]
+    offers: tuple[Offer, ...]
+
+
+class Offers:
+    def __init__(self, catalog: Catalog, wanted: Mapping[str, str]) -> None:
+        """`wanted` names the flavor for some resources, in place of the choice by node."""
+        self._catalog, self._wanted = catalog, wanted
+        self._fits: dict[str, frozenset[str]] = {}
+        self._known: dict[tuple[object, ...], tuple[Choice, ...]] = {}
+
+    def choices(
+        self, cluster_queue: Json, demand: str, request: Json, nodes: Sequence[str] | None, usage: Amounts
+    ) -> tuple[Choice, ...]:
+        """`nodes` has the node of each pod that has one. With None, the pod set has no pods and fits any flavor."""
+        # Thousands of nodes are of a handful of sorts.
+        sorts = None if nodes is None else frozenset(Counter(map(self._flavors_of, nodes)).items())
+        key = name_of(cluster_queue), demand, str(request), tuple(usage), sorts
+        if key not in self._known:
+            spec = json.loads(demand)
+            places = [] if nodes is None else self._places(nodes, spec)
+            objection = partial(self._objection, spec.get("tolerations") or [], request)
+            choices = []
+            for group in resource_groups(cluster_queue):
+                if used := tuple(resource for resource in group["coveredResources"] if resource in usage):
+                    asked = self._asked(cluster_queue, group, used)
+                    choices.append(Choice(used, asked or self._fitting(cluster_queue, group, places, objection)))
+            self._known[key] = tuple(choices)
+        return self._known[key]
+
+    def require_flavors(self, cluster_queue: Json) -> None:
+        queue, groups = name_of(cluster_queue), resource_groups(cluster_queue)
+        if not groups:
+            raise Failure(
+                f"ClusterQueue {queue} has no resourceGroups, so nothing can be charged to it. Give it quota."
+            )
+        offered = (entry["name"] for group in groups for entry in group["flavors"])
+        if missing := [name for name in offered if name not in self._catalog.flavors]:
+            verb, pronoun = ("do", "them") if missing[1:] else ("does", "it")
+            raise Failure(
+                f"ResourceFlavor {', '.join(missing)} of ClusterQueue {queue} {verb} not exist. Create {pronoun}."
+            )
+        if self._wanted and (unknown := sorted(self._wanted.keys() - covered_resources(cluster_queue))):
+            raise Failure(f"flavors names {unknown[0]}, which ClusterQueue {queue} does not cover. Correct it.")
+
+    def _flavors_of(self, node: str) -> frozenset[str]:
+        if node not in self._fits:
+            labels, flavors = self._catalog.node_labels.get(node, {}), self._catalog.flavors
+            self._fits[node] = frozenset(name for name, flavor in flavors.items() if has_node(flavor, labels))
+        return self._fits[node]
+
+    def _places(self, nodes: Sequence[str], spec: Json) -> Places:
+        known = self._catalog.node_labels
+        places = [(f"node {node}{'' if node in known else ', which is gone'}", known.get(node, {})) for node in nodes]
+        return places or [("its node selector (it is on no node yet)", spec.get("nodeSelector") or {})]
+
+    def _asked(self, cluster_queue: Json, group: Json, used: tuple[str, ...]) -> tuple[Offer, ...]:
         offered = [entry["name"] for entry in group["flavors"]]
-        if missing := [name for name in offered if name not in flavors]:
-            raise Failure(f"ResourceFlavor {missing[0]} of ClusterQueue {queue} does not exist. Create it.")
-        if not (used := [resource for resource in group["coveredResources"] if resource in resources]):
-            continue
-        asked = sorted({wanted[resource] for resource in group["coveredResources"] if resource in wanted})
+        asked = sorted({self._wanted[each] for each in group["coveredResources"] if each in self._wanted})
         if len(asked) > 1 or not set(asked) <= set(offered):
             raise Failure(
-                f"ClusterQueue {queue} takes one of {', '.join(offered)} for {', '.join(used)} together, "
-                f"not {' and '.join(asked)}. Correct flavors."
+                f"ClusterQueue {name_of(cluster_queue)} takes one of {', '.join(offered)} for {', '.join(used)} "
+                f"together, not {' and '.join(asked)}. Correct flavors."
             )
-        name = asked[0] if asked else _first_fit(queue, {name: flavors[name] for name in offered}, places)
-        if dig(flavors[name], "spec", "topologyName"):
+        return tuple(map(Offer, asked))
+
+    def _fitting(
+        self, cluster_queue: Json, group: Json, places: Places, objection: Callable[[str], str]
+    ) -> tuple[Offer, ...]:
+        offered = {entry["name"]: self._catalog.flavors[entry["name"]] for entry in group["flavors"]}
+        homes = [(own_flavor(offered, labels), place, labels) for place, labels in places]
+        if homeless := sorted({place for home, place, _labels in homes if not home}):
             raise Failure(
-                f"ResourceFlavor {name} is topology-aware, and an admission without the exact placement would let "
-                "Kueue give the same nodes away again. Skip it with a rule, or let it finish."
+                f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(homeless)}. "
+                "Add a flavor with matching nodeLabels, or map it to another queue."
             )
-        chosen |= dict.fromkeys(used, name)
-    return chosen
+        offers = []
+        for name, flavor in offered.items():
+            elsewhere = Counter(home for home, _place, labels in homes if not has_node(flavor, labels))
+            if not homes or elsewhere.total() < len(homes):
+                offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name)))
+        return tuple(offers)
 
-
-def _first_fit(queue: str, offered: Mapping[str, Json], places: Places) -> str:
-    fitting = {
-        place: [
-            name
-            for name, flavor in offered.items()
-            if (dig(flavor, "spec", "nodeLabels") or {}).items() <= labels.items()
-        ]
-        for place, labels in places.items()
-    }
-    for name in offered:
-        if all(name in names for names in fitting.values()):
-            return name
-    if homeless := sorted(place for place, names in fitting.items() if not names):
-        raise Failure(
-            f"No flavor of ClusterQueue {queue} ({', '.join(offered)}) fits {some_of(homeless)}. "
-            "Add a flavor with matching nodeLabels, or map it to another queue."
-        )
-    spread = {names[0]: place for place, names in sorted(fitting.items(), reverse=True)}
-    raise Failure(
-        f"Its pods are spread over the flavors {', '.join(f'{name} ({spread[name]})' for name in sorted(spread))}, "
-        "and a pod set can have only one. Skip it with a rule, or add a flavor that fits all its nodes."
-    )
+    def _objection(self, tolerations: list[Json], request: Json, name: str) -> str:
+        flavor = self._catalog.flavors[name]
+        if key := untolerated_taint(flavor, tolerations):
+            return f"it does not tolerate the taint {key} of the flavor {name}"
+        if request and not topology_of(flavor):
+            return f"it asks for a topology, and the flavor {name} has none"
+        levels = (self._catalog.topologies or {}).get(topology_of(flavor))
+        if levels and (lacking := sorted(levels_asked(request) - set(levels))):
+            return f"the topology of the flavor {name} has no level {lacking[0]}"
+        return ""

@@ -41,7 +41,7 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
     cluster_queues = snapshot.catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
     moved = (step.leaves for step in steps if step.leaves and step.leaves.key in snapshot.workloads)
-    before, freed = _total(_held(snapshot.workloads.values())), _total(_held((*leaving, *moved)))
+    before, freed = held_by(snapshot.workloads.values()), held_by((*leaving, *moved))
     taken = _total(charge for step in steps for charge in _taken(step))
     rows = []
     for name in sorted(in_scope & cluster_queues.keys()):
@@ -64,8 +64,8 @@ def _taken(step: Import) -> Iterator[_Charge]:
             yield step.cluster_queue, each.flavors[resource], resource, amount
 
 
-def _held(workloads: Iterable[Workload]) -> Iterator[_Charge]:
-    return ((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)
+def held_by(workloads: Iterable[Workload]) -> dict[tuple[str, str, str], Fraction]:
+    return _total((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)
 
 
 def _total(charges: Iterable[_Charge]) -> dict[tuple[str, str, str], Fraction]:

@@ -1,4 +1,4 @@
-"""The plan of an import: triage, admission, risks and warnings, in that order."""
+"""The plan of an import: triage, admission, placement, risks and warnings, in that order."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from .forecast import forecast
 from .future import with_future_work
 from .moving import departure
 from .other_kinds import about_operated, about_unasked
+from .placement import place
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
 from .risks import Risks
@@ -41,6 +42,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     recovery = plan_recovery(snapshot, plan.kept)
     leaving = (*recovery.ended, *recovery.abandoned)
     in_hand = plan.kept | {workload.uid for workload in leaving}
+    plan = place(plan, snapshot, options, leaving)
     risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
 

@@ -22,7 +22,9 @@ def workload(step: Import, resource: Resource) -> Json:
     else:
         labels[marks.JOB_UID] = lead.uid
         owners[0] |= {"controller": True, "blockOwnerDeletion": True}
-    spec: Json = {"queueName": step.queue, "podSets": [pod_set.unpack() for pod_set in work.pod_sets]}
+    requests = {each.name: {"topologyRequest": each.request} for each in step.demands if each.request}
+    pod_sets = [pod_set.unpack() | requests.get(pod_set.name, {}) for pod_set in work.pod_sets]
+    spec: Json = {"queueName": step.queue, "podSets": pod_sets}
     spec |= _priority_fields(step.priority, resource.version)
     spec |= {"priority": marks.LOWEST_PRIORITY} if step.preempts else {}
     spec |= {} if lead.max_seconds is None else {"maximumExecutionTimeSeconds": lead.max_seconds}
@@ -39,15 +41,20 @@ def admission(step: Import, resource: Resource, now: str, preconditions: Json) -
         conditions["PodsReady"] = ("Started", "All pods were ready when they were imported")
     assignments = [
         {"name": each.name, "count": each.count, "flavors": each.flavors, "resourceUsage": each.usage}
+        | ({"topologyAssignment": each.domains.encode(resource.version)} if each.domains else {})
         for each in step.assignments
     ]
-    status = {
+    status: Json = {
         "admission": {"clusterQueue": step.cluster_queue, "podSetAssignments": assignments},
         "conditions": [
             {"type": name, "status": "True", "reason": reason, "message": message, "lastTransitionTime": now}
             for name, (reason, message) in conditions.items()
         ],
     }
+    if step.passed_checks:
+        # In the write that reserves the quota, so that Kueue never sees the one without the other.
+        ready = {"state": "Ready", "message": "It had its capacity when it was imported", "lastTransitionTime": now}
+        status["admissionChecks"] = [{"name": name} | ready for name in step.passed_checks]
     return _document(step, resource, preconditions) | {"status": status}
 
 

@@ -41,7 +41,11 @@ def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candi
 def departure(step: Import, snapshot: Snapshot) -> Import | None:
     """The step as the risks of the queue that it leaves see it, since that is held too."""
     queue = step.leaves and snapshot.queues.get((step.work.namespace, step.leaves.queue))
-    return replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=()) if queue else None
+    return (
+        replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=(), demands=())
+        if queue
+        else None
+    )
 
 
 def _obstacle(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> str:

@@ -10,9 +10,11 @@ from ..model.members import Member
 _MOST_ANNOTATION_BYTES = 256 * 1024
 
 
-def marks_patch(member: Member, queue: str, add_labels: dict[str, str]) -> Json | None:
+def marks_patch(
+    member: Member, queue: str, add_labels: dict[str, str], add_annotations: dict[str, str] | None = None
+) -> Json | None:
     """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
-    patch = _addition(member, add_labels | member.kind.queue_labels(queue))
+    patch = _addition(member, add_labels | member.kind.queue_labels(queue), add_annotations)
     return patch and patch | (member.operated.preparation if member.operated else {})
 
 
@@ -33,7 +35,7 @@ def child_unmarks_patch(child: Member) -> Json | None:
     return patch if any(patch["metadata"].values()) else None
 
 
-def _addition(member: Member, wanted: dict[str, str]) -> Json | None:
+def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
     added, joining = member.added(), member.joining
     wanted = wanted | (joining.labels if joining else {})
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
@@ -47,6 +49,7 @@ def _addition(member: Member, wanted: dict[str, str]) -> Json | None:
             raise Failure(f"Its label {key} is {member.labels[key]!r}, not {labels[key]!r}. Change one of the two.")
     annotations = ({marks.ROLE_HASH: member.role} if member.group else {}) | (joining.annotations if joining else {})
     annotations = {key: value for key, value in annotations.items() if key not in member.annotations}
+    annotations |= add_annotations or {}
     if not labels and not annotations:
         return None
     record = marks.encode({"labels": added["labels"] | labels, "annotations": added["annotations"] | annotations})
@@ -100,3 +103,15 @@ def attach_patch(member: Member, queue: str) -> Json | None:
     }
     annotations = {marks.ADDED: marks.encode(record)} if record != added else {}
     return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
+
+
+def naming_patch(workload: str, pod: Member) -> Json | None:
+    if pod.annotations.get(marks.WORKLOAD) == workload:
+        return None
+    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: workload, marks.ASSIGNED: "true"}}}
+
+
+def unnaming_patch(pod: Member) -> Json | None:
+    if marks.ASSIGNED not in pod.annotations:
+        return None
+    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: None, marks.ASSIGNED: None}}}

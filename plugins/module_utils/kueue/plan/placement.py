@@ -1,65 +1,98 @@
-"""What each pod set is charged, and to which flavors."""
+"""Gives each pod set its flavors, as far as possible within quota, and on a topology-aware flavor its domains."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 
 from ...kube.errors import Failure
-from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts, format_amounts, times
-from ..api.cluster_queues import covered_resources
-from ..api.pod_sets import PodSet
-from ..api.usage import charged, requests_of
+from ..api.cohorts import QUEUE, QuotaTrees
 from ..input.options import Options
 from ..model.snapshot import Snapshot
-from ..model.work import Work
-from .flavors import Places, choose_flavors
-from .steps import Assignment
+from ..model.workloads import Workload
+from .checks import checks_to_pass
+from .demand import Demand
+from .domains import domains_of
+from .flavors import Choice, Offer
+from .forecast import held_by
+from .plan import Plan
+from .steps import Assignment, Import
 
 
-class Placer:
-    def __init__(self, snapshot: Snapshot, options: Options) -> None:
-        self._catalog, self._settings, self._options = snapshot.catalog, snapshot.settings, options
-        # Thousands of pods have a handful of sizes.
-        self._assignments: dict[tuple[object, ...], Assignment] = {}
+def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Iterable[Workload]) -> Plan[Import]:
+    """`leaving` has the Workloads that the run deletes."""
+    placer, steps, refusals = _Placer(snapshot, options, plan.steps, leaving), list(plan.steps), []
+    # Work that has a choice goes last, so that it leaves room for work that has none. Then the oldest goes first.
+    for index, step in sorted(enumerate(plan.steps), key=lambda each: (_freedom(each[1]), each[1].work.lead.created)):
+        try:
+            steps[index] = placer.place(step) if step.needs_admission else step
+        except Failure as failure:
+            refusals.append((step, str(failure)))
+    return replace(plan, steps=tuple(steps)).without(refusals)
 
-    def assignment(self, work: Work, pod_set: PodSet, cluster_queue: Json) -> Assignment:
-        # A pod has had its defaults; only a template still lacks them.
-        defaults_from = "" if work.kind.is_pod else work.namespace
-        nodes = frozenset(work.nodes(pod_set))
-        placed = frozenset(tuple(self._catalog.node_labels.get(node, {}).items()) for node in nodes)
-        # It holds no quota, so any flavor will do: a Ray group at zero, or an initializer that has finished.
-        idle = bool(work.lead.operated) and not nodes and work.reclaimable(pod_set) == pod_set.count
-        key = (name_of(cluster_queue), defaults_from, pod_set.name, pod_set.count, pod_set.demand, placed, idle)
-        if key not in self._assignments:
-            spec = json.loads(pod_set.demand)
-            one_pod = self._usage(spec, defaults_from, cluster_queue)
-            places = {} if idle else self._places(nodes, spec)
-            flavors = choose_flavors(cluster_queue, self._catalog.flavors, one_pod, places, self._options.flavors)
-            usage = format_amounts(times(one_pod, pod_set.count))
-            self._assignments[key] = Assignment(pod_set.name, pod_set.count, flavors, usage)
-        reclaimable = work.reclaimable(pod_set)
-        return replace(self._assignments[key], reclaimable=reclaimable) if reclaimable else self._assignments[key]
 
-    def _usage(self, spec: Json, namespace: str, cluster_queue: Json) -> Amounts:
-        settings, own_prefixes = self._settings, self._options.excluded_prefixes
-        requests = requests_of(spec, self._catalog.limit_ranges.get(namespace, ()), self._catalog.overheads)
-        usage = charged(
-            requests, settings.excluded_prefixes if own_prefixes is None else own_prefixes, settings.transformations
-        )
-        covered = covered_resources(cluster_queue)
-        uncovered = sorted(name for name, amount in usage.items() if amount and name not in covered)
-        if uncovered and not settings.ignores_uncovered:
+def _freedom(step: Import) -> int:
+    return max((len(choice.offers) for demand in step.demands for choice in demand.choices), default=0)
+
+
+class _Placer:
+    def __init__(
+        self, snapshot: Snapshot, options: Options, steps: Sequence[Import], leaving: Iterable[Workload]
+    ) -> None:
+        self._snapshot = snapshot
+        self._leaving = {each.uid for each in (*leaving, *(step.leaves for step in steps if step.leaves))}
+        self._may_spread = "spread" in options.accepted
+        # Quota is followed only in the runs where it can decide something.
+        self._weighs_quota = any(_freedom(step) > 1 for step in steps)
+
+    @cached_property
+    def _trees(self) -> QuotaTrees:
+        trees = QuotaTrees(self._snapshot.catalog.cluster_queues, self._snapshot.catalog.cohorts)
+        staying = (each for each in self._snapshot.workloads.values() if each.uid not in self._leaving)
+        for (queue, flavor, resource), amount in held_by(staying).items():
+            trees.charge(queue, (flavor, resource), amount)
+        return trees
+
+    def place(self, step: Import) -> Import:
+        step = replace(step, assignments=tuple(self._assign(step, demand) for demand in step.demands))
+        if step.leaves and step.assigned_pods:
             raise Failure(
-                f"ClusterQueue {name_of(cluster_queue)} does not cover {', '.join(uncovered)}. "
-                "Add quota for it, or list it in exclude_resource_prefixes and in Kueue's configuration."
+                f"In ClusterQueue {step.cluster_queue} it would need a topology assignment, which a move cannot give. "
+                "Leave it in its queue, or undo it and import it again."
             )
-        return {name: amount for name, amount in (usage | {"pods": Fraction(1)}).items() if name in covered}
+        # A move writes no admission checks.
+        return step if step.leaves else replace(step, passed_checks=checks_to_pass(step, self._snapshot.catalog))
 
-    def _places(self, nodes: frozenset[str], spec: Json) -> Places:
-        known = self._catalog.node_labels
-        if nodes:
-            return {f"node {node}{'' if node in known else ', which is gone'}": known.get(node, {}) for node in nodes}
-        return {"its node selector (it is on no node yet)": spec.get("nodeSelector") or {}}
+    def _assign(self, step: Import, demand: Demand) -> Assignment:
+        queue, running = step.cluster_queue, demand.count - demand.reclaimable
+        flavors: dict[str, str] = {}
+        taken = []
+        for choice in demand.choices:
+            offer = self._take(queue, choice, demand.one_pod, running) if self._weighs_quota else choice.offers[0]
+            flavors |= dict.fromkeys(choice.resources, offer.flavor)
+            taken.append(replace(choice, offers=(offer,)))
+        domains = domains_of(step.work, demand, set(flavors.values()), self._snapshot)
+        usage = format_amounts(times(demand.one_pod, demand.count))
+        return Assignment(demand.name, demand.count, flavors, usage, demand.reclaimable, tuple(taken), domains)
+
+    def _take(self, queue: str, choice: Choice, one_pod: Amounts, pods: int) -> Offer:
+        amounts = {resource: one_pod[resource] * pods for resource in choice.resources if one_pod[resource]}
+        offer = min(choice.offers, key=lambda offer: self._rank(queue, offer, amounts))
+        for resource, amount in amounts.items():
+            self._trees.charge(queue, (offer.flavor, resource), amount)
+        return offer
+
+    def _rank(self, queue: str, offer: Offer, amounts: dict[str, Fraction]) -> tuple[int, ...]:
+        """The least wins, and of equals the first in the ClusterQueue."""
+        trees, holder = self._trees, (QUEUE, queue)
+        wanted = [((offer.flavor, resource), amount) for resource, amount in amounts.items()]
+        # Kueue itself may borrow while a later flavor has room. Borrowed quota can be taken back, so we do not.
+        beyond_own = [(pool, amount) for pool, amount in wanted if trees.spare(holder, pool) < amount]
+        lacking = [pool for pool, amount in beyond_own if trees.available(queue, pool) < amount]
+        # A quota of 0 says that the flavor is not meant for such work, however full the others are.
+        is_barred = any(not trees.quota(holder, pool) for pool in lacking)
+        is_refused = offer.strays > 0 and not self._may_spread
+        return is_refused, is_barred, offer.strays, bool(offer.objection), bool(lacking), bool(beyond_own)

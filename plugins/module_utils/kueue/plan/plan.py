@@ -20,6 +20,8 @@ class Verdict:
     outcome: str
     reason: str = ""
     drift: bool = False
+    # The drift is only in where its pods are, which stops nothing.
+    misplaced: bool = False
     # It runs with Kueue's labels and no admitted Workload, and is left so.
     exposed: bool = False
     # A rule skips it, but it was imported before.

@@ -33,7 +33,7 @@ class Recheck:
                 again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
             except Failure as failure:
                 return str(failure)
-            if (again.cluster_queue, again.assignments) != (step.cluster_queue, step.assignments):
+            if (again.cluster_queue, again.demands) != (step.cluster_queue, step.demands):
                 return f"ClusterQueue {step.cluster_queue} was changed, and would charge it otherwise. Run again."
             if (again.preempts and not step.preempts) or (again.reclaims and not step.reclaims):
                 return f"Preemption was turned on for ClusterQueue {step.cluster_queue}. Run again."

@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 
 from ...kube.managers import gitops_owner
 from ...kube.objects import Json, dig
-from ..api.cluster_queues import RECLAIM, WITHIN, checks_of, cohort_of, preemption_policy
+from ..api.cluster_queues import RECLAIM, WITHIN, checks_on, cohort_of, preemption_policy
 from ..api.local_queues import NONE
 from ..input.options import Options
 from ..model.snapshot import Catalog, Snapshot
 from ..model.workloads import Workload
 from .forecast import Quota
+from .placement_notes import spread_risk, topology_risk
 from .steps import Import
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
@@ -75,7 +76,7 @@ class Risks:
         """The first risk that stands in the step's way and is not accepted."""
         if step.existing and step.existing.admitted and all(member.managed for member in step.work.live):
             return ""
-        checks = list(checks_of(self._catalog.cluster_queues.get(step.cluster_queue)))
+        checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
         if any(
             dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
         ):
@@ -87,6 +88,8 @@ class Risks:
             "admission_checks": self._admission_checks(step, checks),
             "gitops_hold": self._gitops_hold(step),
             "preemption": self._preemption(step),
+            "spread": spread_risk(step),
+            "topology": topology_risk(step),
         }
         for risk, objection in found.items():
             if objection and risk not in self._options.accepted:
@@ -96,7 +99,8 @@ class Risks:
 
     def _admission_checks(self, step: Import, checks: list[str]) -> str:
         queue = self._snapshot.queues[step.queue_key]
-        if checks:
+        passed = step.existing.passed_checks if step.existing and step.existing.admitted else step.passed_checks
+        if checks := [name for name in checks if name not in passed]:
             return (
                 f"ClusterQueue {step.cluster_queue} has admission checks ({', '.join(checks)}), which would start on "
                 "the imported work. Remove them for now"

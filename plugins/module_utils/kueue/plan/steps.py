@@ -7,10 +7,13 @@ from typing import TypeVar
 
 from ...kube.objects import Json
 from ..api import marks
+from ..api.topology import UNCONSTRAINED, Domains, is_annotated
 from ..model.members import Member
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
+from .demand import Demand
+from .flavors import Choice
 from .patches import attach_patch, child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
 
 
@@ -47,6 +50,10 @@ class Assignment:
     usage: dict[str, str]
     # Pods that will not run again, whose quota Kueue gives back once it manages the work.
     reclaimable: int = 0
+    # Each with the one offer that was taken.
+    choices: tuple[Choice, ...] = ()
+    # Its topology assignment.
+    domains: Domains | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +70,10 @@ class Import:
     preempts: bool = False
     reclaims: bool = False
     leaves: Workload | None = None
+    # What placement makes the assignments of.
+    demands: tuple[Demand, ...] = ()
+    # The admission checks that are written as ready.
+    passed_checks: tuple[str, ...] = ()
 
     @property
     def owner_labels(self) -> dict[str, str]:
@@ -91,8 +102,18 @@ class Import:
     def own_workload(self) -> Workload | None:
         return self.existing
 
+    @property
+    def assigned_pods(self) -> list[Member]:
+        """Those that Kueue is to count through a topology assignment."""
+        placed = self.assignments or (self.existing.placements if self.existing else ())
+        return [pod for each in placed if each.domains for pod in self.work.pods_of(each.name)]
+
     def patch(self, member: Member) -> Json | None:
-        return attach_patch(member, self.queue) if self.leaves else marks_patch(member, self.queue, self.owner_labels)
+        if self.leaves:
+            return attach_patch(member, self.queue)
+        # Without a topology annotation, Kueue would count an assigned pod on its node a second time.
+        is_bare = self.work.is_single_pod and self.assigned_pods and not is_annotated(member.annotations)
+        return marks_patch(member, self.queue, self.owner_labels, {UNCONSTRAINED: "true"} if is_bare else {})
 
     @property
     def children(self) -> tuple[Member, ...]:
@@ -118,6 +139,14 @@ class Undo:
     @property
     def own_workload(self) -> Workload | None:
         return self.workload
+
+    @property
+    def assigned_pods(self) -> list[Member]:
+        """Those on which an import has named this work's Workload. A job's pods name the job's, and are its to undo."""
+        work = self.work
+        names = {work.workload_name, self.workload.name} if self.workload else {work.workload_name}
+        marked = (pod for pod in (*work.members, *work.pods) if marks.ASSIGNED in pod.annotations)
+        return [pod for pod in marked if pod.annotations.get(marks.WORKLOAD) in names]
 
     def patch(self, member: Member) -> Json | None:
         return unmarks_patch(member)

@@ -14,6 +14,7 @@ from ..model.snapshot import Snapshot
 from ..model.work import Work
 from ..model.workloads import Maker, Workload
 from .drift import drift_of
+from .misplacement import misplacement
 from .moving import move_of
 from .patches import marks_patch
 from .plan import Verdict
@@ -78,6 +79,8 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     other_class = existing and route.priority_class not in ("", existing.priority_class)
     complete = complete and not (work.kind.relabels_children and any(not each.managed for each in work.label_bearers))
     if existing and complete and options.add_labels.items() <= existing.labels.items():
+        if drift := misplacement(work, existing, snapshot.catalog, options):
+            return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
         return Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
     if work.is_group:
         work.require_whole()

@@ -43,10 +43,10 @@ def _decide(work: Work, snapshot: Snapshot, options: Options) -> Undo | Verdict 
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
     undo = Undo(work, workloads[0] if workloads else None)
     if work.is_part_among(options.kinds) and not (
-        workloads or (work.kind.is_pod and marks.ADDED in work.lead.annotations)
+        workloads or undo.assigned_pods or (work.kind.is_pod and marks.ADDED in work.lead.annotations)
     ):
         return None
-    if not undo.deletes and not any(marks.ADDED in member.annotations for member in work.members):
+    if not (undo.deletes or undo.assigned_pods) and not any(marks.ADDED in each.annotations for each in work.members):
         return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
     if undo.workload and undo.workload.moving:
         return Verdict(SKIPPED, "Another run has begun to move it.")

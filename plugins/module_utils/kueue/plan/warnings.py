@@ -20,11 +20,14 @@ from ..api.versions import OLDEST_SUPPORTED
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
 from .forecast import Quota
+from .placement_notes import about_placement
 from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
 from .risks import describe_overrun, reclaimers
 from .steps import Import
 
+_LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."
+_MISPLACED = "Kueue counts it in the wrong place. To correct that, undo it and import it again."
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
 
 
@@ -35,6 +38,7 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_drift(plan.verdicts),
         *_about_time_limits(plan.steps),
         *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
+        *about_placement(plan.steps, snapshot),
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
         *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
         *_about_default_queues(plan.steps, snapshot),
@@ -65,9 +69,10 @@ def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     drifted: dict[str, list[str]] = {}
     for work, verdict in verdicts:
         if verdict.drift:
-            drifted.setdefault(verdict.reason, []).append(work.title)
+            outlook = _MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE
+            drifted.setdefault(f"{verdict.reason} {outlook}", []).append(work.title)
     for reason, names in drifted.items():
-        yield f"{some_of(names)}: {reason} It is left to Kueue, which stops such work where it is watching."
+        yield f"{some_of(names)}: {reason}"
 
 
 def _about_quota(

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
-from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
-from ...kube.resources import LIMIT_RANGES, NODES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
+from ...kube.objects import Json, dig, name_of, namespace_of
+from ...kube.resources import LIMIT_RANGES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
 from ...kube.scope import list_namespaces
 from ..api import marks
 from ..api.cluster_queues import checks_of, cohort_of
+from ..api.flavors import node_labels_of
 from ..model.snapshot import Catalog
 from ..model.work import Work
+from ..model.workloads import Placement
+from .placement import read_node_labels, read_topologies
 
 
 def with_queues(catalog: Catalog, client: Client, resources: dict[str, Resource], *, related: bool = True) -> Catalog:
@@ -37,26 +41,27 @@ def _by_name(client: Client, resource: Resource | None, needed: object) -> dict[
     return {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
 
 
-def read_catalog(client: Client, resources: dict[str, Resource], works: list[Work]) -> Catalog:
-    """Each list is made only if something in `works` calls for it."""
+def read_catalog(
+    client: Client, resources: dict[str, Resource], works: list[Work], placed: Sequence[Placement] = ()
+) -> Catalog:
+    """Each list is made only if something calls for it: in `works`, or where imported work is `placed`."""
     by_name = partial(_by_name, client)
-    flavors = by_name(resources["ResourceFlavor"], works)
+    flavors = by_name(resources["ResourceFlavor"], works or placed)
     jobs = [work for work in works if not work.kind.is_pod]
-    keys = {key for flavor in flavors.values() for key in dig(flavor, "spec", "nodeLabels") or {}}
+    topologies = read_topologies(client, resources.get("Topology"), flavors.values() if works else ())
+    keys = {key for flavor in flavors.values() for key in node_labels_of(flavor)}
+    keys.update(*(topologies or {}).values(), *(each.domains.levels for each in placed if each.domains))
     limit_ranges = defaultdict(list)
     for limit_range in list_namespaces(client, Selection(LIMIT_RANGES), {job.namespace for job in jobs}):
         limit_ranges[namespace_of(limit_range)].append(limit_range)
     runtimes = by_name(RUNTIME_CLASSES, any("runtimeClassName" in each.demand for job in jobs for each in job.pod_sets))
-
-    def node(obj: Json) -> tuple[str, dict[str, str]]:
-        return name_of(obj), {key: value for key, value in labels_of(obj).items() if key in keys}
-
     catalog = Catalog(
         flavors=flavors,
         priority_classes=by_name(PRIORITY_CLASSES, works),
         workload_priority_classes=by_name(resources.get("WorkloadPriorityClass"), works),
         overheads={name: dig(runtime, "overhead", "podFixed") or {} for name, runtime in runtimes.items()},
-        node_labels=dict(client.scan(Selection(NODES, metadata_only=True), node).items) if keys else {},
+        topologies=topologies,
+        node_labels=read_node_labels(client, keys),
         limit_ranges=limit_ranges,
     )
     return with_queues(catalog, client, resources, related=bool(works))

@@ -24,11 +24,13 @@ from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
 from ..model.sources import Source
 from ..plan.future import obstacle
+from ..plan.misplacement import may_be_misplaced
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.triage import works_to_admit
 from .catalog import read_catalog
 from .discovery import Kueue, load_everywhere
 from .members import MemberReader
+from .placement import read_devices
 from .settings import new_job, read_settings, read_webhook_configurations, with_manager
 from .sources import read_sources
 
@@ -86,9 +88,12 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
     snapshot = replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
     works = works_to_admit(snapshot, options)
     works += [each.work for each in snapshot.sources if options.future_work and marks.QUEUE not in each.labels]
-    catalog = read_catalog(client, kueue.resources, works)
+    imported = ((work, each) for work in snapshot.works if work.selected for each in snapshot.workloads_of(work))
+    placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
+    catalog = read_catalog(client, kueue.resources, works, placed)
     if works:
         settings = with_manager(client, settings)
+        catalog = replace(catalog, devices=read_devices(client, works, settings))
     if works and options.probe_writes and DEFAULT_CLASS in catalog.workload_priority_classes:
         job = new_job(client, works[0].namespace)
         if job and labels_of(job).get(marks.PRIORITY_CLASS) == DEFAULT_CLASS:

@@ -26,15 +26,18 @@ def diff_marks(report: Report, step: Import | Undo) -> None:
 
 def diff_admission(report: Report, step: Import) -> None:
     if step.needs_admission:
-        pod_sets = {
-            each.name: {"count": each.count, "flavors": each.flavors, "usage": each.usage} for each in step.assignments
-        }
-        admitted = {
+        pod_sets: Json = {}
+        for each in step.assignments:
+            pod_sets[each.name] = {"count": each.count, "flavors": each.flavors, "usage": each.usage}
+            if each.domains:
+                pod_sets[each.name]["topology"] = {"/".join(domain): count for domain, count in each.domains.counts}
+        admitted: Json = {
             "queue": step.queue,
             "clusterQueue": step.cluster_queue,
             "priority": priority_fields(step.priority),
             "podSets": pod_sets,
         }
+        admitted |= {"readyChecks": list(step.passed_checks)} if step.passed_checks else {}
         report.diff(
             f"Workload {'/'.join(step.workload_key)}",
             {"queue": step.existing.queue} if step.existing else None,

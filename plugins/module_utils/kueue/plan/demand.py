@@ -1,0 +1,49 @@
+"""What a pod set needs, and which flavors could give it. Which one does depends on all the other work."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from ...kube.objects import Json
+from ...kube.quantity import Amounts
+from ..api.topology import annotations_in, request_of
+from ..input.options import Options
+from ..model.members import Member
+from ..model.snapshot import Snapshot
+from ..model.work import Work
+from .charge import Charges
+from .flavors import Choice, Offers
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    name: str
+    count: int
+    reclaimable: int
+    one_pod: Amounts
+    choices: tuple[Choice, ...]
+    pods: tuple[Member, ...]
+    # Its topologyRequest, if it has a topology annotation.
+    request: Json
+
+
+class Demands:
+    def __init__(self, snapshot: Snapshot, options: Options) -> None:
+        self._charges, self._offers = Charges(snapshot, options), Offers(snapshot.catalog, options.flavors)
+
+    def of(self, work: Work, cluster_queue: Json) -> tuple[Demand, ...]:
+        self._offers.require_flavors(cluster_queue)
+        demands = []
+        for pod_set in work.pod_sets:
+            pods = work.pods_of(pod_set.name)
+            # A pod is its own template.
+            annotations = annotations_in(pods[0].annotations) if work.kind.is_pod and pods else pod_set.topology
+            request = request_of(dict(annotations)) | json.loads(pod_set.ranks) if annotations else {}
+            one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
+            reclaimable, nodes = work.reclaimable(pod_set), [pod.node for pod in pods if pod.node]
+            # It holds no quota, so any flavor will do: a Ray group at zero, or an initializer that has finished.
+            is_idle = bool(work.lead.operated) and not nodes and reclaimable == pod_set.count
+            choices = self._offers.choices(cluster_queue, pod_set.demand, request, None if is_idle else nodes, one_pod)
+            demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
+        return tuple(demands)

@@ -1,0 +1,65 @@
+"""What a placement is made from, besides the queues: topologies, the labels of nodes, and devices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TypeVar
+
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError
+from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
+from ...kube.resources import NODES, Resource
+from ...kube.scope import list_namespaces
+from ..api.devices import CLAIMS, EXTENDED, Devices, backing_classes
+from ..api.flavors import topology_of
+from ..api.settings import Settings
+from ..api.topology import levels_of
+from ..model.work import Work
+
+T = TypeVar("T")
+_DEVICES = "resource.k8s.io"
+
+
+def read_topologies(
+    client: Client, resource: Resource | None, flavors: Iterable[Json]
+) -> Mapping[str, tuple[str, ...]] | None:
+    if resource is None or not any(map(topology_of, flavors)):
+        return {}
+    return _if_allowed(lambda: {name_of(obj): levels_of(obj) for obj in client.list_all(Selection(resource))})
+
+
+def read_node_labels(client: Client, keys: Collection[str]) -> dict[str, dict[str, str]]:
+    def node(obj: Json) -> tuple[str, dict[str, str]]:
+        return name_of(obj), {key: value for key, value in labels_of(obj).items() if key in keys}
+
+    return dict(client.scan(Selection(NODES, metadata_only=True), node).items) if keys else {}
+
+
+def read_devices(client: Client, works: list[Work], settings: Settings) -> Devices:
+    demands = {(work.namespace, pod_set.demand) for work in works for pod_set in work.pod_sets}
+    claiming = {namespace for namespace, demand in demands if "resourceClaimTemplateName" in demand}
+    # Unless something changes its name or its amount, a resource costs the same as a device and as none.
+    is_altered = settings.device_mappings or settings.excluded_prefixes or settings.transformations
+    may_be_backed = is_altered and settings.gate(EXTENDED) is not False and any("/" in each[1] for each in demands)
+    if settings.gate(CLAIMS) is False or not (claiming or may_be_backed):
+        return Devices()
+    if not (served := client.discover(_DEVICES, "v1") or client.discover(_DEVICES, "v1beta2")):
+        return Devices()
+
+    def templates() -> dict[tuple[str, str], list[Json]]:
+        found = list_namespaces(client, Selection(served["ResourceClaimTemplate"]), claiming)
+        return {(namespace_of(t), name_of(t)): dig(t, "spec", "spec", "devices", "requests") or [] for t in found}
+
+    def backing() -> dict[str, str]:
+        return backing_classes(client.list_all(Selection(served["DeviceClass"]))) if may_be_backed else {}
+
+    return Devices(_if_allowed(templates), _if_allowed(backing))
+
+
+def _if_allowed(read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
