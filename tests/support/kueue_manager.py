@@ -53,6 +53,7 @@ class Manager(ABC):
         self._api, self._proxy, self._lag = cluster.api, proxy, Lag()
         self._server = self._settings = self._controllers = None
         self._port, self._health_port = free_port(), free_port()
+        self._hook_urls = []
         self._configuration_file = cluster.folder / "kueue.json"
         proxy.hold_back = self._lag.hold_back
         self._install()
@@ -156,8 +157,13 @@ class Manager(ABC):
 
     def _is_ready(self):
         self._server.require_alive()
-        with suppress(urllib3.exceptions.HTTPError):
-            return urllib3.request("GET", f"http://127.0.0.1:{self._health_port}/readyz", retries=False).status == 200
+        with (
+            suppress(urllib3.exceptions.HTTPError),
+            urllib3.PoolManager(ca_certs=str(self.cluster.ca_file), retries=False) as pool,
+        ):
+            ready = pool.request("GET", f"http://127.0.0.1:{self._health_port}/readyz").status == 200
+            # Kueue v0.14 says so before it has registered all its webhooks.
+            return ready and all(pool.request("GET", url).status != 404 for url in self._hook_urls)
 
     def _configuration(self, settings):
         if self.cluster.kueue == "v1beta1" and (wait := settings.get("waitForPodsReady")):
@@ -195,6 +201,7 @@ class Manager(ABC):
         hooked += [("kueue.x-k8s.io", self.cluster.kueue, kind) for kind in ("workload", "clusterqueue")]
         for action, kind in (("mutate", "Mutating"), ("validate", "Validating")):
             hooks = [self._hook(action, *each) for each in hooked]
+            self._hook_urls += [each["clientConfig"]["url"] for each in hooks]
             metadata = {"name": f"kueue-{kind.lower()}-webhook-configuration"}
             api.create({"kind": f"{kind}WebhookConfiguration", "metadata": metadata, "webhooks": hooks})
 

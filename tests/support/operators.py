@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 from sandbox import objects as make
+from sandbox.api import RefusedError
+from sandbox.processes import wait_for
 
 GPU = "nvidia.com/gpu"
 LEAD, CREW = {"cpu": "1"}, {"cpu": "2", GPU: "1"}
@@ -188,8 +190,17 @@ class Operator:
     def _create(self, obj, owner=None):
         if owner:
             obj["metadata"] |= {"namespace": owner["metadata"]["namespace"], "ownerReferences": make.owned_by(owner)}
-        self.made.append(self._api.create(obj))
+        self.made.append(wait_for(lambda: self._try_to_create(obj), f"Kueue to see the owner of a {obj['kind']}"))
         return self.made[-1]
+
+    def _try_to_create(self, obj):
+        try:
+            return self._api.create(obj)
+        except RefusedError as error:
+            # Kueue's webhook looks for the owner in its cache.
+            if "denied the request" in str(error) and "not found" in str(error):
+                return None
+            raise
 
     def _pods(self, owner, name, labels, requests, count=1):
         options = {"requests": requests, "node": self._nodes[requests["cpu"]], **self._pod_spec}
@@ -257,8 +268,9 @@ class Operator:
                 self._pods(workers, f"{name}-{index}-{n}", labels | {f"{LWS}worker-index": str(n)}, CREW)
 
     def _stateful_set(self, owner, name):
-        spec = {
-            "selector": {"matchLabels": {"set": name}},
-            "template": {"metadata": {"labels": {"set": name}}} | template(LEAD),
-        }
-        return self._create({"kind": "StatefulSet", "metadata": make.metadata(None, name), "spec": spec}, owner)
+        """One that is stuck in deletion, so that Kubernetes' own controller neither makes nor disowns its pods."""
+        pods = {"metadata": {"labels": {"set": name}}} | template(LEAD)
+        spec = {"replicas": 0, "selector": {"matchLabels": {"set": name}}, "template": pods}
+        metadata = make.metadata(None, name, finalizers=["example.com/stuck"])
+        self._api.delete(self._create({"kind": "StatefulSet", "metadata": metadata, "spec": spec}, owner))
+        return self.made.pop()

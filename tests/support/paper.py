@@ -59,6 +59,10 @@ class Paper:
 
     create = add
 
+    def delete(self, obj):
+        """As for one with a finalizer."""
+        obj["metadata"]["deletionTimestamp"] = NOW
+
     def get(self, kind, _, name):
         return next((obj for obj in self.all(kind) if obj["metadata"]["name"] == name), None)
 

@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..kube.errors import Failure
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of, name_of
-from ..kube.quantity import parse_quantity
+from ..kube.quantity import parse_amounts, parse_quantity
 from ..kube.resources import Resource
 from .abilities import Copyable, Derived, Wrapper
 from .base import NOTHING, Referred, ReplicaType
 
 _STEP = re.compile(r"\.([^.\[]+)|\[([0-9]{1,9})\]")
+_CONTAINERS = ("initContainers", "containers")
 _POD_FIELDS = (
     *("nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "schedulerName"),
     *("restartPolicy", "dnsPolicy", "securityContext", "priorityClassName", "preemptionPolicy", "overhead"),
@@ -54,6 +56,13 @@ class AppWrapper(Derived, Copyable, Wrapper):
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         if len(_statuses(obj)) != len(_components(obj)):
             return "Its operator has not yet listed its pod sets in status.componentStatus. Run again once it has."
+        specs = (each.template["spec"] for each in self.replica_types(obj))
+        try:
+            for container in (each for spec in specs for key in _CONTAINERS for each in spec.get(key, [])):
+                for amounts in container["resources"].values():
+                    parse_amounts(amounts)
+        except Failure as failure:
+            return f"Kueue cannot read the resources of one of its templates. {failure}"
         return super().refusal(obj, referred)
 
 
@@ -86,7 +95,7 @@ def _at(value: Any, path: str) -> Any:
 
 def _as_kueue_sees(template: Json) -> Json:
     spec = {key: template["spec"][key] for key in _POD_FIELDS if template["spec"].get(key)}
-    for key in ("initContainers", "containers"):
+    for key in _CONTAINERS:
         if containers := template["spec"].get(key):
             spec[key] = [_container(each) for each in containers]
     metadata = {"labels": _texts(labels_of(template)), "annotations": _texts(annotations_of(template))}
@@ -119,7 +128,10 @@ def _is_latest(image: str) -> bool:
 
 def _to_millis(value: Any) -> Any:
     """A template is not validated, so it may hold a bare 0.5, which a Workload must have as text."""
-    millis = parse_quantity(value) * 1000
+    try:
+        millis = parse_quantity(value) * 1000
+    except Failure:
+        return value  # `refusal` tells of it
     return value if isinstance(value, str) and millis.denominator == 1 else f"{-(-millis // 1)}m"
 
 

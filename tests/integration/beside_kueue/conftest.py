@@ -13,8 +13,13 @@ from tests.support.kueue_scene import KueueScene
         pytest.param("real", marks=pytest.mark.xdist_group("real-kueue")),
     ]
 )
-def kueue(request):
-    manager = request.getfixturevalue(f"{request.param}_manager")
+def manager(request):
+    """With the settings of the last test. A file that needs others overrides `kueue`, and so spares restarts."""
+    return request.getfixturevalue(f"{request.param}_manager")
+
+
+@pytest.fixture
+def kueue(manager):
     manager.run()
     return manager
 

@@ -21,9 +21,9 @@ TRAINERS_HOOK = "validator.trainjob.trainer.kubeflow.org"
 
 
 @pytest.fixture
-def kueue(kueue):
-    kueue.run_with_all_kinds()
-    return kueue
+def kueue(manager):
+    manager.run_with_all_kinds()
+    return manager
 
 
 def needs(kueue, *kinds):

@@ -88,9 +88,9 @@ def essence(pod_sets):
 
 
 @pytest.fixture
-def kueue(kueue):
-    kueue.run_with_all_kinds()
-    return kueue
+def kueue(manager):
+    manager.run_with_all_kinds()
+    return manager
 
 
 def test_ours_equal_the_managers(scene, kueue):

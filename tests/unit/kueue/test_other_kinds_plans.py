@@ -144,6 +144,16 @@ def test_derived_pod_sets_need_a_release_that_was_read_or_kueues_word(paper, kin
     assert ("has Kueue confirm" in warned(plan)) == (verdict == "in doubt")
 
 
+def test_an_amount_that_cannot_be_read_skips_only_its_job(paper):
+    start(paper, "SparkApplication", "spark", driver={"memory": "2G"})
+    wrapper = start(paper, "AppWrapper", "wrapper")
+    wrapper["spec"]["components"][0]["template"]["spec"] = make.pod_spec({"cpu": "${CPUS}"})
+    start(paper, "JobSet", "sound")
+    rules = [{"match": {"resources": [GPU]}, "toLocalQueue": "main"}, {"toLocalQueue": "main"}]
+    found = {name: verdict[:26] for name, verdict in verdicts(paper.plan(**ALL, rules=rules)).items()}
+    assert found == {"sound": "imported", **dict.fromkeys(("spark", "wrapper"), "skipped: Kueue cannot read")}
+
+
 def test_a_workload_that_kueue_has_accepted_settles_the_doubt(paper):
     start(paper, "TrainJob", trainer=MERGED)
     paper.import_all(**ALL, kueue_version="v0.20.0")

@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 
 from ...kinds.abilities import Queueable
-from ...kinds.base import Reference, Referred
+from ...kinds.base import Reference
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
 from ...kinds.registry import QUEUEABLE, kind_for
@@ -33,7 +33,7 @@ from ..api.pod_sets import PodSet, Shape, shape_of
 from ..api.role_hash import role_hash
 from ..input.mapping import Match, Subject
 from ..input.options import Options
-from .operated import Context, Doubt, Joining, Operated, read_joining, read_operated, rules_for
+from .operated import Context, Doubt, Joining, Operated, read_joining, read_operated, read_pod_sets
 
 _MIRROR_POD = "kubernetes.io/config.mirror"
 _ROLE_LABELS = frozenset(kind.role_label for kind in QUEUEABLE)
@@ -189,7 +189,7 @@ def read_member(
     asked_for = options.name in (None, joining.owner_name) if joining else kind in options.kinds
     selected = asked_for and (bool(joining) or options.name in (None, name_of(obj))) and options.selector.matches(seen)
     whole = whole or selected or in_group
-    pod_sets = _packed(rules_for(kind, context), obj, referred) if whole else ()
+    pod_sets = read_pod_sets(kind, obj, context) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(
         obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
@@ -234,10 +234,6 @@ def read_member(
 
 def _is_asked(key: str, options: Options) -> bool:
     return key in options.add_labels or key in options.mapping.owner_keys
-
-
-def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:
-    return tuple(PodSet.pack(each, kind.ranks(obj, each["name"], referred)) for each in kind.pod_sets(obj, referred))
 
 
 def _is_mark(key: str) -> bool:

@@ -10,6 +10,7 @@ from ...kinds.base import Reference, Referred
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
+from ...kube.errors import Failure
 from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of, uid_of
 from ..api import marks
 from ..api.names import workload_name
@@ -73,10 +74,20 @@ class Joining:
     annotations: dict[str, str]
 
 
-def rules_for(kind: Queueable, context: Context) -> Queueable:
+def _rules_for(kind: Queueable, context: Context) -> Queueable:
     """Those that Kueue is most likely to follow."""
     stated = context.release and isinstance(kind, Derived) and kind.in_release(context.release)
     return context.rules or stated or kind
+
+
+def read_pod_sets(kind: Queueable, obj: Json, context: Context) -> tuple[PodSet, ...]:
+    try:
+        return _packed(_rules_for(kind, context), obj, context.referred)
+    except Failure:
+        # Some kinds hold amounts that no schema has checked. One such job must not end the run.
+        if not kind.refusal(obj, context.referred):
+            raise
+        return ()
 
 
 def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
@@ -93,7 +104,7 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
 
 
 def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doubt | None]:
-    release, likely = context.release, rules_for(kind, context)
+    release, likely = context.release, _rules_for(kind, context)
     if clause := kind.underivable(obj, context.referred):
         return f"Its pod sets cannot be told, and a wrong one would suspend it: {clause}.", None
     if release and not kind.in_release(release):
@@ -107,7 +118,7 @@ def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doub
         why = f"Kueue's version is unknown or not one of {READ}, whose rules for this kind are known"
     readings: dict[Shape, tuple[Queueable, tuple[PodSet, ...]]] = {}
     for rules in possible:
-        pod_sets = tuple(map(PodSet.pack, rules.pod_sets(obj, context.referred)))
+        pod_sets = _packed(rules, obj, context.referred)
         readings.setdefault(shape_of(pod_sets), (rules, pod_sets))
     if release and len(readings) == 1:
         return "", None
@@ -115,6 +126,10 @@ def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doub
         return f"{why}, and a wrong pod set would suspend it. Set kueue_version, or upgrade batchops.scheduling.", None
     original = {"metadata": {"annotations": annotations_of(obj)}, "spec": obj["spec"]}
     return "", Doubt(why, tuple(readings.values()), original)
+
+
+def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:
+    return tuple(PodSet.pack(each, kind.ranks(obj, each["name"], referred)) for each in kind.pod_sets(obj, referred))
 
 
 def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
