@@ -68,6 +68,13 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  planned_queues:
+    description:
+      - What M(batchops.scheduling.kueue_queues) returns as C(planned) in check mode.
+      - A plan is then made against the queues as they will be. A real run ignores it.
+    type: list
+    elements: dict
+    version_added: 1.1.0
   on_error:
     description:
       - With V(stop), one object that fails the plan means that none is imported.

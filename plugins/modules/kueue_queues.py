@@ -80,6 +80,11 @@ report:
     work that its edit could stop.
   returned: unless the options are invalid
   type: dict
+planned:
+  description: The objects that would change, as they would be, for the option C(planned_queues) of an import.
+  returned: in check mode
+  type: list
+  elements: dict
 text:
   description: The report as a few lines for a person.
   returned: unless the options are invalid

@@ -55,6 +55,12 @@ ROLES = {
     # After gang, so that the pods of training jobs are not taken for ordinary ones.
     "volcano_podgroups": Role(("volcano_podgroups_namespaces", "volcano_podgroups_namespace_selector"), (_POD_GROUPS,)),
     "volcano_jobs": Role(("volcano_jobs_list",), (_VOLCANO_JOBS,)),
+    "kueue_survey": Role(
+        tuple(
+            f"kueue_survey_{name}"
+            for name in ("namespaces", "namespace_selector", "team_label", "min_coverage", "proposal_dir")
+        )
+    ),
 }
 
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import shlex
 import signal
 
-from . import fleet, gang, kueue_import
+from . import fleet, gang, migration
 from .stage import seeded_cluster
 
 
 def show() -> None:
     print(
-        "Starting a throwaway API server, with two teams' GPU work running outside Kueue's queues.\n"
+        "Starting a throwaway API server, with three teams' GPU work and no queues.\n"
         "It has no kubelet and no controller, and your own clusters are not touched.",
         flush=True,
     )
+    migration.show()
     with seeded_cluster("demo") as cluster:
-        kueue_import.show(cluster)
         gang.show(cluster)
     fleet.show()
 

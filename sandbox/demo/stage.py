@@ -6,19 +6,20 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..api import Api
 from ..cluster import Cluster
 from ..commands import ROOT, sealed_environment, tool
-from .seed import seed
+from .seed import seed as with_queues
 
 STATE = ROOT / ".sandbox"
 
 
 @contextmanager
-def seeded_cluster(name: str, kueue: str = "v1beta2") -> Iterator[Cluster]:
+def seeded_cluster(name: str, kueue: str = "v1beta2", seed: Callable[[Api], None] = with_queues) -> Iterator[Cluster]:
     STATE.mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=STATE))
     try:

@@ -1,9 +1,11 @@
 """The moments of an import or undo, told from its requests, and a way to make something happen at one."""
 
+import itertools
 import json
 import threading
 
 from tests.support.kueue_scene import SENTINEL
+from tests.support.real_kueue import RealManager
 from tests.support.safety import QUEUE
 
 
@@ -38,6 +40,11 @@ def labelling(call):
 
 def unlabelling(call):
     return _label_changes(call).get(QUEUE, "") is None
+
+
+def kill_points(kueue):
+    """Beside the real manager every write, and beside the stand-in, which always runs, every fourth."""
+    return itertools.count(1) if isinstance(kueue, RealManager) else itertools.count(2, 4)
 
 
 class Once:

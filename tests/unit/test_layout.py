@@ -18,6 +18,10 @@ PURE = [
     "volcano/model",
     "volcano/predict",
     "volcano/plan",
+    "survey/input",
+    "survey/model",
+    "survey/plan",
+    "survey/views",
     *(f"kueue/{name}" for name in ("api", "input", "model", "plan", "views")),
 ]
 IMPURE_NAMES = {"read", "apply"}

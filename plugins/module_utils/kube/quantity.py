@@ -47,7 +47,7 @@ def format_quantity(value: Fraction, resource: str = "") -> str:
     value = _to_nanos(value)
     if value == 0:
         return "0"
-    if _counts_bytes(resource) and value.denominator == 1:
+    if counts_bytes(resource) and value.denominator == 1:
         for suffix, unit in reversed(_BINARY.items()):
             if value.numerator % unit == 0:
                 return f"{value.numerator // unit}{suffix}"
@@ -55,7 +55,7 @@ def format_quantity(value: Fraction, resource: str = "") -> str:
     return next(f"{number}{suffix}" for number, suffix in scaled if number.denominator == 1)
 
 
-def _counts_bytes(resource: str) -> bool:
+def counts_bytes(resource: str) -> bool:
     name = resource.removeprefix("requests.").removeprefix("limits.")
     return name in ("memory", "ephemeral-storage") or name.startswith("hugepages-")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic
 
@@ -35,7 +35,7 @@ from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
 from .plan.steps import S
 from .plan.undo import plan_undo
-from .read.discovery import Kueue, load_everywhere
+from .read.discovery import Kueue, load_everywhere, planned_objects
 from .read.snapshot import read_for_import, read_for_undo, take_snapshot
 from .views.future import tell_future_work
 from .views.report import foretell_recovery, tell, tell_import, tell_recovery, tell_undo
@@ -97,8 +97,9 @@ def _run(
         report.warn(f"No namespace matches {namespace_selector}.")
 
     outcomes = Outcomes()
+    planned = planned_objects(run.params.get("planned_queues") or ()) if run.dry_run else {}
     for may_finish_moves in (not run.dry_run, False):
-        with closing(Kueue.discover(client)) as kueue:
+        with closing(replace(Kueue.discover(client), planned=planned)) as kueue:
             session = Session(client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
             labeller = Labeller(session, Exemption(session))
             if not (snapshot := _read(run, session, labeller, scope)):

@@ -54,6 +54,8 @@ class Run:
     # Set by SIGINT, SIGTERM and SIGHUP: finish the writes in flight, start no others, and clean up.
     stop: threading.Event = field(default_factory=threading.Event)
     wants_diff: bool = False
+    # What the module returns besides its report.
+    returns: Json = field(default_factory=dict)
 
     @property
     def dry_run(self) -> bool:
@@ -110,7 +112,7 @@ class ClusterModule(AnsibleModule):
         report = Report(dry_run=self.check_mode or bool(self.params.get("dry_run")), outcomes=outcomes)
         result: Json = {}
         try:
-            run = Run(self.connect(), self.params, report, wants_diff=bool(self._diff))
+            run = Run(self.connect(), self.params, report, wants_diff=bool(self._diff), returns=result)
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: run.stop.set())
             if run.progress.stopped:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterable
+from fractions import Fraction
 
 from ..kube.objects import Json
-from ..kube.quantity import parse_quantity
+from ..kube.quantity import Amounts, format_amounts, parse_quantity
 
 FIELDS = ("cluster_queue", "flavor", "resource", "before", "after", "nominal")
+_ACCELERATOR = re.compile(
+    r"gpu|[/.-](tpu|npu|xpu|ipu|mlu|fpga|mig-|neuron|gaudi|ascend)|^(nvidia|amd)\.com/", re.IGNORECASE
+)
 
 
 def is_over(row: Json) -> bool:
@@ -16,19 +22,30 @@ def is_over(row: Json) -> bool:
 
 def split_quota(rows: Iterable[Json]) -> tuple[list[Json], list[Json]]:
     """Overruns and the accelerators in use, and then the rows to fold. With neither, all in use are shown."""
-    ranked = sorted(rows, key=lambda row: (not is_over(row), not _is_accelerator(row), row["before"] == row["after"]))
+    ranked = sorted(
+        rows, key=lambda row: (not is_over(row), not is_accelerator(row["resource"]), row["before"] == row["after"])
+    )
     notable = any(map(_is_notable, ranked))
     shows = _is_notable if notable else _in_use
     return [row for row in ranked if shows(row)], [row for row in ranked if not shows(row)]
 
 
 def _is_notable(row: Json) -> bool:
-    return is_over(row) or (_is_accelerator(row) and _in_use(row))
+    return is_over(row) or (is_accelerator(row["resource"]) and _in_use(row))
 
 
-def _is_accelerator(row: Json) -> bool:
-    """Kubernetes' own resources have no domain, and devices have their maker's."""
-    return "/" in row["resource"]
+def is_accelerator(resource: str) -> bool:
+    """Others with a domain are, say, a node's network interfaces, which every node of some clouds has."""
+    return bool(_ACCELERATOR.search(resource))
+
+
+def listed(amounts: Amounts) -> str:
+    return ", ".join(f"{amount} {name}" for name, amount in sorted(format_amounts(amounts).items()))
+
+
+def percent_queued(queued: Fraction, outside: Fraction) -> float:
+    """Rounded down, so that 100 means all."""
+    return math.floor(1000 * queued / (queued + outside)) / 10 if outside else 100
 
 
 def _in_use(row: Json) -> bool:

@@ -12,6 +12,9 @@ FORMAT = 1
 FAILED = "failed"
 SKIPPED = "skipped"
 UNCHANGED = "unchanged"
+# What a survey says of work.
+QUEUED, OUTSIDE = "queued", "outside"
+NO_CHANGE = (UNCHANGED, SKIPPED, FAILED, QUEUED, OUTSIDE)
 
 
 @dataclass(slots=True)

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ...module_utils.kube.objects import Json
+from ...module_utils.kube.quantity import parse_quantity
 from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
 from ..roles import ROLES
+from .coverage import AMOUNTS
 from .overview import Overview
 from .state import Status
 
@@ -18,6 +20,11 @@ _HELP = {
     "last_run_failed": "1 if the run failed or found drift that it was to fail on.",
     "cluster_status": "1 for the status that the cluster ended in, 0 for the others.",
     "changes": "Changes that a role made or, in a dry run, would make.",
+    "resource_allocatable": "What the nodes have of a resource.",
+    "resource_queued": "What runs under quota.",
+    "resource_outside": "What runs outside the queues.",
+    "coverage_ratio": "The share of a resource in use that is under quota.",
+    "fleet_coverage_ratio": "The same over all clusters that were surveyed.",
     **{gauge.name: gauge.help for role in ROLES.values() for gauge in role.gauges},
 }
 
@@ -40,6 +47,12 @@ def _samples(overview: Overview) -> Iterator[Sample]:
             yield "cluster_status", {"cluster": cluster.host, "status": status}, int(status == cluster.status)
         for role, report in cluster.reports.items():
             yield from _role_samples(cluster.host, role, report)
+    for row in overview.coverage.clusters:
+        labels = {"cluster": row["host"], "resource": row["resource"]}
+        yield from ((f"resource_{name}", labels, float(parse_quantity(row[name]))) for name in AMOUNTS)
+        yield "coverage_ratio", labels, round(row["percent"] / 100, 3)
+    for row in overview.coverage.fleet:
+        yield "fleet_coverage_ratio", {"resource": row["resource"]}, round(row["percent"] / 100, 3)
 
 
 def _role_samples(host: str, role: str, report: Json) -> Iterator[Sample]:

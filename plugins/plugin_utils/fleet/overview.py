@@ -10,14 +10,14 @@ from functools import cached_property
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.task.quota import is_over, split_quota
-from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
+from ...module_utils.task.report import FAILED, NO_CHANGE, OUTSIDE, SKIPPED
 from ...module_utils.task.text import counted
 from ..roles import ROLES
+from .coverage import Coverage, coverage_of
 from .state import Cluster, Fleet, Status
 
 _TROUBLE = (Status.FAILED, Status.UNREACHABLE)
 _MOST_NAMED = 3
-_NO_CHANGE = (UNCHANGED, SKIPPED, FAILED)
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,14 @@ class Overview:
         return _grouped(self._objects(SKIPPED))
 
     @cached_property
+    def outside(self) -> list[Problem]:
+        return _grouped(self._objects(OUTSIDE))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return coverage_of(self.reports)
+
+    @cached_property
     def warnings(self) -> list[Problem]:
         return _grouped([(host, warning, "") for host, report in self.reports for warning in report["warnings"]])
 
@@ -113,7 +121,7 @@ class Overview:
 
     def _objects(self, outcome: str) -> list[tuple[str, str, str]]:
         return [
-            (host, entry["reason"], title_of(entry))
+            (host, f"{entry['reason']} {entry.get('how', '')}".strip(), title_of(entry))
             for host, report in self.reports
             for entry in report["objects"]
             if entry["outcome"] == outcome
@@ -137,8 +145,8 @@ def counts_of(*reports: Json) -> str:
     counts = Counter[tuple[str, bool]]()
     for report in reports:
         for outcome, count in report["summary"].items():
-            counts[outcome, report["dry_run"] and outcome not in _NO_CHANGE] += count * (outcome != "checked")
-    ranked = sorted((+counts).items(), key=lambda entry: entry[0][0] in _NO_CHANGE)
+            counts[outcome, report["dry_run"] and outcome not in NO_CHANGE] += count * (outcome != "checked")
+    ranked = sorted((+counts).items(), key=lambda entry: entry[0][0] in NO_CHANGE)
     text = ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
     return text or ("failed" if any(report["failed"] for report in reports) else "no objects")
 

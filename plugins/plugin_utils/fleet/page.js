@@ -78,6 +78,12 @@ function drawQuota(row) {
   return element("tr", "", ...names, cell(element("div", "bar", before, after, nominal)), ...amounts);
 }
 
+function drawCoverage(row) {
+  const share = cell(badge(row.percent === 100 ? "changed" : "planned", `${row.percent}%`));
+  const amounts = [row.allocatable, row.queued, row.outside].map((amount) => cell(amount, "number"));
+  return element("tr", "", cell(row.host), cell(row.resource), share, ...amounts);
+}
+
 function drawObject(object) {
   const outcome = object.planned ? badge("planned", `would be ${object.outcome}`) : badge(object.outcome, object.outcome);
   const cells = [object.host, object.role, object.kind, object.name, outcome, object.reason];
@@ -85,7 +91,7 @@ function drawObject(object) {
 }
 
 // Failures first, then changes, then what was left as it is.
-const RANKS = new Map([["failed", 0], ["skipped", 2], ["unchanged", 3]]);
+const RANKS = new Map([["failed", 0], ["skipped", 2], ["outside", 2], ["unchanged", 3], ["queued", 3]]);
 
 function objectsOf({ host, roles }) {
   return roles.flatMap((role) =>
@@ -121,6 +127,8 @@ function showAll() {
   const sections = [
     ["errors", data.errors.filter(here), drawProblem, 5],
     ["warnings", data.warnings.filter(here), drawProblem, 3],
+    ["coverage", data.coverage.rows.filter((row) => chosen("cluster", row.host)), drawCoverage, 5],
+    ["outside", data.outside.filter(here), drawProblem, 3],
     ["quota", quota, drawQuota, Math.min(6, quota.filter((row) => !row.folded).length)],
     ["skipped", data.skipped.filter(here), drawProblem, 3],
   ];
@@ -143,6 +151,8 @@ for (const status of new Set(data.clusters.map((cluster) => cluster.status))) {
   $("#statuses").append(badge(status, `${clusters.length} ${clusters[0].label}`));
 }
 for (const [id, text] of Object.entries(data.gist)) $(`#${id}`).textContent = text || "nothing";
+$("#covered").textContent = data.coverage.gist;
+if (!data.coverage.gist) $("#covered").parentNode.remove();
 $("#risks").classList.toggle("some", Boolean(data.gist.risks));
 list("clusters", 200, data.clusters, drawCluster, 12);
 offer("cluster", data.clusters.map((cluster) => cluster.host));

@@ -8,17 +8,19 @@ from itertools import accumulate
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.task.quota import FIELDS, is_over
-from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
+from ...module_utils.task.report import NO_CHANGE
 from ...module_utils.task.text import printable, some_of
+from .coverage import AMOUNTS
 from .overview import ClusterView, Overview, Problem, counts_of, title_of
 
 # The sections' budgets add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
-_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 14_000, 11_000, 6_000, 6_000, 8_000
-_QUOTA_BYTES = 6_000
+_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 14_000, 11_000, 5_000, 6_000, 6_000
+_QUOTA_BYTES, _COVERAGE_BYTES = 4_500, 3_000
 _LONGEST_NAME, _LONGEST_MESSAGE = 130, 600
 # The rest of a list is folded, so that the comment can be taken in at a glance.
 _MOST_OPEN = 10
 _CLUSTER_HEADER = ("Cluster", "Status", "Wave", "Changes", "Objects")
+_COVERAGE_HEADER = ("Cluster", "Resource", "Allocatable", "Queued", "Outside", "Coverage")
 _QUOTA_HEADER = ("Cluster", "ClusterQueue", "Flavor", "Resource", "Before", "After", "Nominal", "")
 
 
@@ -26,6 +28,7 @@ def render_summary(overview: Overview) -> str:
     counts = ", ".join(f"{count} {label}" for label, count in overview.status_counts.items())
     gist = {
         "Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC",
+        "Under quota": overview.coverage.gist,
         "Objects": overview.changes,
         "At risk": overview.risks or "nothing",
         "To do": overview.advice,
@@ -36,6 +39,8 @@ def render_summary(overview: Overview) -> str:
         "\n".join(f"- **{label}:** {text}" for label, text in gist.items() if text),
         _section("Errors", list(map(_problem, overview.errors)), _ERROR_BYTES),
         _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
+        _section("Coverage", list(map(_coverage_row, overview.coverage.shown)), _COVERAGE_BYTES, _COVERAGE_HEADER),
+        _section("Outside the queues", list(map(_problem, overview.outside)), _COVERAGE_BYTES),
         _section("Quota", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
         _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
         _section("Skipped", list(map(_problem, overview.skipped)), _SKIPPED_BYTES),
@@ -50,6 +55,10 @@ def _cluster_row(cluster: ClusterView) -> str:
     return _row([_cell(cluster.host), cluster.label, str(cluster.wave or ""), f"{cluster.changes:,}", objects])
 
 
+def _coverage_row(row: Json) -> str:
+    return _row([*(_cell(row[name]) for name in ("host", "resource", *AMOUNTS)), f"{row['percent']:g}%"])
+
+
 def _quota_row(row: Json) -> str:
     return _row([*(_cell(row[name]) for name in ("host", *FIELDS)), "**over**" if is_over(row) else ""])
 
@@ -59,7 +68,7 @@ def _changes(overview: Overview) -> list[str]:
         f"- {_code(host)}: {_code(title_of(entry), 400)} {'would be ' if report['dry_run'] else ''}{entry['outcome']}"
         for host, report in overview.reports
         for entry in report["objects"]
-        if entry["outcome"] not in (FAILED, SKIPPED, UNCHANGED)
+        if entry["outcome"] not in NO_CHANGE
     ]
 
 

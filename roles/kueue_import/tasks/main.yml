@@ -14,6 +14,7 @@
     rules: "{{ kueue_import_rules | default(omit) }}"
     future_work: "{{ kueue_import_future_work }}"
     move: "{{ kueue_import_move }}"
+    planned_queues: "{{ kueue_queues_result.planned | default(omit) }}"
     add_labels: "{{ kueue_import_add_labels }}"
     exclude_resource_prefixes: "{{ kueue_import_exclude_resource_prefixes | default(omit) }}"
     dry_run: "{{ kueue_import_dry_run }}"

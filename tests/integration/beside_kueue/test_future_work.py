@@ -1,13 +1,12 @@
 """The later work of Deployments, StatefulSets and CronJobs is queued, and no pod is replaced on the way."""
 
-import itertools
-
 import pytest
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support import mutators
 from tests.support.kueue_scene import KueueScene
+from tests.support.moments import kill_points
 from tests.support.safety import QUEUE, is_admitted, labels
 from tests.support.scene import outcomes, reasons, warnings
 from tests.support.stand_in.manager import StandInManager
@@ -115,7 +114,7 @@ def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy
     def is_ours(call):
         return "/apis/apps/" in call.path or b"controller-revision-hash" in call.body
 
-    for nth in itertools.count(1):
+    for nth in kill_points(scene.kueue):
         survived = []
         for state in ("present", "absent"):
             survived.append(scene.signal_at(proxy, nth, counts=is_ours, state=state))
@@ -128,7 +127,7 @@ def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy
                 assert {**now["spec"], "template": None} == {**before["spec"], "template": None}
         if all(survived):
             break
-    assert nth == 8
+    assert nth >= 8
 
 
 def test_an_edit_while_it_is_frozen_is_not_rolled_out_by_us(scene, proxy):

@@ -11,7 +11,7 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support.accounts import new_token
 from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
-from tests.support.moments import Once, admitting, asking_for_proof
+from tests.support.moments import Once, admitting, asking_for_proof, kill_points
 from tests.support.safety import QUEUE, conditions, is_admitted
 from tests.support.scene import ROOMY, outcomes
 from tests.support.storm import CONSTANTS, Storm
@@ -106,7 +106,7 @@ def test_it_goes_back_when_the_new_queue_begins_to_drain(scene, proxy, moment):
 def test_a_kill_at_each_write(kueue, proxy):
     scene = MovingScene(kueue)
     only_the_job = {"kinds": ["Job"], "label_selector": "batch.kubernetes.io/job-name=theirs", "workers": 1}
-    for nth, queue in zip(itertools.count(1), itertools.cycle(("other", "main"))):
+    for nth, queue in zip(kill_points(kueue), itertools.cycle(("other", "main"))):
         survived = scene.signal_at(proxy, nth, **only_the_job, **scene.to(queue))
         assert scene.stopped() == []
         scene.age_heartbeats()

@@ -85,7 +85,7 @@ class Guard:
         return objection and f"This came about after the plan. {objection}"
 
     def _read(self) -> None:
-        self._catalog = with_queues(self._catalog, self._session.client, self._session.kueue.resources)
+        self._catalog = with_queues(self._catalog, self._session.client, self._session.kueue)
         self._read_at, self._recheck = time.monotonic(), None
 
     def _note_rival(self, workload: Workload) -> None:

@@ -44,6 +44,7 @@ IMPORT_ARGS: Json = {
     "queue_mapping": {"type": "dict"},
     "mapping_file": {"type": "path"},
     "rules": {"type": "list", "elements": "dict"},
+    "planned_queues": {"type": "list", "elements": "dict"},
     "move": {"type": "bool", "default": False},
     "future_work": {"type": "bool", "default": False},
     "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},

@@ -15,7 +15,7 @@ from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
 from .future import with_future_work
-from .moving import departure
+from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
 from .placement import place
 from .plan import IMPORTED, Plan, Verdict
@@ -42,7 +42,8 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     recovery = plan_recovery(snapshot, plan.kept)
     leaving = (*recovery.ended, *recovery.abandoned)
     in_hand = plan.kept | {workload.uid for workload in leaving}
-    plan = place(plan, snapshot, options, leaving)
+    plan = place(plan, snapshot, options, (*leaving, *(step.leaves for step in plan.steps if step.leaves)))
+    plan = plan.without(((step, arrival_obstacle(step, snapshot.catalog)) for step in plan.steps), SKIPPED)
     risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
 

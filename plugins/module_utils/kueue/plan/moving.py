@@ -8,11 +8,12 @@ from ...kinds.abilities import Copyable, Sentinel
 from ...kube.objects import parse_time
 from ...task.report import SKIPPED, UNCHANGED
 from ..api import marks
+from ..api.cluster_queues import checks_of
 from ..api.local_queues import DRAIN
 from ..api.marks import NEVER_QUEUED
 from ..input.options import Options
 from ..model.members import State
-from ..model.snapshot import Snapshot
+from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
 from ..model.workloads import Workload
 from .drift import drift_of
@@ -72,3 +73,12 @@ def _obstacle(work: Work, workload: Workload, snapshot: Snapshot, options: Optio
         (not options.hold_queues, "A move needs a running Kueue, and hold_queues."),
     )
     return next((reason for applies, reason in found if applies), "")
+
+
+def arrival_obstacle(step: Import, catalog: Catalog) -> str:
+    """What a move cannot write for the new queue."""
+    if step.leaves and any(each.domains for each in step.assignments):
+        return f"It stays in the queue {step.leaves.queue}. Its admission in {step.queue} would be topology-aware."
+    if step.leaves and checks_of(catalog.cluster_queues[step.cluster_queue]):
+        return f"It stays in the queue {step.leaves.queue}. ClusterQueue {step.cluster_queue} has admission checks."
+    return ""

@@ -9,7 +9,7 @@ from ..model.work import Work
 
 
 def route_of(work: Work, snapshot: Snapshot, mapping: Mapping) -> Route:
-    routes = [mapping.route(member.match, _surroundings(member, snapshot)) for member in work.live]
+    routes = [mapping.route(member.match, surroundings(member, snapshot)) for member in work.live]
     queues, classes = sorted({each.queue for each in routes}), {each.priority_class for each in routes}
     if len(queues) > 1 and all(queues):
         return Route(error=f"Its pods map to different queues: {', '.join(queues)}. Map them all to one.")
@@ -18,7 +18,7 @@ def route_of(work: Work, snapshot: Snapshot, mapping: Mapping) -> Route:
     return min(routes, key=lambda route: (not route.skip, not route.error))
 
 
-def _surroundings(member: Member, snapshot: Snapshot) -> Surroundings:
+def surroundings(member: Member, snapshot: Snapshot) -> Surroundings:
     owners, labels = snapshot.owners, None
     if (top := owners.topmost(member.controller)) is None:
         # A job is the topmost controller of its own pods.

@@ -36,9 +36,9 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
         return None
     if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
         return None
-    if not _out_of_reach(work) and (move := move_of(work, snapshot, options)):
+    if not out_of_reach(work) and (move := move_of(work, snapshot, options)):
         return move
-    if reason := _out_of_reach(work) or _kueues_already(work, workloads, snapshot):
+    if reason := out_of_reach(work) or _kueues_already(work, workloads, snapshot):
         return Verdict(SKIPPED, reason)
     try:
         return _decide(work, workloads[0] if workloads else None, snapshot, options)
@@ -90,7 +90,7 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     return Candidate(work, route.queue, existing, route.priority_class)
 
 
-def _out_of_reach(work: Work) -> str:
+def out_of_reach(work: Work) -> str:
     lead = work.lead
     if not work.live:
         return "It has finished."

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from ...kinds.owners import Owner, Owners, Ref
 from ...kinds.registry import CONTROLLERS, kind_for
 from ...kube.objects import dig
-from ...kube.quantity import add, format_amounts, parse_quantity
+from ...kube.quantity import add, parse_quantity
 from ...kube.selectors import Selector
+from ...task.quota import listed
 from ...task.report import UNCHANGED
 from ...task.text import some_of
 from ..api import marks
@@ -158,10 +159,9 @@ def _about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
             leaking.update(usage)
     total = add(*({name: parse_quantity(amount) * count} for (name, amount), count in leaking.items()))
     if names:
-        amounts = ", ".join(f"{amount} {name}" for name, amount in sorted(format_amounts(total).items()))
         yield (
-            f"Later work of {some_of(sorted(names))} is not queued, so {amounts or 'it'} will leak out of the queues. "
-            "future_work prevents that. Do not give a Deployment or StatefulSet the queue label by hand: "
+            f"Later work of {some_of(sorted(names))} is not queued, so {listed(total) or 'it'} will leak out of the "
+            "queues. future_work prevents that. Do not give a Deployment or StatefulSet the queue label by hand: "
             "all its pods would restart."
         )
 

@@ -18,37 +18,38 @@ from ..api.flavors import node_labels_of
 from ..model.snapshot import Catalog
 from ..model.work import Work
 from ..model.workloads import Placement
+from .discovery import Kueue
 from .placement import read_node_labels, read_topologies
 
 
-def with_queues(catalog: Catalog, client: Client, resources: dict[str, Resource], *, related: bool = True) -> Catalog:
+def with_queues(catalog: Catalog, client: Client, kueue: Kueue, *, related: bool = True) -> Catalog:
     """With the ClusterQueues as they are now and, if `related`, their cohorts and checks."""
-    queues = _by_name(client, resources["ClusterQueue"], True)
+    queues = kueue.by_name(client, "ClusterQueue")
     cohorts: dict[str, Json] = {}
     if related and any(map(cohort_of, queues.values())):
         try:
             # Up to Kueue 0.12 they are in an API version of their own.
-            resource = resources.get("Cohort") or client.discover(marks.GROUP, "v1alpha1").get("Cohort")
-            cohorts = _by_name(client, resource, True)
+            older = (
+                {} if "Cohort" in kueue.resources or not kueue.resources else client.discover(marks.GROUP, "v1alpha1")
+            )
+            cohorts = replace(kueue, resources=older | kueue.resources).by_name(client, "Cohort")
         except ApiError as error:
             if not error.forbidden:
                 raise
-    checks = _by_name(client, resources.get("AdmissionCheck"), related and any(map(checks_of, queues.values())))
+    checks = kueue.by_name(client, "AdmissionCheck", related and any(map(checks_of, queues.values())))
     return replace(catalog, cluster_queues=queues, cohorts=cohorts, admission_checks=checks)
 
 
-def _by_name(client: Client, resource: Resource | None, needed: object) -> dict[str, Json]:
-    return {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
+def _by_name(client: Client, resource: Resource, needed: object) -> dict[str, Json]:
+    return {name_of(obj): obj for obj in client.list_all(Selection(resource))} if needed else {}
 
 
-def read_catalog(
-    client: Client, resources: dict[str, Resource], works: list[Work], placed: Sequence[Placement] = ()
-) -> Catalog:
+def read_catalog(client: Client, kueue: Kueue, works: list[Work], placed: Sequence[Placement] = ()) -> Catalog:
     """Each list is made only if something calls for it: in `works`, or where imported work is `placed`."""
     by_name = partial(_by_name, client)
-    flavors = by_name(resources["ResourceFlavor"], works or placed)
+    flavors = kueue.by_name(client, "ResourceFlavor", works or placed)
     jobs = [work for work in works if not work.kind.is_pod]
-    topologies = read_topologies(client, resources.get("Topology"), flavors.values() if works else ())
+    topologies = read_topologies(client, kueue, flavors.values() if works else ())
     keys = {key for flavor in flavors.values() for key in node_labels_of(flavor)}
     keys.update(*(topologies or {}).values(), *(each.domains.levels for each in placed if each.domains))
     limit_ranges = defaultdict(list)
@@ -58,10 +59,10 @@ def read_catalog(
     catalog = Catalog(
         flavors=flavors,
         priority_classes=by_name(PRIORITY_CLASSES, works),
-        workload_priority_classes=by_name(resources.get("WorkloadPriorityClass"), works),
+        workload_priority_classes=kueue.by_name(client, "WorkloadPriorityClass", works),
         overheads={name: dig(runtime, "overhead", "podFixed") or {} for name, runtime in runtimes.items()},
         topologies=topologies,
         node_labels=read_node_labels(client, keys),
         limit_ranges=limit_ranges,
     )
-    return with_queues(catalog, client, resources, related=bool(works))
+    return with_queues(catalog, client, kueue, related=bool(works))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError, Failure
-from ...kube.mirror import Mirror
-from ...kube.objects import Json
+from ...kube.mirror import Key, Mirror
+from ...kube.objects import Json, is_terminating, name_of, namespace_of
 from ...kube.resources import Resource
 from ...kube.scope import Scope
 from ..api import marks
@@ -27,22 +28,52 @@ class Kueue:
     queues: Mirror[LocalQueue]
     # Not watched, since that would take a further permission. `load` it before use.
     cluster_queues: Mirror[Json]
+    # For a plan: objects as they will be, by kind, namespace and name. None for one that will be gone.
+    planned: dict[tuple[str, str, str], Json | None] = field(default_factory=dict)
 
     @classmethod
-    def discover(cls, client: Client) -> Kueue:
+    def discover(cls, client: Client, *, required: bool = True) -> Kueue:
+        """Unless it is `required`, a cluster without Kueue gives one with no resources."""
         resources = client.discover(marks.GROUP)
         if "Workload" not in resources or resources["Workload"].version not in _VERSIONS:
             resources = next(filter(None, (client.discover(marks.GROUP, version) for version in _VERSIONS)), {})
-        if missing := {"Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor"} - resources.keys():
+        missing = {"Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor"} - resources.keys()
+        if missing and (required or resources):
             raise Failure(
                 f"The cluster serves no {min(missing)} at {marks.GROUP}/{' or '.join(_VERSIONS)}. "
                 "Install Kueue, or check that this is the right cluster."
             )
         return cls(resources, Mirror(client, read_workload), Mirror(client, LocalQueue), Mirror(client, dict))
 
+    @property
+    def api_version(self) -> str:
+        """Where it is not installed, the one that it would have."""
+        return self.resources["Workload"].version if self.resources else _VERSIONS[0]
+
+    def by_name(self, client: Client, kind: str, needed: object = True) -> dict[str, Json]:
+        """The objects of one of its cluster-wide kinds, if they are `needed`."""
+        resource = self.resources.get(kind)
+        found = {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
+        planned = found | {name: obj for (each, _, name), obj in self.planned.items() if each == kind}
+        return {name: obj for name, obj in planned.items() if obj}
+
+    def as_planned(self, queues: dict[Key, LocalQueue]) -> dict[Key, LocalQueue]:
+        planned = {key[1:]: obj for key, obj in self.planned.items() if key[0] == "LocalQueue"}
+        return {key: queue for key, queue in queues.items() if key not in planned} | {
+            key: LocalQueue(obj) for key, obj in planned.items() if obj
+        }
+
     def close(self) -> None:
         self.workloads.close()
         self.queues.close()
+
+
+def planned_objects(objects: Iterable[Json]) -> dict[tuple[str, str, str], Json | None]:
+    """One with a deletionTimestamp will be gone."""
+    try:
+        return {(obj["kind"], namespace_of(obj), name_of(obj)): None if is_terminating(obj) else obj for obj in objects}
+    except (KeyError, TypeError):
+        raise Failure("planned_queues has an object with no kind or name. Give it what kueue_queues returns.") from None
 
 
 def load_everywhere(client: Client, mirror: Mirror[Any], resource: Resource, scope: Scope) -> bool:

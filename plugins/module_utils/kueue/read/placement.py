@@ -8,24 +8,23 @@ from typing import TypeVar
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
-from ...kube.resources import NODES, Resource
+from ...kube.resources import NODES
 from ...kube.scope import list_namespaces
 from ..api.devices import CLAIMS, EXTENDED, Devices, backing_classes
 from ..api.flavors import topology_of
 from ..api.settings import Settings
 from ..api.topology import levels_of
 from ..model.work import Work
+from .discovery import Kueue
 
 T = TypeVar("T")
 _DEVICES = "resource.k8s.io"
 
 
-def read_topologies(
-    client: Client, resource: Resource | None, flavors: Iterable[Json]
-) -> Mapping[str, tuple[str, ...]] | None:
-    if resource is None or not any(map(topology_of, flavors)):
+def read_topologies(client: Client, kueue: Kueue, flavors: Iterable[Json]) -> Mapping[str, tuple[str, ...]] | None:
+    if not any(map(topology_of, flavors)):
         return {}
-    return _if_allowed(lambda: {name_of(obj): levels_of(obj) for obj in client.list_all(Selection(resource))})
+    return _if_allowed(lambda: {name: levels_of(obj) for name, obj in kueue.by_name(client, "Topology").items()})
 
 
 def read_node_labels(client: Client, keys: Collection[str]) -> dict[str, dict[str, str]]:

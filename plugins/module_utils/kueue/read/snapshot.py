@@ -59,7 +59,7 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
-        lambda: load_everywhere(client, kueue.workloads, kueue.resources["Workload"], scope),
+        lambda: not kueue.resources or load_everywhere(client, kueue.workloads, kueue.resources["Workload"], scope),
     ]
     _, sees_all = client.each(lambda step: step(), steps)
 
@@ -75,22 +75,30 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot.webhooks, options)
     works = traced(snapshot.works, Owners(owners_among(snapshot.works)))
-    return replace(snapshot, works=works, settings=settings, catalog=read_catalog(client, kueue.resources, []))
+    return replace(snapshot, works=works, settings=settings, catalog=read_catalog(client, kueue, []))
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
+    return with_catalog(client, kueue, with_owners(client, kueue, snapshot, options), options)
+
+
+def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot.webhooks, options)
     # Any pod beside an operator's job may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
     members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
     controllers = {(each.namespace, each.controller) for each in members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
-    snapshot = replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
+    return replace(snapshot, works=traced(snapshot.works, owners), owners=owners, settings=settings)
+
+
+def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
+    snapshot, settings = replace(snapshot, queues=kueue.as_planned(snapshot.queues)), snapshot.settings
     works = works_to_admit(snapshot, options)
     works += [each.work for each in snapshot.sources if options.future_work and marks.QUEUE not in each.labels]
     imported = ((work, each) for work in snapshot.works if work.selected for each in snapshot.workloads_of(work))
     placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
-    catalog = read_catalog(client, kueue.resources, works, placed)
+    catalog = read_catalog(client, kueue, works, placed)
     if works:
         settings = with_manager(client, settings)
         catalog = replace(catalog, devices=read_devices(client, works, settings))
@@ -103,4 +111,4 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
 
 def _settings(client: Client, kueue: Kueue, webhooks: Iterable[Json], options: Options) -> Settings:
     found = read_settings(client, options.kueue_namespace, webhooks)
-    return replace(found, version=options.kueue_version, api_version=kueue.resources["Workload"].version)
+    return replace(found, version=options.kueue_version, api_version=kueue.api_version)

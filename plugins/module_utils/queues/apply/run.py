@@ -12,7 +12,7 @@ from ..input.files import load_documents
 from ..input.manifests import declare
 from ..input.options import Options
 from ..plan.plan import plan
-from ..plan.view import show
+from ..plan.view import as_planned, show
 from ..read.cluster import read_again_with_work, read_snapshot
 from .writes import Writer
 
@@ -47,4 +47,6 @@ def declare_queues(run: Run) -> None:
         run.report.error(str(failure))
     for key in (key for stage in undone for key in stage if steps[key].outcome in CHANGES):
         steps[key] = steps[key].instead(SKIPPED, "Not written, because of the errors.")
+    if run.dry_run:
+        run.returns["planned"] = as_planned(steps.values())
     show(run.report, planned, steps, diff=run.wants_diff)

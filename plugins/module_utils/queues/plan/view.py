@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from ...kube.objects import Json
 from ...sync.plan import CHANGES, UPDATED, Step
 from ...sync.report import counts_line, shown
 from ...task.report import Report
@@ -31,3 +32,11 @@ def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -
             report.details.append(counts_line(kind, outcomes))
     rows = [(steps[key].outcome, key, steps[key].reason if steps[key].outcome == UPDATED else "") for key in written]
     report.details += table(("CHANGE", "OBJECT", "FIELDS"), rows)
+
+
+def as_planned(steps: Iterable[Step]) -> list[Json]:
+    """What a plan of the import needs to know: the objects that change, with a deletionTimestamp if they go."""
+    changes = [step for step in steps if step.outcome in CHANGES]
+    going = [step.before for step in changes if step.before and not step.after]
+    gone = [obj | {"metadata": obj["metadata"] | {"deletionTimestamp": "planned"}} for obj in going]
+    return [*(step.after for step in changes if step.after), *gone]

@@ -1,0 +1,11 @@
+---
+- name: Survey what runs under quota
+  hosts: "{{ lookup('batchops.scheduling.clusters') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    __batchops_stage: run
+    __batchops_roles: [kueue_survey]
+  tasks:
+    - name: Check, run and report
+      ansible.builtin.import_tasks: tasks/run.yml

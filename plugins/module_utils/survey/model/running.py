@@ -1,0 +1,81 @@
+"""Each pod that holds a part of a node: whose it is, and whether it counts against a quota."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from ...kube.objects import dig, group_of
+from ...kube.pod_resources import pod_requests
+from ...kube.quantity import Amounts, add, times
+from ...kueue.model.members import Member
+from ...kueue.model.snapshot import Snapshot
+from ...kueue.plan.routing import surroundings
+from ...kueue.plan.triage import out_of_reach
+
+_VOLCANO = "batch.volcano.sh"
+
+
+@dataclass(frozen=True, slots=True)
+class RunningPod:
+    pod: Member
+    requests: Amounts
+    team: str
+    # Whether a label names the team. If not, it is the namespace.
+    labelled: bool
+    # Of its topmost owner.
+    kind: str
+    name: str
+    # The UIDs of the pod and of its owners, upwards.
+    lineage: tuple[str, ...]
+    queued: bool
+    # Why no option would bring it under Kueue, if so.
+    beyond_reach: str
+
+
+def running_pods(snapshot: Snapshot, team_label: str) -> list[RunningPod]:
+    found = []
+    for work in (work for work in snapshot.works if work.kind.is_pod):
+        own = snapshot.workloads_of(work)
+        for pod in (pod for pod in work.live if pod.node):
+            chain = snapshot.owners.chain(pod.controller)
+            workloads = (*own, *(each for ref in chain for each in snapshot.by_owner.get(ref.uid, ())))
+            top, team = chain[-1] if chain else pod.ref, _team(pod, snapshot, team_label)
+            volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
+            found.append(
+                RunningPod(
+                    pod,
+                    _requests(pod.pod_sets[0].demand),
+                    team or pod.namespace,
+                    bool(team),
+                    *((f"Volcano {top.kind}" if volcano else top.kind), top.name),
+                    (pod.uid, *(ref.uid for ref in chain)),
+                    any(each.admitted and not each.finished for each in workloads),
+                    "Volcano queues and schedules it, and Kueue cannot." if volcano else out_of_reach(work),
+                )
+            )
+    return found
+
+
+def total(pods: Iterable[RunningPod]) -> Amounts:
+    # Pods of one size share their requests, so each size is multiplied once.
+    sizes, counts = {}, Counter[int]()
+    for each in pods:
+        sizes[id(each.requests)] = each.requests
+        counts[id(each.requests)] += 1
+    return add(*(times(sizes[size], count) for size, count in counts.items()))
+
+
+def _team(pod: Member, snapshot: Snapshot, label: str) -> str:
+    """The nearest label decides, as in the import's mapping."""
+    around = surroundings(pod, snapshot)
+    values = (pod.match.label_value, *(dig(each, label) for each in (around.owner_labels, around.namespace_labels)))
+    return next((value for value in values if value is not None), "") if label else ""
+
+
+@cache
+def _requests(demand: str) -> Amounts:
+    return {name: amount for name, amount in pod_requests(json.loads(demand)).items() if amount}

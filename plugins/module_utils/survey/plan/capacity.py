@@ -1,0 +1,79 @@
+"""The quota that exists, set beside the nodes."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ...kube.objects import Json, dig
+from ...kube.quantity import add, format_quantity, parse_quantity
+from ...kueue.api.cluster_queues import resource_groups
+from ...kueue.model.snapshot import Catalog
+from ...task.quota import is_accelerator
+from ...task.text import some_of
+from ..model.cluster import Cluster
+from ..model.nodes import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Capacity:
+    flavor: str
+    resource: str
+    nominal: Fraction
+    allocatable: Fraction
+    nodes: int
+
+
+def nominal_quota(catalog: Catalog) -> dict[tuple[str, str], Fraction]:
+    """By flavor and resource, over all ClusterQueues and Cohorts."""
+    found: dict[tuple[str, str], Fraction] = defaultdict(Fraction)
+    for holder in (*catalog.cluster_queues.values(), *catalog.cohorts.values()):
+        for flavor in (flavor for group in resource_groups(holder) for flavor in group["flavors"]):
+            for quota in flavor["resources"]:
+                found[flavor["name"], quota["name"]] += parse_quantity(quota["nominalQuota"])
+    return found
+
+
+def nodes_of(flavor: Json | None, nodes: Iterable[Node]) -> list[Node]:
+    wanted = (dig(flavor, "spec", "nodeLabels") or {}).items()
+    return [node for node in nodes if flavor and node.takes_work and wanted <= node.labels.items()]
+
+
+def capacities(cluster: Cluster) -> list[Capacity]:
+    catalog = cluster.snapshot.catalog
+    nodes = {name: nodes_of(flavor, cluster.nodes) for name, flavor in catalog.flavors.items()}
+    have = {name: add(*(node.allocatable for node in found)) for name, found in nodes.items()}
+    return [
+        Capacity(name, resource, nominal, have.get(name, {}).get(resource, Fraction(0)), len(nodes.get(name, ())))
+        for (name, resource), nominal in sorted(nominal_quota(catalog).items())
+    ]
+
+
+def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
+    flavors = cluster.snapshot.catalog.flavors
+    nodes = {name: {node.name for node in nodes_of(flavors[name], cluster.nodes)} for name in sorted(flavors)}
+    if missing := sorted({row.flavor for row in rows} - flavors.keys()):
+        yield f"There is quota of ResourceFlavor {some_of(missing)}, which does not exist. Its queues admit nothing."
+    if empty := [name for name, found in nodes.items() if not found]:
+        yield f"ResourceFlavor {some_of(empty)} matches no node. Unless an autoscaler makes some, its work cannot run."
+    # Others, such as Kueue's own transformations make, are on no node by design.
+    real = {resource for node in cluster.nodes for resource in node.allocatable}
+    for row in rows:
+        if row.nodes and row.nominal > row.allocatable and (row.resource in real or is_accelerator(row.resource)):
+            nominal, have = (format_quantity(amount, row.resource) for amount in (row.nominal, row.allocatable))
+            yield f"The quota of {row.resource} on {row.flavor} is {nominal}, but its nodes have only {have}."
+    offered = {(row.flavor, row.resource) for row in rows if row.nominal}
+    scarce = sorted(resource for resource in real if is_accelerator(resource) or resource == "cpu")
+    for resource in scarce if rows else ():
+        having = {node.name for node in cluster.nodes if node.takes_work and resource in node.allocatable}
+        covering = {name: found & having for name, found in nodes.items() if (name, resource) in offered}
+        if bare := sorted(having.difference(*covering.values())):
+            yield f"No flavor with quota of {resource} covers the node {some_of(bare)}."
+        # A flavor with no labels is the usual one for CPUs, and lies over all the others.
+        named = [name for name in covering if resource != "cpu" or dig(flavors[name], "spec", "nodeLabels")]
+        for first, second in itertools.combinations(named, 2):
+            if shared := sorted(covering[first] & covering[second]):
+                yield f"The flavors {first} and {second} overlap, so both give out the {resource} of {some_of(shared)}."

@@ -1,0 +1,101 @@
+"""What runs under quota and what outside it, and what would bring the rest in."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+from ...kube.quantity import add, format_quantity
+from ...kueue.model.work import Work
+from ...kueue.plan.plan import Plan, Verdict
+from ...kueue.plan.steps import Import
+from ...task.quota import is_accelerator, percent_queued
+from ...task.report import FAILED
+from ..model.nodes import Node
+from ..model.running import RunningPod, total
+
+T = TypeVar("T")
+_RISK = re.compile(r"\(risk (\w+)\)|add (\w+) to accept_risks")
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    """Why work is outside the queues, and what would bring it in."""
+
+    reason: str
+    # import, option, risk, change or nothing.
+    remedy: str
+    how: str
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    resource: str
+    allocatable: Fraction
+    queued: Fraction
+    outside: Fraction
+
+    @property
+    def percent(self) -> float:
+        return percent_queued(self.queued, self.outside)
+
+
+_UNPLANNED = Way("Its job could not be read.", "change", "Allow listing that kind.")
+
+
+def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Coverage]:
+    """Accelerators first."""
+    have = add(*(node.allocatable for node in nodes if node.takes_work))
+    queued, outside = (total(each for each in pods if each.queued is side) for side in (True, False))
+    names = {*queued, *outside, *(name for name in have if is_accelerator(name) or name in ("cpu", "memory"))}
+    return [
+        Coverage(name, *(amounts.get(name, Fraction(0)) for amounts in (have, queued, outside)))
+        for name in sorted(names, key=lambda name: (not is_accelerator(name), name not in ("cpu", "memory"), name))
+    ]
+
+
+def grouped(pods: Iterable[RunningPod], key: Callable[[RunningPod], T]) -> dict[T, list[RunningPod]]:
+    groups = defaultdict(list)
+    for each in pods:
+        groups[key(each)].append(each)
+    return groups
+
+
+def ways_in(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str, Way]:
+    """By the UID of each pod that is outside: what the import's plan says of the topmost work that it is part of."""
+    ways = {member.uid: _way_of(verdict) for work, verdict in plan.verdicts for member in work.members}
+    ways |= {member.uid: _way_in(step.work) for step in plan.steps for member in step.work.members}
+    found = {}
+    for each in (each for each in pods if not each.queued):
+        known = [ways[uid] for uid in reversed(each.lineage) if uid in ways]
+        way = next((way for way in known if way.remedy in ("import", "option")), known[0] if known else _UNPLANNED)
+        found[each.pod.uid] = Way(each.beyond_reach, "nothing", "Nothing.") if each.beyond_reach else way
+    return found
+
+
+def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator[str]:
+    for row in (row for row in rows if row.percent < least.get(row.resource, 0)):
+        yield (
+            f"{row.percent:g}% of the {row.resource} in use is under quota, and min_coverage is "
+            f"{least[row.resource]:g}%. Bring in the other {format_quantity(row.outside, row.resource)}; the report says how."
+        )
+
+
+def _way_in(work: Work) -> Way:
+    if work.kind.imported_by_default and not work.lead.joining:
+        return Way("It has not been imported.", "import", "Run the import.")
+    return Way("Its kind is imported only if asked for.", "option", "Run the import with kueue_import_kinds: [all].")
+
+
+def _way_of(verdict: Verdict) -> Way:
+    if risk := _RISK.search(verdict.reason):
+        name = risk[1] or risk[2]
+        independent = ", or if its pods are independent its kind to single_pod_owners" * (name == "foreign_owner")
+        return Way(verdict.reason, "risk", f"Add {name} to kueue_import_accept_risks{independent}.")
+    if verdict.outcome == FAILED:
+        return Way(verdict.reason, "change", "Correct what the reason names.")
+    return Way(verdict.reason or "It waits to be admitted again.", "nothing", "No option.")

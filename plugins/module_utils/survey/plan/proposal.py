@@ -1,0 +1,240 @@
+"""The flavors and queues that a cluster lacks, with quota that covers what runs."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+
+from ...kube.errors import Failure
+from ...kube.objects import dig
+from ...kube.quantity import Amounts, add, counts_bytes, times
+from ...kueue.api.flavors import untolerated_taint
+from ...kueue.api.usage import charged
+from ...kueue.model.snapshot import Snapshot
+from ...kueue.plan.forecast import Quota
+from ...task.quota import is_accelerator
+from ..model.cluster import Cluster
+from ..model.nodes import Pool, Taint, pools_of
+from ..model.running import RunningPod, total
+from .capacity import nodes_of, nominal_quota
+
+COHORT, LOCAL_QUEUE = "teams", "main"
+# Of one resource group.
+_MOST_FLAVORS, _MOST_RESOURCES, _MOST_PAIRS = 64, 64, 512
+_ALWAYS_COVERED = ("cpu", "memory", "ephemeral-storage")
+_GIBIBYTE = 2**30
+
+
+@dataclass(frozen=True, slots=True)
+class Flavor:
+    name: str
+    pool: Pool
+    taints: tuple[Taint, ...]
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TeamQueue:
+    """A ClusterQueue to make."""
+
+    name: str
+    team: str
+    namespaces: tuple[str, ...]
+    # By flavor.
+    used: dict[str, Amounts]
+    quota: dict[str, Amounts]
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """The LocalQueue for one team's work in one namespace."""
+
+    namespace: str
+    team: str
+    labelled: bool
+    local_queue: str
+    cluster_queue: str
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    flavors: tuple[Flavor, ...] = ()
+    resources: tuple[str, ...] = ()
+    queues: tuple[TeamQueue, ...] = ()
+    destinations: tuple[Destination, ...] = ()
+
+    def covering(self, forecast: Iterable[Quota]) -> Proposal:
+        """Raised to what the import would charge, which counts a job's pods before they run."""
+        charged = {(row.cluster_queue, row.flavor, row.resource): row.after for row in forecast}
+
+        def raised(queue: TeamQueue) -> TeamQueue:
+            quota = {
+                flavor: {
+                    name: max(amount, charged.get((queue.name, flavor, name), amount))
+                    for name, amount in amounts.items()
+                }
+                for flavor, amounts in queue.quota.items()
+            }
+            return replace(queue, quota=quota)
+
+        return replace(self, queues=tuple(map(raised, self.queues)))
+
+
+def propose(cluster: Cluster) -> Proposal:
+    waiting = [each for each in cluster.pods if not (each.queued or each.beyond_reach)]
+    destinations = _destinations(waiting, cluster.snapshot)
+    names = {each.cluster_queue: each.team for each in destinations}
+    new = {name: names[name] for name in sorted(names.keys() - cluster.snapshot.catalog.cluster_queues.keys())}
+    # A LocalQueue that names a missing ClusterQueue is the import's to complain of.
+    new = {
+        name: team for name, team in new.items() if any(d.cluster_queue == name and not d.exists for d in destinations)
+    }
+    if not new:
+        return Proposal(destinations=destinations)
+    flavors = _flavors(cluster)
+    flavor_of = {node.name: flavor.name for flavor in flavors for node in flavor.pool.nodes}
+    queue_of = {(each.namespace, each.team, each.labelled): each.cluster_queue for each in destinations}
+    pods = defaultdict(list)
+    for each in waiting:
+        pods[
+            queue_of[each.pod.namespace, each.team, each.labelled], flavor_of.get(each.pod.node, flavors[0].name)
+        ].append(each)
+    settings = cluster.snapshot.settings
+    charge = partial(charged, excluded_prefixes=settings.excluded_prefixes, transformations=settings.transformations)
+    used = {name: {flavor.name: charge(total(pods[name, flavor.name])) for flavor in flavors} for name in new}
+    left = {flavor: charge(amounts) for flavor, amounts in _left(cluster, flavors).items()}
+    resources = _resources(cluster, charge(total(waiting)), left)
+    if len(flavors) > _MOST_FLAVORS or len(resources) > _MOST_RESOURCES or len(flavors) * len(resources) > _MOST_PAIRS:
+        raise Failure(f"No queues are proposed: Kueue takes no {len(flavors)} flavors of {len(resources)} resources.")
+    shares = {
+        (flavor.name, resource): _shares(
+            [used[name][flavor.name].get(resource, Fraction(0)) for name in new],
+            left[flavor.name].get(resource, Fraction(0)),
+            resource,
+        )
+        for flavor in flavors
+        for resource in resources
+    }
+    queues = []
+    for index, (name, team) in enumerate(new.items()):
+        namespaces = tuple(sorted({each.namespace for each in destinations if each.cluster_queue == name}))
+        quota = {
+            each.name: {resource: shares[each.name, resource][index] for resource in resources} for each in flavors
+        }
+        queues.append(TeamQueue(name, team, namespaces, used[name], quota))
+    return Proposal(tuple(flavors), resources, tuple(queues), destinations)
+
+
+def _destinations(waiting: Iterable[RunningPod], snapshot: Snapshot) -> tuple[Destination, ...]:
+    places = sorted({(each.pod.namespace, each.team, each.labelled) for each in waiting})
+    names = _names(sorted({team for _, team, _ in places}), {"default"})
+    existing = defaultdict(list)
+    for key in sorted(snapshot.queues):
+        existing[key[0]].append(snapshot.queues[key])
+    found = []
+    for namespace, team, labelled in places:
+        # A label's value must map to one name everywhere.
+        name = names[team] if labelled else LOCAL_QUEUE
+        own = sorted(existing[namespace], key=lambda queue: (queue.key[1] != name, queue.cluster_queue != names[team]))
+        if own and (own[0].key[1] == name or not labelled):
+            found.append(Destination(namespace, team, labelled, own[0].key[1], own[0].cluster_queue, exists=True))
+        else:
+            found.append(Destination(namespace, team, labelled, name, names[team], exists=False))
+    return tuple(found)
+
+
+def _names(texts: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+    """A valid name of its own for each."""
+    names: dict[str, str] = {}
+    used = set(taken)
+    for text in texts:
+        stem = re.sub(r"[^a-z0-9]+", "-", text.lower())[:56].strip("-") or "unnamed"
+        numbered = (f"{stem}-{number}" for number in itertools.count(2))
+        names[text] = next(name for name in itertools.chain([stem], numbered) if name not in used)
+        used.add(names[text])
+    return names
+
+
+def _flavors(cluster: Cluster) -> list[Flavor]:
+    demands = {each.pod.pod_sets[0].demand for each in cluster.pods}
+    selected = {key for demand in demands for key in json.loads(demand).get("nodeSelector", ())}
+    if not (pools := pools_of(cluster.nodes, selected)):
+        raise Failure("No queues are proposed, since the cluster has no nodes for work.")
+    existing = cluster.snapshot.catalog.flavors
+    by_labels = {
+        frozenset((dig(existing[name], "spec", "nodeLabels") or {}).items()): name
+        for name in sorted(existing, reverse=True)
+    }
+    titles = [f"{pool.accelerator or 'cpu'}{' spot' * pool.spot}{' ' * index}" for index, pool in enumerate(pools)]
+    names, flavors = _names(titles, existing), []
+    pods = defaultdict(list)
+    for each in cluster.pods:
+        pods[each.pod.node].append(each)
+    for pool, title in zip(pools, titles, strict=True):
+        name = by_labels.pop(frozenset(pool.labels), "")
+        taints = _taints(pool, [each for node in pool.nodes for each in pods[node.name]], cluster.snapshot)
+        flavors.append(Flavor(name or names[title], pool, taints, exists=bool(name)))
+    return flavors
+
+
+def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple[Taint, ...]:
+    """Those that keep other work off the flavor, and that Kueue would not also hold against the work there now."""
+    if not (pool.labels and pool.taints):
+        return ()
+    # Kueue looks at a job's templates, which lack the tolerations that the API server adds to its pods.
+    owners = {uid for each in pods if not each.beyond_reach for uid in each.lineage}
+    pod_sets = (pod_set for work in snapshot.works if work.lead.uid in owners for pod_set in work.lead.pod_sets)
+    specs = [pod_set.unpack()["template"]["spec"] for pod_set in pod_sets]
+    jobs_seen = any(work.lead.uid in owners and not work.kind.is_pod for work in snapshot.works)
+
+    def is_tolerated(taint: Taint) -> bool:
+        flavor = {"spec": {"nodeTaints": [dict(zip(("key", "value", "effect"), taint, strict=True))]}}
+        return not any(untolerated_taint(flavor, spec.get("tolerations") or []) for spec in specs)
+
+    return tuple(taint for taint in pool.taints if is_tolerated(taint) and (jobs_seen or not is_accelerator(taint[0])))
+
+
+def _left(cluster: Cluster, flavors: Sequence[Flavor]) -> dict[str, Amounts]:
+    """By flavor: what its nodes have, less what can never be queued there, and less the quota that exists."""
+    fixed = defaultdict(list)
+    for each in (each for each in cluster.pods if each.beyond_reach and not each.queued):
+        fixed[each.pod.node].append(each)
+    left = {}
+    for flavor in flavors:
+        nodes = [node.name for node in flavor.pool.nodes]
+        held = add(
+            total(pod for node in nodes for pod in fixed[node]), *(cluster.others.get(node, {}) for node in nodes)
+        )
+        left[flavor.name] = add(flavor.pool.allocatable, times(held, -1))
+    for (name, resource), nominal in sorted(nominal_quota(cluster.snapshot.catalog).items()):
+        matched = {node.name for node in nodes_of(cluster.snapshot.catalog.flavors.get(name), cluster.nodes)}
+        for flavor in sorted(flavors, key=lambda flavor: flavor.name != name):
+            if any(node.name in matched for node in flavor.pool.nodes):
+                taken = max(Fraction(0), min(nominal, left[flavor.name].get(resource, Fraction(0))))
+                left[flavor.name], nominal = add(left[flavor.name], {resource: -taken}), nominal - taken
+    return left
+
+
+def _resources(cluster: Cluster, requested: Amounts, left: dict[str, Amounts]) -> tuple[str, ...]:
+    """New work that asks for one that is not covered would wait for ever."""
+    on_nodes = {name for amounts in left.values() for name in amounts if "/" in name or name.startswith("hugepages-")}
+    usual = (name for name in _ALWAYS_COVERED if not name.startswith(cluster.snapshot.settings.excluded_prefixes))
+    return tuple(dict.fromkeys((*usual, *sorted({*requested, *on_nodes} - {"pods"}))))
+
+
+def _shares(used: Sequence[Fraction], left: Fraction, resource: str) -> list[Fraction]:
+    """What each uses, and an equal part of the rest. In whole units where that leaves room."""
+    unit = _GIBIBYTE if counts_bytes(resource) else 1
+    whole = [math.ceil(amount / unit) for amount in used]
+    if (spare := math.floor(left / unit) - sum(whole)) < 0:
+        return list(used)
+    part, odd = divmod(spare, len(used))
+    return [Fraction((amount + part + (index < odd)) * unit) for index, amount in enumerate(whole)]

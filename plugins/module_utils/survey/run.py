@@ -1,0 +1,78 @@
+"""The work of kueue_survey_info: read, propose queues, plan the import into them, and tell."""
+
+from __future__ import annotations
+
+import posixpath
+from contextlib import closing
+from dataclasses import replace
+
+from ..kinds.registry import ALL
+from ..kube.errors import Failure
+from ..kube.scope import missing_namespace
+from ..kueue.input.options import Options, import_options, with_defaults
+from ..kueue.model.snapshot import Snapshot
+from ..kueue.plan.forecast import forecast
+from ..kueue.plan.importing import plan_import
+from ..kueue.read.discovery import Kueue, planned_objects
+from ..kueue.read.snapshot import with_catalog
+from ..task.module import Run
+from ..task.text import some_of
+from .input.options import survey_options
+from .model.cluster import Cluster
+from .plan.capacity import capacities, mismatches
+from .plan.coverage import coverage, shortfalls, ways_in
+from .plan.declaration import import_params, manifests_of, rematched
+from .plan.proposal import Proposal, propose
+from .read.cluster import read_cluster, survey_scope
+from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
+from .views.report import tell_capacity, tell_coverage, tell_outside
+
+
+def survey(run: Run) -> None:
+    params, report, client = run.params, run.report, run.client
+    options = survey_options(params)
+    shared = {name: params[name] for name in ("kueue_namespace", "kueue_version")} | {"probe_writes": False}
+    scope, elsewhere = survey_scope(client, params)
+    for name in scope.missing:
+        report.error(missing_namespace(name), name)
+    with closing(Kueue.discover(client, required=False)) as kueue:
+        reading = import_options(with_defaults({**shared, "kinds": [ALL], "queue_label": options.team_label}))
+        cluster = read_cluster(run, kueue, scope, elsewhere, reading)
+        try:
+            proposal = propose(cluster)
+        except Failure as failure:
+            report.warn(str(failure))
+            proposal = Proposal()
+        variables = import_params(proposal, options.team_label)
+        importing = import_options(with_defaults(shared | variables))
+        snapshot = _planned(run, kueue, cluster, proposal, importing)
+    plan = plan_import(snapshot, importing)
+    proposal = proposal.covering(forecast(snapshot, plan.steps, []))
+
+    rows, capacity = coverage(cluster.pods, cluster.nodes), capacities(cluster)
+    tell_coverage(report, cluster, rows)
+    tell_outside(report, cluster, ways_in(cluster.pods, plan))
+    tell_capacity(report, capacity)
+    for warning in mismatches(cluster, capacity):
+        report.warn(warning)
+    if unknown := sorted(options.min_coverage.keys() - {row.resource for row in rows}):
+        report.warn(
+            f"min_coverage names {some_of(unknown)}, which no node has and no pod asks for. Check the spelling."
+        )
+    for shortfall in shortfalls(rows, options.min_coverage):
+        report.error(shortfall)
+
+    manifests = manifests_of(proposal, kueue.api_version)
+    queues_file = posixpath.join(options.proposal_dir, QUEUES_FILE) if manifests else ""
+    run.returns["proposal"] = {
+        QUEUES_FILE: queues_text(manifests),
+        VARS_FILE: vars_text(variables, queues_file, has_errors=plan.failed),
+    }
+
+
+def _planned(run: Run, kueue: Kueue, cluster: Cluster, proposal: Proposal, options: Options) -> Snapshot:
+    """The snapshot that the import would have, with the proposal's queues and its mapping."""
+    planned = replace(
+        kueue, planned=planned_objects([manifest for _, manifest in manifests_of(proposal, kueue.api_version)])
+    )
+    return with_catalog(run.client, planned, rematched(cluster.snapshot, options.mapping), options)

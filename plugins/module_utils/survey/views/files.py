@@ -1,0 +1,50 @@
+"""The proposal as files that a person would commit. The same cluster gives the same bytes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from ...kube.libraries import yaml_library
+from ...kube.objects import Json
+from ...task.text import printable
+
+QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
+_ABOUT_QUEUES = """\
+Proposed from what runs now. Each team has what it uses, and an equal part of what the nodes have left.
+The teams are one cohort, so each may borrow what the others leave idle. Nothing is preempted.
+New work gets the first flavor with room, so those without accelerators come first, and spot nodes last."""
+_ABOUT_VARS = """\
+For ansible-playbook rollout.yml -e @ this file. These are left to you:
+  kueue_import_dry_run: false           a rollout needs it; add --check to plan
+  kueue_import_webhook_exemption: true  on a default Kueue install
+  kueue_import_future_work: true        to queue the later work of Deployments, StatefulSets and CronJobs"""
+
+
+def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
+    documents = (f"---\n{_comment(comment)}{_yaml(manifest)}" for comment, manifest in manifests)
+    return _comment(_ABOUT_QUEUES if manifests else "No queue is missing.") + "".join(documents)
+
+
+def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
+    """`queues_file` is empty if there are none to declare."""
+    if not params["namespaces"]:
+        return f"{_comment('No work is left to import.')}---\n{{}}\n"
+    variables = {"kueue_queues_files": [queues_file]} if queues_file else {}
+    text = _yaml(variables | {f"kueue_import_{name}": value for name, value in params.items()})
+    skip = (
+        _comment("The survey lists work that cannot be imported yet. This imports the rest.")
+        + "kueue_import_on_error: skip\n"
+    )
+    return f"{_comment(_ABOUT_VARS)}---\n{text}{skip * has_errors}"
+
+
+def _comment(text: str) -> str:
+    return "".join(f"# {printable(line)}\n" for line in text.split("\n") if line)
+
+
+def _yaml(document: Json) -> str:
+    # By way of JSON, so that equal parts are written out and not aliased.
+    return str(
+        yaml_library().safe_dump(json.loads(json.dumps(document)), sort_keys=False, default_flow_style=None, width=120)
+    )

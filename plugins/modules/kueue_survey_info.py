@@ -1,0 +1,99 @@
+#!/usr/bin/python
+"""The kueue_survey_info module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kueue_survey_info
+short_description: Say how much of a cluster runs under quota, and propose its queues
+version_added: 1.1.0
+author: batchops.scheduling maintainers (!UNKNOWN)
+description:
+  - For each resource, it tells what the nodes have, what runs under Kueue's quota and what runs outside it, and why.
+  - It proposes the flavors and queues that are missing, and the variables of an import into them.
+  - It writes nothing to the cluster, and works before Kueue is installed.
+extends_documentation_fragment:
+  - batchops.scheduling.cluster
+options:
+  namespaces:
+    description:
+      - The namespaces to look at. The default is all but the system's own.
+    type: list
+    elements: str
+  namespace_selector:
+    description:
+      - A label selector for more namespaces.
+    type: str
+  team_label:
+    description:
+      - The label of pods, their topmost owners or their namespaces that names a team.
+      - Without it, a team is a namespace.
+    type: str
+  min_coverage:
+    description:
+      - From resources to the percentage of their use that must be under quota. The run fails below it.
+    type: dict
+    default: {}
+  proposal_dir:
+    description:
+      - A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml).
+    type: str
+  kueue_namespace:
+    description:
+      - Where Kueue's ConfigMap is, if its webhook configuration does not tell.
+    type: str
+    default: kueue-system
+  kueue_version:
+    description:
+      - Kueue's version, such as v0.19.2, for where the tag of its manager's image does not tell.
+    type: raw
+seealso:
+  - module: batchops.scheduling.kueue_import
+  - module: batchops.scheduling.kueue_queues
+"""
+
+EXAMPLES = r"""
+- name: Propose queues for each team
+  batchops.scheduling.kueue_survey_info:
+    team_label: team
+    proposal_dir: proposal
+
+- name: Fail when GPUs leak out of the queues
+  batchops.scheduling.kueue_survey_info:
+    min_coverage:
+      nvidia.com/gpu: 95
+"""
+
+RETURN = r"""
+summary:
+  description: How many jobs, controllers and bare pods were C(checked), and of those are C(queued) and C(outside).
+  returned: unless the options are invalid
+  type: dict
+report:
+  description: The whole report, with C(coverage), C(by_team), C(by_kind), C(outside), C(capacity) and C(objects).
+  returned: unless the options are invalid
+  type: dict
+proposal:
+  description: The text of C(queues.yml) and of C(vars.yml).
+  returned: if the cluster could be read
+  type: dict
+text:
+  description: The report as a few lines for a person.
+  returned: unless the options are invalid
+  type: list
+  elements: str
+"""
+
+from ..module_utils.kube.scope import SCOPE_ARGS
+from ..module_utils.survey.input.options import SURVEY_ARGS
+from ..module_utils.survey.run import survey
+from ..module_utils.survey.views.report import OUTCOMES
+from ..module_utils.task.module import ClusterModule
+
+
+def main() -> None:
+    ClusterModule({**SCOPE_ARGS, **SURVEY_ARGS}).execute(survey, OUTCOMES)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""From no queues to every GPU under quota: survey, read the proposal, roll out."""
+
+from __future__ import annotations
+
+from ..commands import ROOT
+from . import unqueued
+from .stage import STATE, confirm_no_writes, play, seeded_cluster
+
+PROPOSAL = (STATE / "proposal").relative_to(ROOT)
+ROLLOUT = ("playbooks/rollout.yml", "-e", f"@{PROPOSAL}/localhost/vars.yml", "-e", "kueue_import_dry_run=false")
+
+
+def show() -> None:
+    with seeded_cluster("unqueued", seed=unqueued.seed) as cluster:
+        kubeconfig = cluster.kubeconfig
+        play("Survey the cluster", kubeconfig, "playbooks/survey.yml", "-e", f"kueue_survey_proposal_dir={PROPOSAL}")
+        for name in ("queues.yml", "vars.yml"):
+            lines = (ROOT / PROPOSAL / "localhost" / name).read_text(encoding="utf-8").splitlines()
+            print(
+                f"\n\n### Read the proposal\n$ head -n 50 {PROPOSAL}/localhost/{name}",
+                *lines[:50],
+                sep="\n",
+                flush=True,
+            )
+        play("Plan the queues and the import together", kubeconfig, *ROLLOUT, "--check")
+        real = (*ROLLOUT, "-e", '{"kueue_survey_min_coverage": {"nvidia.com/gpu": 100}}')
+        play("Roll out, and require every GPU under quota", kubeconfig, *real)
+        mark = cluster.audit_mark()
+        play("Run it again", kubeconfig, *real)
+        confirm_no_writes(cluster, mark)

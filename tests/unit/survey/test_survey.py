@@ -1,0 +1,205 @@
+"""Coverage, quota beside the nodes, and the proposal."""
+
+import random
+
+import pytest
+import yaml
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.input.options import survey_options
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.cluster import Cluster
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.nodes import read_node
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.running import running_pods
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.capacity import capacities, mismatches
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import (
+    coverage,
+    shortfalls,
+    ways_in,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.declaration import (
+    import_params,
+    manifests_of,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.proposal import propose
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.files import queues_text
+
+from sandbox import objects as make
+from tests.support.paper import NS, Paper, verdicts
+from tests.support.scene import GPU
+
+GKE, PRODUCT = "cloud.google.com/gke-accelerator", "nvidia.com/gpu.product"
+
+
+@pytest.fixture
+def paper():
+    """With no flavor and no queue."""
+    paper = Paper()
+    paper.objects.clear()
+    return paper
+
+
+def node(paper, name, labels=None, gpus=0, taints=()):
+    room = {"cpu": "10", "memory": "10Gi", GPU: str(gpus)}
+    paper.add(make.node(name, labels) | {"spec": {"taints": list(taints)}, "status": {"allocatable": room}})
+
+
+def surveyed(paper, team_label=""):
+    snapshot = paper.snapshot(paper.options(kinds=["all"], rules=[], queue_label=team_label))
+    nodes = sorted(map(read_node, paper.all("Node")), key=lambda each: each.name)
+    return Cluster(snapshot, nodes, running_pods(snapshot, team_label), {})
+
+
+def proposed(paper, kind, team_label=""):
+    documents = yaml.safe_load_all(queues_text(manifests_of(propose(surveyed(paper, team_label)), "v1beta2")))
+    return {each["metadata"]["name"]: each.get("spec", {}) for each in documents if each and each["kind"] == kind}
+
+
+def quota(spec, resource):
+    flavors = spec["resourceGroups"][0]["flavors"]
+    return {f["name"]: r["nominalQuota"] for f in flavors for r in f["resources"] if r["name"] == resource}
+
+
+def test_coverage_counts_the_pods_on_nodes_by_the_workload_above_them(paper):
+    node(paper, "node", gpus=8)
+    job = paper.job("job")
+    paper.workload("admitted", job, holds={GPU: "2"})
+    paper.pod("in", owner=job, requests={GPU: "2"})
+    paper.pod("out", requests={GPU: "1"})
+    paper.pod("done", requests={GPU: "4"}, status={"phase": "Succeeded"})
+    paper.pod("waiting", requests={GPU: "4"}, node=None)
+    cluster = surveyed(paper)
+    rows = coverage(cluster.pods, cluster.nodes)
+    assert (rows[0].resource, rows[0].allocatable, rows[0].queued, rows[0].outside) == (GPU, 8, 2, 1)
+    assert [list(shortfalls(rows, {GPU: least})) != [] for least in (66, 66.6, 67)] == [False, False, True]
+
+
+def test_each_pod_outside_has_a_way_in():
+    paper = Paper()
+    paper.pod("plain")
+    paper.pod("unready", status={"phase": "Running"})
+    paper.pod("argo", owner=paper.controller("Workflow", "w", apiVersion="argoproj.io/v1alpha1"))
+    paper.pod("volcano", owner=paper.controller("Job", "v", apiVersion="batch.volcano.sh/v1alpha1"))
+    paper.pod("daemon", owner=paper.controller("DaemonSet", "d"))
+    paper.pod("odd", requests={"example.com/fpga": "1"})
+    pods = surveyed(paper).pods
+    ways = ways_in(pods, paper.plan(kinds=["all"]))
+    remedies = {
+        "plain": "import",
+        "unready": "risk",
+        "argo": "risk",
+        "volcano": "nothing",
+        "daemon": "nothing",
+        "odd": "change",
+    }
+    assert {each.pod.name: ways[each.pod.uid].remedy for each in pods} == remedies
+
+
+@pytest.mark.parametrize(
+    ("labels", "selector", "flavor", "kept"),
+    [
+        ({GKE: "nvidia-l4", PRODUCT: "NVIDIA-L4"}, {}, "nvidia-l4", [GKE]),
+        ({GKE: "l4", PRODUCT: "NVIDIA-L4-SHARED"}, {PRODUCT: "NVIDIA-L4-SHARED"}, "nvidia-l4-shared", [PRODUCT]),
+        ({GKE: "l4", "cloud.google.com/gke-spot": "true"}, {}, "l4-spot", [GKE, "cloud.google.com/gke-spot"]),
+        ({"karpenter.k8s.aws/instance-gpu-name": "a10g", "karpenter.sh/capacity-type": "spot"}, {}, "a10g-spot", None),
+        (
+            {"node.kubernetes.io/instance-type": "Standard_NC6", "kubernetes.azure.com/scalesetpriority": "spot"},
+            {},
+            "standard-nc6-spot",
+            None,
+        ),
+        ({}, {}, "gpu", None),
+    ],
+)
+def test_flavors_go_by_each_providers_labels(paper, labels, selector, flavor, kept):
+    node(paper, "node", labels, gpus=1)
+    paper.pod("a", nodeSelector=selector)
+    flavors = proposed(paper, "ResourceFlavor")
+    assert {name: spec.get("nodeLabels", {}) for name, spec in flavors.items()} == {
+        flavor: {key: labels[key] for key in kept or labels}
+    }
+
+
+@pytest.mark.parametrize("tolerated", [True, False])
+def test_a_taint_is_kept_if_the_jobs_there_tolerate_it(paper, tolerated):
+    taint = {"key": GPU, "value": "present", "effect": "NoSchedule"}
+    node(paper, "node", {GKE: "l4"}, 1, [taint, {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}])
+    job, toleration = paper.job("job"), [{"key": GPU, "operator": "Exists"}]
+    job["spec"]["template"]["spec"]["tolerations"] = toleration * tolerated
+    paper.pod("a", owner=job, tolerations=toleration)
+    assert proposed(paper, "ResourceFlavor")["l4"].get("nodeTaints", []) == [taint] * tolerated
+
+
+def two_teams(paper):
+    node(paper, "cpu")
+    node(paper, "node", {GKE: "l4"}, gpus=8)
+    paper.pod("a", {"team": "Team_A"}, requests={GPU: "3", "cpu": "1500m"})
+    paper.pod("b", {"team": "default"}, requests={GPU: "1"})
+    paper.pod("nobodys", node="cpu")
+    paper.pod(
+        "volcano", owner=paper.controller("Job", "v", apiVersion="batch.volcano.sh/v1alpha1"), requests={GPU: "2"}
+    )
+
+
+def test_quota_covers_what_is_used_and_adds_up_to_what_is_left(paper):
+    two_teams(paper)
+    queues = proposed(paper, "ClusterQueue", "team")
+    assert {name: quota(spec, GPU) for name, spec in queues.items()} == {
+        "default-2": {"cpu": "0", "l4": "2"},
+        NS: {"cpu": "0", "l4": "1"},
+        "team-a": {"cpu": "0", "l4": "3"},
+    }
+    assert sum(int(quota(spec, "cpu")["l4"]) for spec in queues.values()) == 10
+    assert {(spec["cohortName"], spec.get("preemption")) for spec in queues.values()} == {("teams", None)}
+
+
+def test_the_proposed_variables_import_each_team_into_its_queue_and_the_order_of_objects_is_of_no_account(paper):
+    two_teams(paper)
+    proposal = propose(surveyed(paper, "team"))
+    random.Random(1).shuffle(paper.objects)
+    manifests = manifests_of(proposal, "v1beta2")
+    assert queues_text(manifests_of(propose(surveyed(paper, "team")), "v1beta2")) == queues_text(manifests)
+    for _, manifest in manifests:
+        paper.add(manifest)
+    plan = paper.plan(**import_params(proposal, "team"))
+    assert {step.work.lead.name: step.cluster_queue for step in plan.steps} == {
+        "a": "team-a",
+        "b": "default-2",
+        "nobodys": NS,
+    }
+    assert verdicts(plan)["volcano"].startswith("skipped")
+
+
+def test_what_exists_is_kept_and_its_quota_is_not_given_out_again(paper):
+    two_teams(paper)
+    paper.add(make.flavor("theirs", {GKE: "l4"}))
+    paper.add(make.cluster_queue("old", {"theirs": {GPU: "4", "cpu": "5"}}))
+    paper.add(make.local_queue(NS, "team-a", "old"))
+    assert list(proposed(paper, "ResourceFlavor", "team")) == ["cpu"]
+    queues = proposed(paper, "ClusterQueue", "team")
+    assert {name: quota(spec, GPU)["theirs"] for name, spec in queues.items()} == {"default-2": "2"}
+    assert proposed(paper, "ClusterQueue") == {}
+
+
+@pytest.mark.parametrize(
+    ("flavors", "words"),
+    [
+        ({"a": ({GKE: "l4"}, 8)}, None),
+        ({"a": ({GKE: "l4"}, 9)}, "is 9, but its nodes have only 8"),
+        ({"a": ({GKE: "l4"}, 0)}, f"No flavor with quota of {GPU} covers the node node"),
+        ({"a": ({GKE: "l4"}, 8), "b": ({GKE: "t4"}, 8)}, "ResourceFlavor b matches no node"),
+        ({"a": ({GKE: "l4"}, 4), "b": ({}, 4)}, "The flavors a and b overlap"),
+        ({"a": ({GKE: "l4"}, 8), "b": ({}, 0)}, None),
+    ],
+)
+def test_quota_beside_the_nodes(paper, flavors, words):
+    node(paper, "node", {GKE: "l4"}, gpus=8)
+    for name, (labels, _) in flavors.items():
+        paper.add(make.flavor(name, labels))
+    paper.add(make.cluster_queue("cq", {name: {"cpu": "1", GPU: str(gpus)} for name, (_, gpus) in flavors.items()}))
+    cluster = surveyed(paper)
+    assert [words in each for each in mismatches(cluster, capacities(cluster))] == ([True] if words else [])
+
+
+@pytest.mark.parametrize("value", [101, -1, "most", None, "nan", [95]])
+def test_min_coverage_is_a_percentage(value):
+    with pytest.raises(Failure, match="Give a percentage"):
+        survey_options({"team_label": None, "proposal_dir": None, "min_coverage": {GPU: value}})
