@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from sandbox.cluster import PRODUCT, Cluster
 from sandbox.commands import tool
 
-from .clusters import SMALL_QUEUE, Clusters, Layout
+from .clusters import Clusters, Layout
 from .delay import delayed
 from .fleet import inventory_of
 from .measure import Measurement, measure
+from .replay import replaying
 
 Results = Iterator[tuple[str, Measurement]]
 
@@ -22,7 +23,7 @@ IMPORTER = os.environ.get("KUEUE_IMPORTER_BIN")
 
 
 def _ours(playbook: str = "import.yml", /, **options: object) -> list[str]:
-    mapping = {"queue_label": "queue", "queue_mapping": {"main": "main", SMALL_QUEUE: SMALL_QUEUE}}
+    mapping = {"queue_label": "queue", "queue_mapping": {"main": "main"}}
     variables = {"namespace_selector": "batch=true", "dry_run": False, **mapping, **options}
     return [
         tool("ansible-playbook"),
@@ -73,11 +74,28 @@ def defaults(clusters: Clusters) -> Results:
 
 
 def scale(clusters: Clusters) -> Results:
-    """Pods of 8 KB in 20 namespaces, with one LocalQueue of 100"""
+    """Pods of 8 KB in 20 namespaces"""
     for pods in (2000, 20000):
-        layout = Layout(pods, 20, realistic=True, in_small_queue=100)
+        layout = Layout(pods, 20, realistic=True)
         with clusters.fresh(layout) as cluster:
             yield f"{pods:,} pods", _imported(cluster, layout, measure(cluster, _ours()))
+
+
+def hold(clusters: Clusters) -> Results:
+    """4,000 small pods in one LocalQueue"""
+    with clusters.fresh(layout := Layout(4000, 1)) as cluster:
+        yield "import.yml", _imported(cluster, layout, measure(cluster, _ours(qps=0)))
+
+
+def huge(clusters: Clusters) -> Results:
+    """The plan and the survey of thirty pods to a node, from replayed lists"""
+    with clusters.fresh(layout := Layout(0, 50)) as cluster:
+        for nodes in (500, 5000):
+            with replaying(cluster, layout.names, nodes, 30 * nodes) as kubeconfig:
+                plan = _ours(dry_run=True, probe_writes=False)
+                yield f"the plan, {30 * nodes:,} pods", measure(cluster, plan, kubeconfig)
+                survey = [tool("ansible-playbook"), "playbooks/survey.yml"]
+                yield f"the survey, {30 * nodes:,} pods", measure(cluster, survey, kubeconfig)
 
 
 def wide(clusters: Clusters) -> Results:
@@ -139,5 +157,5 @@ def gangs(clusters: Clusters) -> Results:
 
 
 CASES: dict[str, Callable[[Clusters], Results]] = {
-    case.__name__: case for case in (unlimited, defaults, scale, wide, distant, idle, fleet, gangs)
+    case.__name__: case for case in (unlimited, defaults, scale, hold, huge, wide, distant, idle, fleet, gangs)
 }

@@ -14,7 +14,6 @@ from sandbox import objects as make
 from sandbox.api import Api, Json
 from sandbox.cluster import Cluster
 
-SMALL_QUEUE = "small"
 _CUSTOM_KINDS = (
     *("Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor"),
     *("PyTorchJob", "TFJob", "Queue", "PodGroup.scheduling.volcano.sh"),
@@ -29,8 +28,6 @@ class Layout:
     # Pods of about 8 KB, and not the smallest possible.
     realistic: bool = False
     with_owners: bool = False
-    # So many pods of the first namespace go to a LocalQueue of their own.
-    in_small_queue: int = 0
     training_jobs: int = 0
 
     @property
@@ -66,14 +63,13 @@ def _seed(api: Api, layout: Layout) -> None:
     api.create(make.cluster_queue("all", {"gpu": {"cpu": "1M", "memory": "1Pi"}}))
     api.create_all(make.namespace(name, {"batch": "true"}) for name in layout.names)
     api.create_all(make.local_queue(name, "main", "all") for name in layout.names)
-    api.create(make.local_queue(layout.names[0], SMALL_QUEUE, "all"))
     homes = [layout.names[n * layout.namespaces // layout.pods] for n in range(layout.pods)]
     owners = api.create_all(_replica_set(home, f"rs-{n}") for n, home in enumerate(homes)) if layout.with_owners else []
     api.create_all(
         make.pod(
             home,
             f"pod-{n}",
-            {"queue": SMALL_QUEUE if n < layout.in_small_queue else "main"},
+            {"queue": "main"},
             node=f"node-{n % layout.nodes}",
             owner=owners[n] if owners else None,
             containers=[_container(n, realistic=layout.realistic)],

@@ -10,13 +10,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
+
+from urllib3.exceptions import HTTPError
 
 from sandbox.cluster import Cluster
 from sandbox.commands import ROOT, sealed_environment
-
-from .clusters import SMALL_QUEUE
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Measurement:
     writes: int
     dry_runs: int
     lines: int
-    small_queue_seconds: float
+    # The longest that any LocalQueue was on hold.
+    longest_hold: float
 
 
 def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = None) -> Measurement:
@@ -39,6 +39,7 @@ def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = 
         while not ended.wait(0.25):
             peak = max(peak, _tree_kilobytes(process.pid))
 
+    holds = _watch_holds(cluster)
     with tempfile.TemporaryFile() as output:
         started = time.monotonic()
         environment = sealed_environment(kubeconfig or cluster.kubeconfig)
@@ -57,14 +58,26 @@ def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = 
 
     requests, writes = cluster.requests_since(mark), len(cluster.writes_since(mark))
     reads = sum(event["verb"] in ("get", "list", "watch") for event in requests)
-    held = [
-        datetime.fromisoformat(event["requestReceivedTimestamp"]).timestamp()
-        for event in requests
-        if f"/localqueues/{SMALL_QUEUE}?" in event["requestURI"] and "dryRun" not in event["requestURI"]
-    ]
-    span = max(held) - min(held) if held else 0
     cpu = usage.ru_utime + usage.ru_stime
-    return Measurement(seconds, cpu, peak / 1024, reads, writes, len(requests) - reads - writes, len(lines), span)
+    return Measurement(seconds, cpu, peak / 1024, reads, writes, len(requests) - reads - writes, len(lines), max(holds))
+
+
+def _watch_holds(cluster: Cluster) -> list[float]:
+    """It grows by the length of each hold, until the server stops."""
+    holds = [0.0]
+    since: dict[str, float] = {}
+
+    def follow() -> None:
+        with suppress(HTTPError):
+            for event in cluster.api.watch("LocalQueue", None, seconds=3600):
+                uid = event["object"]["metadata"].get("uid")
+                if event["object"].get("spec", {}).get("stopPolicy") == "Hold":
+                    since.setdefault(uid, time.monotonic())
+                elif uid in since:
+                    holds.append(time.monotonic() - since.pop(uid))
+
+    threading.Thread(target=follow, daemon=True).start()
+    return holds
 
 
 def _tree_kilobytes(pid: int) -> int:

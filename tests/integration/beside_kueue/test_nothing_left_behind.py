@@ -5,7 +5,7 @@ import pytest
 from sandbox import objects as make
 from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.moments import Once, admitting
-from tests.support.safety import HOLD
+from tests.support.safety import HOLD, QUEUE
 from tests.support.scene import ROOMY, outcomes
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
@@ -61,6 +61,21 @@ def test_heartbeats_do_not_starve_a_run_with_many_queues_and_few_requests(scene)
     assert scene.stopped() == []
     assert (result.get("msg"), result["summary"]["imported"]) == (None, 60)
     scene.assert_clean()
+
+
+def test_new_work_gets_its_turn_between_the_holds_of_a_large_queue(scene, proxy):
+    scene.pods(6)
+    arrived, ran_before_the_end = [], []
+
+    def intercept(call):
+        if admitting(call) and not arrived:
+            arrived.append(scene.submit("new", {QUEUE: "main"}))
+        if admitting(call) and len(scene.labelled()) == 4:
+            ran_before_the_end.append(not scene.api.fresh(arrived[0])["spec"]["suspend"])
+        return call.forward()
+
+    scene.run_through(proxy, intercept, workers=1, constants={"kueue.apply.batches.BATCH_OBJECTS": 1})
+    assert (len(scene.labelled()), scene.stopped(), ran_before_the_end[-1]) == (6, [], True)
 
 
 def _full_of_annotations(scene):

@@ -83,7 +83,11 @@ def test_each_kind_on_a_default_install_then_undo(scene):
     assert scene.succeed(state="absent")["summary"]["removed"] == 7
     scene.await_cpu("0")
     scene.assert_unharmed()
-    assert (api.items("Workload", ns), scene.labelled()) == ([], {})
+    # Kubeflow's kinds have no sentinel, so theirs are finished first.
+    assert (scene.workloads().keys(), scene.labelled()) == ({"torch", "tf"}, {})
+    scene.succeed(state="recovered")
+    scene.assert_unharmed()
+    assert api.items("Workload", ns) == []
 
 
 def test_quota_comes_back_when_imported_work_ends(scene):
@@ -133,11 +137,14 @@ def test_the_traps_in_a_workloads_content(scene):
     raw = odd | {"name": "pytorch", "env": env[1:], "resources": {"limits": {"cpu": 1, "memory": "0.5Gi"}}}
     torch["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]["containers"] = [raw]
     scene.api.create(torch)
-    assert scene.succeed()["summary"]["imported"] == 6
+    # Kueue 0.14 would delete a pod whose init container repeats an env name.
+    skipped = scene.cluster.kueue == "v1beta1"
+    scene.pod("env-in-one", containers=[odd])
+    assert scene.succeed()["summary"]["imported"] == 7 - skipped
     limits = [{"type": "Container", "defaultRequest": {"memory": "1Gi"}}]
     scene.api.create({"kind": "LimitRange", "metadata": make.metadata(scene.ns, "later"), "spec": {"limits": limits}})
     scene.assert_unharmed()
-    assert set(reasons(scene.assert_settled()).values()) == {""}
+    assert [name for name, reason in reasons(scene.assert_settled()).items() if reason] == ["env"] * skipped
 
 
 def test_we_charge_what_kueue_charges(manager):

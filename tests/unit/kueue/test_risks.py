@@ -1,6 +1,9 @@
 """The dangers that lie in a queue, at the plan and when it is checked again."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.recheck import Recheck
 
 from sandbox import objects as make
@@ -102,3 +105,22 @@ def test_what_comes_about_after_the_plan(change, words):
     options, steps = before.options(), before.plan().steps
     objection = Recheck(before.snapshot(options), after.snapshot(options), options, steps).objection(*steps)
     assert words in objection if words else objection == ""
+
+
+@pytest.mark.parametrize(
+    ("hooks", "frameworks", "options", "refused"),
+    [
+        ([{"name": "vpod.kb.io"}], ["pod"], {}, True),
+        ([], ["pod"], {}, True),
+        ([{"name": "vpod.kb.io"}], ["batch/job"], {}, False),
+        ([{"name": "vpod.kb.io", "namespaceSelector": {"matchLabels": {"a": "b"}}}], ["pod"], {}, False),
+        ([{"name": "vpod.kb.io"}], ["pod"], {"webhook_exemption": True}, False),
+    ],
+)
+def test_a_plan_that_may_only_read_foresees_the_refusal_of_kueues_webhook(paper, hooks, frameworks, options, refused):
+    paper.pod("a")
+    paper.configuration = {"integrations": {"frameworks": frameworks}}
+    paper.queue["status"] = {"conditions": [{"type": "Active"}]}
+    options = paper.options(probe_writes=False, **options)
+    plan = plan_import(replace(paper.snapshot(options), webhooks=({"webhooks": hooks},)), options)
+    assert ("kueue_import_webhook_exemption=true" in verdicts(plan)["a"]) == refused

@@ -7,3 +7,6 @@ kueue_import_namespace_selector: batch=true
 kueue_import_mapping_file: "{{ inventory_dir }}/../mapping.yml"
 # Newer work has to go through its queue. Without this, every merge would admit it whatever the quota.
 kueue_import_created_before: "2026-03-01T00:00:00Z"
+
+# Each run ends with a survey. Raise this as teams move, and the nightly run fails when GPUs leak out of the queues.
+kueue_survey_min_coverage: {nvidia.com/gpu: 0}

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ...kube.client import CONFLICT_RETRIES
 from ...kube.errors import Failure
 from ...kube.mirror import Key
 from ...kube.transport import backoff
+from ..api.local_queues import is_confirmed
 from .batch import Batch
 from .hold import Lease, TakenError, most_queues, wait_until_free
 from .labeller import Labeller
 from .release import release
-from .sentinels import NO_KUEUE
+from .sentinels import NO_KUEUE, await_workloads_seen
 from .session import Session
 
 # Small queues share the waits for Kueue, but none waits long for the others' writes.
@@ -63,6 +64,19 @@ def await_holds(session: Session, batch: Batch) -> None:
         return ""
 
     session.wait(unconfirmed, NO_KUEUE)
+
+
+def await_release(session: Session, keys: Collection[Key]) -> None:
+    """Until Kueue has seen these queues released, and has then had a turn at their Workloads."""
+
+    def unseen() -> str:
+        current = filter(None, map(session.kueue.queues.items.get, watched))
+        late = (queue for queue in current if queue.holder == session.id or not is_confirmed(queue.obj))
+        return next((f"Kueue to see the release of {queue}" for queue in late), "")
+
+    if watched := [key for key in sorted(keys) if session.options.hold_queues and session.has_kueue(key)]:
+        session.wait(unseen, NO_KUEUE)
+        await_workloads_seen(session, watched[0][0])
 
 
 def require_holds(batch: Batch) -> None:

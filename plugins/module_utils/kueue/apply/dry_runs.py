@@ -17,9 +17,10 @@ from ..plan import manifests
 from ..plan.alteration import lost_marks
 from ..plan.steps import Import, Undo
 from ..plan.undo import WOULD_BE_SUSPENDED
+from ..plan.webhook import refusal_explained
 from ..read.settings import new_job
 from .assigned_pods import try_naming
-from .exemption import other_complaints, refusal_explained, refusing_hook
+from .exemption import other_complaints, refusing_hook
 from .hold import hold_patch
 from .labeller import Change, Labeller
 from .sentinels import idle_object, workload_sentinel

@@ -39,15 +39,6 @@ def objects_to_the_label(error: ApiError) -> bool:
     return marks.QUEUE in error.detail and not other_complaints(error)
 
 
-def refusal_explained(kind: Queueable) -> str:
-    return (
-        f"Kueue's webhook {kind.hook} refuses to change the queue label of running work. Set "
-        "kueue_import_webhook_exemption=true (webhook_exemption on the module) to exempt this run's own writes while "
-        f"it lasts. Or switch Kueue's {kind.framework} integration off for a while, which takes two restarts of Kueue "
-        "and leaves new work of that kind unqueued meanwhile."
-    )
-
-
 def expression(user: str, field_manager: str, namespaces: Collection[str]) -> str:
     """The hook is called unless all of this holds. A JSON string is a CEL string, so a name stays a name."""
     user, field_manager, listed = (json.dumps(v, ensure_ascii=False) for v in (user, field_manager, sorted(namespaces)))

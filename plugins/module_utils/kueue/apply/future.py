@@ -19,7 +19,8 @@ from ..plan.alteration import AlteredError, stop_if_grave
 from ..plan.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
 from ..plan.plan import Verdict
 from ..plan.steps import Enqueue
-from .exemption import other_complaints, refusal_explained, refusing_hook
+from ..plan.webhook import refusal_explained
+from .exemption import other_complaints, refusing_hook
 from .labeller import Labeller
 from .session import Session
 

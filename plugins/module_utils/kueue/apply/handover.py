@@ -6,6 +6,7 @@ docs/import-internals.md says why each step is needed.
 
 from __future__ import annotations
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -37,6 +38,8 @@ from .labeller import Change, Labeller
 from .sentinels import await_workloads_seen
 from .session import Session
 
+_MOST_HOLDS = 10
+
 
 class EndedError(Failure):
     """The work ended by itself during the run, which is nobody's failure."""
@@ -51,19 +54,20 @@ class Handover:
         self._labeller, self._session, self._planned = labeller, session, planned
         # Each is admitted, and then labelled.
         self._advance = self._session.progress.meter(f"importing {len(steps)} objects", 2 * len(steps))
-        self._by_queue: dict[Key, list[Import]] = defaultdict(list)
-        for step in steps:
-            self._by_queue[step.queue_key].append(step)
+        self._rounds = _in_rounds(steps)
         # The steps whose pods name their Workload, and those pods as that write left them.
         self._named: list[Import] = []
         self._named_pods: dict[str, Member] = {}
         self._one_pending = threading.Lock()
 
     def run(self) -> None:
-        sizes = {key: len(steps) for key, steps in self._by_queue.items()}
-        stop = self._session.options.hold_queues
+        session = self._session
         try:
-            batches.work_through(self._session, self._labeller, sizes, self._hand_over, stop=stop)
+            for by_queue in self._rounds:
+                # So that what has waited meanwhile gets its turn.
+                batches.await_release(session, by_queue.keys() & {step.queue_key for step in self.touched})
+                sizes, work = {key: len(steps) for key, steps in by_queue.items()}, partial(self._hand_over, by_queue)
+                batches.work_through(session, self._labeller, sizes, work, stop=session.options.hold_queues)
         finally:
             done = {step.workload_key for step in self.done}
             left = [step for step in self._named if step.workload_key not in done]
@@ -80,9 +84,9 @@ class Handover:
 
         session.client.each(touch, {step.cluster_queue: step.workload_key for step in self.done}.values())
 
-    def _hand_over(self, batch: Batch) -> None:
+    def _hand_over(self, by_queue: dict[Key, list[Import]], batch: Batch) -> None:
         session, holding = self._session, self._session.options.hold_queues
-        steps = [step for key in batch.queues for step in self._by_queue[key]]
+        steps = [step for key in batch.queues for step in by_queue[key]]
         if holding:
             batches.await_holds(session, batch)
         self.touched += steps
@@ -286,6 +290,19 @@ class Handover:
             current = self._session.fresh_member(member.kind, member.namespace, member.name, member.uid)
             if current and current.state is not State.SUSPENDED:
                 self._labeller.write(current, unmarks_patch)
+
+
+def _in_rounds(steps: Sequence[Import]) -> list[dict[Key, list[Import]]]:
+    """A large queue is held several times, so that its new work never waits for the whole run."""
+    by_queue = defaultdict(list)
+    for step in steps:
+        by_queue[step.queue_key].append(step)
+    rounds: list[dict[Key, list[Import]]] = [{} for _ in range(_MOST_HOLDS)]
+    for key, own in by_queue.items():
+        size = max(2 * batches.BATCH_OBJECTS, math.ceil(len(own) / _MOST_HOLDS))
+        for index, start in enumerate(range(0, len(own), size)):
+            rounds[index][key] = own[start : start + size]
+    return list(filter(None, rounds))
 
 
 def _require(guard: Guard, step: Import) -> None:

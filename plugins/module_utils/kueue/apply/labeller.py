@@ -13,7 +13,8 @@ from ...kube.objects import Json
 from ..model.members import Member, read_member
 from ..plan.alteration import AlteredError, lost_marks, side_effect
 from ..plan.steps import S
-from .exemption import Exemption, objects_to_the_label, refusal_explained, refusing_hook
+from ..plan.webhook import refusal_explained
+from .exemption import Exemption, objects_to_the_label, refusing_hook
 from .session import Session
 
 _PROPAGATION_SECONDS = 30

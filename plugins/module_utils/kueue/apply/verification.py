@@ -14,11 +14,10 @@ from ...kube.mirror import Key, Mirror
 from ...kube.objects import Json, is_terminating, labels_of, uid_of
 from ...kube.scope import FEW_NAMESPACES, scan_namespaces
 from ...task.text import some_of
-from ..api.local_queues import is_confirmed
 from ..model.members import Member, State, start_of, state_of
 from ..model.work import Work
 from ..model.workloads import Workload
-from .sentinels import NO_KUEUE, await_workloads_seen
+from .batches import await_release
 from .session import Session
 
 _CATCH_UP_SECONDS = 5
@@ -55,18 +54,8 @@ class Verifier:
     def await_kueue(self, queues: Collection[Key]) -> None:
         """Until it has seen the release, after which it preempts if it is going to."""
         session = self._session
-        queues = set(queues) - session.kept_on_hold
-        if not (watched := [key for key in sorted(queues) if session.options.hold_queues and session.has_kueue(key)]):
-            return
-
-        def unseen() -> str:
-            current = filter(None, (session.kueue.queues.items.get(key) for key in watched))
-            late = (queue for queue in current if queue.holder == session.id or not is_confirmed(queue.obj))
-            return next((f"Kueue to see the release of {queue}" for queue in late), "")
-
         try:
-            session.wait(unseen, NO_KUEUE)
-            await_workloads_seen(session, watched[0][0])
+            await_release(session, set(queues) - session.kept_on_hold)
         except Failure as failure:
             session.check_stop()
             session.outcomes.warnings.append(f"The final check may have come too early. {failure}")

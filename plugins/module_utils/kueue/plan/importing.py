@@ -24,6 +24,7 @@ from .risks import Risks
 from .steps import Candidate, Import
 from .triage import triage
 from .warnings import warnings_about
+from .webhook import without_foreseen_refusals
 
 _CLASH = "Other work wants the same name for its Workload. Skip one of them with a rule."
 _NEEDS_HOLD = (
@@ -49,7 +50,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
 
     departures = ((step, departure(step, snapshot)) for step in plan.steps)
     plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
-    plan = with_future_work(plan, snapshot, options)
+    plan = without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options)
     plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
     unasked = () if options.named else about_unasked(plan.steps, snapshot)
     plan = replace(plan, warnings=(*plan.warnings, *about_operated(plan.steps), *unasked))

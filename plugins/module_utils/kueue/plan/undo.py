@@ -16,6 +16,7 @@ from .future import without_future_work
 from .patches import unmarks_patch
 from .plan import REMOVED, Plan, Verdict
 from .steps import Undo
+from .webhook import without_foreseen_refusals
 
 STOPPED = "Kueue has suspended it, and nothing would resume it. Run again when it has been admitted, or delete it."
 WOULD_BE_SUSPENDED = (
@@ -32,7 +33,7 @@ _UNTRIED = (
 
 def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
     plan = Plan.of(REMOVED, [(work, _decide(work, snapshot, options)) for work in snapshot.works])
-    plan = without_future_work(plan, snapshot)
+    plan = without_foreseen_refusals(without_future_work(plan, snapshot), snapshot, options)
     has_jobs = any(not undo.work.kind.is_pod for undo in plan.steps)
     return replace(plan, warnings=(_UNTRIED,)) if has_jobs and not options.probe_writes else plan
 

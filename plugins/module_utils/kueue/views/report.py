@@ -109,6 +109,9 @@ def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
     for source in recovery.frozen:
         yield f"Another run has frozen {source.kind.name} {source.work.title}, and not thawed it. A real run would."
     if recovery.sentinels:
-        yield "A killed run has left a sentinel. It is harmless; a real run would delete it."
+        yield "There is a sentinel of a run that is going on or was killed. It is harmless; a real run would delete it."
     if recovery.exemptions:
-        yield "A killed run has left an exemption on Kueue's webhook. It is harmless; a real run would remove it."
+        yield (
+            "Kueue's webhook has the exemption of a run that is going on or was killed. "
+            "It is harmless, and a real run would remove it."
+        )

@@ -81,7 +81,7 @@ def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator
     for row in (row for row in rows if row.percent < least.get(row.resource, 0)):
         yield (
             f"{row.percent:g}% of the {row.resource} in use is under quota, and min_coverage is "
-            f"{least[row.resource]:g}%. Bring in the other {format_quantity(row.outside, row.resource)}; the report says how."
+            f"{least[row.resource]:g}%. Bring in the other {format_quantity(row.outside, row.resource)}."
         )
 
 
