@@ -92,4 +92,4 @@ def _report_pods(run: Run, steps: Sequence[PodStep]) -> None:
             run.report.changes += 1
             if run.wants_diff:
                 run.report.diff(f"Pod {namespace}/{name}", VOLCANO.link(step.pod.linked_to), VOLCANO.link(step.link))
-    run.report.details.insert(1, counts_line("Pod", [step.outcome for step in steps]))
+    run.report.details.insert(1, counts_line(run.report, "Pod", [step.outcome for step in steps]))

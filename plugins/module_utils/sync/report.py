@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ..kube.objects import Json
 from ..task.report import Report
-from ..task.text import some_of, table
+from ..task.text import counted, some_of, table
 from .plan import CHANGES, OUTCOMES, Rules, Step
 
 _SHOWN_METADATA = ("labels", "annotations", "ownerReferences")
@@ -27,7 +27,7 @@ def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: b
             rows.append((step.outcome, claim.namespace, owner, step.reason or _outline(step.after or {}, rules.shown)))
             if diff:
                 report.diff(rules.resource.describe(*claim.key), shown(step.before), shown(step.after))
-    report.details.append(counts_line(kind, [step.outcome for step in steps]))
+    report.details.append(counts_line(report, kind, [step.outcome for step in steps]))
     report.details += table(("CHANGE", "IN", "FOR", "DETAIL"), rows)
 
 
@@ -35,9 +35,10 @@ def overruled(steps: Iterable[Step]) -> list[str]:
     return [f"{step.claim.namespace}/{step.claim.name} ({step.overruled})" for step in steps if step.overruled]
 
 
-def counts_line(kind: str, outcomes: Sequence[str]) -> str:
+def counts_line(report: Report, kind: str, outcomes: Sequence[str]) -> str:
     counts = Counter(outcomes)
-    return f"  {kind}s: " + (", ".join(f"{counts[name]} {name}" for name in OUTCOMES if counts[name]) or "none")
+    parts = (counted(name, counts[name], dry_run=report.dry_run) for name in OUTCOMES if counts[name])
+    return f"  {kind}s: {', '.join(parts) or 'none'}"
 
 
 def warn_about(report: Report, subjects: Sequence[object], message: str) -> None:

@@ -29,9 +29,9 @@ def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -
         report.warn(warning)
     for kind in KINDS:
         if outcomes := [step.outcome for key, step in steps.items() if key.kind == kind]:
-            report.details.append(counts_line(kind, outcomes))
+            report.details.append(counts_line(report, kind, outcomes))
     rows = [(steps[key].outcome, key, steps[key].reason if steps[key].outcome == UPDATED else "") for key in written]
-    report.details += table(("CHANGE", "OBJECT", "FIELDS"), rows)
+    report.details += table(("WOULD BE" if report.dry_run else "CHANGE", "OBJECT", "FIELDS"), rows)
 
 
 def as_planned(steps: Iterable[Step]) -> list[Json]:
