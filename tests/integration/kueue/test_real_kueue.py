@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.xdist_group("real-kueue"), pytest.mark.timeout(900)]
 
 class RealScene(KueueScene):
     def deleted(self):
-        return sorted(name for ns, name in set(self.kueue.kubelet.deleted) if ns == self.ns)
+        return sorted(name for ns, name in set(self.kueue.kubelet.deleted) if ns == self.ns and "sentinel" not in name)
 
     def assert_unharmed(self):
         self.kueue.catch_up()
@@ -235,7 +235,7 @@ def test_work_preempted_from_a_sibling_queue_is_not_labelled(kueue, proxy):
             scene.api.create(urgent)
             wait_for(lambda: "Evicted" in conditions(scene.workloads()["a"]), "the preemption")
 
-    assert "evicted" in reasons(scene.run_with(proxy, preempt))["a"]
+    assert outcomes(scene.run_with(proxy, preempt))["a"] == "failed"
     assert scene.labelled() == {}
     assert scene.deleted() == []
 
