@@ -22,5 +22,6 @@ bugfixes:
   - kueue_import, kueue_workload - the forecast leaves out pods that will not run again.
   - >-
     kueue_import, kueue_workload - a queue is released even if its hold annotation was removed, and its owner's next
-    server-side apply of ``stopPolicy`` no longer conflicts.
+    server-side apply of ``stopPolicy`` no longer conflicts. On a queue that 1.0.0 has held, that is so from its next import
+    or undo on.
   - kueue_import - many queues at a low ``qps`` no longer starve the run, and one odd pod no longer fails its namespace.

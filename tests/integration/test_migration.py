@@ -38,6 +38,7 @@ def migrate(cluster, folder):
         "queued": "0",
         "outside": "16",
     }
+    assert {way["remedy"] for way in report(folder, "kueue_survey")["outside"]} == {"import"}
     switches = {"kueue_import_dry_run": False, "kueue_import_webhook_exemption": True, "batchops_report_dir": folder}
     play(cluster, "rollout", "-e", proposed, "--check", **switches)
     assert cluster.writes_since(mark) == []

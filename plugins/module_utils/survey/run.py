@@ -31,7 +31,10 @@ from .views.report import tell_capacity, tell_coverage, tell_outside
 def survey(run: Run) -> None:
     params, report, client = run.params, run.report, run.client
     options = survey_options(params)
-    shared = {name: params[name] for name in ("kueue_namespace", "kueue_version")} | {"probe_writes": False}
+    shared = {name: params[name] for name in ("kueue_namespace", "kueue_version")} | {
+        "probe_writes": False,
+        "webhook_exemption": True,
+    }
     scope, elsewhere = survey_scope(client, params)
     for name in scope.missing:
         report.error(missing_namespace(name), name)

@@ -213,6 +213,7 @@ def test_a_preempted_job_resumes_on_another_flavor(kueue):
     job = scene.job("imported", pods=2)
     scene.succeed()
     scene.assert_unharmed()
+    kueue.kubelet.node = second
     template = {"spec": make.pod_spec(restartPolicy="Never", nodeSelector={"gpu": first})}
     scene.job("urgent", {QUEUE: "main", **scene.priority(1000)}, pods=2, template=template)
     wait_for(

@@ -87,7 +87,7 @@ def _disown_patch(queue: LocalQueue, earlier_owners: Collection[Json]) -> list[J
     return patch
 
 
-def disown(session: Session, queue: LocalQueue | None, earlier_owners: Collection[Json] = ()) -> None:
+def _disown(session: Session, queue: LocalQueue | None, earlier_owners: Collection[Json]) -> None:
     for attempt in range(CONFLICT_RETRIES + 1):
         if queue is None or not queue.is_left_owned:
             return
@@ -241,7 +241,7 @@ class Lease:
                 queue = _patch(session, key, _release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
             if queue and queue.holder == session.id:
                 raise session.altered(f"puts the annotation {marks.HOLD} back on {queue}", session.queues, key[0])
-            disown(session, queue, self._attempted[key])
+            _disown(session, queue, self._attempted[key])
         except Failure as failure:
             return str(failure)
         return ""

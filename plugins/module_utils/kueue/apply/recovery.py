@@ -12,7 +12,6 @@ from .batch import Batch, Labels
 from .batches import work_through
 from .discard import discard
 from .future import thaw
-from .hold import disown
 from .labeller import Labeller
 from .retirement import delete_retired
 from .session import Session
@@ -21,9 +20,6 @@ from .session import Session
 def recover(session: Session, labeller: Labeller, recovery: Recovery, wanted: Collection[str]) -> set[str]:
     """`wanted` has the UIDs of the owners that are about to get new Workloads. Returns all that still have old ones."""
     outcomes = session.outcomes
-    for queue in recovery.owned:
-        disown(session, queue)
-        outcomes.other_changes += 1
     for each in recovery.sentinels:
         resource = each.kind.resource if isinstance(each, Member) else session.workloads
         outcomes.other_changes += session.client.delete(resource, each.namespace, each.name, uid=each.uid)

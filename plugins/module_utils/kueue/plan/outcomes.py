@@ -35,16 +35,5 @@ class Outcomes:
         """As if all went well."""
         self.verdicts |= dict.fromkeys((step.work.subject for step in plan.all_steps), Verdict(plan.outcome))
         self.deleted |= {each.key for each in (*recovery.ended, *recovery.abandoned, *recovery.retired)}
-        self.other_changes += sum(
-            map(
-                len,
-                (
-                    recovery.held,
-                    recovery.owned,
-                    recovery.frozen,
-                    recovery.moving,
-                    recovery.sentinels,
-                    recovery.exemptions,
-                ),
-            )
-        )
+        cleared = recovery.held, recovery.frozen, recovery.moving, recovery.sentinels, recovery.exemptions
+        self.other_changes += sum(map(len, cleared))

@@ -23,9 +23,8 @@ class Recovery:
     retired: tuple[Workload, ...] = ()
     # Workloads, whoever made them, that a run has begun to move.
     moving: tuple[Workload, ...] = ()
-    # LocalQueues that a run has on hold, and those whose stopPolicy we still own.
+    # LocalQueues that a run has on hold.
     held: tuple[LocalQueue, ...] = ()
-    owned: tuple[LocalQueue, ...] = ()
     # Deployments and StatefulSets that a run has frozen, and not thawed.
     frozen: tuple[Source, ...] = ()
     sentinels: tuple[Member | Workload, ...] = ()
@@ -56,7 +55,6 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         retired=tuple(each for each in snapshot.retired if each.uid in known),
         moving=tuple(each for each in workloads if each.moving),
         held=tuple(queue for queue in queues if queue.hold),
-        owned=tuple(queue for queue in queues if queue.is_left_owned),
         frozen=tuple(source for source in snapshot.sources if _is_frozen(source)),
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
         exemptions=frozenset(_exempted_runs(snapshot) - alive),

@@ -102,8 +102,6 @@ def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
             yield f"{queue} is held by a run that is going on or was just killed. A real run would wait for it."
         else:
             yield f"{queue} was left on hold by a killed run. A real run would release it."
-    for queue in recovery.owned:
-        yield f"An earlier run still owns the stopPolicy of {queue}. A real run would give that up."
     if names := sorted("/".join(each.key) for each in recovery.moving):
         yield f"Another run has begun to move {some_of(names)}. A real run would end that first."
     for source in recovery.frozen:
