@@ -1,5 +1,8 @@
 """What an import of the operators' kinds asks of the API server, and does where it is refused."""
 
+import yaml
+
+from sandbox.commands import ROOT
 from sandbox.proxy import refusal
 from tests.support.operators import API_VERSIONS, Operator, conditions, manifest
 from tests.support.scene import outcomes, warnings
@@ -49,3 +52,22 @@ def test_a_run_that_names_no_kind_sweeps_a_finished_job(scene):
     scene.api.patch(job, {"status": conditions("Completed")}, "status")
     assert len(scene.succeed()["report"]["deleted_workloads"]["swept"]) == 1
     assert scene.workloads() == {}
+
+
+def test_the_example_roles_cover_every_kind(scene, run_module):
+    api, name = scene.api, f"{scene.ns}-examples"
+    files = (yaml.safe_load_all((ROOT / "examples/rbac" / each).read_text()) for each in ("plan.yml", "apply.yml"))
+    rules = [rule for file in files for each in file if each["kind"] == "ClusterRole" for rule in each["rules"]]
+    api.create({"kind": "ClusterRole", "metadata": {"name": name}, "rules": rules})
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name}
+    subjects = [{"kind": "ServiceAccount", "namespace": scene.ns, "name": name}]
+    api.create({"kind": "ClusterRoleBinding", "metadata": {"name": name}, "roleRef": role, "subjects": subjects})
+    for kind in API_VERSIONS:
+        start(scene, kind, kind.lower())
+    token = scene.cluster.service_account_token(scene.ns, name)
+    account = {"kubeconfig": str(scene.cluster.write_kubeconfig(name, token))}
+
+    budgets = run_module("pdb", namespaces=[scene.ns], kinds=["all"], **account)
+    assert (budgets["failed"], "left out" in warnings(budgets)) == (False, False)
+    assert scene.succeed(**ALL, **account)["summary"]["imported"] == len(API_VERSIONS) + 1
+    assert scene.succeed(state="absent", **account)["summary"]["removed"] == len(API_VERSIONS) + 1
