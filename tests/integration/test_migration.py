@@ -44,7 +44,9 @@ def migrate(cluster, folder):
     assert cluster.writes_since(mark) == []
     planned = report(folder, "kueue_import")
 
-    play(cluster, "rollout", "-e", proposed, **switches, **LEAST)
+    declared = (folder / "localhost/queues.yml").read_text()
+    play(cluster, "rollout", "-e", proposed, kueue_survey_proposal_dir=folder, **switches, **LEAST)
+    assert (folder / "localhost/queues.yml").read_text() == declared
     done = report(folder, "kueue_import")
     assert (done["summary"], done["quota"]) == (planned["summary"], planned["quota"])
     assert done["summary"]["imported"] == done["summary"]["checked"] == 8

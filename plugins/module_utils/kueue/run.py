@@ -28,7 +28,7 @@ from .apply.trial import try_import, try_labels, try_undo
 from .apply.undo import apply_undo
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
-from .plan.future import after_their_pods, before_their_pods
+from .plan.future import after_their_pods, without_sources
 from .plan.importing import plan_import
 from .plan.outcomes import Outcomes
 from .plan.plan import IMPORTED, REMOVED, Plan
@@ -191,7 +191,7 @@ def _tried(
     session.look_for_mutators()
     plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
     refused = try_future_work(session, labeller, plan.future)
-    plan = before_their_pods(plan, refused) if plan.outcome == REMOVED else plan.without(refused)
+    plan = without_sources(plan, refused)
     if exemption.needs:
         exemption.add(dry_run=True)
     plan = plan.without(try_out(plan.steps))

@@ -13,6 +13,7 @@ from ..kueue.input.options import Options, import_options, with_defaults
 from ..kueue.model.snapshot import Snapshot
 from ..kueue.plan.forecast import forecast
 from ..kueue.plan.importing import plan_import
+from ..kueue.plan.warnings import about_selectors
 from ..kueue.read.discovery import Kueue, planned_objects
 from ..kueue.read.snapshot import with_catalog
 from ..task.module import Run
@@ -56,7 +57,7 @@ def survey(run: Run) -> None:
     tell_coverage(report, cluster, rows)
     tell_outside(report, cluster, ways_in(cluster.pods, plan))
     tell_capacity(report, capacity)
-    for warning in mismatches(cluster, capacity):
+    for warning in (*mismatches(cluster, capacity), *about_selectors(plan.steps, snapshot)):
         report.warn(warning)
     if unknown := sorted(options.min_coverage.keys() - {row.resource for row in rows}):
         report.warn(

@@ -9,6 +9,7 @@ import pytest
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
+from sandbox.proxy import Reset
 from tests.support.accounts import new_token
 from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
 from tests.support.moments import Once, admitting, asking_for_proof, kill_points
@@ -99,6 +100,22 @@ def test_it_goes_back_when_the_new_queue_begins_to_drain(scene, proxy, moment):
     scene.excuse(bystander)
     drain = Once(moment, lambda: scene.api.patch(scene.other, {"spec": {"stopPolicy": "HoldAndDrain"}}))
     assert "HoldAndDrain" in complaints(scene.run_through(proxy, drain, **scene.to("other")))
+    scene.assert_in("main")
+
+
+def test_a_write_that_lands_after_the_run_has_given_it_up(scene, proxy):
+    late = []
+
+    def intercept(call):
+        if not late and "/status" in call.path and b"Moved between queues" in call.body:
+            late.append(call)
+            raise Reset
+        if late and call.is_write and b'moving":null' in call.body.replace(b" ", b""):
+            late.append(late[0].forward().status)
+        return call.forward()
+
+    assert scene.run_through(proxy, intercept, retries=0, **scene.to("other"))["failed"]
+    assert set(late[1:]) == {409}
     scene.assert_in("main")
 
 

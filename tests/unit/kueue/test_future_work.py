@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import without_sources
 
 from sandbox import objects as make
 from tests.support.paper import NS, verdicts, warned
@@ -87,3 +88,14 @@ def test_the_leak_is_told_before_and_after_the_import_until_it_is_closed(paper):
     paper.import_all()
     assert "8 nvidia.com/gpu will leak" in warned(paper.plan())
     assert "leak" not in warned(paper.plan(future_work=True))
+
+
+def test_a_controller_waits_for_pods_that_are_not_even_selected(paper):
+    running(paper, "Deployment")
+    assert "until all its pods" in decided(paper, kinds=["Job"])
+
+
+def test_the_pods_of_a_stateful_set_do_not_become_a_group_without_it(paper):
+    running(paper, "StatefulSet")
+    plan = paper.plan(future_work=True)
+    assert (len(plan.steps), without_sources(plan, [(plan.future[0], "No.")]).all_steps) == (1, ())

@@ -13,7 +13,7 @@ from ...kube.objects import Json, controller_of, dig, name_of, uid_of
 from ...kube.resources import PODS, Resource
 from ...task.module import Interrupted
 from ...task.report import without_name
-from ..model.members import Member, read_member
+from ..model.members import Member, State, read_member
 from ..model.sources import Source, read_source
 from ..plan.alteration import AlteredError, stop_if_grave
 from ..plan.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
@@ -103,6 +103,8 @@ def _take(session: Session, labeller: Labeller, step: Enqueue) -> None:
     source, kind = step.source, step.source.kind
     if isinstance(kind, Rolling):
         for pod in _pods(session, source) if step.labels else ():
+            if pod.state is State.RUNNING and not pod.managed:
+                raise Failure("One of its pods is new, and not imported yet. Run again soon.")
             labeller.write(pod, partial(parent_patch, framework=kind.framework))
         unseen = f"Kubernetes to see the last change of {kind.name} {step.work.title}"
         session.wait(

@@ -73,14 +73,8 @@ def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workl
     def finish(workloads: list[Workload], batch: Batch) -> None:
         await_holds(session, batch)
         session.look_for_mutators()
-        # After these, no write of the killed run can land.
         for workload in workloads:
-            session.client.patch(
-                session.workloads, *workload.key, {"metadata": {"annotations": {marks.FENCE: session.id}}}
-            )
-            for owner in _owners(session, workload):
-                if fenced := labeller.write(owner, partial(fence_patch, run_id=session.id)):
-                    labeller.write(fenced, partial(fence_patch, run_id=None))
+            _fence(session, labeller, workload)
         failures = _attach(session, labeller, batch, {each.key: each.uid for each in workloads}, lambda _: "")
         session.outcomes.errors += (f"Workload {'/'.join(key)}: {reason}" for key, reason in failures.items())
         session.outcomes.other_changes += len(workloads) - len(failures)
@@ -159,9 +153,17 @@ def _attach(
         obj = _fresh(session, key, uids)
         if record := _record(obj):
             reason = objection(key)
-            failures.update({key: reason} if reason else {})
+            if reason:
+                failures[key] = reason
+                _fence(session, labeller, read_workload(obj))
             if not any(owner.managed for owner in _owners(session, read_workload(obj))):
-                _admit(session, batch, key, uids, record["from"] if reason else obj["spec"]["queueName"])
+                _admit(
+                    session,
+                    batch,
+                    key,
+                    uids,
+                    record["from"] if reason else _fresh(session, key, uids)["spec"]["queueName"],
+                )
             ready.append(key)
 
     def attempt(step: Callable[[Key], None], key: Key) -> None:
@@ -179,6 +181,14 @@ def _attach(
         await_workloads_seen(session, ready[0][0], to_the_end=True)
     session.client.each(partial(attempt, partial(_label, session, labeller, uids)), ready)
     return failures
+
+
+def _fence(session: Session, labeller: Labeller, workload: Workload) -> None:
+    """Each write of a move names the version of its object, so after this none that is still under way can land."""
+    session.client.patch(session.workloads, *workload.key, {"metadata": {"annotations": {marks.FENCE: session.id}}})
+    for owner in _owners(session, workload):
+        if fenced := labeller.write(owner, partial(fence_patch, run_id=session.id)):
+            labeller.write(fenced, partial(fence_patch, run_id=None))
 
 
 def _label(session: Session, labeller: Labeller, uids: dict[Key, str], key: Key) -> None:

@@ -12,7 +12,7 @@ from ..api import marks
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import stop_if_grave
-from ..plan.future import before_their_pods
+from ..plan.future import without_sources
 from ..plan.patches import release_patch
 from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo
@@ -28,7 +28,7 @@ from .verification import Verifier
 
 
 def apply_undo(session: Session, labeller: Labeller, _: Snapshot, plan: Plan[Undo], __: set[str]) -> None:
-    rest = before_their_pods(plan, apply_future_work(session, labeller, plan.future, REMOVED))
+    rest = without_sources(plan, apply_future_work(session, labeller, plan.future, REMOVED))
     session.outcomes.verdicts |= {work.subject: verdict for work, verdict in rest.verdicts[len(plan.verdicts) :]}
     if rest.steps:
         _take_back(session, labeller, rest)

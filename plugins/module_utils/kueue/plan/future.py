@@ -21,12 +21,13 @@ from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
 from .admission import Admitter
-from .plan import Plan, Verdict
+from .plan import REMOVED, Plan, Verdict
 from .routing import route_of
 from .steps import Enqueue, Import, S, Undo
 
 AFTER_ITS_PODS = "It waits until all its pods are imported."
 BEFORE_ITS_PODS = "Its controller is still queued, and must be taken back first."
+_WITH_ITS_SET = "Its StatefulSet cannot be queued. Correct that, or import its pods without future_work."
 
 
 def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
@@ -42,8 +43,12 @@ def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -
 
 def after_their_pods(plan: Plan[S]) -> Plan[S]:
     """Without the sources some of whose pods are left out. A later run would take those for Kueue's."""
-    left_out = {work.subject for work, verdict in plan.verdicts if verdict.outcome != UNCHANGED}
-    waiting = (step for step in plan.future if any(work.subject in left_out for work in step.running))
+    imported = {step.work.subject for step in plan.steps}
+
+    def is_left_out(work: Work) -> bool:
+        return work.subject not in imported and not all(member.managed for member in work.live)
+
+    waiting = (step for step in plan.future if any(map(is_left_out, step.running)))
     return plan.without(((step, AFTER_ITS_PODS) for step in waiting), SKIPPED)
 
 
@@ -57,10 +62,12 @@ def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
     return plan.without((undo, BEFORE_ITS_PODS) for undo, source in sources if source and source.uid not in leaving)
 
 
-def before_their_pods(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
+def without_sources(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
+    """A StatefulSet takes its pods along: as a group they are safe only while it marks the pods that replace them."""
+    reason = BEFORE_ITS_PODS if plan.outcome == REMOVED else _WITH_ITS_SET
     refused = list(refused)
     stay = {work.subject for step, _ in refused if step.source.kind.is_one_group for work in step.running}
-    return plan.without([*refused, *((step, BEFORE_ITS_PODS) for step in plan.steps if step.work.subject in stay)])
+    return plan.without([*refused, *((step, reason) for step in plan.steps if step.work.subject in stay)])
 
 
 def obstacle(source: Source, settings: Settings, namespace_labels: dict[str, str] | None) -> str:

@@ -82,19 +82,26 @@ def _about_quota(
     for quota in quotas:
         if quota.over and quota.after > quota.before:
             yield f"{describe_overrun(quota)} New work will wait or borrow."
-    for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
+    for name in sorted({step.cluster_queue for step in steps}):
         if (queue := catalog.cluster_queues.get(name)) is None:
             continue
         if preemption_policy(queue, WITHIN) != "Never" or reclaimers(catalog, name):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
+    yield from about_selectors(steps, snapshot)
+    if steps and not snapshot.sees_all:
+        yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
+
+
+def about_selectors(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
+    for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
+        if (queue := snapshot.catalog.cluster_queues.get(name)) is None:
+            continue
         selector, labels = dig(queue, "spec", "namespaceSelector"), snapshot.namespaces[namespace]
         if labels is not None and (selector is None or not Selector.from_api(selector).matches(labels)):
             yield (
                 f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
                 "the same, but no new or preempted work from there will be admitted."
             )
-    if steps and not snapshot.sees_all:
-        yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
 
 
 def _about_kueue(steps: Sequence[Import], snapshot: Snapshot, settings: Settings) -> Iterator[str]:

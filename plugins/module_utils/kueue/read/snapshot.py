@@ -84,8 +84,9 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
 
 def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot.webhooks, options)
-    # Any pod beside an operator's job may be one of its own.
+    # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
+    beside |= {source.work.namespace for source in snapshot.sources}
     members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
     controllers = {(each.namespace, each.controller) for each in members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)

@@ -42,7 +42,9 @@ def running_pods(snapshot: Snapshot, team_label: str) -> list[RunningPod]:
         own = snapshot.workloads_of(work)
         for pod in (pod for pod in work.live if pod.node):
             chain = snapshot.owners.chain(pod.controller)
-            workloads = (*own, *(each for ref in chain for each in snapshot.by_owner.get(ref.uid, ())))
+            # The Workload of a pod that has started others is for itself alone.
+            above = (ref.uid for ref in chain if ref.kind != pod.kind.name)
+            workloads = (*own, *(each for uid in above for each in snapshot.by_owner.get(uid, ())))
             top, team = chain[-1] if chain else pod.ref, _team(pod, snapshot, team_label)
             volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
             found.append(
