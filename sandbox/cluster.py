@@ -39,10 +39,11 @@ class Cluster:
         *,
         kueue: str | None = "v1beta2",
         other_crds: bool = True,
+        quick: bool = False,
         audit: bool = True,
     ) -> None:
         self.folder, self.name, self.kueue = folder.absolute(), name, kueue
-        self._other_crds, self._audit = other_crds, audit
+        self._other_crds, self._quick, self._audit = other_crds, quick, audit
         self.port, self._etcd_port = free_port(), free_port()
         self.server = f"https://127.0.0.1:{self.port}"
         self.ca_file, self.key_file = write_certificate(self.folder)
@@ -55,7 +56,7 @@ class Cluster:
         try:
             self._start_etcd()
             self._start_api_server()
-            self.install_crds(crds.definitions(self.kueue, others=self._other_crds))
+            self.install_crds(crds.definitions(self.kueue, others=self._other_crds, quick=self._quick))
         except BaseException:
             self.stop()
             raise

@@ -22,10 +22,14 @@ _CONDITIONS: Json = {
 }
 
 
-def definitions(kueue: str | None, *, others: bool = True) -> list[Json]:
-    """Kueue's CRDs at this API version, and those of the operators and gang schedulers."""
+def definitions(kueue: str | None, *, others: bool = True, quick: bool = False) -> list[Json]:
+    """Kueue's CRDs at this API version, and those of the operators and gang schedulers.
+
+    With `quick`, Kubeflow's are compact too. Upstream's take most of the time of a server's start.
+    """
     compact = [*(_kueue(kueue) if kueue else []), *(_others() if others else [])]
-    return _upstream(compact, kueue) + (_large() if others else [])
+    kept = [crd for crd in compact if quick and crd["spec"]["group"] == "kubeflow.org"]
+    return _upstream([crd for crd in compact if crd not in kept], kueue) + kept + (_large() if others else [])
 
 
 def large_definitions() -> list[Json]:

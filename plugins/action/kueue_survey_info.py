@@ -25,9 +25,7 @@ class ActionModule(ModuleAction):
         self._task.args["proposal_dir"] = str(folder)
         result = super().run(tmp, task_vars)
         if "proposal" in result and self._is_declared(folder / QUEUES_FILE):
-            return result | {
-                "text": [*result["text"], "", f"  {folder} is in kueue_queues_files, and is left as it is."]
-            }
+            return result | {"text": [*result["text"], "", f"  {folder} is declared, and is left as it is."]}
         try:
             for name, text in result.get("proposal", {}).items():
                 write_whole(folder / name, text)

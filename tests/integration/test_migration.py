@@ -56,7 +56,7 @@ def migrate(cluster, folder):
 
 
 def test_the_whole_way_and_a_survey_after_it(tmp_path):
-    with Cluster(tmp_path) as cluster:
+    with Cluster(tmp_path, quick=True) as cluster:
         migrate(cluster, tmp_path / "out")
         again = ModuleProcess("kueue_survey_info", {"kubeconfig": str(cluster.kubeconfig)}).result()
         assert again["proposal"]["queues.yml"] == "# No queue is missing.\n"
