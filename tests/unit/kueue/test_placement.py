@@ -419,3 +419,34 @@ def test_a_check_is_no_risk_if_it_is_for_another_flavor_or_only_provisions(contr
     assert [each["name"] for each in written(*plan.steps)["status"].get("admissionChecks", [])] == ready
     paper.import_all(labelled=False)
     assert verdicts(paper.plan()) == {"p": "imported"}
+
+
+def test_a_job_set_is_ranked_by_job_too_and_only_its_annotated_pod_sets_are_assigned():
+    paper = racks()
+
+    def replicated(name, replicas, annotations):
+        template = {"metadata": {"annotations": annotations}, "spec": make.pod_spec()}
+        return {"name": name, "replicas": replicas, "template": {"spec": {"template": template}}}
+
+    parts = [replicated("driver", 1, {}), replicated("workers", 2, IN_ONE_RACK)]
+    status = {"replicatedJobsStatus": [{"name": each["name"], "ready": each["replicas"]} for each in parts]}
+    job_set = paper.controller("JobSet", "set", spec={"replicatedJobs": parts}, status=status)
+    for name, node, annotations in (
+        ("driver", "n2", {}),
+        ("workers", "n0", IN_ONE_RACK),
+        ("workers", "n1", IN_ONE_RACK),
+    ):
+        job = paper.job(f"{name}-{node}", owner=job_set)
+        labels = {"jobset.sigs.k8s.io/replicatedjob-name": name}
+        paper.pod(f"{name}-{node}-0", labels, node=node, owner=job, annotations=annotations)
+    (step,) = paper.plan(kinds=["JobSet"], accept_risks=["topology"]).steps
+    assert [pod.node for pod in step.assigned_pods] == ["n0", "n1"]
+    assert [each.get("topologyRequest") for each in written(step)["spec"]["podSets"]] == [
+        None,
+        {
+            "required": "rack",
+            "podIndexLabel": "batch.kubernetes.io/job-completion-index",
+            "subGroupIndexLabel": "jobset.sigs.k8s.io/job-index",
+            "subGroupCount": 2,
+        },
+    ]

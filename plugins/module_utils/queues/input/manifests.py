@@ -80,7 +80,7 @@ def _type(document: Node) -> tuple[str, str]:
             f"{document.place}: there is no {missing[0]}, so this is no manifest. Add it, or leave the file out."
         )
     kind, api_version = shapes.text(fields["kind"]), shapes.text(fields["apiVersion"])
-    group, _, version = api_version.rpartition("/")
+    group, _slash, version = api_version.rpartition("/")
     if kind in _OTHER_KINDS or (group.lower() != GROUP and kind.lower() not in map(str.lower, KINDS)):
         return kind, ""
     if kind not in KINDS:
