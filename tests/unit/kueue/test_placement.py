@@ -210,7 +210,7 @@ def test_work_is_not_moved_to_where_it_would_need_an_assignment():
     paper.add(make.local_queue(NS, "old", "old"))
     paper.pod("p", node="n1")
     paper.import_all(rules=[{"toLocalQueue": "old"}])
-    assert "which a move cannot give" in verdicts(paper.plan(move=True))["p"]
+    assert verdicts(paper.plan(move=True))["p"].startswith("skipped: It stays in the queue old. Its admission in main")
 
 
 def test_a_pod_whose_import_was_cut_gets_its_annotation_from_the_next_run():

@@ -58,13 +58,7 @@ class _Placer:
 
     def place(self, step: Import) -> Import:
         step = replace(step, assignments=tuple(self._assign(step, demand) for demand in step.demands))
-        if step.leaves and step.assigned_pods:
-            raise Failure(
-                f"In ClusterQueue {step.cluster_queue} it would need a topology assignment, which a move cannot give. "
-                "Leave it in its queue, or undo it and import it again."
-            )
-        # A move writes no admission checks.
-        return step if step.leaves else replace(step, passed_checks=checks_to_pass(step, self._snapshot.catalog))
+        return replace(step, passed_checks=checks_to_pass(step, self._snapshot.catalog))
 
     def _assign(self, step: Import, demand: Demand) -> Assignment:
         queue, running = step.cluster_queue, demand.count - demand.reclaimable
