@@ -6,7 +6,6 @@ security_fixes:
   - all modules - ``insecure-skip-tls-verify`` with the text ``"false"`` no longer turns verification off.
 minor_changes:
   - all modules - a run's first line says which kubeconfig or service account it uses.
-  - all modules - they start sooner, since only the auth providers ``gcp`` and ``azure`` import the ``kubernetes`` library.
 bugfixes:
   - >-
     all modules - a kubeconfig user with several credentials now connects as in kubectl. ``tokenFile`` comes before

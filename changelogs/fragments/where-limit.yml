@@ -1,3 +1,3 @@
 ---
 bugfixes:
-  - kueue_import, pod_labels - a ``where`` expression that would run without bound is refused at once.
+  - kueue_import, pod_labels - a ``where`` expression that takes too many steps on one object is an error, and no longer hangs the run.
