@@ -147,7 +147,7 @@ def test_the_kinds_of_operators_move_where_kueue_can_prove_that_it_has_let_go(ku
     result = scene.succeed(kinds=["all"], move=True, rules=[{"toLocalQueue": "other"}])
     assert scene.stopped() == []
     moved = {name for name, outcome in outcomes(result).items() if outcome == "moved"}
-    assert moved == {"appwrapper", "jobset", "mpijob", "raycluster"}
+    assert moved == {"appwrapper", "jobset", "mpijob", "raycluster", "trainjob"} & set(map(str.lower, kueue.operated))
     assert {name for name, each in scene.workloads().items() if each["spec"]["queueName"] == "other"} == moved
     assert all(map(is_admitted, scene.workloads().values()))
 

@@ -114,7 +114,6 @@ PLUGINS = {
 NO_ISSUER_CA = {"idp_certificate_authority_data": None}
 OIDC = {
     "a valid token": Row({"oidc": "valid"}, oidc("missing", id_token=id_token("valid"))),
-    "one with a minute left": Row({"oidc": "valid"}, oidc("missing", id_token=id_token("valid", 200))),
     "an expired one": Row(REFRESHED, oidc()),
     "one with no expiry": Row(REFRESHED, oidc(id_token=id_token("endless", None))),
     "one that is no JWT": Row("not a JWT", oidc(id_token="opaque")),

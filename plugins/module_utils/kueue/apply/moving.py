@@ -195,8 +195,11 @@ def _label(session: Session, labeller: Labeller, uids: dict[Key, str], key: Key)
     def patch(member: Member) -> Json | None:
         workload = read_workload(_fresh(session, key, uids))
         if (wanted := attach_patch(member, workload.queue)) and member.state is State.RUNNING:
-            work = Work((member,))
-            if fault := workload.trouble or ("" if work.is_group or workload.matches(work) else "different from it"):
+            # The pod sets of other kinds can be told only with what the plan had read.
+            comparable = member.kind.imported_by_default and not member.group
+            if fault := workload.trouble or "different from it" * (
+                comparable and not workload.matches(Work((member,)))
+            ):
                 raise Failure(f"Its Workload is {fault}, so it runs on outside Kueue. See why, and run again.")
         return wanted
 
