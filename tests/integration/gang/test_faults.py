@@ -192,7 +192,7 @@ def test_missing_crds_say_what_to_install(api, ns, through):
             in through(module, no_volcano)["msg"]
         )
         assert not through(module, no_volcano, state="absent")["failed"]
-    assert "Install Kubeflow's training operator" in through("pdb", no_kubeflow)["msg"]
+    assert "Install the operator" in through("pdb", no_kubeflow)["msg"]
 
     def only_pytorch(call):
         reply = call.forward()
