@@ -18,7 +18,7 @@ from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
 from tests.support.scene import Scene, outcomes
-from tests.support.storm import CONSTANTS, Storm
+from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
 RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "18"))
@@ -35,7 +35,7 @@ class Trial:
         self.touched = set()
 
     def stormy(self, module, constants=None, **args):
-        start = partial(self._start, module, constants=CONSTANTS | (constants or {}))
+        start = partial(self._start, module, constants=small_pages(self.api) | (constants or {}))
         return self.storm.run(start, with_restart=self.seed % RESTART_EVERY == 0, **args)
 
     def calm(self, module, **args):

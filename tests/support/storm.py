@@ -11,8 +11,11 @@ from sandbox.cluster import CONTROLLERS, PRODUCT
 from sandbox.proxy import Reset, refusal
 
 _TIMEOUT_SECONDS = 1.5
-# Small pages, so that there are tokens to expire.
-CONSTANTS = {"kube.client._PAGE_SIZE": 3}
+
+
+def small_pages(api):
+    """So that there are tokens to expire, but not so many, after other tests' leavings, that no list gets through."""
+    return {"kube.client._PAGE_SIZE": max(3, *(len(api.items(kind)) // 3 for kind in ("Workload", "ClusterQueue")))}
 
 
 class Storm:
@@ -65,7 +68,7 @@ class Storm:
             return None
         faults = ["429", "500", "503", "reset", "reset", "cut watches"]
         faults += [] if call.is_watch else ["lost reply"] * 4 + ["stall"]
-        return self.random.choice(faults + ["410"] * 4 * ("continue=" in call.path))
+        return self.random.choice(faults + ["410"] * 4 * ("continue=" in call.path and not self._restart_at))
 
     def _intercept(self, call):
         with self._lock:

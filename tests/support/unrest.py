@@ -18,7 +18,7 @@ from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.moments import Once
 from tests.support.safety import HOLD, MANAGED, QUEUE, labels
 from tests.support.scene import ROOMY
-from tests.support.storm import CONSTANTS, Storm
+from tests.support.storm import Storm, small_pages
 
 _KINDS = ("Pod", "Job", "Workload", "LocalQueue", "ClusterQueue")
 _PODS = 5
@@ -101,7 +101,9 @@ class Unrest(ExitStack):
             if self._webhook and not restart_api_server:
                 stack.enter_context(mutators.mutating_webhook(scene, *self._webhooks[self._webhook]))
             self._kueue.lag(**self._lags)
-            start = partial(scene.start, constants=CONSTANTS, state=self._state, on_error="skip", wait_timeout=10)
+            start = partial(
+                scene.start, constants=small_pages(scene.api), state=self._state, on_error="skip", wait_timeout=10
+            )
             result = storm.run(start, with_restart=restart_api_server)
             # Late for its moment, but a request that the run has given up on may still bring it about.
             with self._halted:

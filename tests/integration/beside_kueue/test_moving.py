@@ -15,7 +15,7 @@ from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
 from tests.support.moments import Once, admitting, asking_for_proof, kill_points
 from tests.support.safety import QUEUE, conditions, is_admitted
 from tests.support.scene import ROOMY, outcomes
-from tests.support.storm import CONSTANTS, Storm
+from tests.support.storm import Storm, small_pages
 
 MOVING = "scheduling.batchops.io/moving"
 NAMES = ("pod", "ring", "job", "theirs", "their-pod")
@@ -158,7 +158,9 @@ def test_seeded_faults(scene, proxy, seed):
     chance = random.Random(seed)
     storm = Storm(proxy, seed, [new_token(scene.cluster, "admin") for _ in range(2)], rate=0.05, writes=55)
     scene.kueue.lag(**{kind: chance.choice([0, 0.3, 1]) for kind in ("Pod", "Job", "Workload", "LocalQueue")})
-    storm.run(partial(scene.start, constants=CONSTANTS, wait_timeout=10, **scene.to("other")), with_restart=False)
+    storm.run(
+        partial(scene.start, constants=small_pages(scene.api), wait_timeout=10, **scene.to("other")), with_restart=False
+    )
     scene.age_heartbeats()
     scene.succeed(**scene.to("other"))
     scene.assert_in("other")

@@ -54,7 +54,7 @@ def test_an_entry_left_by_a_killed_run_is_reported_and_removed(scene, pod, webho
     assert scene.signal_at(proxy, 1, webhook_exemption=True) is None
     assert len(entries(scene, webhook)["vpod.kb.io"]) == 1
     assert refuses_queue_label(scene.api, pod)
-    assert "has left an exemption" in warnings(scene.assert_settled(state="recovered", dry_run=True))
+    assert "has the exemption of a run" in warnings(scene.assert_settled(state="recovered", dry_run=True))
     assert scene.succeed(state="recovered")["changed"]
     assert entries(scene, webhook)["vpod.kb.io"] == []
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sandbox import objects as make
 from sandbox.commands import ROOT
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
 from tests.integration.promises import surface
@@ -40,9 +41,14 @@ def succeed(run_module, kubeconfig):
 
 
 @pytest.fixture
-def kueue(succeed, ns):
+def kueue(succeed, api, ns):
+    """With Kueue's configuration where the release's roles may read it, whatever other tests have left."""
+    api.apply(make.namespace("kueue-system"), "test")
+    metadata, data = make.metadata("kueue-system", "kueue-manager-config"), {"controller_manager_config.yaml": "{}"}
+    configuration = api.apply({"kind": "ConfigMap", "metadata": metadata, "data": data}, "test")
     options = {"rules": [{"toLocalQueue": "main"}], "add_labels": {"team": "a"}, "dry_run": False}
-    return lambda state: succeed("kueue_import", namespaces=[ns], state=state, constants=NO_WAITS, **options)
+    yield lambda state: succeed("kueue_import", namespaces=[ns], state=state, constants=NO_WAITS, **options)
+    api.delete(configuration)
 
 
 def marks(api, ns):
@@ -86,10 +92,6 @@ def test_a_finished_import_is_recognised_and_undone(cluster, api, ns, kueue):
     replay.send(WRITES[:FINISHED])
     mark, watch = cluster.audit_mark(), SafetyWatch(api, ns, KINDS)
     assert counts(kueue("present")) == {"unchanged": 4}
-    # The release left itself as the field manager of the queue's stopPolicy, which is given up once.
-    assert [write for write in cluster.writes_since(mark) if "/localqueues/main" not in write] == []
-    mark = cluster.audit_mark()
-    assert not kueue("present")["changed"]
     assert cluster.writes_since(mark) == []
     assert counts(kueue("absent")) == {"removed": 4}
     assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])

@@ -139,7 +139,7 @@ def test_a_rollout_applies_a_folder_beside_the_inventory(cluster, api, ns, decla
 
     plan = run_playbook("playbooks/queues.yml", *inventory, "--check", kubeconfig=cluster.kubeconfig)
     assert (plan.code, api.get("ClusterQueue", None, ns)) == (0, None), plan.output
-    assert f"created  LocalQueue {ns}/{ns}" in plan.output
+    assert f"created   LocalQueue {ns}/{ns}" in plan.output
     played = run_playbook("playbooks/rollout.yml", *inventory, kubeconfig=cluster.kubeconfig)
     assert played.code == 0, played.output
     assert api.get("LocalQueue", ns, ns)
