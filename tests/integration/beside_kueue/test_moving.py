@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import threading
 from functools import partial
 
 import pytest
@@ -104,14 +105,15 @@ def test_it_goes_back_when_the_new_queue_begins_to_drain(scene, proxy, moment):
 
 
 def test_a_write_that_lands_after_the_run_has_given_it_up(scene, proxy):
-    late = []
+    late, its_connection = [], threading.Lock()
 
     def intercept(call):
         if not late and "/status" in call.path and b"Moved between queues" in call.body:
             late.append(call)
             raise Reset
         if late and call.is_write and b'moving":null' in call.body.replace(b" ", b""):
-            late.append(late[0].forward().status)
+            with its_connection:
+                late.append(late[0].forward().status)
         return call.forward()
 
     assert scene.run_through(proxy, intercept, retries=0, **scene.to("other"))["failed"]

@@ -57,7 +57,7 @@ def test_a_run_that_names_no_kind_sweeps_a_finished_job(scene):
 def test_the_example_roles_cover_every_kind(scene, run_module):
     api, name = scene.api, f"{scene.ns}-examples"
     files = (yaml.safe_load_all((ROOT / "examples/rbac" / each).read_text()) for each in ("plan.yml", "apply.yml"))
-    rules = [rule for file in files for each in file if each["kind"] == "ClusterRole" for rule in each["rules"]]
+    rules = [rule for file in files for each in file for rule in each.get("rules", [])]
     api.create({"kind": "ClusterRole", "metadata": {"name": name}, "rules": rules})
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name}
     subjects = [{"kind": "ServiceAccount", "namespace": scene.ns, "name": name}]
