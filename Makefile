@@ -17,8 +17,8 @@ sandbox: $(VENV)/.demo-installed ## Start a seeded cluster and leave it up until
 test: setup ## Run all tests; PYTEST_ARGS narrows them
 	$(BIN)/pytest -n 3 --dist loadgroup $(PYTEST_ARGS)
 
-chaos: setup ## Run the modules through 216 seeded storms of faults, and the import through 108 beside Kueue
-	BATCHOPS_CHAOS_RUNS=216 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 tests/integration/test_chaos.py
+chaos: setup ## Run the modules through 220 seeded storms of faults, and the import through 108 beside Kueue
+	BATCHOPS_CHAOS_RUNS=220 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 tests/integration/test_chaos.py
 
 bench: setup ## Measure the import; BENCH_ARGS picks cases and rounds
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

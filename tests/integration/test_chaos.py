@@ -16,12 +16,13 @@ from sandbox.processes import wait_for
 from sandbox.proxy import Proxy
 from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
+from tests.support import queue_manifests as queues
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
 from tests.support.scene import Scene, outcomes
 from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
-RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "18"))
+RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "20"))
 KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "4"))
 # Prime to the number of scenarios, so that each gets its restarts.
 RESTART_EVERY = 19
@@ -162,6 +163,29 @@ def group_pods(trial):
     assert all(links[name] in groups for name in running)
 
 
+def declare_queues(trial):
+    api, ns = trial.api, trial.ns
+
+    def team(name, cpus):
+        return [queues.cluster_queue(f"{ns}-{name}", cpus, ns), queues.local_queue(name, f"{ns}-{name}", ns)]
+
+    trial.calm("kueue_queues", objects=[queues.flavor(ns), *team("kept", 1), *team("busy", 1), *team("idle", 1)])
+    spec = {"queueName": "busy", "podSets": [{"name": "main", "count": 1, "template": {"spec": make.pod_spec()}}]}
+    workload = api.create({"kind": "Workload", "metadata": make.metadata(ns, "waits"), "spec": spec})
+    in_use = [api.get("LocalQueue", ns, "busy"), api.get("ClusterQueue", None, f"{ns}-busy")]
+
+    def nothing_pruned_wrongly(_=None):
+        assert [api.fresh(obj) for obj in in_use] == in_use
+
+    wanted = [queues.flavor(ns), *team("kept", 2), *team("new", 3)]
+    trial.converge("kueue_queues", nothing_pruned_wrongly, objects=wanted, prune=True)
+    nothing_pruned_wrongly()
+    assert sorted(gang.by_name(api, "LocalQueue", ns)) == ["busy", "kept", "new"]
+    assert api.get("ClusterQueue", None, f"{ns}-kept")["spec"]["resourceGroups"] == queues.groups(2, ns)
+    api.delete(workload)
+    queues.delete_declared(api)
+
+
 def persist(write):
     """Through a restart of the API server, as a controller would."""
 
@@ -213,6 +237,7 @@ SCENARIOS = {
     "volcano_podgroups": group_pods,
     "suspend": partial(steer, state="suspended"),
     "restart": partial(steer, state="restarted"),
+    "queues": declare_queues,
 }
 
 

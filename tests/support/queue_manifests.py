@@ -35,3 +35,10 @@ def cohort(name, parent=None, cpus=None, flavor="f", **limits):
 
 def priority_class(name, value):
     return manifest("WorkloadPriorityClass", name, value=value)
+
+
+def delete_declared(api):
+    """All that kueue_queues has made, which the next test would prune."""
+    for kind in ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "Topology", "WorkloadPriorityClass"):
+        for obj in api.items(kind, selector="scheduling.batchops.io/created-by=kueue_queues"):
+            api.delete(obj)

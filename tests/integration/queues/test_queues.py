@@ -11,7 +11,15 @@ from sandbox.commands import ROOT
 from sandbox.processes import wait_for
 from tests.support.moments import Once
 from tests.support.playbooks import run_playbook
-from tests.support.queue_manifests import cluster_queue, cohort, flavor, local_queue, manifest, priority_class
+from tests.support.queue_manifests import (
+    cluster_queue,
+    cohort,
+    delete_declared,
+    flavor,
+    local_queue,
+    manifest,
+    priority_class,
+)
 
 
 def outcomes(result):
@@ -25,10 +33,7 @@ def queues(ns, **spec):
 @pytest.fixture
 def declare(run_module, api, ns):
     yield lambda objects, **args: run_module("kueue_queues", objects=objects, **args)
-    # The next test would prune them.
-    for kind in ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "Topology", "WorkloadPriorityClass"):
-        for obj in api.items(kind, selector="scheduling.batchops.io/created-by=kueue_queues"):
-            api.delete(obj)
+    delete_declared(api)
 
 
 def test_queues_are_planned_created_left_alone_and_pruned(cluster, api, ns, declare):
