@@ -295,5 +295,5 @@ def test_a_kill_at_each_write_of_the_import_and_the_undo(cluster, ns, proxy):
             assert not workloads or admitted <= {w["metadata"]["uid"] for w in scene.workloads().values()}
         if kills["present"] < nth:
             break
-    assert kills == {"present": 10, "absent": 7}
+    assert kills == {"present": 11, "absent": 7}
     assert watch.violations() == []
