@@ -5,7 +5,7 @@ import pytest
 from sandbox.processes import wait_for
 from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.module_process import ModuleProcess
-from tests.support.queue_manifests import cluster_queue, local_queue, manifest, priority_class
+from tests.support.queue_manifests import cluster_queue, cohort, delete_declared, local_queue, manifest, priority_class
 from tests.support.safety import QUEUE, conditions
 
 pytestmark = pytest.mark.xdist_group("real-kueue")
@@ -108,3 +108,18 @@ def test_a_new_check_can_evict_unless_it_is_for_another_flavor(edits):
         edits.workload_of("victim"), {"status": {"admissionChecks": [state | {"state": "Retry"}]}}, "status"
     )
     edits.await_stop()
+
+
+def test_a_cohort_is_not_pruned_while_work_runs_on_its_quota(edits):
+    delete_declared(edits.api)
+    queues = (
+        edits.quota(0, cohortName=edits.ns),
+        edits.quota(1, "-b", cohortName=edits.ns, preemption={"reclaimWithinCohort": "Any"}),
+        local_queue("b", f"{edits.ns}-b", edits.ns),
+    )
+    lender = cohort(f"{edits.ns}-lender", edits.ns, 2, edits.ns)
+    assert not edits.declare(*queues, lender, accept_risks=["preemption"])["failed"]
+    assert not edits.declare(*queues, prune=True)["failed"]
+    edits.job("next", {QUEUE: "b"})
+    assert edits.stopped() == []
+    assert edits.api.get("Cohort", None, f"{edits.ns}-lender")

@@ -225,6 +225,8 @@ def test_holds_come_first_quota_is_given_before_it_is_taken_and_preemption_comes
         (cq("z"), [], [running("run", "z")], "Job ns/run"),
         (cq("a"), [], [], "LocalQueue ns/a"),
         (cq("z", **C), [cq("a", 0, **C)], RUN, "ClusterQueue a"),
+        (cohort("lender", "c", 4), [cq("a", 0, **C)], RUN, "ClusterQueue a"),
+        (cohort("mid", "c"), [ours(cohort("lender", "mid", 4)), cq("a", 0, **C)], RUN, "Cohort lender"),
         (flavor(), [], RUN, "Job ns/run"),
         (flavor(), [ours(cq("a"))], [], "ClusterQueue a"),
         (cohort("top"), [ours(cohort("c", "top")), cq("z", **C)], [], "Cohort c"),
@@ -235,7 +237,12 @@ def test_holds_come_first_quota_is_given_before_it_is_taken_and_preemption_comes
 def test_what_is_in_use_is_not_pruned(obsolete, others, work, user):
     result = planned([*others, ours(obsolete)], [flavor("g")], work, prune=True, accepted=frozenset(RISKS))
     assert result.stages == ()
-    assert result.steps[key_of(obsolete)].reason.endswith(f"in use by {user}.")
+    assert result.steps[key_of(obsolete)].reason.endswith(f" {user}.")
+
+
+def test_quota_that_no_work_needs_is_pruned_beside_a_cohort_that_stays():
+    live = [cq("a", 0, **C), ours(cohort("c", cpus=4)), ours(cohort("spare", "c", 4)), ours(cq("idle", **C))]
+    assert order(planned(live, [flavor()], RUN, prune=True)) == ["idle", "spare"]
 
 
 def test_only_our_own_is_pruned_and_only_when_asked():

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from ...task.text import some_of
-from ..kinds import CLUSTER_QUEUE, FLAVOR, KINDS, PRIORITY_CLASS, Key, Objects, ancestry, references
+from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, KINDS, PRIORITY_CLASS, Key, Objects, ancestry, references
 from .claims import is_held_by_import
 from .quota import Balance, losses, usage_of
 from .snapshot import Work
@@ -21,11 +21,17 @@ def in_use(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) ->
         named = (each.local_queue, Key(CLUSTER_QUEUE, each.cluster_queue), Key(PRIORITY_CLASS, each.priority_class))
         for key in (*named, *(Key(FLAVOR, flavor) for flavor in each.flavors)):
             users[key].add(each.title)
-    for key, borrowers in _lenders(obsolete, objects, work).items():
-        users[key] |= borrowers
     for key in obsolete:
         if is_held_by_import(objects[key]):
             users[key].add("an import")
+    unused = set(obsolete) - _kept(obsolete, objects, users).keys()
+    for key, borrowers in _lenders(unused, objects, work).items():
+        users[key] |= borrowers
+    return _kept(obsolete, objects, users)
+
+
+def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]]) -> dict[Key, str]:
+    """Each object that stays joins the `users` of what it refers to."""
     kept = {}
     # Whatever refers to an object comes before it.
     for key in sorted(objects, key=lambda key: (-KINDS.index(key.kind), -len(ancestry(objects, key)), key)):
@@ -38,10 +44,10 @@ def in_use(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) ->
     return kept
 
 
-def _lenders(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, set[str]]:
-    """A ClusterQueue with no work of its own is in use while others run on its quota."""
+def _lenders(unused: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, set[str]]:
+    """A ClusterQueue or Cohort that nothing names is in use while others run on its quota."""
     usage = usage_of(work)
-    idle = {key for key in obsolete if key.kind == CLUSTER_QUEUE and key not in usage}
+    idle = {key for key in unused if key.kind in (CLUSTER_QUEUE, COHORT)}
     now, without = Balance(objects, usage), Balance({k: obj for k, obj in objects.items() if k not in idle}, usage)
     borrowers = defaultdict(set)
     for queue in usage:
