@@ -67,6 +67,18 @@ def test_raising_quota_lets_waiting_work_preempt(edits):
     edits.await_stop()
 
 
+def test_a_hold_in_the_same_run_may_reach_kueue_too_late(edits):
+    edits.submit("rival", {QUEUE: "main", **edits.priority(9)}, requests={"cpu": "2"})
+    assert edits.stopped() == []
+    edits.kueue.lag(LocalQueue=10)
+    try:
+        held = local_queue("main", edits.ns, edits.ns, stopPolicy="Hold")
+        edits.force("preemption", held, edits.quota(2, preemption=PREEMPTING))
+        edits.await_stop()
+    finally:
+        edits.kueue.lag()
+
+
 def test_raising_a_priority_does_too(edits):
     if edits.cluster.kueue == "v1beta1":
         pytest.skip("this Kueue leaves the priority of a Workload as it was")

@@ -20,6 +20,8 @@ WITHIN = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 RECLAIM = {"preemption": {"reclaimWithinCohort": "Any"}}
 C = {"cohortName": "c"}
 DRAIN, HOLD = {"stopPolicy": "HoldAndDrain"}, {"stopPolicy": "Hold"}
+HELD = {"scheduling.batchops.io/hold": json.dumps({"format": 1, "run": "r", "previous": "None"})}
+HELD_BEFORE = {"scheduling.batchops.io/hold": json.dumps({"format": 1, "run": "r", "previous": None})}
 BASE = [flavor(), flavor("g"), lq("a"), lq("b")]
 
 
@@ -85,6 +87,13 @@ STOPPING = {
     "add a v1beta1 check": ([cq("a")], [cq("a", version="v1beta1", admissionChecks=["c"])], RUN, "admission_checks"),
     "widen a check": ([cq("a", **checked("g"))], [cq("a", **checked("f"))], RUN, "admission_checks"),
     "turn preemption on": ([cq("a")], [cq("a", **WITHIN)], RIVAL, "preemption"),
+    "turn it on beside a new hold": ([cq("a")], [lq("a", **HOLD), cq("a", **WITHIN)], RIVAL, "preemption"),
+    "turn it on under an import's hold": (
+        [marked(cq("a", **HOLD), annotations=HELD), marked(lq("a", **HOLD), annotations=HELD)],
+        [cq("a", **WITHIN)],
+        RIVAL,
+        "preemption",
+    ),
     "raise quota": ([cq("a", **WITHIN)], [cq("a", 6, **WITHIN)], RIVAL, "preemption"),
     "lift a hold": ([cq("a", **WITHIN), lq("a", **HOLD)], [lq("a", stopPolicy="None")], RIVAL, "preemption"),
     "create the rival's queue": ([cq("a", **WITHIN)], [lq("new", "a")], [*RUN, waiting("new")], "preemption"),
@@ -123,6 +132,12 @@ HARMLESS = {
     "turn it on with nothing waiting": ([cq("a")], [cq("a", **WITHIN)], RUN),
     "turn it on with no stronger rival": ([cq("a")], [cq("a", **WITHIN)], [*RUN, waiting(priority=0)]),
     "turn it on with the rival held": ([cq("a"), lq("b", "a", **HOLD)], [cq("a", **WITHIN)], [*RUN, waiting("b")]),
+    "turn it on under a hold that outlasts an import": (
+        [cq("a"), marked(lq("a", **HOLD), annotations=HELD_BEFORE)],
+        [cq("a", **WITHIN)],
+        RIVAL,
+    ),
+    "create the rival's queue on hold": ([cq("a", **WITHIN)], [lq("new", "a", **HOLD)], [*RUN, waiting("new")]),
     "turn reclaim on with no borrower": ([cq("a", **C), cq("b", **C)], BORROWING[1:], [*RUN, waiting("b")]),
     "change a label": ([cq("a", **WITHIN)], [marked(cq("a", **WITHIN), labels={"x": "y"})], RIVAL),
     "add a queue for others": ([cq("a", **WITHIN)], [lq("new", "a")], RIVAL),
@@ -251,7 +266,6 @@ def test_only_our_own_is_pruned_and_only_when_asked():
     assert outcomes(planned(live, [flavor()])) == {"ResourceFlavor f": "unchanged", "ClusterQueue ours": "skipped"}
 
 
-HELD = {"scheduling.batchops.io/hold": json.dumps({"format": 1, "run": "r", "previous": "None"})}
 BY_FLUX = [{"manager": "kustomize-controller", "operation": "Apply", "fieldsV1": {"f:spec": {"f:stopPolicy": {}}}}]
 DECLARED = {"scheduling.batchops.io/managed-fields": "spec.stopPolicy"}
 

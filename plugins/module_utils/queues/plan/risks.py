@@ -120,13 +120,10 @@ class _Preemption:
             yield from self._at_next_arrival(tree, members)
 
     def _is_fed(self, work: Work) -> bool:
-        """Whether Kueue's scheduler can see the work at some moment. A hold is written first."""
-        policies = work.stop_policies(self._sides[1])
-        held_late = {key for key in policies if key in self._edits and key in self._sides[0]}
-        earlier = work.stop_policies(self._sides[0])
-        return len(policies) == 2 and all(
-            policy == local_queues.NONE or (key in held_late and earlier.get(key) == local_queues.NONE)
-            for key, policy in policies.items()
+        """Whether Kueue's scheduler can see the work at some moment. An import's hold ends by itself."""
+        return all(
+            any(key in side and not local_queues.LocalQueue(side[key]).stays_stopped for side in self._sides)
+            for key in (work.local_queue, work.routed_to(self._sides[1]))
         )
 
     def _reach(self, queue: Key, policy: str) -> int:
