@@ -84,6 +84,18 @@ STOPPING = {
         "drain",
     ),
     "add a check": ([cq("a")], [cq("a", **checked())], RUN, "admission_checks"),
+    "add a check to the queue that the LocalQueue names now": (
+        [cq("a"), cq("b"), lq("a", "b")],
+        [cq("b", **checked())],
+        RUN,
+        "admission_checks",
+    ),
+    "lead work to a queue with a check": (
+        [cq("z"), cq("b", **checked())],
+        [lq("z", "b")],
+        [running("run", "z")],
+        "admission_checks",
+    ),
     "add a v1beta1 check": ([cq("a")], [cq("a", version="v1beta1", admissionChecks=["c"])], RUN, "admission_checks"),
     "widen a check": ([cq("a", **checked("g"))], [cq("a", **checked("f"))], RUN, "admission_checks"),
     "turn preemption on": ([cq("a")], [cq("a", **WITHIN)], RIVAL, "preemption"),
@@ -146,6 +158,12 @@ HARMLESS = {
     "lower quota to what is used": ([cq("a", 8, **WITHIN)], [cq("a", 4, **WITHIN)], RUN),
     "lend just enough": (BORROWING, [cq("b", limits={"lendingLimit": "2"}, **C, **RECLAIM)], RUN),
     "a check for another flavor": ([cq("a")], [cq("a", **checked("g"))], RUN),
+    "a check where work is only charged": ([cq("a"), cq("b"), lq("a", "b")], [cq("a", **checked())], RUN),
+    "lead work back to a check that it has had": (
+        [cq("z", **checked())],
+        [lq("z")],
+        [running("run", "z", checks=frozenset(["check"]))],
+    ),
     "relabel a flavor": ([cq("a")], [flavor(nodeLabels={"gpu": "a100"})], RUN),
 }
 
@@ -339,10 +357,11 @@ def test_a_workload_is_read_as_its_job():
         },
         "status": {
             "admission": {"clusterQueue": "a", "podSetAssignments": [assignment]},
+            "admissionChecks": [{"name": "check", "state": "Ready"}],
             "conditions": [{"type": "Admitted", "status": "True"}],
         },
     }
-    work = running("run", priority=5, priority_class="p", partial=(("gpu", "t4"),))
+    work = running("run", priority=5, priority_class="p", partial=(("gpu", "t4"),), checks=frozenset(["check"]))
     assert read_work(workload) == work
     workload["status"]["conditions"].append({"type": "Evicted", "status": "True"})
     assert read_work(workload) == replace(work, running=False, waiting=True)

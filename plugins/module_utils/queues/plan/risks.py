@@ -44,14 +44,18 @@ def _titles(work: Iterable[Work]) -> tuple[str, ...]:
     return tuple(sorted({each.title for each in work}))
 
 
+def _cause(queue: Key, work: Work, before: Objects, after: Objects) -> Key:
+    """A new LocalQueue can lead work that is already there to a ClusterQueue that no edit touches."""
+    return queue if work.routed_to(before) == work.routed_to(after) else work.local_queue
+
+
 def _drains(before: Objects, after: Objects, running: Sequence[Work]) -> Iterator[Risk]:
     drained = defaultdict(list)
     for each in running:
         if local_queues.DRAIN not in each.stop_policies(before).values():
             for key, policy in each.stop_policies(after).items():
-                # A new LocalQueue can lead work that is already there to a ClusterQueue that is drained.
                 if policy == local_queues.DRAIN:
-                    drained[key if each.local_queue in before else each.local_queue].append(each)
+                    drained[_cause(key, each, before, after)].append(each)
     for key, victims in drained.items():
         names = _titles(victims)
         yield Risk(DRAIN, frozenset([key]), names, f"HoldAndDrain would stop {some_of(names)}", "Use Hold")
@@ -59,14 +63,15 @@ def _drains(before: Objects, after: Objects, running: Sequence[Work]) -> Iterato
 
 def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Iterator[Risk]:
     def checks(objects: Objects, each: Work) -> set[str]:
-        return set(checks_on(objects.get(Key(CLUSTER_QUEUE, each.cluster_queue)), each.flavors))
+        return set(checks_on(objects.get(each.routed_to(objects)), each.flavors))
 
     checked = defaultdict(list)
-    added: dict[str, set[str]] = defaultdict(set)
+    added: dict[Key, set[str]] = defaultdict(set)
     for each in running:
-        if new := checks(after, each) - checks(before, each):
-            checked[each.cluster_queue].append(each)
-            added[each.cluster_queue] |= new
+        if new := checks(after, each) - checks(before, each) - each.checks:
+            cause = _cause(each.routed_to(after), each, before, after)
+            checked[cause].append(each)
+            added[cause] |= new
     for queue, victims in checked.items():
         names = _titles(victims)
         effect = (
@@ -74,7 +79,7 @@ def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Ite
             f"{some_of(names)}"
         )
         remedy = "Hold the queue until that has ended"
-        yield Risk(ADMISSION_CHECKS, frozenset([Key(CLUSTER_QUEUE, queue)]), names, effect, remedy)
+        yield Risk(ADMISSION_CHECKS, frozenset([queue]), names, effect, remedy)
 
 
 def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:

@@ -28,6 +28,8 @@ class Work:
     priority_class: str = ""
     # If it was admitted with fewer pods than it asked for: the node selectors of its pod sets.
     partial: tuple[tuple[str, str], ...] = ()
+    # The admission checks that Kueue has started on it.
+    checks: frozenset[str] = frozenset()
 
     @property
     def flavors(self) -> set[str]:
@@ -75,4 +77,5 @@ def read_work(obj: Json) -> Work | None:
             for each in (pod_sets if is_partial else ())
             for pair in (dig(each, "template", "spec", "nodeSelector") or {}).items()
         ),
+        checks=frozenset(each["name"] for each in dig(obj, "status", "admissionChecks") or []),
     )
