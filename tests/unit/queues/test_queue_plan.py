@@ -295,6 +295,8 @@ DECLARED = {"scheduling.batchops.io/managed-fields": "spec.stopPolicy"}
         (cq("a", fairSharing={"weight": 1}), cq("a", fairSharing={"weight": "1000m"}), ""),
         (flavor(tolerations=[{"key": "k"}]), flavor(tolerations=[{"key": "k", "value": ""}], nodeTaints=[]), ""),
         (flavor(nodeLabels={"a": "b", "c": ""}), flavor(nodeLabels={"a": "b"}), "spec.nodeLabels"),
+        (flavor(), flavor(nodeLabels={}), ""),
+        (flavor(nodeLabels={"a": "b"}), flavor(nodeLabels={}), "spec.nodeLabels"),
         (cq("a"), cq("a", namespaceSelector=None), "spec.namespaceSelector"),
         (cq("a", **C), cq("a"), "spec.cohortName"),
         (priority_class("p", 1), priority_class("p", 0), "value"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from ...kube.errors import Failure
@@ -19,7 +20,7 @@ MAKER = "kueue_queues"
 _FIELD_MANAGER = f"{FIELD_MANAGER}-queues"
 STOP_POLICY = "spec.stopPolicy"
 _QUANTITIES = ("nominalQuota", "borrowingLimit", "lendingLimit", "weight")
-# Here an empty value is not the same as none.
+# In these, a key with an empty value is not the same as no key.
 _MAPS = ("nodeLabels", "matchLabels", "parameters")
 
 
@@ -35,7 +36,7 @@ def claim_for(manifest: Manifest, content: Json, live: Json | None) -> Claim:
         kept = {STOP_POLICY: fields.pop(STOP_POLICY, None)}
     elif not declared_policy(manifest) and not (live and gitops_owner(live, "stopPolicy")):
         fields.pop(STOP_POLICY, None)
-    meanings: Json = {path: _meaning for path in fields if path.removeprefix("spec.") not in _MAPS}
+    meanings: Json = {path: partial(_meaning, key=path.removeprefix("spec.")) for path in fields}
     meanings["spec.namespaceSelector"] = lambda selector: selector if selector is None else _meaning(selector) or {}
     metadata = prefixed(LABEL, manifest.labels) | prefixed(ANNOTATION, manifest.annotations)
     desired = Desired([], fields | metadata, unless_set=kept, meanings=meanings)
