@@ -52,7 +52,7 @@ def migrate(cluster, folder):
     assert done["summary"]["imported"] == done["summary"]["checked"] == 8
     assert "goes over" not in str(done["warnings"])
     assert f'batchops_fleet_coverage_ratio{{resource="{GPU}"}} 1.0' in (folder / "metrics.prom").read_text()
-    assert f"**Under quota:** 100% of {GPU}" in (folder / "summary.md").read_text()
+    assert f"**Under quota:** 100% of `{GPU}`" in (folder / "summary.md").read_text()
 
 
 def test_the_whole_way_and_a_survey_after_it(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ...module_utils.kube.objects import Json
@@ -32,10 +32,11 @@ class Coverage:
         resources = {row["resource"] for row in self.foremost}
         return sorted((row for row in self.clusters if row["resource"] in resources), key=lambda row: row["percent"])
 
-    @property
-    def gist(self) -> str:
+    def gist(self, quoted: Callable[[str], str] = str) -> str:
+        """A resource's name is text from a cluster."""
         return "; ".join(
-            "{percent:g}% of {resource} in use ({outside} outside)".format_map(row) for row in self.foremost
+            f"{row['percent']:g}% of {quoted(row['resource'])} in use ({row['outside']} outside)"
+            for row in self.foremost
         )
 
 

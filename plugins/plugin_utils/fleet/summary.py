@@ -28,7 +28,7 @@ def render_summary(overview: Overview) -> str:
     counts = ", ".join(f"{count} {label}" for label, count in overview.status_counts.items())
     gist = {
         "Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC",
-        "Under quota": overview.coverage.gist,
+        "Under quota": overview.coverage.gist(_code),
         "Objects": overview.changes,
         "At risk": overview.risks or "nothing",
         "To do": overview.advice,

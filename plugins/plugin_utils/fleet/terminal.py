@@ -17,7 +17,7 @@ def warning_lines(warnings: Sequence[Problem]) -> list[str]:
 def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
     lines = [overview.headline]
     if with_table:
-        lines += [f"Under quota: {overview.coverage.gist}."] if overview.coverage.gist else []
+        lines += [f"Under quota: {gist}."] if (gist := overview.coverage.gist()) else []
         lines += filter(None, (overview.risks and f"At risk: {overview.risks}.", overview.advice))
         rows = []
         for status, group in groupby(overview.by_urgency, lambda cluster: cluster.status):

@@ -67,3 +67,11 @@ def test_text_from_a_cluster_is_only_ever_in_a_code_span():
     assert sum("<img src=x" in token.content for token in inline) >= 8
     assert sum(token.type == "td_open" for token in tokens) == 5 + 8
     assert not any(line.startswith("/") for line in summary.splitlines())
+
+
+def test_the_name_of_a_resource_makes_no_link():
+    row = {"resource": "www.example.com/gpu", "allocatable": "8", "queued": "3", "outside": "1"}
+    reports = {"kueue_survey": sample.report([]) | {"coverage": [row]}}
+    summary = render_summary(sample.overview(ClusterView("a", Status.PLANNED, reports=reports)))
+    assert "- **Under quota:** 75% of `www.example.com/gpu` in use (1 outside)" in summary
+    assert "example.com" not in re.sub("`.*?`", "", summary)
