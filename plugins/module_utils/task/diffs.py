@@ -6,11 +6,21 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from difflib import unified_diff
+from typing import Any
 
-from ..kube.objects import Json
+from ..kube.objects import PREFIX, Json
 from .text import printable
 
 _WIDTH = 160
+_Path = tuple[str, ...]
+
+
+class _Entry(str):
+    """In a path: the name of an entry of a list."""
+
+
+class _Order(str):
+    """As a value: the names of a list's entries."""
 
 
 def diff_of(before: Json, after: Json) -> Json:
@@ -31,12 +41,15 @@ def _line(subject: str, before: object, after: object) -> str:
     if after is None:
         return printable(f"- {subject}")
     old, new = dict(_fields(before)), dict(_fields(after))
-    # The outer fields say most, and the line may be cut.
-    paths = sorted((path for path in new | old if old.get(path) != new.get(path)), key=len)
-    uses = Counter(path[-1] for path in paths)
+    changed = {path: value for path, value in (new | old).items() if old.get(path) != new.get(path)}
+    # The entries of a list that comes or goes speak for it.
+    paths = [path for path, value in changed.items() if (path in old and path in new) or not isinstance(value, _Order)]
+    # The line may be cut. The outer fields say most, and our own marks least.
+    paths.sort(key=lambda path: (path[-1].startswith(PREFIX), len(path)))
+    uses = Counter(_name(path, 1) for path in paths)
     changes = []
     for path in paths:
-        name = path[-1] if uses[path[-1]] == 1 else ".".join(filter(None, path[-2:]))
+        name = _name(path, 1 if uses[_name(path, 1)] == 1 else 2)
         was = f"{old[path]}->" if path in old else ""
         changes.append(f"{name}={was}{new[path]}" if path in new else f"-{name}")
     head, fields = printable(f"{'+' if before is None else '~'} {subject}:"), printable(" ".join(changes))
@@ -44,9 +57,31 @@ def _line(subject: str, before: object, after: object) -> str:
     return f"{head} {fields if len(fields) <= room else fields[:room].rpartition(' ')[0] + ' ...'}".rstrip(": ")
 
 
-def _fields(value: object, path: tuple[str, ...] = ("",)) -> Iterator[tuple[tuple[str, ...], str]]:
+def _name(path: _Path, steps: int) -> str:
+    """Its last steps, after the entries that it leads through."""
+    entries = (step for step in path[:-steps] if isinstance(step, _Entry))
+    return ".".join(filter(None, (*entries, *path[-steps:])))
+
+
+def _fields(value: Any, path: _Path = ("",)) -> Iterator[tuple[_Path, str]]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _fields(inner, (*path, str(key)))
+    elif names := _names_in(value):
+        yield path, _Order(",".join(names))
+        for name, entry in zip(names, value, strict=True):
+            rest = {key: inner for key, inner in entry.items() if key != "name"}
+            yield from _fields(rest or entry, (*path, _Entry(name)))
+    elif isinstance(value, list) and any(isinstance(each, dict) and any(map(_names_in, each.values())) for each in value):
+        # Such as resourceGroups, which have no names but hold flavors that do.
+        for index, entry in enumerate(value):
+            yield from _fields(entry, (*path, str(index)))
     elif value is not None:
         yield path, value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
+def _names_in(value: object) -> list[str]:
+    """Of a list in which each entry has a name of its own."""
+    entries = value if isinstance(value, list) else []
+    names = [str(each["name"]) for each in entries if isinstance(each, dict) and "name" in each]
+    return names if len(set(names)) == len(entries) else []

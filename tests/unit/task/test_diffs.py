@@ -1,6 +1,13 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.task.diffs import diff_of, full_diff
 
+from sandbox import objects as make
+
+
+def quota(**gpus):
+    group = make.resource_group({flavor: {"cpu": "9", "nvidia.com/gpu": count} for flavor, count in gpus.items()})
+    return {"spec": {"resourceGroups": [group]}}
+
 
 @pytest.mark.parametrize(
     ("before", "after", "line"),
@@ -11,6 +18,21 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.task.diffs imp
         (None, {"flavors": {"cpu": "spot"}, "usage": {"cpu": "2"}}, "+ X: flavors.cpu=spot usage.cpu=2"),
         ({"phase": "Running"}, {"phase": "a\nb\x1b"}, r"~ X: phase=Running->a\nb\x1b"),
         (None, {}, "+ X"),
+        (quota(l4="4", a100="8"), quota(l4="4", a100="12"), "~ X: a100.nvidia.com/gpu.nominalQuota=8->12"),
+        (quota(l4="4", a100="8"), quota(a100="8", l4="4"), "~ X: flavors=l4,a100->a100,l4"),
+        (
+            quota(l4="4"),
+            quota(l4="4", t4="2"),
+            "~ X: flavors=l4->l4,t4 t4.cpu.nominalQuota=9 t4.nvidia.com/gpu.nominalQuota=2",
+        ),
+        ({}, {"checks": [{"name": "a"}]}, "~ X: a.name=a"),
+        ({"env": [{"name": "a"}]}, {"env": []}, "~ X: env=a->[] -a.name"),
+        ({}, {"env": [{"name": "a"}, {"name": "a"}]}, '~ X: env=[{"name":"a"},{"name":"a"}]'),
+        (
+            None,
+            {"labels": {"scheduling.batchops.io/created-by": "us"}, "spec": {"nodeLabels": {"gpu": "l4"}}},
+            "+ X: gpu=l4 scheduling.batchops.io/created-by=us",
+        ),
     ],
 )
 def test_an_object_takes_one_line(before, after, line):
