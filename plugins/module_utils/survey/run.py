@@ -57,7 +57,7 @@ def survey(run: Run) -> None:
     tell_coverage(report, cluster, rows)
     tell_outside(report, cluster, ways_in(cluster.pods, plan))
     tell_capacity(report, capacity)
-    for warning in (*mismatches(cluster, capacity), *about_selectors(plan.steps, snapshot)):
+    for warning in (*mismatches(cluster, capacity), *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)
     if unknown := sorted(options.min_coverage.keys() - {row.resource for row in rows}):
         report.warn(

@@ -120,6 +120,107 @@ def test_flavors_go_by_each_providers_labels(paper, labels, selector, flavor, ke
     }
 
 
+SPOT, PROVISIONING, NODEPOOL = (f"cloud.google.com/gke-{name}" for name in ("spot", "provisioning", "nodepool"))
+INSTANCE, PRIORITY = "node.kubernetes.io/instance-type", "kubernetes.azure.com/scalesetpriority"
+STANDARD, ON_SPOT = {PROVISIONING: "standard"}, {PROVISIONING: "spot", SPOT: "true"}
+L4, A100 = {GKE: "l4"}, {GKE: "a100"}
+
+
+def affinity(key, operator, *values):
+    terms = [{"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}]
+    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}}
+
+
+def selecting(labels):
+    return {"nodeSelector": labels}
+
+
+POOLS = [A100 | {NODEPOOL: "a"}, L4 | {NODEPOOL: "b"}]
+MANY = {f"key-{n}": "x" for n in range(8)}
+# The nodes, what a pod on the first asks for, the flavors in their order, and the flavor that strands such work.
+SELECTIONS = {
+    "spot comes last": (
+        [L4 | ON_SPOT, L4 | STANDARD],
+        {},
+        {"l4": L4 | STANDARD, "l4-spot": L4 | {PROVISIONING: "spot"}},
+        None,
+    ),
+    "spot by a key that other nodes lack": (
+        [L4 | ON_SPOT, L4 | STANDARD],
+        selecting(L4 | {SPOT: "true"}),
+        {"l4-spot": L4 | {SPOT: "true"}, "l4": L4},
+        None,
+    ),
+    "no spot by that key": (
+        [L4 | STANDARD, L4 | ON_SPOT],
+        affinity(SPOT, "DoesNotExist"),
+        {"l4": L4 | STANDARD, "l4-spot": L4 | {SPOT: "true"}},
+        None,
+    ),
+    "spot, which one type lacks": (
+        [L4 | ON_SPOT, A100 | STANDARD],
+        selecting({SPOT: "true"}),
+        {"l4-spot": L4 | {SPOT: "true"}, "a100": A100},
+        "a100",
+    ),
+    "a node pool": (POOLS, selecting({NODEPOOL: "a"}), {"a100": POOLS[0], "l4": POOLS[1]}, None),
+    "a node pool by affinity": (POOLS, affinity(NODEPOOL, "In", "a"), {"a100": POOLS[0], "l4": POOLS[1]}, None),
+    "a node pool that varies": (
+        [*POOLS, L4 | {NODEPOOL: "c"}],
+        selecting({NODEPOOL: "a"}),
+        {"a100": POOLS[0], "l4": L4},
+        "l4",
+    ),
+    "what all nodes have": ([A100 | STANDARD, L4 | STANDARD], selecting(STANDARD), {"a100": A100, "l4": L4}, None),
+    "a zone that each type is in": (
+        [kind | {"zone": zone} for kind in (A100, L4) for zone in "ab"],
+        selecting({"zone": "a"}),
+        {"a100": A100, "l4": L4},
+        None,
+    ),
+    "one node": (
+        [A100 | {"kubernetes.io/hostname": "a"}, L4 | {"kubernetes.io/hostname": "b"}],
+        selecting({"kubernetes.io/hostname": "a"}),
+        {"a100": A100, "l4": L4},
+        "l4",
+    ),
+    "more keys than Kueue takes": (
+        [A100 | MANY, L4],
+        selecting(MANY),
+        {"a100": A100 | dict(list(MANY.items())[:7]), "l4": L4},
+        "l4",
+    ),
+}
+
+
+@pytest.mark.parametrize(("nodes", "asked", "flavors", "stranding"), SELECTIONS.values(), ids=SELECTIONS)
+def test_flavors_make_no_selector_that_no_node_matches_without_a_warning(paper, nodes, asked, flavors, stranding):
+    node(paper, "cpu", {key: value for key, value in STANDARD.items() if key in nodes[0]})
+    for index, labels in enumerate(nodes):
+        node(paper, f"n{index}", labels, gpus=4)
+    paper.pod("a", node="n0", requests={GPU: "1"}, **asked)
+    found = [(name, spec.get("nodeLabels")) for name, spec in proposed(paper, "ResourceFlavor").items()]
+    assert found[1:] == list(flavors.items())
+    warnings = propose(surveyed(paper)).warnings
+    assert [f"flavor {stranding} cannot" in each for each in warnings] == ([True] if stranding else [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "reused"),
+    [
+        ({}, True),
+        ({"nodeTaints": [{"key": "batch", "effect": "NoSchedule"}]}, True),
+        ({"nodeTaints": [{"key": GPU, "effect": "NoSchedule"}]}, False),
+        ({"topologyName": "racks"}, False),
+    ],
+)
+def test_a_flavor_is_reused_only_if_it_asks_no_more_than_the_nodes_do(paper, spec, reused):
+    node(paper, "node", L4, 4, [{"key": "batch", "effect": "NoSchedule"}])
+    paper.pod("a")
+    paper.add(make.flavor("theirs", L4, **spec))
+    assert list(quota(proposed(paper, "ClusterQueue")[NS], GPU)) == ["theirs" if reused else "l4"]
+
+
 @pytest.mark.parametrize("tolerated", [True, False])
 def test_a_taint_is_kept_if_the_jobs_there_tolerate_it(paper, tolerated):
     taint = {"key": GPU, "value": "present", "effect": "NoSchedule"}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig, labels_of, name_of
 from ...kube.quantity import Amounts, add, parse_amounts
+from ...kube.selectors import Requirement
 from ...task.quota import is_accelerator
 
 # The labels that name a type of accelerator, in the order in which they are taken unless pods select by another.
@@ -36,6 +37,10 @@ _PASSING_TAINTS = (
     "DeletionCandidate",
 )
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+# A flavor with this label would never have a second node.
+_HOSTNAME = "kubernetes.io/hostname"
+# Of one flavor.
+_MOST_LABELS = 8
 
 # Key, value and effect.
 Taint = tuple[str, str, str]
@@ -52,16 +57,21 @@ class Node:
     def takes_work(self) -> bool:
         return all(key != _CONTROL_PLANE for key, _, _ in self.taints)
 
+    def has(self, labels: Mapping[str, str]) -> bool:
+        return labels.items() <= self.labels.items()
+
 
 @dataclass(frozen=True, slots=True)
 class Pool:
     """Nodes with one type of accelerator, or none, that are all spot or all not."""
 
-    labels: tuple[tuple[str, str], ...]
+    labels: dict[str, str]
     # The value of the label that names it; "gpu" if there is no such label.
     accelerator: str
     spot: bool
     nodes: tuple[Node, ...]
+    # Whether its flavor would also take work that is on spot nodes or asks for them, and so must come after theirs.
+    follows_spot: bool
 
     @property
     def allocatable(self) -> Amounts:
@@ -82,22 +92,41 @@ def read_node(obj: Json) -> Node:
     return Node(name_of(obj), labels_of(obj), taints, allocatable)
 
 
-def pools_of(nodes: Iterable[Node], selected_keys: Collection[str]) -> list[Pool]:
-    """Those without accelerators first, and spot last. `selected_keys` has the labels that pods select nodes by."""
+def pools_of(nodes: Iterable[Node], asked: Collection[Requirement]) -> list[Pool]:
+    """In the order of their flavors. `asked` has what pods ask of a node's labels."""
     nodes = [node for node in nodes if node.takes_work]
+    selected = {each.key for each in asked}
     # Kueue compares a pod's selector only on a flavor's own keys, so the flavors must use the pods'.
-    type_keys, spot_keys = (
-        sorted(keys, key=lambda key: key not in selected_keys) for keys in (_TYPE_LABELS, _SPOT_LABELS)
-    )
-    any_spot = any(map(_is_spot, nodes))
-    pools = defaultdict(list)
+    type_keys, spot_keys = (sorted(keys, key=lambda key: key not in selected) for keys in (_TYPE_LABELS, _SPOT_LABELS))
+    telling = sorted(key for key in selected - {_HOSTNAME} if len({node.labels.get(key) for node in nodes}) > 1)
+    spot_nodes = list(filter(_is_spot, nodes))
+    ways_to_spot = {each.key for each in asked if spot_nodes and _asks_for_spot(each)}
+    groups = defaultdict(list)
     for node in nodes:
-        has_accelerator = any(map(is_accelerator, node.allocatable))
+        has_accelerator, spot = any(map(is_accelerator, node.allocatable)), _is_spot(node)
         kind = _first_of(type_keys, node) if has_accelerator else ()
-        capacity = _first_of(spot_keys, node) if any_spot else ()
+        # Kueue cannot keep work that asks for spot by a key that this node lacks off its flavor. So that flavor
+        # must not say "no spot" by another key: no node would have both.
+        is_open = not spot and not ways_to_spot <= node.labels.keys()
+        capacity = _first_of(spot_keys, node) if spot_nodes and not is_open else ()
         accelerator = kind[0][1] if kind else "gpu" * has_accelerator
-        pools[has_accelerator, _is_spot(node), accelerator, (*kind, *capacity)].append(node)
-    return [Pool(labels, name, spot, tuple(pools[key])) for key in sorted(pools) for _, spot, name, labels in (key,)]
+        groups[accelerator, spot, is_open, (*kind, *capacity)].append(node)
+    pools = []
+    for (accelerator, spot, is_open, own), members in sorted(groups.items()):
+        shared = _shared([key for key in telling if not (is_open and key in _SPOT_LABELS)], members)
+        labels = dict(list((dict(own) | shared).items())[:_MOST_LABELS])
+        follows_spot = not spot and (is_open or any(node.has(labels) for node in spot_nodes))
+        pools.append(Pool(labels, accelerator, spot, tuple(members), follows_spot))
+    return sorted(pools, key=lambda pool: (bool(pool.accelerator), pool.follows_spot, pool.spot))
+
+
+def _shared(keys: Iterable[str], nodes: Sequence[Node]) -> dict[str, str]:
+    first = {key: nodes[0].labels[key] for key in keys if key in nodes[0].labels}
+    return {key: value for key, value in first.items() if all(node.has({key: value}) for node in nodes)}
+
+
+def _asks_for_spot(asked: Requirement) -> bool:
+    return asked.key in _SPOT_LABELS and asked.matches(_SPOT_LABELS) and not asked.matches({})
 
 
 def _is_spot(node: Node) -> bool:

@@ -11,6 +11,7 @@ from fractions import Fraction
 from ...kube.objects import Json, dig
 from ...kube.quantity import add, format_quantity, parse_quantity
 from ...kueue.api.cluster_queues import resource_groups
+from ...kueue.api.flavors import node_labels_of
 from ...kueue.model.snapshot import Catalog
 from ...task.quota import is_accelerator
 from ...task.text import some_of
@@ -38,8 +39,7 @@ def nominal_quota(catalog: Catalog) -> dict[tuple[str, str], Fraction]:
 
 
 def nodes_of(flavor: Json | None, nodes: Iterable[Node]) -> list[Node]:
-    wanted = (dig(flavor, "spec", "nodeLabels") or {}).items()
-    return [node for node in nodes if flavor and node.takes_work and wanted <= node.labels.items()]
+    return [node for node in nodes if flavor and node.takes_work and node.has(node_labels_of(flavor))]
 
 
 def capacities(cluster: Cluster) -> list[Capacity]:

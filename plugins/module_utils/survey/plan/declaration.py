@@ -16,7 +16,8 @@ from ...kueue.model.snapshot import Snapshot
 from ...kueue.model.work import Work
 from ...task.quota import is_accelerator, listed
 from ...task.text import some_of
-from .proposal import COHORT, Flavor, Proposal, TeamQueue
+from .flavors import Flavor
+from .proposal import COHORT, Proposal, TeamQueue
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
@@ -33,7 +34,7 @@ def manifests_of(proposal: Proposal, version: str) -> list[tuple[str, Json]]:
         }
 
     found = [
-        (_about_flavor(flavor), manifest("ResourceFlavor", {"name": flavor.name}, _flavor_spec(flavor)))
+        (_about_flavor(flavor, proposal), manifest("ResourceFlavor", {"name": flavor.name}, _flavor_spec(flavor)))
         for flavor in proposal.flavors
         if not flavor.exists
     ]
@@ -93,16 +94,18 @@ def _flavor_spec(flavor: Flavor) -> Json:
     taints = [
         {"key": key, **({"value": value} if value else {}), "effect": effect} for key, value, effect in flavor.taints
     ]
-    return {name: value for name, value in (("nodeLabels", dict(flavor.pool.labels)), ("nodeTaints", taints)) if value}
+    return {name: value for name, value in (("nodeLabels", flavor.pool.labels), ("nodeTaints", taints)) if value}
 
 
-def _about_flavor(flavor: Flavor) -> str:
+def _about_flavor(flavor: Flavor, proposal: Proposal) -> str:
     pool = flavor.pool
     accelerators = {name: amount for name, amount in pool.allocatable.items() if is_accelerator(name)}
     nodes = f"{len(pool.nodes)} {'spot ' * pool.spot}node{'s' * (len(pool.nodes) > 1)}"
     lines = [f"{nodes} with {listed(accelerators) or 'no accelerator'}."]
     if not pool.labels:
         lines.append("It has no labels, so Kueue adds no node selector to the work that it admits here.")
+    if pool.follows_spot and any(each.pool.spot and each.pool.accelerator == pool.accelerator for each in proposal.flavors):
+        lines.append("Keep it after the spot flavor: no label that it can have would keep spot work off it.")
     if left_out := [taint[0] for taint in pool.taints if pool.labels and taint not in flavor.taints]:
         lines.append(f"The taint {some_of(left_out)} is left out, since jobs' templates may not tolerate it.")
     return "\n".join(lines)

@@ -2,42 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
-import json
 import math
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
 from ...kube.errors import Failure
-from ...kube.objects import dig
 from ...kube.quantity import Amounts, add, counts_bytes, times
-from ...kueue.api.flavors import untolerated_taint
 from ...kueue.api.usage import charged
 from ...kueue.model.snapshot import Snapshot
 from ...kueue.plan.forecast import Quota
 from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
-from ..model.nodes import Pool, Taint, pools_of
 from ..model.running import RunningPod, total
 from .capacity import nodes_of, nominal_quota
+from .flavors import Flavor, dead_ends, flavors_for, wishes_of
+from .names import names_for
 
 COHORT, LOCAL_QUEUE = "teams", "main"
 # Of one resource group.
 _MOST_FLAVORS, _MOST_RESOURCES, _MOST_PAIRS = 64, 64, 512
 _ALWAYS_COVERED = ("cpu", "memory", "ephemeral-storage")
 _GIBIBYTE = 2**30
-
-
-@dataclass(frozen=True, slots=True)
-class Flavor:
-    name: str
-    pool: Pool
-    taints: tuple[Taint, ...]
-    exists: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +58,7 @@ class Proposal:
     resources: tuple[str, ...] = ()
     queues: tuple[TeamQueue, ...] = ()
     destinations: tuple[Destination, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def covering(self, forecast: Iterable[Quota]) -> Proposal:
         """Raised to what the import would charge, which counts a job's pods before they run."""
@@ -99,7 +88,8 @@ def propose(cluster: Cluster) -> Proposal:
     }
     if not new:
         return Proposal(destinations=destinations)
-    flavors = _flavors(cluster)
+    wishes = wishes_of(cluster)
+    flavors = flavors_for(cluster, wishes)
     flavor_of = {node.name: flavor.name for flavor in flavors for node in flavor.pool.nodes}
     queue_of = {(each.namespace, each.team, each.labelled): each.cluster_queue for each in destinations}
     pods = defaultdict(list)
@@ -130,12 +120,12 @@ def propose(cluster: Cluster) -> Proposal:
             each.name: {resource: shares[each.name, resource][index] for resource in resources} for each in flavors
         }
         queues.append(TeamQueue(name, team, namespaces, used[name], quota))
-    return Proposal(tuple(flavors), resources, tuple(queues), destinations)
+    return Proposal(tuple(flavors), resources, tuple(queues), destinations, tuple(dead_ends(cluster, flavors, wishes)))
 
 
 def _destinations(waiting: Iterable[RunningPod], snapshot: Snapshot) -> tuple[Destination, ...]:
     places = sorted({(each.pod.namespace, each.team, each.labelled) for each in waiting})
-    names = _names(sorted({team for _, team, _ in places}), {"default"})
+    names = names_for(sorted({team for _, team, _ in places}), {"default"})
     existing = defaultdict(list)
     for key in sorted(snapshot.queues):
         existing[key[0]].append(snapshot.queues[key])
@@ -149,57 +139,6 @@ def _destinations(waiting: Iterable[RunningPod], snapshot: Snapshot) -> tuple[De
         else:
             found.append(Destination(namespace, team, labelled, name, names[team], exists=False))
     return tuple(found)
-
-
-def _names(texts: Sequence[str], taken: Collection[str]) -> dict[str, str]:
-    """A valid name of its own for each."""
-    names: dict[str, str] = {}
-    used = set(taken)
-    for text in texts:
-        stem = re.sub(r"[^a-z0-9]+", "-", text.lower())[:56].strip("-") or "unnamed"
-        numbered = (f"{stem}-{number}" for number in itertools.count(2))
-        names[text] = next(name for name in itertools.chain([stem], numbered) if name not in used)
-        used.add(names[text])
-    return names
-
-
-def _flavors(cluster: Cluster) -> list[Flavor]:
-    demands = {each.pod.pod_sets[0].demand for each in cluster.pods}
-    selected = {key for demand in demands for key in json.loads(demand).get("nodeSelector", ())}
-    if not (pools := pools_of(cluster.nodes, selected)):
-        raise Failure("No queues are proposed, since the cluster has no nodes for work.")
-    existing = cluster.snapshot.catalog.flavors
-    by_labels = {
-        frozenset((dig(existing[name], "spec", "nodeLabels") or {}).items()): name
-        for name in sorted(existing, reverse=True)
-    }
-    titles = [f"{pool.accelerator or 'cpu'}{' spot' * pool.spot}{' ' * index}" for index, pool in enumerate(pools)]
-    names, flavors = _names(titles, existing), []
-    pods = defaultdict(list)
-    for each in cluster.pods:
-        pods[each.pod.node].append(each)
-    for pool, title in zip(pools, titles, strict=True):
-        name = by_labels.pop(frozenset(pool.labels), "")
-        taints = _taints(pool, [each for node in pool.nodes for each in pods[node.name]], cluster.snapshot)
-        flavors.append(Flavor(name or names[title], pool, taints, exists=bool(name)))
-    return flavors
-
-
-def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple[Taint, ...]:
-    """Those that keep other work off the flavor, and that Kueue would not also hold against the work there now."""
-    if not (pool.labels and pool.taints):
-        return ()
-    # Kueue looks at a job's templates, which lack the tolerations that the API server adds to its pods.
-    owners = {uid for each in pods if not each.beyond_reach for uid in each.lineage}
-    pod_sets = (pod_set for work in snapshot.works if work.lead.uid in owners for pod_set in work.lead.pod_sets)
-    specs = [pod_set.unpack()["template"]["spec"] for pod_set in pod_sets]
-    jobs_seen = any(work.lead.uid in owners and not work.kind.is_pod for work in snapshot.works)
-
-    def is_tolerated(taint: Taint) -> bool:
-        flavor = {"spec": {"nodeTaints": [dict(zip(("key", "value", "effect"), taint, strict=True))]}}
-        return not any(untolerated_taint(flavor, spec.get("tolerations") or []) for spec in specs)
-
-    return tuple(taint for taint in pool.taints if is_tolerated(taint) and (jobs_seen or not is_accelerator(taint[0])))
 
 
 def _left(cluster: Cluster, flavors: Sequence[Flavor]) -> dict[str, Amounts]:

@@ -13,7 +13,7 @@ QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
 _ABOUT_QUEUES = """\
 Proposed from what runs now. Each team has what it uses, and an equal part of what the nodes have left.
 The teams are one cohort, so each may borrow what the others leave idle. Nothing is preempted.
-New work gets the first flavor with room, so those without accelerators come first, and spot nodes last."""
+New work gets the first flavor with room, so those without accelerators come first."""
 _ABOUT_VARS = """\
 For ansible-playbook rollout.yml -e @ this file. These are left to you:
   kueue_import_dry_run: false           a rollout needs it; add --check to plan

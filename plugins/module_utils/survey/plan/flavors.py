@@ -1,0 +1,119 @@
+"""A flavor for each pool of nodes, and the work that they would send where no node is."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ...kube.errors import Failure
+from ...kube.objects import Json, dig
+from ...kueue.api.flavors import node_labels_of, topology_of, untolerated_taint
+from ...kueue.model.snapshot import Snapshot
+from ...task.quota import is_accelerator
+from ...task.text import some_of
+from ..model.cluster import Cluster
+from ..model.nodes import Pool, Taint, pools_of
+from ..model.running import RunningPod
+from ..model.selections import Selection, read_selection
+from .names import names_for
+
+
+@dataclass(frozen=True, slots=True)
+class Flavor:
+    name: str
+    pool: Pool
+    taints: tuple[Taint, ...]
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    """All that decides which flavors new work like a running pod can get."""
+
+    selection: Selection
+    accelerators: frozenset[str]
+    # Of those that nodes have.
+    tolerated: frozenset[Taint]
+
+
+def wishes_of(cluster: Cluster) -> dict[Wish, RunningPod]:
+    """Each with one pod that has it, which is outside the queues if any is."""
+    taints = {taint for node in cluster.nodes for taint in node.taints}
+    wishes: dict[Wish, RunningPod] = {}
+    for each in sorted(cluster.pods, key=lambda each: (each.queued, each.pod.namespace, each.pod.name)):
+        spec = {} if each.beyond_reach else each.pod.pod_sets[0].unpack()["template"]["spec"]
+        if (selection := read_selection(spec)).requirements:
+            tolerated = frozenset(taint for taint in taints if _tolerates(spec, taint))
+            wishes.setdefault(Wish(selection, frozenset(filter(is_accelerator, each.requests)), tolerated), each)
+    return wishes
+
+
+def flavors_for(cluster: Cluster, wishes: Iterable[Wish]) -> list[Flavor]:
+    if not (pools := pools_of(cluster.nodes, {each for wish in wishes for each in wish.selection.requirements})):
+        raise Failure("No queues are proposed, since the cluster has no nodes for work.")
+    unused = dict(sorted(cluster.snapshot.catalog.flavors.items()))
+    titles = [f"{pool.accelerator or 'cpu'}{' spot' * pool.spot}{' ' * index}" for index, pool in enumerate(pools)]
+    names, flavors = names_for(titles, unused), []
+    pods = defaultdict(list)
+    for each in cluster.pods:
+        pods[each.pod.node].append(each)
+    for pool, title in zip(pools, titles, strict=True):
+        if name := next((name for name, flavor in unused.items() if _describes(flavor, pool)), ""):
+            flavors.append(Flavor(name, pool, _taints_of(unused.pop(name)), exists=True))
+        else:
+            taints = _taints(pool, [each for node in pool.nodes for each in pods[node.name]], cluster.snapshot)
+            flavors.append(Flavor(names[title], pool, taints, exists=False))
+    return flavors
+
+
+def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, RunningPod]) -> Iterator[str]:
+    """Kueue adds a flavor's labels to the selector of new work, which may then match no node."""
+    stranding = defaultdict(list)
+    outside = [wish for wish, pod in wishes.items() if not pod.queued]
+    for flavor in flavors:
+        labels, has = flavor.pool.labels, flavor.pool.allocatable.keys()
+        nodes = [node for node in cluster.nodes if node.has(labels)]
+        for wish in outside if len(nodes) < len(cluster.nodes) else ():
+            takes = wish.accelerators <= has and wish.tolerated >= {*flavor.taints} and wish.selection.takes_flavor(labels)
+            if takes and not any(wish.selection.matches(node.labels) for node in nodes):
+                keys = tuple(sorted({each.key for each in wish.selection.requirements} - labels.keys()))
+                stranding[keys, f"{wishes[wish].pod.namespace}/{wishes[wish].pod.name}"].append(flavor.name)
+                break
+    for (keys, pod), names in stranding.items():
+        yield (
+            f"Pod {pod} selects nodes by {some_of(keys)}, which the proposed flavor {some_of(names)} cannot have. "
+            "Kueue may give new work like it that flavor, and then no node matches. Split the flavor by that label, "
+            "or have the work select by the flavors' labels."
+        )
+
+
+def _describes(flavor: Json, pool: Pool) -> bool:
+    """A taint that the nodes lack would keep their work out, and a topology changes how work is placed."""
+    return node_labels_of(flavor) == pool.labels and {*_taints_of(flavor)} <= {*pool.taints} and not topology_of(flavor)
+
+
+def _taints_of(flavor: Json) -> tuple[Taint, ...]:
+    binding = (each for each in dig(flavor, "spec", "nodeTaints") or [] if each["effect"] != "PreferNoSchedule")
+    return tuple((each["key"], each.get("value", ""), each["effect"]) for each in binding)
+
+
+def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple[Taint, ...]:
+    """Those that keep other work off the flavor, and that Kueue would not also hold against the work there now."""
+    if not (pool.labels and pool.taints):
+        return ()
+    # Kueue looks at a job's templates, which lack the tolerations that the API server adds to its pods.
+    owners = {uid for each in pods if not each.beyond_reach for uid in each.lineage}
+    pod_sets = (pod_set for work in snapshot.works if work.lead.uid in owners for pod_set in work.lead.pod_sets)
+    specs = [pod_set.unpack()["template"]["spec"] for pod_set in pod_sets]
+    jobs_seen = any(work.lead.uid in owners and not work.kind.is_pod for work in snapshot.works)
+
+    def is_tolerated(taint: Taint) -> bool:
+        return all(_tolerates(spec, taint) for spec in specs)
+
+    return tuple(taint for taint in pool.taints if is_tolerated(taint) and (jobs_seen or not is_accelerator(taint[0])))
+
+
+def _tolerates(spec: Json, taint: Taint) -> bool:
+    flavor = {"spec": {"nodeTaints": [dict(zip(("key", "value", "effect"), taint, strict=True))]}}
+    return not untolerated_taint(flavor, spec.get("tolerations") or [])
