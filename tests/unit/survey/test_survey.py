@@ -289,7 +289,8 @@ def test_what_exists_is_kept_and_its_quota_is_not_given_out_again(paper):
         ({"a": ({GKE: "l4"}, 9)}, "is 9, but its nodes have only 8"),
         ({"a": ({GKE: "l4"}, 0)}, f"No flavor with quota of {GPU} covers the node node"),
         ({"a": ({GKE: "l4"}, 8), "b": ({GKE: "t4"}, 8)}, "ResourceFlavor b matches no node"),
-        ({"a": ({GKE: "l4"}, 4), "b": ({}, 4)}, "The flavors a and b overlap"),
+        ({"a": ({GKE: "l4"}, 5), "b": ({}, 4)}, "The flavors a and b overlap"),
+        ({"a": ({GKE: "l4"}, 4), "b": ({}, 4)}, None),
         ({"a": ({GKE: "l4"}, 8), "b": ({}, 0)}, None),
     ],
 )
@@ -300,6 +301,39 @@ def test_quota_beside_the_nodes(paper, flavors, words):
     paper.add(make.cluster_queue("cq", {name: {"cpu": "1", GPU: str(gpus)} for name, (_, gpus) in flavors.items()}))
     cluster = surveyed(paper)
     assert [words in each for each in mismatches(cluster, capacities(cluster))] == ([True] if words else [])
+
+
+def test_flavors_that_cut_across_each_other_overlap_whatever_their_quota(paper):
+    node(paper, "node", L4 | {"zone": "a"}, gpus=8)
+    paper.add(make.flavor("a", L4))
+    paper.add(make.flavor("b", {"zone": "a"}))
+    paper.add(make.cluster_queue("cq", {name: {"cpu": "1", GPU: "1"} for name in "ab"}))
+    cluster = surveyed(paper)
+    assert ["a and b overlap" in each for each in mismatches(cluster, capacities(cluster))] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "regular", "spot", "taints"),
+    [
+        (L4, STANDARD, ON_SPOT, []),
+        ({INSTANCE: "l4"}, {}, {PRIORITY: "spot"}, [{"key": PRIORITY, "value": "spot", "effect": "NoSchedule"}]),
+    ],
+    ids=["GKE", "AKS"],
+)
+def test_spot_work_is_charged_to_spot_and_the_next_survey_is_content(paper, kind, regular, spot, taints):
+    for name, labels, gpus in (("cpu", {}, 0), ("gpu", kind, 4)):
+        node(paper, name, labels | regular, gpus)
+        node(paper, f"{name}-spot", labels | spot, gpus, taints)
+    paper.pod("a", node="gpu-spot", requests={"cpu": "1", GPU: "2"}, tolerations=[{"key": PRIORITY, "operator": "Exists"}])
+    paper.pod("b", node="gpu", requests={"cpu": "1", GPU: "1"})
+    assert proposed(paper, "ResourceFlavor")["l4-spot"].get("nodeTaints", []) == taints
+    proposal = propose(surveyed(paper))
+    for _, manifest in manifests_of(proposal, "v1beta2"):
+        paper.add(manifest)
+    charged = paper.quota(GPU, **import_params(proposal, ""))
+    assert {flavor: after for (_, flavor), (_, after) in charged.items() if after != "0"} == {"l4-spot": "2", "l4": "1"}
+    cluster = surveyed(paper)
+    assert list(mismatches(cluster, capacities(cluster))) == []
 
 
 @pytest.mark.parametrize("value", [101, -1, "most", None, "nan", [95]])

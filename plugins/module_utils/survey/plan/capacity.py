@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ...kube.objects import Json, dig
+from ...kube.objects import Json
 from ...kube.quantity import add, format_quantity, parse_quantity
 from ...kueue.api.cluster_queues import resource_groups
 from ...kueue.api.flavors import node_labels_of
@@ -72,8 +72,25 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         covering = {name: found & having for name, found in nodes.items() if (name, resource) in offered}
         if bare := sorted(having.difference(*covering.values())):
             yield f"No flavor with quota of {resource} covers the node {some_of(bare)}."
-        # A flavor with no labels is the usual one for CPUs, and lies over all the others.
-        named = [name for name in covering if resource != "cpu" or dig(flavors[name], "spec", "nodeLabels")]
-        for first, second in itertools.combinations(named, 2):
-            if shared := sorted(covering[first] & covering[second]):
-                yield f"The flavors {first} and {second} overlap, so both give out the {resource} of {some_of(shared)}."
+        yield from _overlaps(cluster, rows, resource, covering)
+
+
+def _overlaps(cluster: Cluster, rows: Sequence[Capacity], resource: str, covering: dict[str, set[str]]) -> Iterator[str]:
+    """One flavor may lie over another by design, and is harmless while their nodes have all that they give out."""
+    labels = {name: node_labels_of(cluster.snapshot.catalog.flavors[name]).items() for name in covering}
+    nominal = {row.flavor: row.nominal for row in rows if row.resource == resource}
+    accelerated = {row.flavor for row in rows if row.nominal and is_accelerator(row.resource)}
+    # A flavor with no labels is the usual one for CPUs, and lies over all the others.
+    named = [name for name in covering if resource != "cpu" or labels[name]]
+
+    def fits(names: set[str]) -> bool:
+        have = sum(node.allocatable[resource] for node in cluster.nodes if node.name in names)
+        return sum(nominal[name] for name in named if covering[name] <= names) <= have
+
+    for first, second in itertools.combinations(named, 2):
+        nested = labels[first] < labels[second] or labels[second] < labels[first]
+        # No label says that a node has no accelerator.
+        by_design = nested or (first in accelerated) != (second in accelerated)
+        shared = sorted(covering[first] & covering[second])
+        if shared and not (by_design and fits(covering[first] | covering[second])):
+            yield f"The flavors {first} and {second} overlap, so both give out the {resource} of {some_of(shared)}."
