@@ -10,7 +10,8 @@ from ..modules import kueue_survey_info
 from ..plugin_utils.controller_files import find_on_controller
 from ..plugin_utils.host_variables import HostVariables
 from ..plugin_utils.module_action import ModuleAction
-from ..plugin_utils.report_files import safe_name, write_whole
+from ..plugin_utils.proposal_files import write_proposal
+from ..plugin_utils.report_files import safe_name
 
 
 class ActionModule(ModuleAction):
@@ -24,20 +25,21 @@ class ActionModule(ModuleAction):
         folder = Path(str(given)).expanduser() / safe_name((task_vars or {})["inventory_hostname"])
         self._task.args["proposal_dir"] = str(folder)
         result = super().run(tmp, task_vars)
-        if "proposal" in result and self._is_declared(folder / QUEUES_FILE):
+        if "proposal" not in result:
+            return result
+        if self._is_declared(folder / QUEUES_FILE):
             return result | {"text": [*result["text"], "", f"  {folder} is declared, and is left as it is."]}
         try:
-            for name, text in result.get("proposal", {}).items():
-                write_whole(folder / name, text)
+            notes = write_proposal(folder, result["proposal"])
         except OSError as error:
             message = f"Could not write the proposal at {error.filename}: {error.strerror}. Check proposal_dir."
             result["report"]["errors"].append({"message": message, "occurrences": 1, "first_seen": ""})
             result["report"]["failed"] = True
             return result | {"failed": True, "msg": message, "text": [*result["text"], "", f"  {message}"]}
-        return result | ({"text": [*result["text"], "", f"  Proposal: {folder}"]} if "proposal" in result else {})
+        return result | {"text": [*result["text"], "", f"  Proposal: {folder}", *(f"  {note}" for note in notes)]}
 
     def _is_declared(self, file: Path) -> bool:
-        """A rollout must apply the queues that it has planned, and someone may have edited them."""
+        """A folder that a rollout applies must get no new file, such as a vars.yml that was moved away."""
         names = check_type_list(HostVariables(self.task_vars, self._templar.template).get("kueue_queues_files") or [])
         declared = (find_on_controller(str(name), self.task_vars).resolve() for name in names)
         return file.exists() and any(file.resolve().is_relative_to(path) for path in declared)

@@ -37,6 +37,7 @@ options:
   proposal_dir:
     description:
       - A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml).
+      - A file that is there and differs is kept, and the new text goes beside it as C(*.new).
     type: str
   kueue_namespace:
     description:

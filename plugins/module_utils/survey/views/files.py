@@ -10,6 +10,7 @@ from ...kube.objects import Json
 from ...task.text import printable
 
 QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
+EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: "# No work is left to import.\n---\n{}\n"}
 _ABOUT_QUEUES = """\
 Proposed from what runs now. Each team has what it uses, and an equal part of what the nodes have left.
 The teams are one cohort, so each may borrow what the others leave idle. Nothing is preempted.
@@ -23,13 +24,13 @@ For ansible-playbook rollout.yml -e @ this file. These are left to you:
 
 def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
     documents = (f"---\n{_comment(comment)}{_yaml(manifest)}" for comment, manifest in manifests)
-    return _comment(_ABOUT_QUEUES if manifests else "No queue is missing.") + "".join(documents)
+    return _comment(_ABOUT_QUEUES) + "".join(documents) if manifests else EMPTY_FILES[QUEUES_FILE]
 
 
 def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
     """`queues_file` is empty if there are none to declare."""
     if not params["namespaces"]:
-        return f"{_comment('No work is left to import.')}---\n{{}}\n"
+        return EMPTY_FILES[VARS_FILE]
     variables = {"kueue_queues_files": [queues_file]} if queues_file else {}
     text = _yaml(variables | {f"kueue_import_{name}": value for name, value in params.items()})
     skip = (
