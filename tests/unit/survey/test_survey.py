@@ -5,7 +5,7 @@ import random
 import pytest
 import yaml
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
-from ansible_collections.batchops.scheduling.plugins.module_utils.survey.input.options import survey_options
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.input.options import is_system, survey_options
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.cluster import Cluster
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.nodes import read_node
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.running import running_pods
@@ -247,11 +247,29 @@ def test_quota_covers_what_is_used_and_adds_up_to_what_is_left(paper):
     queues = proposed(paper, "ClusterQueue", "team")
     assert {name: quota(spec, GPU) for name, spec in queues.items()} == {
         "default-2": {"cpu": "0", "l4": "2"},
-        NS: {"cpu": "0", "l4": "1"},
-        "team-a": {"cpu": "0", "l4": "3"},
+        NS: {"cpu": "0", "l4": "0"},
+        "team-a": {"cpu": "0", "l4": "4"},
     }
     assert sum(int(quota(spec, "cpu")["l4"]) for spec in queues.values()) == 10
     assert {(spec["cohortName"], spec.get("preemption")) for spec in queues.values()} == {("teams", None)}
+
+
+@pytest.mark.parametrize(
+    ("requests", "queued", "shares"),
+    [({GPU: "1"}, False, {"a": "8", "b": "0"}), ({"cpu": "1"}, False, {"a": "4", "b": "4"}), ({GPU: "1"}, True, {"b": "0"})],
+)
+def test_spare_accelerators_go_to_the_teams_that_use_some_if_any_do(paper, requests, queued, shares):
+    node(paper, "node", L4, gpus=8)
+    pod = paper.pod("a", {"team": "a"}, requests=requests)
+    paper.pod("b", {"team": "b"})
+    if queued:
+        paper.workload("admitted", pod, holds=requests)
+    assert {name: quota(spec, GPU)["l4"] for name, spec in proposed(paper, "ClusterQueue", "team").items()} == shares
+
+
+def test_add_ons_are_no_teams():
+    names = ["argocd", "cert-manager", "gpu-operator", "karpenter", "kubeflow", "recommender-system"]
+    assert [name for name in names if not is_system(name, "kueue-system")] == ["kubeflow", "recommender-system"]
 
 
 def test_the_proposed_variables_import_each_team_into_its_queue_and_the_order_of_objects_is_of_no_account(paper):

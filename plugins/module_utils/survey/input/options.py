@@ -18,6 +18,13 @@ SURVEY_ARGS: Json = {
 }
 _SYSTEM_PREFIXES = ("kube-", "gke-", "gmp-", "openshift-")
 _SYSTEM_NAMES = ("openshift", "kueue-system", "volcano-system")
+# By their usual names. None that may run users' work, such as kubeflow or argo, belongs here.
+_ADD_ONS = (
+    *("argocd", "flux-system", "cert-manager", "external-dns", "external-secrets", "gatekeeper-system", "kyverno"),
+    *("gpu-operator", "nvidia-gpu-operator", "nvidia-device-plugin", "nvidia-network-operator"),
+    *("calico-system", "tigera-operator", "ingress-nginx", "istio-system", "monitoring", "amazon-cloudwatch"),
+    *("karpenter", "keda", "node-feature-discovery", "jobset-system", "lws-system"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +43,7 @@ def survey_options(params: Json) -> SurveyOptions:
 
 
 def is_system(namespace: str, kueue_namespace: str) -> bool:
-    return namespace.startswith(_SYSTEM_PREFIXES) or namespace in (*_SYSTEM_NAMES, kueue_namespace)
+    return namespace.startswith(_SYSTEM_PREFIXES) or namespace in (*_SYSTEM_NAMES, *_ADD_ONS, kueue_namespace)
 
 
 def _percent(resource: str, value: object) -> float:

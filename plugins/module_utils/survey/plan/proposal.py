@@ -104,11 +104,15 @@ def propose(cluster: Cluster) -> Proposal:
     resources = _resources(cluster, charge(total(waiting)), left)
     if len(flavors) > _MOST_FLAVORS or len(resources) > _MOST_RESOURCES or len(flavors) * len(resources) > _MOST_PAIRS:
         raise Failure(f"No queues are proposed: Kueue takes no {len(flavors)} flavors of {len(resources)} resources.")
+    # Where no work uses accelerators yet, any team may be the first.
+    in_use = any(map(is_accelerator, charge(total(each for each in cluster.pods if not each.beyond_reach))))
+    users = [not in_use or any(map(is_accelerator, add(*used[name].values()))) for name in new]
     shares = {
         (flavor.name, resource): _shares(
             [used[name][flavor.name].get(resource, Fraction(0)) for name in new],
             left[flavor.name].get(resource, Fraction(0)),
             resource,
+            [index for index, is_user in enumerate(users) if is_user or not is_accelerator(resource)],
         )
         for flavor in flavors
         for resource in resources
@@ -169,11 +173,12 @@ def _resources(cluster: Cluster, requested: Amounts, left: dict[str, Amounts]) -
     return tuple(dict.fromkeys((*usual, *sorted({*requested, *on_nodes} - {"pods"}))))
 
 
-def _shares(used: Sequence[Fraction], left: Fraction, resource: str) -> list[Fraction]:
-    """What each uses, and an equal part of the rest. In whole units where that leaves room."""
+def _shares(used: Sequence[Fraction], left: Fraction, resource: str, takers: Sequence[int]) -> list[Fraction]:
+    """What each uses, and for the `takers` an equal part of the rest. In whole units where that leaves room."""
     unit = _GIBIBYTE if counts_bytes(resource) else 1
     whole = [math.ceil(amount / unit) for amount in used]
     if (spare := math.floor(left / unit) - sum(whole)) < 0:
         return list(used)
-    part, odd = divmod(spare, len(used))
-    return [Fraction((amount + part + (index < odd)) * unit) for index, amount in enumerate(whole)]
+    for turn, index in enumerate(takers):
+        whole[index] += spare // len(takers) + (turn < spare % len(takers))
+    return [Fraction(amount * unit) for amount in whole]

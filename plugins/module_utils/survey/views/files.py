@@ -13,6 +13,7 @@ QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
 EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: "# No work is left to import.\n---\n{}\n"}
 _ABOUT_QUEUES = """\
 Proposed from what runs now. Each team has what it uses, and an equal part of what the nodes have left.
+Spare accelerators go to the teams that use some, if any do.
 The teams are one cohort, so each may borrow what the others leave idle. Nothing is preempted.
 New work gets the first flavor with room, so those without accelerators come first."""
 _ABOUT_VARS = """\
