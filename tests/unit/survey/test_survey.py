@@ -20,10 +20,11 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.de
     manifests_of,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.proposal import propose
-from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.files import queues_text
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.files import queues_text, vars_text
 
 from sandbox import objects as make
 from tests.support.paper import NS, Paper, verdicts
+from tests.support.safety import QUEUE
 from tests.support.scene import GPU
 
 GKE, PRODUCT = "cloud.google.com/gke-accelerator", "nvidia.com/gpu.product"
@@ -287,6 +288,20 @@ def test_the_proposed_variables_import_each_team_into_its_queue_and_the_order_of
         "nobodys": NS,
     }
     assert verdicts(plan)["volcano"].startswith("skipped")
+
+
+def test_the_variables_say_how_to_move_queued_work_and_that_works():
+    paper = Paper()
+    paper.add(make.local_queue(NS, "other", "cq"))
+    paper.pod("a")
+    params = import_params(propose(surveyed(paper)), "")
+    assert f"take {QUEUE} out of" in vars_text(params, "", has_errors=False)
+    paper.import_all(**params)
+    (rule,) = params["rules"]
+    rule["toLocalQueue"] = "other"
+    assert paper.plan(move=True, **params).steps == ()
+    del rule["match"]["labels"][QUEUE]
+    assert [step.queue for step in paper.plan(move=True, **params).steps] == ["other"]
 
 
 def test_what_exists_is_kept_and_its_quota_is_not_given_out_again(paper):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json
+from ...kueue.api import marks
 from ...task.text import printable
 
 QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
@@ -21,6 +22,9 @@ For ansible-playbook rollout.yml -e @ this file. These are left to you:
   kueue_import_dry_run: false           a rollout needs it; add --check to plan
   kueue_import_webhook_exemption: true  on a default Kueue install
   kueue_import_future_work: true        to queue the later work of Deployments, StatefulSets and CronJobs"""
+_ABOUT_RULES = f"""\
+The rules match only work with no queue label. To move queued work with kueue_import_move,
+change toLocalQueue and take {marks.QUEUE} out of that rule's match."""
 
 
 def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
@@ -38,7 +42,8 @@ def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
         _comment("The survey lists work that cannot be imported yet. This imports the rest.")
         + "kueue_import_on_error: skip\n"
     )
-    return f"{_comment(_ABOUT_VARS)}---\n{text}{skip * has_errors}"
+    about_rules = _comment(_ABOUT_RULES) if "rules" in params else ""
+    return f"{_comment(_ABOUT_VARS)}{about_rules}---\n{text}{skip * has_errors}"
 
 
 def _comment(text: str) -> str:
