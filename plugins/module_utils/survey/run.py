@@ -21,7 +21,7 @@ from ..task.text import some_of
 from .input.options import survey_options
 from .model.cluster import Cluster
 from .plan.capacity import capacities, mismatches
-from .plan.coverage import coverage, shortfalls, ways_in
+from .plan.coverage import coverage, shortfalls, uncounted, ways_in
 from .plan.declaration import import_params, manifests_of, rematched
 from .plan.proposal import Proposal, propose
 from .read.cluster import read_cluster, survey_scope
@@ -57,7 +57,8 @@ def survey(run: Run) -> None:
     tell_coverage(report, cluster, rows)
     tell_outside(report, cluster, ways_in(cluster.pods, plan))
     tell_capacity(report, capacity)
-    for warning in (*mismatches(cluster, capacity), *proposal.warnings, *about_selectors(plan.steps, snapshot)):
+    about_nodes = (*uncounted(cluster.pods), *mismatches(cluster, capacity))
+    for warning in (*about_nodes, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)
     if unknown := sorted(options.min_coverage.keys() - {row.resource for row in rows}):
         report.warn(

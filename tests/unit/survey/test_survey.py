@@ -13,6 +13,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.ca
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import (
     coverage,
     shortfalls,
+    uncounted,
     ways_in,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.declaration import (
@@ -73,6 +74,14 @@ def test_coverage_counts_the_pods_on_nodes_by_the_workload_above_them(paper):
     rows = coverage(cluster.pods, cluster.nodes)
     assert (rows[0].resource, rows[0].allocatable, rows[0].queued, rows[0].outside) == (GPU, 8, 2, 1)
     assert [list(shortfalls(rows, {GPU: least})) != [] for least in (66, 66.6, 67)] == [False, False, True]
+
+
+def test_devices_from_claims_get_a_warning(paper):
+    paper.pod("plain")
+    assert list(uncounted(surveyed(paper).pods)) == []
+    paper.pod("claims", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpu"}])
+    (warning,) = uncounted(surveyed(paper).pods)
+    assert warning.startswith("Pod ns/claims gets devices through resource claims.")
 
 
 def test_each_pod_outside_has_a_way_in():

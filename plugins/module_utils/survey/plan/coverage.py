@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import TypeVar
 
 from ...kube.quantity import add, format_quantity
@@ -15,6 +17,7 @@ from ...kueue.plan.plan import Plan, Verdict
 from ...kueue.plan.steps import Import
 from ...task.quota import is_accelerator, percent_queued
 from ...task.report import FAILED
+from ...task.text import some_of
 from ..model.nodes import Node
 from ..model.running import RunningPod, total
 
@@ -83,6 +86,19 @@ def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator
             f"{row.percent:g}% of the {row.resource} in use is under quota, and min_coverage is "
             f"{least[row.resource]:g}%. Bring in the other {format_quantity(row.outside, row.resource)}."
         )
+
+
+def uncounted(pods: Iterable[RunningPod]) -> Iterator[str]:
+    if names := sorted(f"{each.pod.namespace}/{each.pod.name}" for each in pods if _has_claims(each.pod.pod_sets[0].demand)):
+        yield (
+            f"Pod {some_of(names)} gets devices through resource claims. Coverage does not count those, and no quota is "
+            "proposed for them."
+        )
+
+
+@cache
+def _has_claims(demand: str) -> bool:
+    return "resourceClaims" in json.loads(demand)
 
 
 def _way_in(work: Work) -> Way:
