@@ -72,7 +72,9 @@ def _fields(value: Any, path: _Path = ("",)) -> Iterator[tuple[_Path, str]]:
         for name, entry in zip(names, value, strict=True):
             rest = {key: inner for key, inner in entry.items() if key != "name"}
             yield from _fields(rest or entry, (*path, _Entry(name)))
-    elif isinstance(value, list) and any(isinstance(each, dict) and any(map(_names_in, each.values())) for each in value):
+    elif isinstance(value, list) and any(
+        isinstance(each, dict) and any(map(_names_in, each.values())) for each in value
+    ):
         # Such as resourceGroups, which have no names but hold flavors that do.
         for index, entry in enumerate(value):
             yield from _fields(entry, (*path, str(index)))

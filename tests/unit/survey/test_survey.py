@@ -138,7 +138,9 @@ L4, A100 = {GKE: "l4"}, {GKE: "a100"}
 
 def affinity(key, operator, *values):
     terms = [{"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}]
-    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}}
+    return {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    }
 
 
 def selecting(labels):
@@ -266,7 +268,11 @@ def test_quota_covers_what_is_used_and_adds_up_to_what_is_left(paper):
 
 @pytest.mark.parametrize(
     ("requests", "queued", "shares"),
-    [({GPU: "1"}, False, {"a": "8", "b": "0"}), ({"cpu": "1"}, False, {"a": "4", "b": "4"}), ({GPU: "1"}, True, {"b": "0"})],
+    [
+        ({GPU: "1"}, False, {"a": "8", "b": "0"}),
+        ({"cpu": "1"}, False, {"a": "4", "b": "4"}),
+        ({GPU: "1"}, True, {"b": "0"}),
+    ],
 )
 def test_spare_accelerators_go_to_the_teams_that_use_some_if_any_do(paper, requests, queued, shares):
     node(paper, "node", L4, gpus=8)
@@ -366,7 +372,9 @@ def test_spot_work_is_charged_to_spot_and_the_next_survey_is_content(paper, kind
     for name, labels, gpus in (("cpu", {}, 0), ("gpu", kind, 4)):
         node(paper, name, labels | regular, gpus)
         node(paper, f"{name}-spot", labels | spot, gpus, taints)
-    paper.pod("a", node="gpu-spot", requests={"cpu": "1", GPU: "2"}, tolerations=[{"key": PRIORITY, "operator": "Exists"}])
+    paper.pod(
+        "a", node="gpu-spot", requests={"cpu": "1", GPU: "2"}, tolerations=[{"key": PRIORITY, "operator": "Exists"}]
+    )
     paper.pod("b", node="gpu", requests={"cpu": "1", GPU: "1"})
     assert proposed(paper, "ResourceFlavor")["l4-spot"].get("nodeTaints", []) == taints
     proposal = propose(surveyed(paper))

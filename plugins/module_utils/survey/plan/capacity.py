@@ -75,7 +75,9 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         yield from _overlaps(cluster, rows, resource, covering)
 
 
-def _overlaps(cluster: Cluster, rows: Sequence[Capacity], resource: str, covering: dict[str, set[str]]) -> Iterator[str]:
+def _overlaps(
+    cluster: Cluster, rows: Sequence[Capacity], resource: str, covering: dict[str, set[str]]
+) -> Iterator[str]:
     """One flavor may lie over another by design, and is harmless while their nodes have all that they give out."""
     labels = {name: node_labels_of(cluster.snapshot.catalog.flavors[name]).items() for name in covering}
     nominal = {row.flavor: row.nominal for row in rows if row.resource == resource}

@@ -89,10 +89,12 @@ def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator
 
 
 def uncounted(pods: Iterable[RunningPod]) -> Iterator[str]:
-    if names := sorted(f"{each.pod.namespace}/{each.pod.name}" for each in pods if _has_claims(each.pod.pod_sets[0].demand)):
+    if names := sorted(
+        f"{each.pod.namespace}/{each.pod.name}" for each in pods if _has_claims(each.pod.pod_sets[0].demand)
+    ):
         yield (
-            f"Pod {some_of(names)} gets devices through resource claims. Coverage does not count those, and no quota is "
-            "proposed for them."
+            f"Pod {some_of(names)} gets devices through resource claims. Coverage does not count those, and no "
+            "quota is proposed for them."
         )
 
 

@@ -104,7 +104,9 @@ def _about_flavor(flavor: Flavor, proposal: Proposal) -> str:
     lines = [f"{nodes} with {listed(accelerators) or 'no accelerator'}."]
     if not pool.labels:
         lines.append("It has no labels, so Kueue adds no node selector to the work that it admits here.")
-    if pool.follows_spot and any(each.pool.spot and each.pool.accelerator == pool.accelerator for each in proposal.flavors):
+    if pool.follows_spot and any(
+        each.pool.spot and each.pool.accelerator == pool.accelerator for each in proposal.flavors
+    ):
         lines.append("Keep it after the spot flavor: no label that it can have would keep spot work off it.")
     if left_out := [taint[0] for taint in pool.taints if pool.labels and taint not in flavor.taints]:
         lines.append(f"The taint {some_of(left_out)} is left out, since jobs' templates may not tolerate it.")

@@ -75,7 +75,9 @@ def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, Ru
         labels, has = flavor.pool.labels, flavor.pool.allocatable.keys()
         nodes = [node for node in cluster.nodes if node.has(labels)]
         for wish in outside if len(nodes) < len(cluster.nodes) else ():
-            takes = wish.accelerators <= has and wish.tolerated >= {*flavor.taints} and wish.selection.takes_flavor(labels)
+            takes = (
+                wish.accelerators <= has and wish.tolerated >= {*flavor.taints} and wish.selection.takes_flavor(labels)
+            )
             if takes and not any(wish.selection.matches(node.labels) for node in nodes):
                 keys = tuple(sorted({each.key for each in wish.selection.requirements} - labels.keys()))
                 stranding[keys, f"{wishes[wish].pod.namespace}/{wishes[wish].pod.name}"].append(flavor.name)
