@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+
 from ..commands import ROOT
 from . import unqueued
 from .stage import STATE, confirm_no_writes, play, seeded_cluster
@@ -11,6 +13,8 @@ ROLLOUT = ("playbooks/rollout.yml", "-e", f"@{PROPOSAL}/localhost/vars.yml", "-e
 
 
 def show() -> None:
+    # A survey would keep the files of the last demo.
+    shutil.rmtree(ROOT / PROPOSAL, ignore_errors=True)
     with seeded_cluster("unqueued", seed=unqueued.seed) as cluster:
         kubeconfig = cluster.kubeconfig
         play("Survey the cluster", kubeconfig, "playbooks/survey.yml", "-e", f"kueue_survey_proposal_dir={PROPOSAL}")
