@@ -21,6 +21,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.so
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.forecast import forecast
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import becomes_a_group
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.recovery import plan_recovery
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.undo import plan_undo
@@ -114,7 +115,9 @@ class Paper:
         sources = [
             read_source(k, obj, options) for k, obj in controllers if k and options.reads_controllers and "spec" in obj
         ]
-        others += [(each.kind.resource, each.obj) for each in sources if each.kind.is_one_group and options.future_work]
+        settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
+        sets = (s for s in sources if options.future_work and becomes_a_group(s, lambda: settings, self.namespaces[NS]))
+        others += [(each.kind.resource, each.obj) for each in sets]
         context = Context(
             {
                 (resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"]): obj
@@ -143,7 +146,6 @@ class Paper:
             ),
             limit_ranges={NS: self.all("LimitRange")},
         )
-        settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
         snapshot = snapshot_of(datetime(2026, 1, 1, tzinfo=UTC), self.namespaces, members, [*workloads], [*queues])
         works = traced(snapshot.works, Owners(owners))
         return replace(

@@ -28,7 +28,7 @@ from .apply.trial import try_import, try_labels, try_undo
 from .apply.undo import apply_undo
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
-from .plan.future import after_their_pods, without_sources
+from .plan.future import kept_together, without_sources
 from .plan.importing import plan_import
 from .plan.outcomes import Outcomes
 from .plan.plan import IMPORTED, REMOVED, Plan
@@ -183,6 +183,7 @@ def _tried(
     options, exemption = session.options, labeller.exemption
 
     def unless_flawed(plan: Plan[S]) -> Plan[S]:
+        plan = kept_together(plan)
         return plan.blocked() if options.stop_on_error and (plan.failed or run.report.run_errors) else plan
 
     # Without trying, a real run could not tell which hooks it needs an exemption from.
@@ -194,8 +195,7 @@ def _tried(
     plan = without_sources(plan, refused)
     if exemption.needs:
         exemption.add(dry_run=True)
-    plan = plan.without(try_out(plan.steps))
-    plan = unless_flawed(plan if plan.outcome == REMOVED else after_their_pods(plan))
+    plan = unless_flawed(plan.without(try_out(plan.steps)))
     session.outcomes.exempted = tuple(sorted(exemption.needs)) if plan.all_steps else ()
     if run.dry_run:
         return plan

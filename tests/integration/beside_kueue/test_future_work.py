@@ -15,6 +15,10 @@ RECORD = "scheduling.batchops.io/future-work"
 
 
 class ControllerScene(KueueScene):
+    @property
+    def is_real(self):
+        return not isinstance(self.kueue, StandInManager)
+
     def controller(self, kind, name, **spec):
         created = self.api.create(make.controller(kind, self.ns, name, replicas=2, **spec))
         for pod in self.settled_pods(created):
@@ -70,7 +74,7 @@ def test_the_label_by_hand_does_restart_every_pod(scene):
 
 
 def test_each_kind_is_queued_for_good_and_taken_back(scene):
-    api, real = scene.api, not isinstance(scene.kueue, StandInManager)
+    api, real = scene.api, scene.is_real
     web, db = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
     nightly = api.create(make.controller("CronJob", scene.ns, "nightly"))
     assert "4 cpu will leak" in warnings(scene.succeed(dry_run=True, future_work=False))
@@ -155,3 +159,35 @@ def test_a_webhook_that_changes_the_template_is_found_before_the_write(scene):
         assert "changes its pod template" in reasons(scene.run())["web"]
     scene.assert_undisturbed(web)
     assert scene.api.fresh(web)["spec"] == web["spec"]
+
+
+def test_an_undo_that_leaves_the_group_leaves_its_stateful_set_queued(scene):
+    db = scene.controller("StatefulSet", "db", labels={"on": "controller"})
+    scene.succeed()
+    scene.assert_settled(state="absent", kinds=["Job"])
+    scene.refuse("would stay Kueue's as a group", state="absent", label_selector="on=controller")
+    assert labels(scene.api.fresh(db))[QUEUE] == "main"
+    if scene.is_real:
+        assert labels(scene.replace_a_pod(db))[QUEUE] == "main"
+    scene.assert_undisturbed(db)
+
+
+def test_a_stateful_set_whose_workload_is_kueues_is_taken_back_only_without_pods(scene):
+    if not scene.is_real:
+        pytest.skip("the stand-in makes no Workload for a StatefulSet")
+    db = scene.api.create(make.controller("StatefulSet", scene.ns, "db", replicas=0))
+    wait_for(lambda: scene.api.fresh(db)["status"].get("observedGeneration"), "Kubernetes to see it")
+    scene.succeed()
+    scene.api.patch(db, {"spec": {"replicas": 2}})
+    pods = [scene.note(pod) for pod in scene.settled_pods(db)]
+    scene.refuse("would stay Kueue's as a group", state="absent")
+    pods.append(scene.replace_a_pod(db))
+    scene.assert_undisturbed(db)
+
+    for pod in pods:
+        scene.excuse(pod)
+    scene.api.patch(db, {"spec": {"replicas": 0}})
+    wait_for(lambda: not (scene.api.items("Pod", scene.ns) or scene.api.fresh(db)["status"]["replicas"]), "no pods")
+    assert outcomes(scene.succeed(state="absent")) == {"db": "removed"}
+    scene.api.patch(db, {"spec": {"replicas": 2}})
+    assert [QUEUE in labels(pod) for pod in scene.settled_pods(db)] == [False, False]

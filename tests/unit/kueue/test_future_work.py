@@ -1,11 +1,16 @@
 """Which Deployments, StatefulSets and CronJobs get the queue label."""
 
+import json
+
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import without_sources
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import (
+    kept_together,
+    without_sources,
+)
 
 from sandbox import objects as make
-from tests.support.paper import NS, verdicts, warned
+from tests.support.paper import NOW, NS, verdicts, warned
 from tests.support.safety import QUEUE
 
 SETTLED = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}
@@ -21,6 +26,20 @@ def running(paper, kind, **pod):
 def decided(paper, **options):
     plan = paper.plan(future_work=True, **options)
     return verdicts(plan).get("c") or {step.work.lead.name: step.labels for step in plan.future}.get("c")
+
+
+def queue_all(paper):
+    """Write down what a run with future_work leaves. Returns the Workloads."""
+    future, workloads = paper.plan(future_work=True).future, paper.import_all(future_work=True)
+    for step in future:
+        holder = step.source.obj
+        record = {"format": 1, "labels": step.labels, "before": {"labels": {}, "annotations": {}}, "frozen": None}
+        holder["metadata"]["annotations"] = {"scheduling.batchops.io/future-work": json.dumps(record)}
+        for key in step.source.kind.labels_path:
+            holder[key] = holder.get(key) or {}
+            holder = holder[key]
+        holder |= step.labels
+    return workloads
 
 
 def by_gitops(field):
@@ -91,11 +110,66 @@ def test_the_leak_is_told_before_and_after_the_import_until_it_is_closed(paper):
 
 
 def test_a_controller_waits_for_pods_that_are_not_even_selected(paper):
-    running(paper, "Deployment")
-    assert "until all its pods" in decided(paper, kinds=["Job"])
+    running(paper, "Deployment")["metadata"]["labels"] = {"on": "controller"}
+    assert "until all its pods" in decided(paper, label_selector="on=controller")
 
 
 def test_the_pods_of_a_stateful_set_do_not_become_a_group_without_it(paper):
     running(paper, "StatefulSet")
     plan = paper.plan(future_work=True)
     assert (len(plan.steps), without_sources(plan, [(plan.future[0], "No.")]).all_steps) == (1, ())
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+@pytest.mark.parametrize(
+    ("kinds", "expected"),
+    [
+        (None, "CronJob Deployment StatefulSet"),
+        (["Pod"], "Deployment StatefulSet"),
+        (["Job"], "CronJob"),
+        (["JobSet"], ""),
+    ],
+)
+def test_a_source_goes_with_the_kind_that_it_creates(paper, state, kinds, expected):
+    for kind in ("CronJob", "Deployment", "StatefulSet"):
+        idle = make.controller(kind, NS, kind.lower(), replicas=0)
+        paper.add(idle | {"status": {"observedGeneration": 1}})
+    if state == "absent":
+        queue_all(paper)
+    plan = paper.plan(future_work=True, state=state, kinds=kinds)
+    assert ([step.source.kind.name for step in plan.future], plan.verdicts) == (expected.split(), ())
+
+
+def give_it_to_kueue(pod, workload):
+    del pod["metadata"]["annotations"]["scheduling.batchops.io/added"]
+    pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-suspending-parent"] = "statefulset"
+    workload["metadata"]["labels"] = {}
+
+
+@pytest.mark.parametrize(
+    ("change", "options"),
+    [
+        (give_it_to_kueue, {}),
+        (lambda pod, _: pod["metadata"].update(deletionTimestamp=NOW), {}),
+        (lambda *_: None, {"label_selector": "on=controller"}),
+    ],
+)
+def test_a_stateful_set_stays_queued_while_its_group_does(paper, change, options):
+    running(paper, "StatefulSet")["metadata"]["labels"] = {"on": "controller"}
+    (workload,) = queue_all(paper)
+    assert len(paper.plan(state="absent").all_steps) == 2
+    change(paper.get("Pod", NS, "c-0"), workload)
+    plan = paper.plan(state="absent", **options)
+    assert plan.all_steps == ()
+    assert verdicts(plan)["c"].startswith("failed: Its pods would stay Kueue's as a group")
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+@pytest.mark.parametrize("refused", [0, 1])
+def test_a_stateful_set_and_its_group_are_refused_together(paper, state, refused):
+    running(paper, "StatefulSet")
+    if state == "absent":
+        queue_all(paper)
+    plan = paper.plan(future_work=True, state=state)
+    assert kept_together(plan) == plan
+    assert kept_together(plan.without([(plan.all_steps[refused], "No.")])).all_steps == ()

@@ -9,9 +9,12 @@ from ...kube.objects import Json, dig
 from ...kube.resources import Resource
 from ..abilities import Queueable
 from ..base import NOTHING, Referred, ReplicaType
+from ..pod import POD
 
 
 class Controller(Queueable):
+    # The kind of the work that it creates.
+    creates: Queueable
     # Where the labels go that queue what it creates.
     labels_path: tuple[str, ...] = ("metadata", "labels")
     # What is different for its users once its work is queued.
@@ -35,6 +38,7 @@ class Controller(Queueable):
 class Rolling(Controller):
     """Kueue's webhook marks its pod template, so it would replace every pod unless it is frozen meanwhile."""
 
+    creates = POD
     # The field of its spec that freezes it, and the value that does.
     freeze: tuple[str, object]
     # The objects from which it tells whether its pods are up to date.

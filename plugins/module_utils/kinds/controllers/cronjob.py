@@ -11,6 +11,7 @@ from .base import Controller
 
 class CronJob(Controller):
     resource = CRON_JOBS
+    creates = JOB
     framework = JOB.framework
     labels_path = ("spec", "jobTemplate", "metadata", "labels")
     consequence = "a Job waits for quota, and with concurrencyPolicy: Forbid it keeps the next ones from starting"

@@ -58,7 +58,7 @@ class Source:
 
 
 def read_source(kind: Controller, obj: Json, options: Options) -> Source:
-    selected = options.selector.matches(kind.labels(obj)) and not Ref.above(obj)
+    selected = kind.creates in options.kinds and options.selector.matches(kind.labels(obj)) and not Ref.above(obj)
     return Source(kind, obj, Work((replace(read_member(kind, obj, options, whole=True), selected=selected),)))
 
 

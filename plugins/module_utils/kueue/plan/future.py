@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ...kinds.controllers.base import Rolling
+from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kube.errors import Failure
 from ...kube.managers import gitops_owner
 from ...kube.names import is_label_value
@@ -16,7 +17,7 @@ from ..api import marks
 from ..api.settings import Settings
 from ..api.versions import NAMES_STATEFUL_SETS_BY_UID, Version
 from ..input.options import Options
-from ..model.members import State
+from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
@@ -27,6 +28,10 @@ from .steps import Enqueue, Import, S, Undo
 
 AFTER_ITS_PODS = "It waits until all its pods are imported."
 BEFORE_ITS_PODS = "Its controller is still queued, and must be taken back first."
+_WITH_ITS_PODS = (
+    "Its pods would stay Kueue's as a group, and the next one to be replaced could get the others evicted. Undo them "
+    "in the same run. If Kueue has made their Workload, leave it queued, or undo it while it has no replicas."
+)
 _WITH_ITS_SET = "Its StatefulSet cannot be queued. Correct that, or import its pods without future_work."
 
 
@@ -38,18 +43,46 @@ def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -
         for source in snapshot.sources
         if source.work.selected and options.future_work
     ]
-    return after_their_pods(_with(plan, decisions))
+    return kept_together(_with(plan, decisions))
 
 
-def after_their_pods(plan: Plan[S]) -> Plan[S]:
-    """Without the sources some of whose pods are left out. A later run would take those for Kueue's."""
-    imported = {step.work.subject for step in plan.steps}
+def kept_together(plan: Plan[S]) -> Plan[S]:
+    """Without the steps that are safe only with one that is left out. Call it whenever steps have been dropped."""
+    return _groups_with_their_sets(_sources_with_their_pods(plan))
 
-    def is_left_out(work: Work) -> bool:
-        return work.subject not in imported and not all(member.managed for member in work.live)
 
-    waiting = (step for step in plan.future if any(map(is_left_out, step.running)))
+def _sources_with_their_pods(plan: Plan[S]) -> Plan[S]:
+    taken = {step.work.subject for step in plan.steps}
+
+    def left_out(step: Enqueue) -> list[Member]:
+        return [member for work in step.running if work.subject not in taken for member in work.live]
+
+    if plan.outcome == REMOVED:
+        sets = (step for step in plan.future if step.source.kind.is_one_group and marks.QUEUE in step.source.labels)
+        return plan.without(
+            (step, _WITH_ITS_PODS) for step in sets if any(m.group and m.managed for m in left_out(step))
+        )
+    # A later run would take the pods of a queued controller for Kueue's.
+    waiting = (step for step in plan.future if not all(member.managed for member in left_out(step)))
     return plan.without(((step, AFTER_ITS_PODS) for step in waiting), SKIPPED)
+
+
+def _groups_with_their_sets(plan: Plan[S]) -> Plan[S]:
+    """A StatefulSet's pods are safe as a group only while it marks the pods that replace them."""
+    sets = {
+        work.lead.ref: verdict
+        for work, verdict in plan.verdicts
+        if work.kind is STATEFUL_SET and verdict.outcome != UNCHANGED
+    }
+    groups = [
+        (step, sets[ref]) for step in plan.steps if (ref := step.work.lead.controller) in sets and step.work.is_group
+    ]
+    if plan.outcome == REMOVED:
+        return plan.without((step, BEFORE_ITS_PODS) for step, _verdict in groups)
+    for outcome in (FAILED, SKIPPED):
+        refused = (step for step, verdict in groups if step.work.lead.joining and verdict.outcome == outcome)
+        plan = plan.without(((step, _WITH_ITS_SET) for step in refused), outcome)
+    return plan
 
 
 def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
@@ -59,15 +92,19 @@ def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
     leaving = {step.work.lead.uid for step in plan.future}
     leaving |= {source.work.lead.uid for source in snapshot.sources if marks.QUEUE not in source.labels}
     sources = ((undo, undo.workload and undo.workload.source) for undo in plan.steps)
-    return plan.without((undo, BEFORE_ITS_PODS) for undo, source in sources if source and source.uid not in leaving)
+    staying = (undo for undo, source in sources if source and source.uid not in leaving)
+    return kept_together(plan.without((undo, BEFORE_ITS_PODS) for undo in staying))
 
 
 def without_sources(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
-    """A StatefulSet takes its pods along: as a group they are safe only while it marks the pods that replace them."""
-    reason = BEFORE_ITS_PODS if plan.outcome == REMOVED else _WITH_ITS_SET
-    refused = list(refused)
-    stay = {work.subject for step, _ in refused if step.source.kind.is_one_group for work in step.running}
-    return plan.without([*refused, *((step, reason) for step in plan.steps if step.work.subject in stay)])
+    """A StatefulSet takes its pods along."""
+    return _groups_with_their_sets(plan.without(refused))
+
+
+def becomes_a_group(source: Source, settings: Callable[[], Settings], namespace_labels: dict[str, str] | None) -> bool:
+    """Whether future_work reads its pods as one group. The settings are read only if that depends on them."""
+    wanted = source.kind.is_one_group and source.work.selected and marks.QUEUE not in source.labels
+    return wanted and not obstacle(source, settings(), namespace_labels)
 
 
 def obstacle(source: Source, settings: Settings, namespace_labels: dict[str, str] | None) -> str:

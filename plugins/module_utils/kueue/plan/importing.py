@@ -14,7 +14,7 @@ from ..model.work import Work
 from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
-from .future import with_future_work
+from .future import kept_together, with_future_work
 from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
 from .placement import place
@@ -50,7 +50,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
 
     departures = ((step, departure(step, snapshot)) for step in plan.steps)
     plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
-    plan = without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options)
+    plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
     plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
     unasked = () if options.named else about_unasked(plan.steps, snapshot)
     plan = replace(plan, warnings=(*plan.warnings, *about_operated(plan.steps), *unasked))

@@ -12,7 +12,7 @@ from ..input.options import Options
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from .future import without_future_work
+from .future import kept_together, without_future_work
 from .patches import unmarks_patch
 from .plan import REMOVED, Plan, Verdict
 from .steps import Undo
@@ -33,7 +33,7 @@ _UNTRIED = (
 
 def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
     plan = Plan.of(REMOVED, [(work, _decide(work, snapshot, options)) for work in snapshot.works])
-    plan = without_foreseen_refusals(without_future_work(plan, snapshot), snapshot, options)
+    plan = kept_together(without_foreseen_refusals(without_future_work(plan, snapshot), snapshot, options))
     has_jobs = any(not undo.work.kind.is_pod for undo in plan.steps)
     return replace(plan, warnings=(_UNTRIED,)) if has_jobs and not options.probe_writes else plan
 

@@ -22,8 +22,7 @@ from ..input.options import Options
 from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
-from ..model.sources import Source
-from ..plan.future import obstacle
+from ..plan.future import becomes_a_group
 from ..plan.misplacement import may_be_misplaced
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.triage import works_to_admit
@@ -45,17 +44,10 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     def release() -> Release | None:
         return options.kueue_release if options.kueue_version else settings().release
 
-    def becomes_a_group(source: Source) -> bool:
-        wanted = options.future_work and source.kind.is_one_group and source.work.selected
-        return (
-            wanted
-            and marks.QUEUE not in source.labels
-            and not obstacle(source, settings(), scope.labels[source.work.namespace])
-        )
-
     webhooks = tuple(read_webhook_configurations(client))
     sources = read_sources(client, scope.names, options)
-    reader = MemberReader(run, scope, options, release, filter(becomes_a_group, sources))
+    sets = (s for s in sources if options.future_work and becomes_a_group(s, settings, scope.labels[s.work.namespace]))
+    reader = MemberReader(run, scope, options, release, sets)
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
