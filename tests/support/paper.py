@@ -149,7 +149,12 @@ class Paper:
         snapshot = snapshot_of(datetime(2026, 1, 1, tzinfo=UTC), self.namespaces, members, [*workloads], [*queues])
         works = traced(snapshot.works, Owners(owners))
         return replace(
-            snapshot, sources=tuple(sources), works=works, owners=Owners(owners), catalog=catalog, settings=settings
+            snapshot,
+            sources={each.work.lead.uid: each for each in sources},
+            works=works,
+            owners=Owners(owners),
+            catalog=catalog,
+            settings=settings,
         )
 
     def options(self, **params):

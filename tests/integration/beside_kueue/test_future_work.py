@@ -5,10 +5,10 @@ import pytest
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support import mutators
-from tests.support.kueue_scene import KueueScene
+from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.moments import kill_points
 from tests.support.safety import QUEUE, is_admitted, labels
-from tests.support.scene import outcomes, reasons, warnings
+from tests.support.scene import ROOMY, outcomes, reasons, warnings
 from tests.support.stand_in.manager import StandInManager
 
 RECORD = "scheduling.batchops.io/future-work"
@@ -191,3 +191,22 @@ def test_a_stateful_set_whose_workload_is_kueues_is_taken_back_only_without_pods
     assert outcomes(scene.succeed(state="absent")) == {"db": "removed"}
     scene.api.patch(db, {"spec": {"replicas": 2}})
     assert [QUEUE in labels(pod) for pod in scene.settled_pods(db)] == [False, False]
+
+
+def test_a_new_pod_does_not_preempt_the_imported_ones_of_its_controller(scene):
+    full = [make.resource_group({scene.ns: ROOMY | {"cpu": "4"}})]
+    scene.api.patch(scene.cluster_queue, {"spec": {"preemption": PREEMPTING, "resourceGroups": full}})
+    high = scene.priority(1000)
+    web, db = scene.controller("Deployment", "web", labels=high), scene.controller("StatefulSet", "db", labels=high)
+    scene.succeed()
+    assert [each["spec"]["priority"] for each in scene.api.items("Workload", scene.ns)] == [1000] * 3
+    if scene.is_real:
+        scene.replace_a_pod(db)
+        scene.api.patch(web, {"spec": {"replicas": 3}})
+
+        def verdicts():
+            conditions = (c for w in scene.api.items("Workload", scene.ns) for c in w["status"].get("conditions", ()))
+            return sorted(each["status"] for each in conditions if each["type"] == "QuotaReserved")
+
+        wait_for(lambda: verdicts() == ["False", "True", "True", "True"], "the new pod to wait")
+    assert scene.stopped() == []

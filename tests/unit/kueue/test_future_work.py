@@ -13,6 +13,7 @@ from sandbox import objects as make
 from tests.support.paper import NOW, NS, verdicts, warned
 from tests.support.safety import QUEUE
 
+CLASS = "kueue.x-k8s.io/priority-class"
 SETTLED = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}
 
 
@@ -173,3 +174,37 @@ def test_a_stateful_set_and_its_group_are_refused_together(paper, state, refused
     plan = paper.plan(future_work=True, state=state)
     assert kept_together(plan) == plan
     assert kept_together(plan.without([(plan.all_steps[refused], "No.")])).all_steps == ()
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_pods_get_the_priority_class_that_their_controller_will_hand_down(paper, kind):
+    running(paper, kind)["metadata"]["labels"] = paper.priority("high", 1000)
+    paper.priority("low", 1)
+    assert [step.priority.value for step in paper.plan().steps] == [0]
+    (step,) = paper.plan(future_work=True).steps
+    assert (step.priority.value, step.patch(step.work.lead)["metadata"]["labels"][CLASS]) == (1000, "high")
+    assert decided(paper) == {QUEUE: "main"}
+
+    plan = paper.plan(future_work=True, rules=[{"toLocalQueue": "main", "toPriorityClass": "low"}])
+    assert ["is high, but a rule says low" in verdict for verdict in verdicts(plan).values()] == [True, True]
+
+    paper.get("Pod", NS, "c-0")["metadata"]["labels"] = {CLASS: "low"}
+    assert "the priority 1000 of high, and could preempt what runs now at 1." in decided(paper)
+    assert len(paper.plan(future_work=True).steps) == (kind == "Deployment")
+
+
+@pytest.mark.parametrize("by_rule", [False, True])
+@pytest.mark.parametrize(("value", "queued"), [(1, False), (0, True), (-1, True)])
+def test_a_controller_is_not_queued_above_its_imported_pods(paper, by_rule, value, queued):
+    controller, label = running(paper, "Deployment"), paper.priority("class", value)
+    paper.import_all()
+    controller["metadata"]["labels"] = {} if by_rule else label
+    decision = decided(paper, rules=[{"toLocalQueue": "main"} | ({"toPriorityClass": "class"} if by_rule else {})])
+    assert QUEUE in decision if queued else decision.startswith("skipped: Its new work would have the priority 1 ")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "CronJob"])
+def test_the_class_that_an_idle_controller_names_must_exist(paper, kind):
+    idle = paper.add(make.controller(kind, NS, "c", replicas=0) | {"status": {"observedGeneration": 1}})
+    idle["spec"].get("jobTemplate", idle).setdefault("metadata", {})["labels"] = {CLASS: "gone"}
+    assert decided(paper) == "failed: WorkloadPriorityClass gone does not exist. Create it."

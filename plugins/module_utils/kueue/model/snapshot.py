@@ -59,11 +59,16 @@ class Snapshot:
     unread: frozenset[str] = frozenset()
     # The ValidatingWebhookConfigurations that we may see.
     webhooks: tuple[Json, ...] = ()
-    sources: tuple[Source, ...] = ()
+    # By UID.
+    sources: Mapping[str, Source] = field(default_factory=dict)
     # These are read only as far as the work calls for them.
     owners: Owners[Owner] = field(default_factory=lambda: Owners({}))
     catalog: Catalog = field(default_factory=Catalog)
     settings: Settings = field(default_factory=Settings)
+
+    def source_of(self, work: Work) -> Source | None:
+        top = self.owners.topmost(work.lead.controller)
+        return self.sources.get(top.uid) if top else None
 
     def workloads_of(self, work: Work) -> list[Workload]:
         owned = {each.uid: each for member in work.members for each in self.by_owner.get(member.uid, ())}

@@ -6,7 +6,7 @@ import hashlib
 import json
 from dataclasses import dataclass, replace
 
-from ...kinds.controllers.base import Controller
+from ...kinds.controllers.base import Controller, Rolling
 from ...kinds.owners import Ref
 from ...kube.objects import Json, annotations_of, dig
 from ..api import marks
@@ -39,6 +39,12 @@ class Source:
     def labels(self) -> dict[str, str]:
         """Those that decide whether its work is queued."""
         return dig(self.obj, *self.kind.labels_path) or {}
+
+    @property
+    def handed_down(self) -> dict[str, str]:
+        """The priority class that Kueue puts on its new pods once it is queued, over that of its template."""
+        name = self.labels.get(marks.PRIORITY_CLASS) if isinstance(self.kind, Rolling) else None
+        return {marks.PRIORITY_CLASS: name} if name else {}
 
     @property
     def record(self) -> Json | None:

@@ -37,7 +37,7 @@ class Admitter:
         """It has no assignments until placement has weighed it against the others."""
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self.require_queue(work.namespace, candidate.queue)
-        name, priority = name_of(cluster_queue), priority_of(candidate, self._catalog, self._snapshot.settings)
+        name, priority = name_of(cluster_queue), priority_of(candidate, self._snapshot)
         if existing and existing.admitted:
             step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ...kinds.controllers.base import Rolling
@@ -23,8 +23,9 @@ from ..model.sources import Source
 from ..model.work import Work
 from .admission import Admitter
 from .plan import REMOVED, Plan, Verdict
+from .priority import named_class, of_class
 from .routing import route_of
-from .steps import Enqueue, Import, S, Undo
+from .steps import Enqueue, Import, Priority, S, Undo
 
 AFTER_ITS_PODS = "It waits until all its pods are imported."
 BEFORE_ITS_PODS = "Its controller is still queued, and must be taken back first."
@@ -34,13 +35,17 @@ _WITH_ITS_PODS = (
 )
 _WITH_ITS_SET = "Its StatefulSet cannot be queued. Correct that, or import its pods without future_work."
 
+# The priority that each unit of work is about to be imported with.
+Planned = Mapping[tuple[str, str, str], int]
+
 
 def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
     running = _running(snapshot)
     admitter = Admitter(snapshot, options)
+    planned = {step.work.subject: step.priority.value for step in plan.steps if snapshot.sources}
     decisions = [
-        (source.work, _decide(source, running[source.work.lead.uid], snapshot, options, admitter))
-        for source in snapshot.sources
+        (source.work, _decide(source, running[source.work.lead.uid], planned, snapshot, options, admitter))
+        for source in snapshot.sources.values()
         if source.work.selected and options.future_work
     ]
     return kept_together(_with(plan, decisions))
@@ -87,10 +92,14 @@ def _groups_with_their_sets(plan: Plan[S]) -> Plan[S]:
 
 def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
     running = _running(snapshot)
-    ours = (each for each in snapshot.sources if each.work.selected and marks.FUTURE_WORK in annotations_of(each.obj))
+    ours = (
+        each
+        for each in snapshot.sources.values()
+        if each.work.selected and marks.FUTURE_WORK in annotations_of(each.obj)
+    )
     plan = _with(plan, [(source.work, _decide_undo(source, running[source.work.lead.uid])) for source in ours])
     leaving = {step.work.lead.uid for step in plan.future}
-    leaving |= {source.work.lead.uid for source in snapshot.sources if marks.QUEUE not in source.labels}
+    leaving |= {source.work.lead.uid for source in snapshot.sources.values() if marks.QUEUE not in source.labels}
     sources = ((undo, undo.workload and undo.workload.source) for undo in plan.steps)
     staying = (undo for undo, source in sources if source and source.uid not in leaving)
     return kept_together(plan.without((undo, BEFORE_ITS_PODS) for undo in staying))
@@ -154,7 +163,7 @@ def _running(snapshot: Snapshot) -> dict[str, list[Work]]:
 
 
 def _decide(
-    source: Source, running: list[Work], snapshot: Snapshot, options: Options, admitter: Admitter
+    source: Source, running: list[Work], planned: Planned, snapshot: Snapshot, options: Options, admitter: Admitter
 ) -> Enqueue | Verdict:
     work, kind = source.work, source.kind
     # Rules were written for the pods and Jobs, so one that runs speaks for those to come.
@@ -172,12 +181,13 @@ def _decide(
                 route.error or f"It is already set to the queue {queued}, not {route.queue}. Map it there, or skip it."
             )
         admitter.require_queue(work.namespace, route.queue)
-        named = labels_of(source.template).get(marks.PRIORITY_CLASS) if isinstance(kind, Rolling) else None
-        if (name := route.priority_class) and name not in snapshot.catalog.workload_priority_classes:
-            raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
+        own = (labels_of(source.template) if isinstance(kind, Rolling) else {}) | source.labels
+        name = named_class(own.get(marks.PRIORITY_CLASS, ""), route.priority_class)
+        if name and (reason := _outranked(running, of_class(name, "label", snapshot.catalog), snapshot, planned)):
+            return Verdict(SKIPPED, reason)
     except Failure as failure:
         return Verdict(FAILED, str(failure))
-    name = "" if marks.PRIORITY_CLASS in source.labels else named or name
+    name = "" if marks.PRIORITY_CLASS in source.labels else name
     labels = {marks.QUEUE: route.queue} | ({marks.PRIORITY_CLASS: name} if name else {})
     return Enqueue(source, labels, tuple(running) if isinstance(kind, Rolling) else ())
 
@@ -193,6 +203,17 @@ def _left_out(source: Source, running: list[Work], snapshot: Snapshot, options: 
     if source.kind.is_one_group and any(work.lead.group != source.work.workload_name for work in running):
         return "Its pods were imported one by one, and must be one group. Undo their import, and run again."
     return ""
+
+
+def _outranked(running: list[Work], coming: Priority, snapshot: Snapshot, planned: Planned) -> str:
+    values = [planned[work.subject] for work in running if work.subject in planned]
+    values += [each.priority for work in running if work.subject not in planned for each in snapshot.workloads_of(work)]
+    if min(values, default=coming.value) >= coming.value:
+        return ""
+    return (
+        f"Its new work would have the priority {coming.value} of {coming.name}, and could preempt what runs now at "
+        f"{min(values)}. Undo the import of that, see that it names no other class, and run again."
+    )
 
 
 def _decide_undo(source: Source, running: list[Work]) -> Enqueue | Verdict:

@@ -55,7 +55,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         retired=tuple(each for each in snapshot.retired if each.uid in known),
         moving=tuple(each for each in workloads if each.moving),
         held=tuple(queue for queue in queues if queue.hold),
-        frozen=tuple(source for source in snapshot.sources if _is_frozen(source)),
+        frozen=tuple(source for source in snapshot.sources.values() if _is_frozen(source)),
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
         exemptions=frozenset(_exempted_runs(snapshot) - alive),
     )

@@ -150,7 +150,7 @@ def _about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
     ]
     imported = (work for work, verdict in plan.verdicts if verdict.outcome == UNCHANGED and work.lead.controller)
     charges += [(work, [use[1:] for each in snapshot.workloads_of(work) for use in each.usage]) for work in imported]
-    seen = {source.work.lead.uid for source in snapshot.sources if marks.QUEUE in source.labels}
+    seen = {source.work.lead.uid for source in snapshot.sources.values() if marks.QUEUE in source.labels}
     seen |= {step.work.lead.uid for step in plan.future}
     names: set[str] = set()
     leaking: Counter[tuple[str, str]] = Counter()

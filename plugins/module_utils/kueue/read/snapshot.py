@@ -61,7 +61,8 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     reader.read(filter(None, map(kind_of, owners)))
     members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
-    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
+    by_uid = {source.work.lead.uid: source for source in sources}
+    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=by_uid)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
@@ -78,7 +79,7 @@ def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Optio
     settings = _settings(client, kueue, snapshot.webhooks, options)
     # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
-    beside |= {source.work.namespace for source in snapshot.sources}
+    beside |= {source.work.namespace for source in snapshot.sources.values()}
     members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
     controllers = {(each.namespace, each.controller) for each in members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
@@ -88,7 +89,7 @@ def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Optio
 def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     snapshot, settings = replace(snapshot, queues=kueue.as_planned(snapshot.queues)), snapshot.settings
     works = works_to_admit(snapshot, options)
-    works += [each.work for each in snapshot.sources if options.future_work and marks.QUEUE not in each.labels]
+    works += [each.work for each in snapshot.sources.values() if options.future_work and marks.QUEUE not in each.labels]
     imported = ((work, each) for work in snapshot.works if work.selected for each in snapshot.workloads_of(work))
     placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
     catalog = read_catalog(client, kueue, works, placed)
