@@ -49,6 +49,15 @@ class ControllerScene(KueueScene):
 
         return self.note(wait_for(newcomer, "a new pod"))
 
+    def roll_to(self, controller, image):
+        for pod in self.settled_pods(controller):
+            self.excuse(pod)
+        self.api.patch(
+            controller, [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image}]
+        )
+        for pod in self.settled_pods(controller):
+            self.note(pod)
+
     def assert_undisturbed(self, *controllers):
         for controller in controllers:
             self.settled_pods(controller)
@@ -210,3 +219,20 @@ def test_a_new_pod_does_not_preempt_the_imported_ones_of_its_controller(scene):
 
         wait_for(lambda: verdicts() == ["False", "True", "True", "True"], "the new pod to wait")
     assert scene.stopped() == []
+
+
+def test_a_deployment_that_was_rolled_back_is_thawed_on_the_way_out_and_in(scene):
+    web = scene.controller("Deployment", "web")
+    first = web["spec"]["template"]["spec"]["containers"][0]["image"]
+    scene.roll_to(web, "example.com/app:2")
+    scene.succeed()
+    # Each time, an old and empty ReplicaSet has the template that the run is about to give the Deployment.
+    for image, state in ((first, "absent"), ("example.com/app:2", "present")):
+        scene.roll_to(web, image)
+        scene.succeed(state=state, wait_timeout=20)
+        now = scene.api.fresh(web)
+        assert (now["spec"].get("paused"), QUEUE in labels(now)) == (None, state == "present")
+        scene.settled_pods(web)
+        assert scene.stopped() == []
+        assert len(scene.api.items("ReplicaSet", scene.ns)) == 3 + (state == "present")
+        scene.assert_settled(state=state)
