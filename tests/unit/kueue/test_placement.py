@@ -138,6 +138,32 @@ def test_spread_work_is_charged_where_most_of_it_is():
     assert "Drift" in verdicts(paper.plan(accept_risks=["spread"]))["j"]
 
 
+def test_a_catch_all_without_quota_does_not_hide_the_spread():
+    paper = with_flavors(anywhere("all", 0), pool("fixed", 9), pool("spot", 9))
+    job_on(paper, "j", "fixed", "spot", "spot")
+    assert "add spread to accept_risks" in verdicts(paper.plan())["j"]
+    assert charged(paper.plan(accept_risks=["spread"])) == {"j": "spot"}
+
+
+@pytest.mark.parametrize(
+    ("own", "lent", "limit", "expected"),
+    [
+        (0, {"all": "0", "spot": "1"}, {}, "spot spot spot"),
+        (0, {"all": "5", "spot": "1"}, {"lendingLimit": "0"}, "spot spot spot"),
+        (1, {"all": "1", "spot": "0"}, {}, "spot all spot"),
+    ],
+)
+def test_an_overrun_does_not_go_to_a_catch_all_without_quota(own, lent, limit, expected):
+    paper = with_flavors(anywhere("all", 0), pool("spot", own), cohortName="c")
+    lender = paper.add(
+        make.cluster_queue("lender", {name: {"cpu": cpus} for name, cpus in lent.items()}, cohortName="c")
+    )
+    lender["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0] |= limit
+    for name in "xyz":
+        paper.pod(name, node="spot")
+    assert charged(paper.plan()) == dict(zip("xyz", expected.split(), strict=True))
+
+
 def test_pods_that_move_to_another_flavor_are_drift():
     paper = with_flavors(pool("fixed", 9), pool("spot", 9))
     pods = job_on(paper, "j", "spot", "spot")

@@ -46,6 +46,7 @@ class QuotaTrees:
         for holder, quotas in self._quotas.items():
             for pool, quota in quotas.items():
                 self._add(holder, pool, quota[NOMINAL])
+        self._unused = dict(self._spare)
 
     def path(self, holder: Holder) -> list[Holder]:
         """From it up to its root. A cohort need not have an object."""
@@ -65,23 +66,30 @@ class QuotaTrees:
 
     def available(self, queue: str, pool: Pool) -> Fraction:
         """What the queue could still take, borrowing if need be. Negative if work would have to end first."""
-        *below, root = self.path((QUEUE, queue))
-        available = self.spare(root, pool)
-        for holder in reversed(below):
-            lent, limit = self._lent(holder, pool), self.quota(holder, pool, BORROWING)
-            kept = self.spare(holder, pool) - lent
-            available = kept + (available if limit is None else min(available, lent + limit))
-        return available
+        return self._within_reach(queue, pool, self._spare)
+
+    def is_barred(self, queue: str, pool: Pool) -> bool:
+        """Whether the queue could have none of it even if nothing ran: it has no quota, and can borrow none."""
+        return not self.quota((QUEUE, queue), pool) and self._within_reach(queue, pool, self._unused) <= 0
 
     def charge(self, queue: str, pool: Pool, amount: Fraction) -> None:
         self._add((QUEUE, queue), pool, -amount)
 
-    def _lent(self, holder: Holder, pool: Pool) -> Fraction:
-        spare, limit = self.spare(holder, pool), self.quota(holder, pool, LENDING)
+    def _within_reach(self, queue: str, pool: Pool, spares: Mapping[tuple[Holder, Pool], Fraction]) -> Fraction:
+        *below, root = self.path((QUEUE, queue))
+        available = spares.get((root, pool), _ZERO)
+        for holder in reversed(below):
+            spare = spares.get((holder, pool), _ZERO)
+            lent, limit = self._lent(holder, pool, spare), self.quota(holder, pool, BORROWING)
+            available = spare - lent + (available if limit is None else min(available, lent + limit))
+        return available
+
+    def _lent(self, holder: Holder, pool: Pool, spare: Fraction) -> Fraction:
+        limit = self.quota(holder, pool, LENDING)
         return spare if limit is None else min(spare, limit)
 
     def _add(self, holder: Holder, pool: Pool, amount: Fraction) -> None:
         for each in self.path(holder):
-            lent = self._lent(each, pool)
-            self._spare[each, pool] = self.spare(each, pool) + amount
-            amount = self._lent(each, pool) - lent
+            before = self.spare(each, pool)
+            self._spare[each, pool] = after = before + amount
+            amount = self._lent(each, pool, after) - self._lent(each, pool, before)

@@ -87,6 +87,8 @@ class _Placer:
         beyond_own = [(pool, amount) for pool, amount in wanted if trees.spare(holder, pool) < amount]
         lacking = [pool for pool, amount in beyond_own if trees.available(queue, pool) < amount]
         # A quota of 0 says that the flavor is not meant for such work, however full the others are.
-        is_barred = any(not trees.quota(holder, pool) for pool in lacking)
+        is_barred = any(trees.is_barred(queue, pool) for pool in lacking)
         is_refused = offer.strays > 0 and not self._may_spread
-        return is_refused, is_barred, offer.strays, bool(offer.objection), bool(lacking), bool(beyond_own)
+        # An overrun goes to a flavor with a quota of its own, if there is one.
+        room = bool(lacking), any(not trees.quota(holder, pool) for pool in lacking), bool(beyond_own)
+        return is_barred, is_refused, offer.strays, bool(offer.objection), *room
