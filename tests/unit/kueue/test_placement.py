@@ -90,6 +90,21 @@ def test_a_tainted_flavor_is_for_work_that_tolerates_it(toleration, flavor):
     assert charged(paper.plan()) == {"p": flavor}
 
 
+@pytest.mark.parametrize("regular", [{}, {"size": "big"}])
+@pytest.mark.parametrize(
+    ("spot", "expected"),
+    [({"nodeTaints": [TAINT]}, "spot regular"), ({"tolerations": [TAINT]}, "spot regular"), ({}, "regular regular")],
+)
+def test_tainted_nodes_go_to_their_own_flavor_while_that_has_room(regular, spot, expected):
+    labels = regular | {"priority": "spot"}
+    paper = with_flavors(anywhere("regular", 9, node_labels=regular), anywhere("spot", 1, node_labels=labels, **spot))
+    paper.add(make.node("cheap", labels))
+    paper.add(make.node("dear", regular))
+    for name, node in (("a", "dear"), ("x", "cheap"), ("y", "cheap")):
+        paper.pod(name, node=node, tolerations=[TAINT])
+    assert charged(paper.plan()) == dict(zip("axy", ["regular", *expected.split()], strict=True))
+
+
 def test_the_only_flavor_is_taken_despite_its_taint():
     paper = with_flavors(anywhere("a", 9, nodeTaints=[TAINT]))
     job_on(paper, "j", "spot")

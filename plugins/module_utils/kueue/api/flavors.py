@@ -25,6 +25,15 @@ def own_flavor(offered: Mapping[str, Json], labels: Mapping[str, str]) -> str:
     return max(fitting, key=lambda name: len(node_labels_of(offered[name])), default="")
 
 
+def is_set_apart(flavor: Json, wider: Json) -> bool:
+    """Whether its nodes, which the wider flavor's labels match too, have a taint that that one does not know of."""
+    return len(node_labels_of(flavor)) > len(node_labels_of(wider)) and bool(_taint_keys(flavor) - _taint_keys(wider))
+
+
+def _taint_keys(flavor: Json) -> set[str]:
+    return {each.get("key", "") for field in ("nodeTaints", "tolerations") for each in dig(flavor, "spec", field) or ()}
+
+
 def untolerated_taint(flavor: Json, tolerations: list[Json]) -> str:
     """The key of a taint for which Kueue keeps such pods off the flavor. Its own tolerations count as theirs."""
     tolerations = [*tolerations, *(dig(flavor, "spec", "tolerations") or ())]

@@ -13,7 +13,7 @@ from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts
 from ...task.text import some_of
 from ..api.cluster_queues import covered_resources, resource_groups
-from ..api.flavors import has_node, own_flavor, topology_of, untolerated_taint
+from ..api.flavors import has_node, is_set_apart, own_flavor, topology_of, untolerated_taint
 from ..api.topology import levels_asked
 from ..model.snapshot import Catalog
 
@@ -28,6 +28,8 @@ class Offer:
     elsewhere: tuple[tuple[str, int], ...] = ()
     # Why Kueue itself would not give this flavor to the pod set, as a clause.
     objection: str = ""
+    # Its labels match the nodes only for want of a label that says "not spot", or the like.
+    is_too_wide: bool = False
 
     @property
     def strays(self) -> int:
@@ -118,7 +120,8 @@ class Offers:
         for name, flavor in offered.items():
             elsewhere = Counter(home for home, _place, labels in homes if not has_node(flavor, labels))
             if not homes or elsewhere.total() < len(homes):
-                offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name)))
+                is_too_wide = any(is_set_apart(offered[home], flavor) for home in {each[0] for each in homes})
+                offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name), is_too_wide))
         return tuple(offers)
 
     def _objection(self, tolerations: list[Json], request: Json, name: str) -> str:

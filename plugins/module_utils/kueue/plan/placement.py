@@ -91,4 +91,4 @@ class _Placer:
         is_refused = offer.strays > 0 and not self._may_spread
         # An overrun goes to a flavor with a quota of its own, if there is one.
         room = bool(lacking), any(not trees.quota(holder, pool) for pool in lacking), bool(beyond_own)
-        return is_barred, is_refused, offer.strays, bool(offer.objection), *room
+        return is_barred, is_refused, offer.strays, bool(offer.objection), *room, offer.is_too_wide
