@@ -10,8 +10,9 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.fut
 )
 
 from sandbox import objects as make
-from tests.support.paper import NOW, NS, verdicts, warned
+from tests.support.paper import NOW, NS, Paper, verdicts, warned
 from tests.support.safety import QUEUE
+from tests.support.scene import GPU
 
 CLASS = "kueue.x-k8s.io/priority-class"
 SETTLED = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}
@@ -208,3 +209,38 @@ def test_the_class_that_an_idle_controller_names_must_exist(paper, kind):
     idle = paper.add(make.controller(kind, NS, "c", replicas=0) | {"status": {"observedGeneration": 1}})
     idle["spec"].get("jobTemplate", idle).setdefault("metadata", {})["labels"] = {CLASS: "gone"}
     assert decided(paper) == "failed: WorkloadPriorityClass gone does not exist. Create it."
+
+
+TAINT = {"key": "spot", "effect": "NoSchedule"}
+
+
+def asks_for(resource):
+    return {"containers": [{"name": "main", "resources": {"limits": {resource: "1"}}}]}
+
+
+@pytest.mark.parametrize("kind", ["CronJob", "Deployment", "StatefulSet"])
+@pytest.mark.parametrize(
+    ("pod", "flavor", "words"),
+    [
+        (asks_for("example.com/fpga"), {}, "does not cover example.com/fpga"),
+        (asks_for(GPU), {}, f"the flavor any has no quota for {GPU}"),
+        ({"resourceClaims": [{"name": "a", "resourceClaimName": "mine"}]}, {}, "ResourceClaim"),
+        ({}, {"nodeTaints": [TAINT]}, "does not tolerate the taint spot"),
+        ({"nodeSelector": {"pool": "a"}}, {"nodeLabels": {"pool": "b"}}, "selects another pool than the flavor any"),
+        ({"tolerations": [TAINT]}, {"nodeTaints": [TAINT]}, None),
+        ({"nodeSelector": {"zone": "a"}}, {"nodeLabels": {"pool": "b"}}, None),
+    ],
+)
+def test_work_that_could_never_be_admitted_is_not_queued(kind, pod, flavor, words):
+    paper = Paper({"cpu": "9", GPU: "0"})
+    paper.all("ResourceFlavor")[0]["spec"] = flavor
+    spec = paper.add(make.controller(kind, NS, "c", replicas=0) | {"status": {"observedGeneration": 1}})["spec"]
+    (spec["jobTemplate"]["spec"] if kind == "CronJob" else spec)["template"]["spec"] |= pod
+    decision = decided(paper)
+    assert decision.startswith("failed") and words in decision if words else decision == {QUEUE: "main"}
+
+
+def test_a_namespace_that_the_queue_does_not_select_is_told_with_nothing_running():
+    paper = Paper(namespaceSelector={"matchLabels": {"team": "other"}})
+    paper.add(make.controller("CronJob", NS, "c"))
+    assert "namespaceSelector of ClusterQueue cq does not match ns" in warned(paper.plan(future_work=True))

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 
-from ...kube.objects import Json
+from ...kube.errors import Failure
+from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts
+from ..api.cohorts import QuotaTrees
 from ..api.topology import annotations_in, request_of
 from ..input.options import Options
 from ..model.members import Member
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from .charge import Charges
-from .flavors import Choice, Offers
+from .flavors import Choice, Offer, Offers
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,11 @@ class Demand:
 class Demands:
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self._charges, self._offers = Charges(snapshot, options), Offers(snapshot.catalog, options.flavors)
+        self._catalog = snapshot.catalog
+
+    @cached_property
+    def _trees(self) -> QuotaTrees:
+        return QuotaTrees(self._catalog.cluster_queues, self._catalog.cohorts)
 
     def of(self, work: Work, cluster_queue: Json) -> tuple[Demand, ...]:
         self._offers.require_flavors(cluster_queue)
@@ -47,3 +55,22 @@ class Demands:
             choices = self._offers.choices(cluster_queue, pod_set.demand, request, None if is_idle else nodes, one_pod)
             demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
         return tuple(demands)
+
+    def require_admissible(self, template: Work, cluster_queue: Json) -> None:
+        """For work that is yet to be made: Kueue must be able to give it some flavor, once there is room."""
+        self._offers.require_flavors(cluster_queue)
+        queue, (pod_set,) = name_of(cluster_queue), template.pod_sets
+        one_pod = self._charges.of_one_pod(template, pod_set, cluster_queue)
+
+        def obstacle(choice: Choice, offer: Offer) -> str:
+            barred = (r for r in choice.resources if one_pod[r] and self._trees.is_barred(queue, (offer.flavor, r)))
+            lack = next((f"the flavor {offer.flavor} has no quota for {resource}" for resource in barred), "")
+            return offer.objection or self._offers.selector_clash(offer.flavor, pod_set.demand) or lack
+
+        request = request_of(dict(pod_set.topology)) if pod_set.topology else {}
+        for choice in self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod):
+            if all(obstacles := [obstacle(choice, offer) for offer in choice.offers]):
+                raise Failure(
+                    f"ClusterQueue {queue} would never admit its new work: {'; '.join(obstacles)}. "
+                    "Correct that, map it to another queue, or skip it with a rule."
+                )

@@ -13,7 +13,7 @@ from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts
 from ...task.text import some_of
 from ..api.cluster_queues import covered_resources, resource_groups
-from ..api.flavors import has_node, is_set_apart, own_flavor, topology_of, untolerated_taint
+from ..api.flavors import has_node, is_set_apart, node_labels_of, own_flavor, topology_of, untolerated_taint
 from ..api.topology import levels_asked
 from ..model.snapshot import Catalog
 
@@ -69,6 +69,12 @@ class Offers:
                     choices.append(Choice(used, asked or self._fitting(cluster_queue, group, places, objection)))
             self._known[key] = tuple(choices)
         return self._known[key]
+
+    def selector_clash(self, flavor: str, demand: str) -> str:
+        """Why pods that are yet to be scheduled could not have this flavor's nodes, as a clause."""
+        labels, selector = node_labels_of(self._catalog.flavors[flavor]), json.loads(demand).get("nodeSelector") or {}
+        key = next((key for key, value in labels.items() if selector.get(key, value) != value), "")
+        return key and f"it selects another {key} than the flavor {flavor} has"
 
     def require_flavors(self, cluster_queue: Json) -> None:
         queue, groups = name_of(cluster_queue), resource_groups(cluster_queue)

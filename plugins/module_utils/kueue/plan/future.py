@@ -180,7 +180,7 @@ def _decide(
             raise Failure(
                 route.error or f"It is already set to the queue {queued}, not {route.queue}. Map it there, or skip it."
             )
-        admitter.require_queue(work.namespace, route.queue)
+        cluster_queue = admitter.require_admissible(work, route.queue)
         own = (labels_of(source.template) if isinstance(kind, Rolling) else {}) | source.labels
         name = named_class(own.get(marks.PRIORITY_CLASS, ""), route.priority_class)
         if name and (reason := _outranked(running, of_class(name, "label", snapshot.catalog), snapshot, planned)):
@@ -189,7 +189,7 @@ def _decide(
         return Verdict(FAILED, str(failure))
     name = "" if marks.PRIORITY_CLASS in source.labels else name
     labels = {marks.QUEUE: route.queue} | ({marks.PRIORITY_CLASS: name} if name else {})
-    return Enqueue(source, labels, tuple(running) if isinstance(kind, Rolling) else ())
+    return Enqueue(source, labels, tuple(running) if isinstance(kind, Rolling) else (), cluster_queue)
 
 
 def _left_out(source: Source, running: list[Work], snapshot: Snapshot, options: Options) -> str:

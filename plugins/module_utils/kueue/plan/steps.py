@@ -167,6 +167,7 @@ class Enqueue:
     labels: dict[str, str]
     # The running work that is imported before it, or taken back after it.
     running: tuple[Work, ...] = ()
+    cluster_queue: str = ""
 
     @property
     def work(self) -> Work:

@@ -25,7 +25,7 @@ from .placement_notes import about_placement
 from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
 from .risks import describe_overrun, reclaimers
-from .steps import Import
+from .steps import Enqueue, Import
 
 _LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."
 _MISPLACED = "Kueue counts it in the wrong place. To correct that, undo it and import it again."
@@ -39,6 +39,7 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_drift(plan.verdicts),
         *_about_time_limits(plan.steps),
         *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
+        *about_selectors(plan.all_steps, snapshot),
         *about_placement(plan.steps, snapshot),
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
         *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
@@ -87,12 +88,11 @@ def _about_quota(
             continue
         if preemption_policy(queue, WITHIN) != "Never" or reclaimers(catalog, name):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
-    yield from about_selectors(steps, snapshot)
     if steps and not snapshot.sees_all:
         yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
 
 
-def about_selectors(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
+def about_selectors(steps: Sequence[Import | Enqueue], snapshot: Snapshot) -> Iterator[str]:
     for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
         if (queue := snapshot.catalog.cluster_queues.get(name)) is None:
             continue
