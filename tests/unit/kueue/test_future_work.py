@@ -89,6 +89,7 @@ def test_the_pods_of_a_stateful_set_become_its_group(paper):
     (step,) = paper.plan(future_work=True).steps
     assert step.workload_key[1].startswith("statefulset-c-")
     assert [(each.name, each.count) for each in step.assignments] == [("main", 1)]
+    assert "LeaderWorkerSet" not in warned(paper.plan(future_work=True))
 
 
 def test_a_cron_job_with_nothing_running_is_mapped_by_its_own_labels(paper):

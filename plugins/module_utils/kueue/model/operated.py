@@ -72,6 +72,8 @@ class Joining:
     # The marks that make it a member of its group; none if it is replaced alone, and so imported alone.
     labels: dict[str, str]
     annotations: dict[str, str]
+    # Its owner gets the queue label too, as only a StatefulSet does.
+    with_its_owner: bool = False
 
 
 def _rules_for(kind: Queueable, context: Context) -> Queueable:
@@ -180,9 +182,8 @@ def _joining_its_set(pod: Json, owner: Json) -> Joining | None:
         marks.GROUP_FAST_ADMISSION: "true",
         marks.GROUP_INDEX_LABEL: "apps.kubernetes.io/pod-index",
     }
-    return Joining(
-        name_of(owner), {}, "main", dict.fromkeys((marks.GROUP_NAME, marks.PREBUILT_WORKLOAD), name), annotations
-    )
+    group = dict.fromkeys((marks.GROUP_NAME, marks.PREBUILT_WORKLOAD), name)
+    return Joining(name_of(owner), {}, "main", group, annotations, with_its_owner=True)
 
 
 def _text(release: Release) -> str:
