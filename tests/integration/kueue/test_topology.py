@@ -6,6 +6,7 @@ from sandbox import objects as make
 from tests.support.accounts import new_token
 from tests.support.kueue_manager import NAMESPACE
 from tests.support.moments import Once, admitting, creating
+from tests.support.operators import Operator, manifest
 from tests.support.scene import ROOMY, outcomes, reasons
 
 HOST, WORKLOAD = "kubernetes.io/hostname", "kueue.x-k8s.io/workload"
@@ -49,6 +50,18 @@ def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothi
     assert set(reasons(scene.assert_settled()).values()) == {""}
 
     assert outcomes(scene.succeed(state="absent")) == {"job": "removed", "plain": "removed"}
+    assert annotations(scene) == before
+
+
+@pytest.mark.parametrize(("kind", "undone"), [("TrainJob", None), ("JobSet", ["JobSet"])])
+def test_an_undo_finds_a_jobs_pods_below_kinds_that_it_does_not_take(scene, node, kind, undone):
+    Operator(scene.api, node, node, annotations=ON_ONE_NODE).start(manifest(kind, scene.ns, "job"))
+    before = annotations(scene)
+    scene.succeed(kinds=[kind], accept_risks=["topology"], kueue_version="v0.19.2")
+    assert all(WORKLOAD in each for each in annotations(scene).values())
+    scene.api.apply(make.namespace(NAMESPACE), "test")
+    kubeconfig = scene.cluster.write_kubeconfig(scene.ns, new_token(scene.cluster, "first-rbac", other_kinds=True))
+    assert outcomes(scene.succeed(state="absent", kinds=undone, kubeconfig=str(kubeconfig))) == {"job": "removed"}
     assert annotations(scene) == before
 
 

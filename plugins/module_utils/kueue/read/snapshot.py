@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from ...kinds.owners import Owners
 from ...kinds.pod import POD
 from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
@@ -22,6 +21,7 @@ from ..input.options import Options
 from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
+from ..model.work import Work
 from ..plan.future import becomes_a_group
 from ..plan.misplacement import may_be_misplaced
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
@@ -67,8 +67,10 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot.webhooks, options)
-    works = traced(snapshot.works, Owners(owners_among(snapshot.works)))
-    return replace(snapshot, works=works, settings=settings, catalog=read_catalog(client, kueue, []))
+    # Only an operator's job has controllers between it and its pods.
+    beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
+    snapshot = _traced(client, snapshot, (work for work in snapshot.works if work.namespace in beside))
+    return replace(snapshot, settings=settings, catalog=read_catalog(client, kueue, []))
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
@@ -80,10 +82,15 @@ def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Optio
     # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
     beside |= {source.work.namespace for source in snapshot.sources.values()}
-    members = (each for work in snapshot.works if work.selected or work.namespace in beside for each in work.members)
-    controllers = {(each.namespace, each.controller) for each in members if each.controller}
+    snapshot = _traced(client, snapshot, (work for work in snapshot.works if work.selected or work.namespace in beside))
+    return replace(snapshot, settings=settings)
+
+
+def _traced(client: Client, snapshot: Snapshot, works: Iterable[Work]) -> Snapshot:
+    """With the owners of these."""
+    controllers = {(each.namespace, each.controller) for work in works for each in work.members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
-    return replace(snapshot, works=traced(snapshot.works, owners), owners=owners, settings=settings)
+    return replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
 
 
 def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
