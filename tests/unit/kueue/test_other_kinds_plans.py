@@ -84,6 +84,16 @@ def test_a_pod_set_that_holds_nothing_needs_no_node_and_is_not_forecast():
     assert paper.quota("cpu", **ALL) == {("cq", "cpu"): ("0", "1"), ("cq", "gpu"): ("0", "8")}
 
 
+@pytest.mark.parametrize(("node", "flavor"), [("gpu-node", "gpu"), ("gone", "cpu")])
+def test_a_component_that_has_finished_is_charged_where_it_ran(node, flavor):
+    paper = two_pools()
+    start(paper, "AppWrapper")
+    pod = paper.get("Pod", NS, "job-lead")
+    pod["status"], pod["spec"]["nodeName"] = {"phase": "Succeeded"}, node
+    [step] = paper.plan(**ALL).steps
+    assert [each.flavors["cpu"] for each in step.assignments] == [flavor, "gpu"]
+
+
 def test_the_pods_of_a_wrapped_job_are_told_apart_by_role():
     paper = two_pools()
     inner = manifest("XGBoostJob", None, "inner")

@@ -93,9 +93,9 @@ class Work:
             return self.lead.reclaimable.get(pod_set.name, 0)
         return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
 
-    def pods_of(self, pod_set: str) -> tuple[Member, ...]:
-        """Those that have not finished."""
-        pods = (pod for pod in (*self.members, *self.pods) if pod.kind.is_pod and pod.state is not State.FINISHED)
+    def pods_of(self, pod_set: str, *, finished: bool = False) -> tuple[Member, ...]:
+        """Those that have not finished, or else those that have."""
+        pods = (p for p in (*self.members, *self.pods) if p.kind.is_pod and (p.state is State.FINISHED) == finished)
         return tuple(pod for pod in pods if self.is_single_pod or pod.role in ("", pod_set))
 
     @property

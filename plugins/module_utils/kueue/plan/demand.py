@@ -10,6 +10,7 @@ from ...kube.errors import Failure
 from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts
 from ..api.cohorts import QuotaTrees
+from ..api.pod_sets import PodSet
 from ..api.topology import annotations_in, request_of
 from ..input.options import Options
 from ..model.members import Member
@@ -49,12 +50,22 @@ class Demands:
             annotations = annotations_in(pods[0].annotations) if work.kind.is_pod and pods else pod_set.topology
             request = request_of(dict(annotations)) | json.loads(pod_set.ranks) if annotations else {}
             one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
-            reclaimable, nodes = work.reclaimable(pod_set), [pod.node for pod in pods if pod.node]
-            # It holds no quota, so any flavor will do: a Ray group at zero, or an initializer that has finished.
-            is_idle = bool(work.lead.operated) and not nodes and reclaimable == pod_set.count
-            choices = self._offers.choices(cluster_queue, pod_set.demand, request, None if is_idle else nodes, one_pod)
+            reclaimable, nodes = work.reclaimable(pod_set), self._nodes(work, pod_set, pods)
+            choices = self._offers.choices(cluster_queue, pod_set.demand, request, nodes, one_pod)
             demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
         return tuple(demands)
+
+    def _nodes(self, work: Work, pod_set: PodSet, pods: tuple[Member, ...]) -> list[str] | None:
+        """None if any flavor will do."""
+        nodes = [pod.node for pod in pods if pod.node]
+        if nodes or not work.lead.operated:
+            return nodes
+        # It holds no quota: a Ray group at zero, or an initializer that has finished.
+        if work.reclaimable(pod_set) == pod_set.count:
+            return None
+        # Kueue goes on charging an AppWrapper's component that has finished. Its nodes may have gone since.
+        finished = () if pods else work.pods_of(pod_set.name, finished=True)
+        return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or (None if finished else [])
 
     def require_admissible(self, template: Work, cluster_queue: Json) -> None:
         """For work that is yet to be made: Kueue must be able to give it some flavor, once there is room."""
