@@ -245,3 +245,17 @@ def test_a_namespace_that_the_queue_does_not_select_is_told_with_nothing_running
     paper = Paper(namespaceSelector={"matchLabels": {"team": "other"}})
     paper.add(make.controller("CronJob", NS, "c"))
     assert "namespaceSelector of ClusterQueue cq does not match ns" in warned(paper.plan(future_work=True))
+
+
+@pytest.mark.parametrize(("cpus", "grouped"), [("1000m", True), ("3", False)])
+def test_pods_of_different_sizes_do_not_become_a_group(paper, cpus, grouped):
+    controller = running(paper, "StatefulSet")
+    controller["spec"]["replicas"] = 2
+    controller["status"] |= {"replicas": 2, "updatedReplicas": 2}
+    paper.pod("c-1", owner=controller, requests={"cpu": cpus})
+    assert [step.work.is_group for step in paper.plan(future_work=True).steps] == ([True] if grouped else [False] * 2)
+    assert paper.quota("cpu", future_work=True) == {("cq", "any"): ("0", "2" if grouped else "4")}
+    if not grouped:
+        assert decided(paper).startswith("skipped: Its pods differ in what they request")
+        paper.import_all(future_work=True)
+        assert paper.plan(future_work=True).all_steps == ()

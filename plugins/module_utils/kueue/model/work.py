@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ...kinds.abilities import Queueable
 from ...kinds.base import Kind
 from ...kinds.owners import Ref
 from ...kube.errors import Failure
+from ...kube.pod_resources import pod_requests
 from ..api import marks
 from ..api.names import workload_name
 from ..api.pod_sets import PodSet
@@ -140,4 +142,19 @@ def assemble(members: Iterable[Member]) -> list[Work]:
         units[(member.namespace, member.group) if member.group else (member.uid,)].append(member)
         if member.controller:
             children[member.controller.uid].append(member)
-    return [Work(tuple(unit), tuple(children.get(unit[0].uid, ()))) for unit in units.values()]
+    works = (Work(tuple(unit), tuple(children.get(unit[0].uid, ()))) for unit in units.values())
+    return [each for work in works for each in _unless_uneven(work, children)]
+
+
+def differ_in_size(pods: Iterable[Member]) -> bool:
+    specs = [json.loads(demand) for demand in {each.demand for pod in pods for each in pod.pod_sets}]
+    sizes = [(pod_requests(spec), spec.get("resourceClaims")) for spec in specs]
+    return any(size != sizes[0] for size in sizes)
+
+
+def _unless_uneven(work: Work, children: Mapping[str, list[Member]]) -> list[Work]:
+    """A StatefulSet's group has one pod set, which is charged as so many of its first pod."""
+    is_new = all(m.joining and m.joining.with_its_owner and marks.GROUP_NAME not in m.labels for m in work.members)
+    if not (is_new and differ_in_size(work.live)):
+        return [work]
+    return [Work((replace(pod, joining=None, role=""),), tuple(children.get(pod.uid, ()))) for pod in work.members]

@@ -20,7 +20,7 @@ from ..input.options import Options
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.sources import Source
-from ..model.work import Work
+from ..model.work import Work, differ_in_size
 from .admission import Admitter
 from .plan import REMOVED, Plan, Verdict
 from .priority import named_class, of_class
@@ -201,6 +201,8 @@ def _left_out(source: Source, running: list[Work], snapshot: Snapshot, options: 
     if reason := obstacle(source, snapshot.settings, snapshot.namespaces[lead.namespace]):
         return reason
     if source.kind.is_one_group and any(work.lead.group != source.work.workload_name for work in running):
+        if differ_in_size(pod for work in running for pod in work.live):
+            return "Its pods differ in what they request, and Kueue would charge them all alike. Make them the same."
         return "Its pods were imported one by one, and must be one group. Undo their import, and run again."
     return ""
 
