@@ -157,7 +157,9 @@ def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
 
 def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
     """The operator above would undo what Kueue does to it."""
-    above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)) if work.lead.operated)
+    if work.kind.may_be_a_rank:  # that is the risk foreign_owner
+        return ""
+    above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)))
     kind = next((kind for kind in above if kind and kind.has_child_jobs), None)
     return f"It is part of a {kind.name}, which must be imported in its place. Add that to kinds." if kind else ""
 
