@@ -259,3 +259,11 @@ def test_pods_of_different_sizes_do_not_become_a_group(paper, cpus, grouped):
         assert decided(paper).startswith("skipped: Its pods differ in what they request")
         paper.import_all(future_work=True)
         assert paper.plan(future_work=True).all_steps == ()
+
+
+def test_a_skip_rule_does_not_take_a_queued_controller_back_and_says_so(paper):
+    paper.add(make.controller("CronJob", NS, "c"))
+    queue_all(paper)
+    plan = paper.plan(future_work=True, rules=[{"skip": True}])
+    assert (plan.all_steps, verdicts(plan)["c"][:7]) == ((), "skipped")
+    assert "ns/c: a rule skips it, but it is already imported" in warned(plan)

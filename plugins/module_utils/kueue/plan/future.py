@@ -172,9 +172,11 @@ def _decide(
     try:
         if queued and not source.record:
             return Verdict(SKIPPED, "Kueue already queues its work.")
+        if queued and route.skip:
+            return Verdict(SKIPPED, route.skip, stays=True)
         if queued and route.queue in ("", queued):
             return Verdict(UNCHANGED)
-        if reason := route.skip or ("" if queued else _left_out(source, running, snapshot, options)):
+        if reason := "" if queued else route.skip or _left_out(source, running, snapshot, options):
             return Verdict(SKIPPED, reason)
         if route.error or queued:
             raise Failure(
