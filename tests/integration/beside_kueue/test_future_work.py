@@ -8,7 +8,7 @@ from tests.support import mutators
 from tests.support.kueue_scene import PREEMPTING, KueueScene
 from tests.support.moments import kill_points
 from tests.support.safety import QUEUE, is_admitted, labels
-from tests.support.scene import ROOMY, outcomes, reasons, warnings
+from tests.support.scene import GROUP_NAME, ROOMY, outcomes, reasons, warnings
 from tests.support.stand_in.manager import StandInManager
 
 RECORD = "scheduling.batchops.io/future-work"
@@ -236,3 +236,13 @@ def test_a_deployment_that_was_rolled_back_is_thawed_on_the_way_out_and_in(scene
         assert scene.stopped() == []
         assert len(scene.api.items("ReplicaSet", scene.ns)) == 3 + (state == "present")
         scene.assert_settled(state=state)
+
+
+def test_a_stateful_set_with_a_resized_pod_is_imported_as_single_pods(scene):
+    db = scene.controller("StatefulSet", "db")
+    larger = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "3"}]
+    scene.api.patch(scene.settled_pods(db)[1], larger, "resize")
+    assert outcomes(scene.succeed()) == {"db": "skipped", "db-0": "imported", "db-1": "imported"}
+    assert [GROUP_NAME in labels(pod) for pod in scene.settled_pods(db)] == [False, False]
+    scene.assert_undisturbed(db)
+    scene.assert_settled()

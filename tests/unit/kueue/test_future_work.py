@@ -225,7 +225,7 @@ def asks_for(resource):
     [
         (asks_for("example.com/fpga"), {}, "does not cover example.com/fpga"),
         (asks_for(GPU), {}, f"the flavor any has no quota for {GPU}"),
-        ({"resourceClaims": [{"name": "a", "resourceClaimName": "mine"}]}, {}, "ResourceClaim"),
+        ({"resourceClaims": [{"name": "a", "resourceClaimName": "mine"}]}, {}, "name the claim mine"),
         ({}, {"nodeTaints": [TAINT]}, "does not tolerate the taint spot"),
         ({"nodeSelector": {"pool": "a"}}, {"nodeLabels": {"pool": "b"}}, "selects another pool than the flavor any"),
         ({"tolerations": [TAINT]}, {"nodeTaints": [TAINT]}, None),
@@ -239,6 +239,12 @@ def test_work_that_could_never_be_admitted_is_not_queued(kind, pod, flavor, word
     (spec["jobTemplate"]["spec"] if kind == "CronJob" else spec)["template"]["spec"] |= pod
     decision = decided(paper)
     assert decision.startswith("failed") and words in decision if words else decision == {QUEUE: "main"}
+
+
+def test_a_toleration_that_only_the_pods_have_counts(paper):
+    paper.all("ResourceFlavor")[0]["spec"] = {"nodeTaints": [TAINT]}
+    running(paper, "Deployment", tolerations=[TAINT])
+    assert decided(paper) == {QUEUE: "main"}
 
 
 def test_a_namespace_that_the_queue_does_not_select_is_told_with_nothing_running():

@@ -130,7 +130,7 @@ def test_a_child_is_not_imported_without_its_job(paper, kind, child):
 
 @pytest.mark.parametrize("kind", ["PyTorchJob", "TFJob"])
 def test_a_wrapped_job_of_a_default_kind_is_not_imported_without_its_wrapper(paper, kind):
-    paper.owned(make.kubeflow_job(kind, NS, "inner"), paper.add(manifest("AppWrapper", NS, "job")))
+    paper.owned(make.training_job(kind, NS, "inner", {"Worker": 1}), paper.add(manifest("AppWrapper", NS, "job")))
     assert verdicts(paper.plan(**ANY_OWNER))["inner"].startswith("skipped: It is part of a AppWrapper")
 
 

@@ -16,6 +16,7 @@ from ..api import marks
 from ..api.names import workload_name
 from ..api.pod_sets import PodSet
 from .members import Member, State, kind_of
+from .operated import Context
 
 POD_GROUP = "Pod group"
 
@@ -157,4 +158,6 @@ def _unless_uneven(work: Work, children: Mapping[str, list[Member]]) -> list[Wor
     is_new = all(m.joining and m.joining.with_its_owner and marks.GROUP_NAME not in m.labels for m in work.members)
     if not (is_new and differ_in_size(work.live)):
         return [work]
-    return [Work((replace(pod, joining=None, role=""),), tuple(children.get(pod.uid, ()))) for pod in work.members]
+    # Without the set in its context, or it would join again when it is read anew.
+    pods = (replace(pod, joining=None, role="", context=Context()) for pod in work.members)
+    return [Work((pod,), tuple(children.get(pod.uid, ()))) for pod in pods]

@@ -52,10 +52,10 @@ class Admitter:
                 step.patch(member)  # raises if the class cannot be named there
         return step
 
-    def require_admissible(self, template: Work, queue: str) -> str:
-        """For the work that a controller will make. Returns the name of the ClusterQueue."""
-        cluster_queue = self.require_queue(template.namespace, queue)
-        self._demands.require_admissible(template, cluster_queue)
+    def require_admissible(self, sample: Work, queue: str) -> str:
+        """For new work like this. Returns the name of the ClusterQueue."""
+        cluster_queue = self.require_queue(sample.namespace, queue)
+        self._demands.require_admissible(sample, cluster_queue)
         return name_of(cluster_queue)
 
     def require_queue(self, namespace: str, name: str) -> Json:

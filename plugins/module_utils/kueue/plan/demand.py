@@ -46,9 +46,7 @@ class Demands:
         demands = []
         for pod_set in work.pod_sets:
             pods = work.pods_of(pod_set.name)
-            # A pod is its own template.
-            annotations = annotations_in(pods[0].annotations) if work.kind.is_pod and pods else pod_set.topology
-            request = request_of(dict(annotations)) | json.loads(pod_set.ranks) if annotations else {}
+            request = _request(work, pod_set, pods)
             one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
             reclaimable, nodes = work.reclaimable(pod_set), self._nodes(work, pod_set, pods)
             choices = self._offers.choices(cluster_queue, pod_set.demand, request, nodes, one_pod)
@@ -67,21 +65,27 @@ class Demands:
         finished = () if pods else work.pods_of(pod_set.name, finished=True)
         return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or (None if finished else [])
 
-    def require_admissible(self, template: Work, cluster_queue: Json) -> None:
-        """For work that is yet to be made: Kueue must be able to give it some flavor, once there is room."""
+    def require_admissible(self, sample: Work, cluster_queue: Json) -> None:
+        """Kueue must be able to give new work like this some flavor, once there is room."""
         self._offers.require_flavors(cluster_queue)
-        queue, (pod_set,) = name_of(cluster_queue), template.pod_sets
-        one_pod = self._charges.of_one_pod(template, pod_set, cluster_queue)
+        queue, pod_set = name_of(cluster_queue), sample.pod_sets[0]
+        one_pod = self._charges.of_one_pod(sample, pod_set, cluster_queue)
 
         def obstacle(choice: Choice, offer: Offer) -> str:
             barred = (r for r in choice.resources if one_pod[r] and self._trees.is_barred(queue, (offer.flavor, r)))
             lack = next((f"the flavor {offer.flavor} has no quota for {resource}" for resource in barred), "")
             return offer.objection or self._offers.selector_clash(offer.flavor, pod_set.demand) or lack
 
-        request = request_of(dict(pod_set.topology)) if pod_set.topology else {}
+        request = _request(sample, pod_set, sample.pods_of(pod_set.name))
         for choice in self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod):
             if all(obstacles := [obstacle(choice, offer) for offer in choice.offers]):
                 raise Failure(
                     f"ClusterQueue {queue} would never admit its new work: {'; '.join(obstacles)}. "
                     "Correct that, map it to another queue, or skip it with a rule."
                 )
+
+
+def _request(work: Work, pod_set: PodSet, pods: tuple[Member, ...]) -> Json:
+    # A pod is its own template.
+    annotations = annotations_in(pods[0].annotations) if work.kind.is_pod and pods else pod_set.topology
+    return request_of(dict(annotations)) | json.loads(pod_set.ranks) if annotations else {}

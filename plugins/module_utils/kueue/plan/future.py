@@ -167,7 +167,8 @@ def _decide(
 ) -> Enqueue | Verdict:
     work, kind = source.work, source.kind
     # Rules were written for the pods and Jobs, so one that runs speaks for those to come.
-    route = route_of(next((each for each in running if each.selected), work), snapshot, options.mapping)
+    sample = next((each for each in running if each.selected), work)
+    route = route_of(sample, snapshot, options.mapping)
     queued = source.labels.get(marks.QUEUE)
     try:
         if queued and not source.record:
@@ -182,7 +183,8 @@ def _decide(
             raise Failure(
                 route.error or f"It is already set to the queue {queued}, not {route.queue}. Map it there, or skip it."
             )
-        cluster_queue = admitter.require_admissible(work, route.queue)
+        # Kueue sees a pod with the tolerations that admission adds. A Job that runs may be of an older template.
+        cluster_queue = admitter.require_admissible(sample if isinstance(kind, Rolling) else work, route.queue)
         own = (labels_of(source.template) if isinstance(kind, Rolling) else {}) | source.labels
         name = named_class(own.get(marks.PRIORITY_CLASS, ""), route.priority_class)
         if name and (reason := _outranked(running, of_class(name, "label", snapshot.catalog), snapshot, planned)):
