@@ -28,9 +28,9 @@ from .apply.trial import try_import, try_labels, try_undo
 from .apply.undo import apply_undo
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
-from .plan.future import kept_together, without_sources
 from .plan.importing import plan_import
 from .plan.outcomes import Outcomes
+from .plan.pairing import kept_together, without_sources
 from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
 from .plan.steps import S

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import (
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.pairing import (
     kept_together,
     without_sources,
 )

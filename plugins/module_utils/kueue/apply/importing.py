@@ -9,8 +9,8 @@ from ...kube.errors import Failure, may_have_landed
 from ...task.module import Interrupted
 from ...task.report import SKIPPED
 from ..model.snapshot import Snapshot
-from ..plan.future import AFTER_ITS_PODS
 from ..plan.outcomes import Outcomes
+from ..plan.pairing import AFTER_ITS_PODS
 from ..plan.plan import IMPORTED, Plan, Verdict
 from ..plan.steps import Import
 from .future import apply_future_work

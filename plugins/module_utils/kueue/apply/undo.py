@@ -12,7 +12,7 @@ from ..api import marks
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import stop_if_grave
-from ..plan.future import without_sources
+from ..plan.pairing import without_sources
 from ..plan.patches import release_patch
 from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo

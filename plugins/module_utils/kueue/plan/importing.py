@@ -14,9 +14,10 @@ from ..model.work import Work
 from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
-from .future import kept_together, with_future_work
+from .future import with_future_work
 from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
+from .pairing import kept_together
 from .placement import place
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery

@@ -12,7 +12,8 @@ from ..input.options import Options
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from .future import kept_together, without_future_work
+from .future import without_future_work
+from .pairing import kept_together
 from .patches import unmarks_patch
 from .plan import REMOVED, Plan, Verdict
 from .steps import Undo
