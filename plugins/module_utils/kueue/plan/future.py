@@ -32,7 +32,7 @@ Planned = Mapping[tuple[str, str, str], int]
 
 
 def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
-    running = _running(snapshot)
+    running = _below(snapshot, State.RUNNING)
     admitter = Admitter(snapshot, options)
     planned = {step.work.subject: step.priority.value for step in plan.steps if snapshot.sources}
     decisions = [
@@ -44,7 +44,7 @@ def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -
 
 
 def without_future_work(plan: Plan[Undo], snapshot: Snapshot) -> Plan[Undo]:
-    running = _running(snapshot)
+    running = _below(snapshot, State.RUNNING, State.ENDING)
     ours = (
         each
         for each in snapshot.sources.values()
@@ -100,12 +100,12 @@ def _with(plan: Plan[S], decisions: Sequence[tuple[Work, Enqueue | Verdict]]) ->
     return replace(plan, verdicts=verdicts, future=tuple(each for _, each in decisions if isinstance(each, Enqueue)))
 
 
-def _running(snapshot: Snapshot) -> dict[str, list[Work]]:
-    """By the UID of their topmost owner."""
+def _below(snapshot: Snapshot, *states: State) -> dict[str, list[Work]]:
+    """The work with a member in one of these states, by the UID of its topmost owner."""
     found = defaultdict(list)
     for work in snapshot.works if snapshot.sources else ():
         top = snapshot.owners.topmost(work.lead.controller)
-        if top and any(member.state is State.RUNNING for member in work.members):
+        if top and any(member.state in states for member in work.members):
             found[top.uid].append(work)
     return found
 
