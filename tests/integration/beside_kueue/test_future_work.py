@@ -214,7 +214,8 @@ def test_a_new_pod_does_not_preempt_the_imported_ones_of_its_controller(scene):
         scene.api.patch(web, {"spec": {"replicas": 3}})
 
         def verdicts():
-            conditions = (c for w in scene.api.items("Workload", scene.ns) for c in w["status"].get("conditions", ()))
+            statuses = (workload.get("status", {}) for workload in scene.api.items("Workload", scene.ns))
+            conditions = (each for status in statuses for each in status.get("conditions", ()))
             return sorted(each["status"] for each in conditions if each["type"] == "QuotaReserved")
 
         wait_for(lambda: verdicts() == ["False", "True", "True", "True"], "the new pod to wait")
