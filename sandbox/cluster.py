@@ -92,6 +92,7 @@ class Cluster:
             "--secure-port=0",
             "--kube-api-qps=200",
             "--kube-api-burst=400",
+            name=f"controllers-{'-'.join(controllers)}",
         )
 
     def start_scheduler(self) -> Server:
@@ -145,9 +146,10 @@ class Cluster:
             and "/selfsubject" not in event["requestURI"]
         ]
 
-    def _start(self, program: str, *arguments: str) -> Server:
-        self._servers[program] = Server([binary(program), *arguments], self.folder / f"{program}.log")
-        return self._servers[program]
+    def _start(self, program: str, *arguments: str, name: str = "") -> Server:
+        name = name or program
+        self._servers[name] = Server([binary(program), *arguments], self.folder / f"{name}.log")
+        return self._servers[name]
 
     def _start_etcd(self) -> None:
         clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
