@@ -87,6 +87,8 @@ class Mapping:
     queues: dict[str, str] = field(default_factory=dict)
     # The labels of owners that it looks at.
     owner_keys: frozenset[str] = frozenset()
+    # For a move, the queue that work is in counts only where nothing else has an answer.
+    own_queue_last: bool = False
 
     def match(self, subject: Subject) -> Match:
         rules = []
@@ -107,7 +109,7 @@ class Mapping:
                 return rule.route
         except Failure as failure:
             return Route(error=str(failure))
-        if queue := self.queues.get(match.label_value or "") or match.own_queue:
+        if queue := self.queues.get(match.label_value or "") or ("" if self.own_queue_last else match.own_queue):
             return Route(queue)
         # The nearest label speaks for the work, even if it has no queue: the namespace may be another team's.
         value, unread = match.label_value, ""
@@ -116,6 +118,8 @@ class Mapping:
                 value, unread = (None, whose) if labels is None else (labels.get(self.label), "")
         if value in self.queues:
             return Route(self.queues[value])
+        if match.own_queue:
+            return Route(match.own_queue)
         if value is not None:
             return Route(error=f"No mapping for {self.label}={value}. Add it to queue_mapping, or add a rule.")
         lacks = f"has no label {self.label} and " if self.label else ""

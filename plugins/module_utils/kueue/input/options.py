@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from ...kinds.base import Kind
@@ -98,7 +98,7 @@ def import_options(params: Json) -> Options:
         tuple(params["kinds"] or ()),
         selector=Selector.parse(params["label_selector"]),
         created_before=_moment(params["created_before"]),
-        mapping=load_mapping(params) if params["state"] == "present" else Mapping(),
+        mapping=_mapping(params) if params["state"] == "present" else Mapping(),
         **_shared(params),
     )
 
@@ -115,6 +115,10 @@ def workload_options(params: Json) -> Options:
         flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
         **_shared(params),
     )
+
+
+def _mapping(params: Json) -> Mapping:
+    return replace(load_mapping(params), own_queue_last=params["move"])
 
 
 def _shared(params: Json) -> Json:
