@@ -57,10 +57,10 @@ class KueueScene(Scene):
         submitted = [self.submit(f"{prefix}{n}", labels, **options) for n in range(count)]
         return [self.await_running(job) for job in submitted]
 
-    def operated(self, kind, name, labels=None, **spec):
+    def operated(self, kind, name, labels=None, *, queued=False, **spec):
         """A job of an operator's kind, with its children and pods."""
         operator = Operator(self.api)
-        job = operator.start(manifest(kind, self.ns, name, labels, **spec))
+        job = operator.start(manifest(kind, self.ns, name, labels, **spec), queued=queued)
         for obj in operator.made:
             self.note(obj)
         return job

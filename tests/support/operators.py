@@ -179,11 +179,14 @@ class Operator:
         self._api, self._nodes, self._pod_spec = api, {"1": lead_node, "2": crew_node}, pod_spec
         self.made = []
 
-    def start(self, obj):
+    def start(self, obj, *, queued=False):
         kind, metadata = obj["kind"], obj["metadata"]
         if kind == "TrainJob" and not self._api.get("TrainingRuntime", metadata["namespace"], metadata["name"]):
             self._api.create(runtime(metadata["namespace"], metadata["name"]))
         obj = self._create(obj)
+        if queued:
+            wait_for(lambda: not is_suspended(self._api.fresh(obj)), f"Kueue to start the {kind}")
+            self.made[-1] = obj = self._api.fresh(obj)
         getattr(self, "_kubeflow" if kind in _KUBEFLOW else f"_{kind.lower()}")(obj, metadata["name"])
         return obj
 

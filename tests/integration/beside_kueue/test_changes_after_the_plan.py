@@ -7,9 +7,10 @@ import threading
 import pytest
 
 from sandbox.processes import wait_for
+from sandbox.proxy import refusal
 from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
 from tests.support.kueue_stand_in import refuses_queue_label
-from tests.support.moments import Once, admitting, creating, holding, labelling
+from tests.support.moments import Once, admitting, creating, holding, labelling, unlabelling
 from tests.support.safety import QUEUE
 from tests.support.scene import ROOMY
 
@@ -27,17 +28,52 @@ def test_the_cluster_queue_begins_to_drain(kueue, proxy, token, moment, preempti
     assert (scene.labelled(), scene.stop_policies()) == ({}, ["None", "HoldAndDrain"])
 
 
-def test_an_urgent_job_joins_the_held_queue(kueue, proxy, token):
+@pytest.mark.parametrize("signalled", [False, True])
+def test_it_begins_to_drain_at_the_first_label_and_kueue_has_yet_to_see_that(scene, proxy, signalled):
+    scene.pods(6)
+    labelled = []
+
+    def on_write(call, process):
+        if labelling(call):
+            labelled.append(call)
+            if len(labelled) == 1:
+                scene.kueue.lag(ClusterQueue=8)
+                scene.api.patch(scene.cluster_queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+            if signalled and len(labelled) == 3:
+                os.kill(process.pid, signal.SIGTERM)
+
+    result = scene.run_with(proxy, on_write, workers=1)
+    assert scene.stopped() == []
+    assert "HoldAndDrain" in complaints(result)
+    assert (scene.labelled(), result["summary"]["imported"]) == ({}, 0)
+
+
+def test_the_queue_stays_on_hold_if_the_labels_cannot_be_taken_off_again(scene, proxy):
+    scene.pods(1)
+
+    def drain():
+        scene.kueue.lag(ClusterQueue=3600)
+        scene.api.patch(scene.cluster_queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+
+    refusing = Once(labelling, drain, then=lambda call: refusal(403) if unlabelling(call) else call.forward())
+    assert "stay on hold" in complaints(scene.run_through(proxy, refusing))
+    assert scene.policies() == {"main": "Hold*"}
+
+
+@pytest.mark.parametrize("late", [0, 20])
+def test_an_urgent_job_joins_the_held_queue(kueue, proxy, token, late):
     scene = KueueScene(kueue, quota=ROOMY | {"cpu": "10"}, preemption=PREEMPTING)
     scene.pods(10)
     scene.act_as(token)
     urgent = {QUEUE: "main", **scene.priority(1000)}
 
     def join():
+        kueue.lag(Job=late)
         scene.submit("urgent", urgent, requests={"cpu": "8"})
-        wait_for(lambda: any("urgent" in w["metadata"]["name"] for w in scene.api.items("Workload", scene.ns)), "it")
+        wait_for(lambda: late or "urgent" in str(scene.api.items("Workload", scene.ns)), "its Workload")
 
     result = scene.run_through(proxy, Once(creating, join))
+    kueue.lag(Job=0)
     assert scene.stopped() == []
     assert result["failed"]
     assert "urgent" in complaints(result)

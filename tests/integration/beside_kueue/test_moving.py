@@ -13,12 +13,13 @@ from sandbox.processes import wait_for
 from sandbox.proxy import Reset
 from tests.support.accounts import new_token
 from tests.support.kueue_scene import PREEMPTING, KueueScene, complaints
-from tests.support.moments import Once, admitting, asking_for_proof, kill_points
+from tests.support.moments import Once, admitting, asking_for_proof, kill_points, labelling
 from tests.support.safety import QUEUE, conditions, is_admitted
 from tests.support.scene import ROOMY, outcomes
 from tests.support.storm import Storm, small_pages
 
 MOVING = "scheduling.batchops.io/moving"
+MOVABLE = ("AppWrapper", "JobSet", "MPIJob", "RayCluster", "TrainJob")
 NAMES = ("pod", "ring", "job", "theirs", "their-pod")
 
 
@@ -104,6 +105,32 @@ def test_it_goes_back_when_the_new_queue_begins_to_drain(scene, proxy, moment):
     scene.assert_in("main")
 
 
+def test_the_queues_stay_on_hold_when_the_new_one_begins_to_drain_as_the_labels_go_on(scene, proxy):
+    def drain():
+        scene.kueue.lag(ClusterQueue=3600)
+        scene.api.patch(scene.other, {"spec": {"stopPolicy": "HoldAndDrain"}})
+
+    said = complaints(scene.run_through(proxy, Once(labelling, drain), **scene.to("other")))
+    assert "HoldAndDrain" in said
+    assert "stay on hold" in said
+    assert (scene.stopped_so_far(), set(scene.policies().values())) == ([], {"Hold*"})
+
+
+def test_it_stays_when_its_quota_would_let_a_rival_preempt_a_bystander(kueue):
+    scene = KueueScene(kueue, quota=ROOMY | {"cpu": "2"}, preemption=PREEMPTING)
+    scene.api.create(make.cluster_queue(f"{scene.ns}-other", {scene.ns: ROOMY}))
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", f"{scene.ns}-other")))
+    scene.job("high", {QUEUE: "main", **scene.priority(1000)})
+    scene.job("low", {QUEUE: "main"})
+    scene.submit("rival", {QUEUE: "main", **scene.priority(500)}, requests={"cpu": "2"})
+    kueue.catch_up()
+    move = {"move": True, "rules": [{"match": {"where": "metadata.name == 'high'"}, "toLocalQueue": "other"}]}
+    scene.refuse(f"could preempt Workload {scene.ns}/job-low", **move)
+    assert scene.stopped() == []
+    scene.run(accept_risks=["preemption"], **move)
+    wait_for(lambda: scene.stopped_so_far() == ["low"], "the risk to come true")
+
+
 def test_a_write_that_lands_after_the_run_has_given_it_up(scene, proxy):
     late, its_connection = [], threading.Lock()
 
@@ -149,9 +176,25 @@ def test_the_kinds_of_operators_move_where_kueue_can_prove_that_it_has_let_go(ku
     result = scene.succeed(kinds=["all"], move=True, rules=[{"toLocalQueue": "other"}])
     assert scene.stopped() == []
     moved = {name for name, outcome in outcomes(result).items() if outcome == "moved"}
-    assert moved == {"appwrapper", "jobset", "mpijob", "raycluster", "trainjob"} & set(map(str.lower, kueue.operated))
+    assert moved == {kind.lower() for kind in MOVABLE if kind in kueue.operated}
     assert {name for name, each in scene.workloads().items() if each["spec"]["queueName"] == "other"} == moved
     assert all(map(is_admitted, scene.workloads().values()))
+
+
+@pytest.mark.xdist_group("real-kueue")
+def test_so_do_those_that_kueue_has_admitted(real_manager):
+    real_manager.run_with_all_kinds()
+    scene, kinds = KueueScene(real_manager), [kind for kind in MOVABLE if kind in real_manager.operated]
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
+    for kind in kinds:
+        scene.operated(kind, kind.lower(), {QUEUE: "main"}, queued=True)
+    real_manager.lag(**dict.fromkeys(kinds, 1))
+    result = scene.succeed(kinds=["all"], move=True, rules=[{"toLocalQueue": "other"}])
+    assert scene.stopped() == []
+    moved = {name for name, outcome in outcomes(result).items() if outcome == "moved"}
+    assert moved == set(map(str.lower, kinds)), result["text"]
+    places = [(each["spec"]["queueName"], is_admitted(each)) for each in scene.api.items("Workload", scene.ns)]
+    assert places == [("other", True)] * len(kinds)
 
 
 @pytest.mark.timeout(900)

@@ -201,10 +201,9 @@ def test_a_provisioning_check_asks_for_no_capacity_until_the_work_is_evicted(rea
     pod = scene.pod("pod")
     scene.succeed()
 
-    # A newer Kueue writes the status anew when a pod is no longer ready, and looks at everything when it starts.
+    # Kueue writes the status anew when a pod is no longer ready, and looks at everything when it starts.
     scene.api.patch(pod, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, "status")
-    if scene.cluster.kueue == "v1beta2":
-        wait_for(lambda: "PodsReady" not in conditions(scene.workloads()["pod"]), "Kueue to write the status")
+    wait_for(lambda: "PodsReady" not in conditions(scene.workloads()["pod"]), "Kueue to write the status")
     real_manager.restart()
     assert scene.stopped() == []
     assert [each["status"]["admissionChecks"][0]["state"] for each in scene.workloads().values()] == ["Ready"] * 2

@@ -165,11 +165,19 @@ def test_we_charge_what_kueue_charges(manager):
     assert ours == theirs
 
 
-def test_a_replacement_pod_joins_its_imported_group(scene):
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_replacement_pod_joins_its_imported_group(manager, moved):
+    manager.run(waitForPodsReady={"timeout": "30m"})
+    scene = RealScene(manager)
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
     rich = {"nodeSelector": {"b": "1", "a": "2"}, "tolerations": [{"key": "k", "operator": "Exists"}]}
     failing, _ = scene.group("ring", ["1", "1"], **rich)
-    scene.succeed()
-    scene.api.patch(failing, {"status": {"phase": "Failed"}}, "status")
+    scene.succeed(rules=[{"toLocalQueue": "other" if moved else "main"}])
+    scene.succeed(move=True)
+    scene.api.patch(
+        failing, {"status": {"phase": "Failed", "conditions": [{"type": "Ready", "status": "False"}]}}, "status"
+    )
+    wait_for(lambda: "PodsReady" not in conditions(*scene.workloads().values()), "Kueue to find it not ready")
     labels, annotations = {GROUP_NAME: "ring", QUEUE: "main"}, {GROUP_TOTAL: "2"}
     new = scene.pod("ring-new", labels, annotations=annotations, node=None, status=None, **rich)
     assert new["spec"]["schedulingGates"]

@@ -8,6 +8,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.rec
 
 from sandbox import objects as make
 from tests.support.paper import NS, Paper, verdicts
+from tests.support.safety import QUEUE
 from tests.support.scene import GPU, ROOMY
 
 
@@ -105,6 +106,67 @@ def test_what_comes_about_after_the_plan(change, words):
     options, steps = before.options(), before.plan().steps
     objection = Recheck(before.snapshot(options), after.snapshot(options), options, steps).objection(*steps)
     assert words in objection if words else objection == ""
+
+
+@pytest.mark.parametrize(
+    ("priority", "queue", "meanwhile", "refused"),
+    [
+        (1, "main", lambda paper, job: None, True),
+        (0, "main", lambda paper, job: None, False),
+        (1, "elsewhere", lambda paper, job: None, False),
+        (1, "main", lambda paper, job: paper.workload("made", job, holds={"cpu": "1"}), False),
+        (1, "main", lambda paper, job: paper.objects.remove(paper.get("WorkloadPriorityClass", "", "its")), False),
+        (1, "main", lambda paper, job: job["metadata"].update(ownerReferences=make.owned_by(paper.job("up"))), False),
+    ],
+)
+def test_a_job_that_kueue_has_yet_to_see_is_a_rival(priority, queue, meanwhile, refused):
+    paper = Paper(preemption={"withinClusterQueue": "LowerPriority"})
+    paper.pod("a")
+    options, steps = paper.options(), paper.plan().steps
+    planned = paper.snapshot(options)
+    meanwhile(paper, paper.job("urgent", {QUEUE: queue, **paper.priority("its", priority)}))
+    current = paper.snapshot(options)
+    waiting = [work.lead for work in current.works if work.lead.name == "urgent"]
+    objection = Recheck(planned, current, options, steps, waiting).objection(*steps)
+    assert "ns/job-urgent" in objection if refused else objection == ""
+
+
+@pytest.mark.parametrize(
+    ("policies", "queue", "weakest", "refused"),
+    [
+        ({"withinClusterQueue": "LowerPriority"}, "main", {"priority": 0, "holds": {"cpu": "1"}}, True),
+        ({"withinClusterQueue": "LowerPriority"}, "main", {"priority": 500, "holds": {"cpu": "1"}}, False),
+        ({"withinClusterQueue": "LowerPriority"}, "main", {"priority": 0, "holds": {GPU: "1"}}, False),
+        ({}, "main", {"priority": 0, "holds": {"cpu": "1"}}, False),
+        ({}, "sibling", {"priority": 0, "holds": {"cpu": "1"}}, True),
+    ],
+)
+def test_a_move_frees_what_a_rival_needs_to_preempt_a_bystander(policies, queue, weakest, refused):
+    paper = Paper(cohortName="c", preemption=policies)
+    for name, spec in (("sibling", {"cohortName": "c", "preemption": {"reclaimWithinCohort": "Any"}}), ("new", {})):
+        paper.add(make.cluster_queue(name, {"any": ROOMY}, **spec))
+        paper.add(make.local_queue(NS, name, name))
+    paper.pod("a", paper.priority("high", 1000))
+    paper.import_all()
+    paper.workload("theirs", **weakest)
+    paper.workload("rival", queue=queue, priority=500)
+    move = {"move": True, "rules": [{"toLocalQueue": "new"}]}
+    verdict = verdicts(paper.plan(**move))["a"]
+    assert "could preempt Workload ns/theirs" in verdict if refused else verdict == "imported"
+    assert verdicts(paper.plan(**move, accept_risks=["preemption"])) == {"a": "imported"}
+
+
+@pytest.mark.parametrize(("teams", "queues"), [({"a": "new"}, ["new"]), ({"a": "main"}, []), ({"b": "new"}, [])])
+def test_a_move_follows_the_label_of_the_namespace(paper, teams, queues):
+    paper.add(make.local_queue(NS, "new", "cq"))
+    paper.namespaces[NS]["team"] = "a"
+    paper.pod("a")
+    paper.import_all()
+    mapping = {"rules": None, "queue_label": "team", "queue_mapping": teams}
+    assert verdicts(paper.plan(**mapping)) == {"a": "unchanged"}
+    plan = paper.plan(move=True, **mapping)
+    assert [step.queue for step in plan.steps] == queues
+    assert verdicts(plan) == {"a": "imported" if queues else "unchanged"}
 
 
 @pytest.mark.parametrize(

@@ -27,3 +27,5 @@ class Batch:
     loose: dict[Key, tuple[Key, Labels]] = field(default_factory=dict)
     # Whether Kueue may still take a Workload of ours for pending.
     unproved: bool = False
+    # Why it cannot be told, or brought about, that the release stops no labelled work.
+    unsafe: str = ""

@@ -7,15 +7,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...kinds.abilities import Queueable
 from ...kinds.base import NOTHING, Referred
 from ...kinds.read.jobs import read_referred
+from ...kinds.registry import QUEUEABLE
 from ...kube.objects import dig
 from ..api.local_queues import is_confirmed
 from ..model.members import Member
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from ..plan.recheck import Recheck
+from ..plan.risks import has_preemptors
 from ..plan.steps import Import
+from ..read.arrivals import read_waiting
 from ..read.catalog import with_queues
 from .sentinels import NO_KUEUE
 from .session import Session
@@ -33,6 +37,7 @@ class Guard:
         # Pending Workloads that the watch has shown, by UID and priority, and those that the last recheck knew of.
         self._rivals: dict[tuple[str, int], Workload] = {}
         self._weighed = 0
+        self._waiting: dict[Queueable, list[Member]] = {kind: [] for kind in QUEUEABLE}
         self._referred: Referred = NOTHING
         session.kueue.workloads.observers.append(self._note_rival)
 
@@ -53,9 +58,15 @@ class Guard:
             self._session.wait(unseen, NO_KUEUE)
         else:
             self._read()
+        self._read_waiting()
         self._referred = read_referred(
             self._session.client, {each for step in self._steps for each in step.work.lead.references}
         )
+
+    def reread(self) -> None:
+        """For the last word on a batch, which no earlier reading can give."""
+        self._read()
+        self._read_waiting()
 
     def has_changed_around(self, job: Member) -> bool:
         """Whether an object that its pod sets come from had changed by the last refresh."""
@@ -79,7 +90,8 @@ class Guard:
                     workloads={each.key: each for each in workloads},
                     queues={each.key: each for each in kueue.queues.present()},
                 )
-                self._recheck = Recheck(self._planned, current, self._session.options, self._steps)
+                waiting = [member for members in self._waiting.values() for member in members]
+                self._recheck = Recheck(self._planned, current, self._session.options, self._steps, waiting)
                 self._weighed = len(rivals)
             objection = self._recheck.objection(step)
         return objection and f"This came about after the plan. {objection}"
@@ -87,6 +99,15 @@ class Guard:
     def _read(self) -> None:
         self._catalog = with_queues(self._catalog, self._session.client, self._session.kueue)
         self._read_at, self._recheck = time.monotonic(), None
+
+    def _read_waiting(self) -> None:
+        session, catalog = self._session, self._catalog
+        names = {step.cluster_queue for step in self._steps}
+        names.update(step.leaves.cluster_queue for step in self._steps if step.leaves)
+        if any(has_preemptors(catalog, name) for name in names & catalog.cluster_queues.keys()):
+            namespaces = {step.work.namespace for step in self._steps}
+            self._waiting = read_waiting(session.client, self._waiting, namespaces, session.options)
+            self._recheck = None
 
     def _note_rival(self, workload: Workload) -> None:
         if workload.pending and not workload.ours:

@@ -20,6 +20,7 @@ from ...kube.objects import Json, format_time, uid_of, version_of
 from ...task.report import SKIPPED, without_name
 from ..api import marks
 from ..api.pod_sets import shape_of
+from ..api.versions import ADMISSION_HAS_READINESS
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
@@ -59,6 +60,7 @@ class Handover:
         self._named: list[Import] = []
         self._named_pods: dict[str, Member] = {}
         self._one_pending = threading.Lock()
+        self._admission_has_readiness = planned.settings.is_at_least(ADMISSION_HAS_READINESS)
 
     def run(self) -> None:
         session = self._session
@@ -102,10 +104,10 @@ class Handover:
             self._session.look_for_mutators()
             guard.refresh()
             earlier = len(self.done)
-            self._labeller.each(partial(self._attempt, self._label, batch, guard), admitted)
-            # What has come about meanwhile would strike at the release.
-            doomed = [step for step in self.done[earlier:] if guard.objection(step)]
-            session.client.each(partial(self._withdraw, batch, guard), doomed)
+            try:
+                self._labeller.each(partial(self._attempt, self._label, batch, guard), admitted)
+            finally:
+                self._withdraw_doomed(batch, guard, self.done[earlier:])
             label_children(session, self._labeller, self.done[earlier:])
 
     def _attempt(self, write: Callable[[Batch, Guard, Import], None], batch: Batch, guard: Guard, step: Import) -> bool:
@@ -163,13 +165,16 @@ class Handover:
             session.client.patch(session.workloads, *key, patch, metadata_only=True)
 
     def _send_admission(self, step: Import, preconditions: Json, attempt: int) -> bool:
-        session, manager = self._session, manifests.ADMISSION_MANAGER
+        session = self._session
         # With a resourceVersion, so that a late retry cannot wipe out an eviction.
         status = manifests.admission(step, session.workloads, format_time(session.client.now()), preconditions)
+        apply = partial(session.client.apply_status, session.workloads, metadata_only=True, urgent=step.preempts)
         try:
-            session.client.apply_status(
-                session.workloads, status, field_manager=manager, metadata_only=True, urgent=step.preempts
-            )
+            if step.work.ready and session.has_kueue(step.queue_key) and not self._admission_has_readiness:
+                readiness, status = manifests.readiness_apart(status)
+                reply = apply(readiness, field_manager=manifests.READINESS_MANAGER)
+                status["metadata"] = status["metadata"] | {"resourceVersion": version_of(reply)}
+            apply(status, field_manager=manifests.ADMISSION_MANAGER)
         except ApiError as error:
             if not (error.conflict or error.not_found) or attempt == CONFLICT_RETRIES:
                 raise
@@ -276,11 +281,21 @@ class Handover:
         if in_doubt and (found := fault(self._session.fresh_workload(step.workload_key))):
             raise Failure(f"Its Workload is {found}, so labelling it would have stopped it. See why, and run again.")
 
-    def _withdraw(self, batch: Batch, guard: Guard, step: Import) -> None:
-        if not any(member.managed for member in step.work.members) and (objection := guard.objection(step)):
-            self.done.remove(step)
-            self._fail(step, objection)
-            self._take_back(batch, step, step.work.members)
+    def _withdraw_doomed(self, batch: Batch, guard: Guard, labelled: Sequence[Import]) -> None:
+        """What has come about meanwhile would strike at the release, however early the labelling has ended."""
+
+        def withdraw(step: Import) -> None:
+            if not any(member.managed for member in step.work.members) and (objection := guard.objection(step)):
+                self.done.remove(step)
+                self._fail(step, objection)
+                self._take_back(batch, step, step.work.members)
+
+        try:
+            if labelled:
+                guard.reread()
+                self._session.client.each(withdraw, [step for step in labelled if guard.objection(step)])
+        except Failure as failure:
+            batch.unsafe = str(failure)
 
     def _take_back(self, batch: Batch, step: Import, members: Sequence[Member]) -> None:
         """A pod group is imported entirely or not at all."""

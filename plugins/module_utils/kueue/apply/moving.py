@@ -140,7 +140,18 @@ def _move(session: Session, labeller: Labeller, snapshot: Snapshot, steps: Seque
             failures |= _attach(session, labeller, batch, begun, objection)
             for key, reason in failures.items():
                 outcomes.fail(by_key[key].work, reason)
-    outcomes.verdicts |= {step.work.subject: Verdict(IMPORTED) for key, step in by_key.items() if key not in failures}
+        moved = [step for key, step in by_key.items() if key not in failures]
+        outcomes.verdicts |= {step.work.subject: Verdict(IMPORTED) for step in moved}
+        batch.unsafe = _late_objection(guard, moved)
+
+
+def _late_objection(guard: Guard, moved: Sequence[Import]) -> str:
+    """To work that has its labels again. It would strike at the release."""
+    try:
+        guard.reread()
+        return next(filter(None, map(guard.objection, moved)), "")
+    except Failure as failure:
+        return str(failure)
 
 
 def _attach(

@@ -27,6 +27,8 @@ def release(session: Session, labeller: Labeller, batch: Batch) -> None:
         _find_pending(session, batch)
         keep = _LooseWorkloads(session, labeller, batch).end()
         keep |= _unproved(session, batch) | _with_moves_pending(session, batch)
+        if batch.unsafe:
+            raise Failure(f"{batch.unsafe} See that no drain or urgent job would stop the work that was labelled.")
     except Failure as failure:
         session.outcomes.errors.append(f"{failure} The queues stay on hold; run again to release them.")
         keep = set(batch.queues)

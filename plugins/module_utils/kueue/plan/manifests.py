@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...kube.objects import Json, condition
+from ...kube.objects import Json, condition, dig
 from ...kube.resources import Resource
 from ..api import marks
 from ..model.workloads import Workload
@@ -10,6 +10,8 @@ from .steps import Import, Priority
 
 # Kueue can later clear only an admission that was applied under its own name.
 ADMISSION_MANAGER = "kueue-admission"
+# Older releases write PodsReady under this name. Under the other they cannot change it, or drop it at their next write.
+READINESS_MANAGER = "kueue-job-controller-PodsReady"
 
 
 def workload(step: Import, resource: Resource) -> Json:
@@ -58,6 +60,14 @@ def admission(step: Import, resource: Resource, now: str, preconditions: Json) -
     return _document(step, resource, preconditions) | {"status": status}
 
 
+def readiness_apart(status: Json) -> tuple[Json, Json]:
+    """An admission as two writes: its PodsReady, and the rest."""
+    conditions = status["status"]["conditions"]
+    ready = [each for each in conditions if each["type"] == "PodsReady"]
+    rest = status["status"] | {"conditions": [each for each in conditions if each not in ready]}
+    return status | {"status": {"conditions": ready}}, status | {"status": rest}
+
+
 def readmission(obj: Json, admission: Json | None, now: str) -> Json:
     """The status that gives a moving Workload this admission, or with None takes its present one away."""
     verdict = {"status": str(bool(admission)), "reason": "Moved" if admission else "Pending", "lastTransitionTime": now}
@@ -65,7 +75,13 @@ def readmission(obj: Json, admission: Json | None, now: str) -> Json:
         {"type": name, "message": "Moved between queues", **verdict} for name in ("QuotaReserved", "Admitted")
     ]
     metadata = {key: obj["metadata"][key] for key in ("namespace", "name", "uid", "resourceVersion")}
-    status = {"conditions": [*conditions, *filter(None, [condition(obj, "PodsReady")])]}
+    # To leave it out would remove it, and to repeat another manager's would keep that one from changing it.
+    owns_readiness = any(
+        entry.get("manager") == ADMISSION_MANAGER
+        and dig(entry, "fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodsReady"}') is not None
+        for entry in obj["metadata"].get("managedFields") or []
+    )
+    status = {"conditions": [*conditions, *filter(None, [owns_readiness and condition(obj, "PodsReady")])]}
     return {
         "apiVersion": obj["apiVersion"],
         "kind": obj["kind"],

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig, is_terminating
 from ..input.options import Options
+from ..model.members import Member
 from ..model.snapshot import Snapshot
 from .admission import Admitter
+from .arrivals import foreseen_workloads
 from .forecast import forecast
 from .risks import Risks
 from .steps import Candidate, Import
 
 
 class Recheck:
-    def __init__(self, planned: Snapshot, current: Snapshot, options: Options, steps: Sequence[Import]) -> None:
+    def __init__(
+        self,
+        planned: Snapshot,
+        current: Snapshot,
+        options: Options,
+        steps: Sequence[Import],
+        waiting: Iterable[Member] = (),
+    ) -> None:
         # The steps count as planned, however far they have got. What another run is about to admit is no rival.
         own = {step.workload_key for step in steps if step.needs_admission}
         others = {k: w for k, w in current.workloads.items() if k not in own and not (w.ours and w.never_admitted)}
+        others |= {each.key: each for each in foreseen_workloads(waiting, current)}
         current = replace(current, workloads=others)
         in_hand = {step.existing.uid for step in steps if step.existing}
         self._planned, self._catalog, self._queues = planned.catalog, current.catalog, current.queues

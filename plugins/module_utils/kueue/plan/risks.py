@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import product
 
 from ...kube.managers import gitops_owner
 from ...kube.objects import Json, dig
-from ..api.cluster_queues import RECLAIM, WITHIN, checks_on, cohort_of, preemption_policy
+from ..api.cluster_queues import RECLAIM, WITHIN, checks_on, cohort_of, may_preempt, preemption_policy
 from ..api.local_queues import NONE
 from ..input.options import Options
 from ..model.snapshot import Catalog, Snapshot
@@ -45,6 +46,11 @@ def reclaimers(catalog: Catalog, name: str) -> list[str]:
     """The siblings that may take back what this ClusterQueue borrows."""
     queues = catalog.cluster_queues
     return [each for each in siblings(catalog, name) if preemption_policy(queues[each], RECLAIM) != "Never"]
+
+
+def has_preemptors(catalog: Catalog, name: str) -> bool:
+    """Whether any ClusterQueue of its cohort tree preempts."""
+    return any(may_preempt(catalog.cluster_queues[each]) for each in (name, *siblings(catalog, name)))
 
 
 class Risks:
@@ -87,7 +93,7 @@ class Risks:
         found = {
             "admission_checks": self._admission_checks(step, checks),
             "gitops_hold": self._gitops_hold(step),
-            "preemption": self._preemption(step),
+            "preemption": self._preemption(step) or self._preemption_in_its_place(step),
             "spread": spread_risk(step),
             "topology": topology_risk(step),
         }
@@ -140,6 +146,24 @@ class Risks:
             )
             if unseen and policy != "Never":
                 return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
+        return ""
+
+    def _preemption_in_its_place(self, step: Import) -> str:
+        """With the quota that a move gives back, a rival may come to need no more than weaker work has."""
+        if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
+            return ""
+        old = step.leaves.cluster_queue
+        tree = [old, *siblings(self._catalog, old)]
+        for name, rival in ((name, self._strongest[name]) for name in tree if name in self._strongest):
+            for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
+                policy = preemption_policy(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
+                weakest = self._weakest.get((exposed, flavor, resource))
+                if weakest and _preempts(policy, rival.priority, weakest[0]):
+                    return (
+                        f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
+                        f"ClusterQueue {name}, and with the quota that this gives back in {old} could preempt "
+                        f"{weakest[1]}. Wait until that is admitted"
+                    )
         return ""
 
     def _overruns(self, step: Import) -> list[Quota]:
