@@ -58,7 +58,7 @@ class ActionModule(ControllerAction):
         if cluster.host == run.hosts[0]:
             run.report_dir = cluster.report_dir
         _remove_old_reports(cluster, roles)
-        cluster.roles = roles_wanted(run.roles, variables)
+        cluster.roles = roles_wanted(run.roles, variables, by_own_playbook=len(roles) == 1)
         if run.rollout:
             _read_rollout_settings(run, cluster, variables)
         kubeconfig, context = variables.get("k8s_kubeconfig"), variables.get("k8s_context")

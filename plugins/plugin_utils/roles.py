@@ -34,6 +34,8 @@ class Role:
     gauges: tuple[Gauge, ...] = ()
     # A variable that keeps the role to a plan, and that a rollout therefore needs set.
     dry_run: str = ""
+    # Its own playbook then runs it on every host.
+    needs_no_variable: bool = False
 
 
 _SYNCED = ("created", "updated", "deleted")
@@ -59,13 +61,17 @@ ROLES = {
         tuple(
             f"kueue_survey_{name}"
             for name in ("namespaces", "namespace_selector", "team_label", "min_coverage", "proposal_dir")
-        )
+        ),
+        needs_no_variable=True,
     ),
 }
 
 
-def roles_wanted(roles: Iterable[str], variables: HostVariables) -> list[str]:
-    return [role for role in roles if any(variables.get(name) for name in ROLES[role].triggers)]
+def roles_wanted(roles: Iterable[str], variables: HostVariables, *, by_own_playbook: bool) -> list[str]:
+    def is_wanted(role: Role) -> bool:
+        return (by_own_playbook and role.needs_no_variable) or any(map(variables.get, role.triggers))
+
+    return [name for name in roles if is_wanted(ROLES[name])]
 
 
 def roles_tagged(roles: Iterable[str], only: Collection[str], skip: Collection[str]) -> list[str]:

@@ -58,6 +58,7 @@ def migrate(cluster, folder):
 def test_the_whole_way_and_a_survey_after_it(tmp_path):
     with Cluster(tmp_path, quick=True) as cluster:
         migrate(cluster, tmp_path / "out")
+        assert "100%" in play(cluster, "survey")
         files = {path: path.read_text() for path in (tmp_path / "out/localhost").glob("*.yml*")}
         assert "queues.yml is left as it is" in play(cluster, "survey", kueue_survey_proposal_dir=tmp_path / "out")
         assert {path: path.read_text() for path in (tmp_path / "out/localhost").glob("*.yml*")} == files
