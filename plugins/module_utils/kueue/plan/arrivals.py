@@ -22,6 +22,6 @@ def foreseen_workloads(waiting: Iterable[Member], snapshot: Snapshot) -> Iterato
         key, queue = (work.namespace, work.workload_name), work.lead.labels[marks.QUEUE]
         if key not in snapshot.workloads and owners.isdisjoint(member.uid for member in work.members):
             with suppress(Failure):  # Kueue makes none while its priority class is missing
-                priority = priority_of(Candidate(work, queue, None), snapshot.catalog, snapshot.settings)
+                priority = priority_of(Candidate(work, queue, None), snapshot)
                 metadata = {"namespace": key[0], "name": key[1], "uid": work.lead.uid, "resourceVersion": ""}
                 yield read_workload({"metadata": metadata, "spec": {"queueName": queue, "priority": priority.value}})
