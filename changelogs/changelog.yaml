@@ -30,6 +30,8 @@ releases:
           provider is an error, and not anonymous access.
         - all modules - an exec plugin with ``provideClusterInfo`` is told a CA that
           is given as a file.
+        - kueue_import - a PyTorchJob or TFJob inside an AppWrapper is no longer imported
+          without its parent.
         - kueue_import - a mapping file in UTF-32 needs no byte order mark.
         - kueue_import - a pod of a StatefulSet that another controller owns is a
           ``foreign_owner``, and a queue label on a CronJob no longer hides its Jobs.
@@ -38,6 +40,9 @@ releases:
           longer fails the others of its namespace.
         - kueue_import, kueue_workload - ``--diff`` shows a dry run's changes without
           ``--check``.
+        - kueue_import, kueue_workload - a Kueue before 0.18 could not change the
+          condition ``PodsReady`` of an imported Workload, so with ``waitForPodsReady``
+          a group's replacement pod stayed gated. Undo such work and import it again.
         - kueue_import, kueue_workload - a drain, an urgent job or a lifted hold after
           the plan, and a label write that landed after the next run, could stop work.
           The plan is now checked until the labels are on.

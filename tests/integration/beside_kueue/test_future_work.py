@@ -19,7 +19,13 @@ class ControllerScene(KueueScene):
     def is_real(self):
         return not isinstance(self.kueue, StandInManager)
 
+    def require_stateful_sets(self):
+        if self.cluster.kueue == "v1beta1":
+            pytest.skip("StatefulSets are queued only beside a Kueue from 0.15.6 on")
+
     def controller(self, kind, name, **spec):
+        if kind == "StatefulSet":
+            self.require_stateful_sets()
         created = self.api.create(make.controller(kind, self.ns, name, replicas=2, **spec))
         for pod in self.settled_pods(created):
             self.note(pod)
@@ -184,6 +190,7 @@ def test_an_undo_that_leaves_the_group_leaves_its_stateful_set_queued(scene):
 def test_a_stateful_set_whose_workload_is_kueues_is_taken_back_only_without_pods(scene):
     if not scene.is_real:
         pytest.skip("the stand-in makes no Workload for a StatefulSet")
+    scene.require_stateful_sets()
     db = scene.api.create(make.controller("StatefulSet", scene.ns, "db", replicas=0))
     wait_for(lambda: scene.api.fresh(db)["status"].get("observedGeneration"), "Kubernetes to see it")
     scene.succeed()
