@@ -39,7 +39,8 @@ class Recording:
 
         def note(call):
             reply = call.forward()
-            if call.is_write and reply.status < 300:
+            # The server orders field owners by the time of their writes, so an edit of them cannot be sent again.
+            if call.is_write and reply.status < 300 and b"/metadata/managedFields" not in call.body:
                 uid = json.loads(reply.body)["metadata"]["uid"] if call.method == "POST" else None
                 writes.append({"method": call.method, "path": call.path, "body": _timeless(call.body), "uid": uid})
             return reply

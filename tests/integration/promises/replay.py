@@ -5,13 +5,13 @@ import json
 import re
 from pathlib import Path
 
-RELEASE = Path(__file__).with_name("1.0.0")
+RELEASES = ("1.0.0", "1.1.0")
 # The namespace of a recording, which also names its cluster-wide objects.
 RECORDED = "as-recorded"
 
 
-def load(name):
-    return json.loads((RELEASE / f"{name}.json").read_text())
+def load(release, name):
+    return json.loads((Path(__file__).with_name(release) / f"{name}.json").read_text())
 
 
 def kubeconfig_for(cluster, rules):

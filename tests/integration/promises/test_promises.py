@@ -1,4 +1,4 @@
-"""All that release 1.0.0 offered is still there, and all that it stored is still understood, under its own RBAC."""
+"""All that each release offered is still there, and all that it stored is still understood, under its own RBAC."""
 
 import pytest
 
@@ -6,28 +6,30 @@ from sandbox import objects as make
 from sandbox.commands import ROOT
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
 from tests.integration.promises import surface
-from tests.integration.promises.replay import Replay, kubeconfig_for, load
+from tests.integration.promises.replay import RELEASES, Replay, kubeconfig_for, load
 from tests.support.kueue_stand_in import hook
 from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted, labels
 from tests.support.scene import NO_WAITS
 
-IMPORT = load("import")
-WRITES = IMPORT["import"] + IMPORT["undo"]
 KINDS = ("Pod", "Job", "PyTorchJob")
-# How many of those writes had landed when the run was killed.
-FINISHED = 16
+# Which run was killed, and how many of its writes had landed.
 MID_RUN = {
-    "a Workload waits for its admission": 4,
-    "half a pod group is labelled": 10,
-    "all is labelled, and the queue is held": 14,
-    "the undo has unlabelled half a pod group": FINISHED + 2,
-    "the undo has deleted one Workload": FINISHED + 7,
+    "a Workload waits for its admission": ("import", 4),
+    "half a pod group is labelled": ("import", 10),
+    "all is labelled, and the queue is held": ("import", 14),
+    "the undo has unlabelled half a pod group": ("undo", 2),
+    "the undo has deleted one Workload": ("undo", 7),
 }
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def kubeconfig(cluster):
-    return str(kubeconfig_for(cluster, load("rbac")))
+def kubeconfig(cluster, release):
+    return str(kubeconfig_for(cluster, load(release, "rbac")))
 
 
 @pytest.fixture
@@ -61,12 +63,13 @@ def is_free(api, ns):
     return queue["spec"]["stopPolicy"] == "None" and HOLD not in queue["metadata"].get("annotations", {})
 
 
-def test_every_plugin_option_default_and_return_value_is_still_there():
-    assert list(surface.broken(load("documented"), surface.documented(ROOT))) == []
+def test_every_plugin_option_default_and_return_value_is_still_there(release):
+    assert list(surface.broken(load(release, "documented"), surface.documented(ROOT))) == []
 
 
-def test_a_rollout_leaves_every_file_field_and_metric(api, ns, kubeconfig, tmp_path):
-    assert list(surface.broken(load("reported"), surface.reported(ROOT, api, ns, kubeconfig, tmp_path))) == []
+def test_a_rollout_leaves_every_file_field_and_metric(release, api, ns, kubeconfig, tmp_path):
+    reported = surface.reported(ROOT, api, ns, kubeconfig, tmp_path)
+    assert list(surface.broken(load(release, "reported"), reported)) == []
 
 
 @pytest.mark.parametrize(
@@ -86,10 +89,11 @@ def test_a_broken_promise_is_found(now, complaint):
     assert next(surface.broken({"m": {}, "m option o": then}, offered), None) == complaint
 
 
-def test_a_finished_import_is_recognised_and_undone(cluster, api, ns, kueue):
-    replay = Replay(api, ns, IMPORT["objects"])
+def test_a_finished_import_is_recognised_and_undone(release, cluster, api, ns, kueue):
+    recorded = load(release, "import")
+    replay = Replay(api, ns, recorded["objects"])
     original = marks(api, ns)
-    replay.send(WRITES[:FINISHED])
+    replay.send(recorded["import"])
     mark, watch = cluster.audit_mark(), SafetyWatch(api, ns, KINDS)
     assert counts(kueue("present")) == {"unchanged": 4}
     assert cluster.writes_since(mark) == []
@@ -99,10 +103,14 @@ def test_a_finished_import_is_recognised_and_undone(cluster, api, ns, kueue):
 
 @pytest.mark.parametrize("moment", MID_RUN)
 @pytest.mark.parametrize("first", ["recovered", "present", "absent"])
-def test_a_killed_run_is_recovered_finished_or_undone(api, ns, kueue, moment, first):
-    replay = Replay(api, ns, IMPORT["objects"])
+def test_a_killed_run_is_recovered_finished_or_undone(release, api, ns, kueue, moment, first):
+    recorded = load(release, "import")
+    replay = Replay(api, ns, recorded["objects"])
     original = marks(api, ns)
-    replay.send(WRITES[: MID_RUN[moment]])
+    killed, landed = MID_RUN[moment]
+    if killed == "undo":
+        replay.send(recorded["import"])
+    replay.send(recorded[killed][:landed])
     assert not is_free(api, ns)
     watch = SafetyWatch(api, ns, KINDS)
     for state in dict.fromkeys((first, "absent")):
@@ -114,9 +122,10 @@ def test_a_killed_run_is_recovered_finished_or_undone(api, ns, kueue, moment, fi
     assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])
 
 
-def test_a_killed_runs_exemption_is_removed(cluster, api, ns, kueue):
-    Replay(api, ns, IMPORT["objects"])
-    elsewhere = {"namespaceSelector": {"matchLabels": {"none": "has-this"}}, "matchConditions": IMPORT["exemption"]}
+def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):
+    recorded = load(release, "import")
+    Replay(api, ns, recorded["objects"])
+    elsewhere = {"namespaceSelector": {"matchLabels": {"none": "has-this"}}, "matchConditions": recorded["exemption"]}
     hooks = [hook("vpod.kb.io", cluster.server, cluster.ca_file, "", "pods", **elsewhere)]
     metadata = {"name": "kueue-validating-webhook-configuration"}
     webhook = api.create({"kind": "ValidatingWebhookConfiguration", "metadata": metadata, "webhooks": hooks})
@@ -127,8 +136,8 @@ def test_a_killed_runs_exemption_is_removed(cluster, api, ns, kueue):
         api.delete(webhook)
 
 
-def test_pod_groups_and_budgets_are_recognised_and_removed(api, ns, succeed):
-    recorded = load("gangs")
+def test_pod_groups_and_budgets_are_recognised_and_removed(release, api, ns, succeed):
+    recorded = load(release, "gangs")
     Replay(api, ns, recorded["objects"]).send(recorded["writes"])
     for module in ("podgroup", "pdb", "volcano_podgroups"):
         assert not succeed(module, namespaces=[ns])["changed"]
@@ -137,8 +146,8 @@ def test_pod_groups_and_budgets_are_recognised_and_removed(api, ns, succeed):
     assert (api.items(VOLCANO, ns), api.items(BUDGET, ns), links(api, ns)) == ([], [], {"server": None})
 
 
-def test_a_restart_token_is_not_spent_twice(api, ns, succeed):
-    recorded = load("restart")
+def test_a_restart_token_is_not_spent_twice(release, api, ns, succeed):
+    recorded = load(release, "restart")
     Replay(api, ns, recorded["objects"]).send(recorded["writes"])
     restart = {"namespace": ns, "name": "train", "state": "restarted", "wait": False}
     assert not succeed("volcano_job", token="a", **restart)["changed"]
