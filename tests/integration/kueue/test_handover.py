@@ -11,16 +11,17 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import refusal
 from tests.support.kueue_stand_in import QueueController
+from tests.support.moments import admitting, creating
 from tests.support.safety import HOLD, MANAGED, QUEUE, SafetyWatch, is_admitted
 from tests.support.scene import outcomes, reasons, warnings
 
 
 def once(matches, action):
-    """An `on_write` that acts after the first write with this in its path."""
+    """An `on_write` that acts after the first write that matches."""
     done = []
 
     def on_write(call, _):
-        if matches in call.path and not done:
+        if matches(call) and not done:
             done.append(True)
             action()
 
@@ -53,7 +54,7 @@ def test_other_work_may_finish_while_we_wait_for_kueue(scene, proxy):
     scene.succeed()
     scene.pod("new")
     with QueueController(scene.api, scene.ns):
-        finish = once("/status", lambda: scene.set_condition(scene.workloads()["old"], "Finished"))
+        finish = once(admitting, lambda: scene.set_condition(scene.workloads()["old"], "Finished"))
         assert outcomes(scene.run_with(proxy, finish, wait_timeout=20))["new"] == "imported"
 
 
@@ -109,10 +110,25 @@ def test_what_changes_before_the_label_is_noticed(scene, proxy, change):
             action()
             kueue.answers = True
 
-        result = scene.run_with(proxy, once("/status", act))
+        result = scene.run_with(proxy, once(admitting, act))
     assert (outcomes(result), result["failed"]) == ({"a": outcome}, outcome == "failed")
     assert words in reasons(result)["a"]
     assert list(scene.labelled()) == list(scene.workloads()) == (["a"] if outcome == "imported" else [])
+    scene.assert_clean()
+
+
+@pytest.mark.parametrize(("with_pod", "outcome"), [(False, "failed"), (True, "skipped")])
+def test_a_workload_that_goes_before_its_admission_is_a_failure_unless_its_pod_went_too(
+    scene, proxy, with_pod, outcome
+):
+    pod = scene.pod("a")
+
+    def delete():
+        for obj in (scene.workloads()["a"], *[pod] * with_pod):
+            scene.api.delete(obj)
+
+    assert outcomes(scene.run_with(proxy, once(creating, delete))) == {"a": outcome}
+    assert scene.labelled() == {}
     scene.assert_clean()
 
 

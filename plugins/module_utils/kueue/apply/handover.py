@@ -158,11 +158,17 @@ class Handover:
                 if preconditions is None or self._send_admission(step, preconditions, attempt):
                     break
                 if (found := session.fresh_workload(key)) is None:
-                    raise EndedError("It ended during the run, and its Workload went with it.")
+                    raise self._loss_of_workload(step)
                 preconditions = self._usable(batch, step, found)
         if step.preempts or (step.existing and step.existing.priority == marks.LOWEST_PRIORITY):
             patch = {"metadata": {"uid": self.uids[key]}, "spec": {"priority": step.priority.value}}
             session.client.patch(session.workloads, *key, patch, metadata_only=True)
+
+    def _loss_of_workload(self, step: Import) -> Failure:
+        members = (self._session.fresh_member(m.kind, m.namespace, m.name, m.uid) for m in step.work.members)
+        if any(member and member.state is State.RUNNING for member in members):
+            return Failure("Its Workload was deleted during the run. Run again.")
+        return EndedError("It ended during the run, and its Workload went with it.")
 
     def _send_admission(self, step: Import, preconditions: Json, attempt: int) -> bool:
         session = self._session
