@@ -8,6 +8,7 @@ import pytest
 from sandbox import objects as make
 from sandbox.cluster import Cluster
 from sandbox.proxy import Proxy
+from tests.support.kueue_manager import NAMESPACE
 from tests.support.module_process import ModuleProcess
 from tests.support.real_kueue import real_kueue
 from tests.support.stand_in.manager import stand_in_kueue
@@ -44,6 +45,16 @@ def ns(api):
     name = f"t{uuid.uuid4().hex[:10]}"
     api.create(make.namespace(name))
     return name
+
+
+@pytest.fixture
+def kueue_configuration(api):
+    """Where the example roles may read it. An undo of jobs needs it once any test's queue has met a Kueue."""
+    api.apply(make.namespace(NAMESPACE), "test")
+    metadata, data = make.metadata(NAMESPACE, "kueue-manager-config"), {"controller_manager_config.yaml": "{}"}
+    configuration = api.apply({"kind": "ConfigMap", "metadata": metadata, "data": data}, "test")
+    yield {"kueue_namespace": NAMESPACE}
+    api.delete(configuration)
 
 
 @pytest.fixture

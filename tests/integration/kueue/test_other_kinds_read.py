@@ -54,7 +54,8 @@ def test_a_run_that_names_no_kind_sweeps_a_finished_job(scene):
     assert scene.workloads() == {}
 
 
-def test_the_example_roles_cover_every_kind(scene, run_module):
+def test_the_example_roles_cover_every_kind(scene, run_module, kueue_configuration):
+    scene.defaults |= kueue_configuration
     api, name = scene.api, f"{scene.ns}-examples"
     files = (yaml.safe_load_all((ROOT / "examples/rbac" / each).read_text()) for each in ("plan.yml", "apply.yml"))
     rules = [rule for file in files for each in file for rule in each.get("rules", [])]

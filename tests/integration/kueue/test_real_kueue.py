@@ -9,6 +9,7 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import Proxy
 from tests.support.kueue_scene import PREEMPTING, KueueScene
+from tests.support.moments import admitting
 from tests.support.safety import QUEUE, conditions, is_admitted
 from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY, outcomes, reasons, warnings
 
@@ -240,7 +241,7 @@ def test_work_preempted_from_a_sibling_queue_is_not_labelled(kueue, proxy):
     urgent = make.job(scene.ns, "urgent", {QUEUE: "sibling", **scene.priority(1000)}) | {"status": None}
 
     def preempt(call, _):
-        if "/status" in call.path and is_admitted(scene.workloads()["a"]):
+        if admitting(call):
             scene.api.create(urgent)
             wait_for(lambda: "Evicted" in conditions(scene.workloads()["a"]), "the preemption")
 
@@ -254,7 +255,7 @@ def test_pods_that_finish_or_change_during_the_run(scene, proxy):
     ending = iter(pods[1:11])
 
     def meddle(call, _):
-        if "/status" in call.path and (pod := next(ending, None)):
+        if admitting(call) and (pod := next(ending, None)):
             scene.finish(pod)
             scene.api.patch(pods[0], [{"op": "replace", "path": "/spec/containers/0/image", "value": "b"}])
 

@@ -54,12 +54,12 @@ def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothi
 
 
 @pytest.mark.parametrize(("kind", "undone"), [("TrainJob", None), ("JobSet", ["JobSet"])])
-def test_an_undo_finds_a_jobs_pods_below_kinds_that_it_does_not_take(scene, node, kind, undone):
+def test_an_undo_finds_a_jobs_pods_below_kinds_that_it_does_not_take(scene, node, kueue_configuration, kind, undone):
     Operator(scene.api, node, node, annotations=ON_ONE_NODE).start(manifest(kind, scene.ns, "job"))
     before = annotations(scene)
     scene.succeed(kinds=[kind], accept_risks=["topology"], kueue_version="v0.19.2")
     assert all(WORKLOAD in each for each in annotations(scene).values())
-    scene.api.apply(make.namespace(NAMESPACE), "test")
+    scene.defaults |= kueue_configuration
     kubeconfig = scene.cluster.write_kubeconfig(scene.ns, new_token(scene.cluster, "first-rbac", other_kinds=True))
     assert outcomes(scene.succeed(state="absent", kinds=undone, kubeconfig=str(kubeconfig))) == {"job": "removed"}
     assert annotations(scene) == before

@@ -2,6 +2,7 @@ import pytest
 
 from sandbox.processes import wait_for
 from tests.support.kueue_stand_in import QueueController, queue_label_webhook, refuses_queue_label
+from tests.support.moments import admitting
 from tests.support.scene import warnings
 
 THEIRS = {"name": "example.com/theirs", "expression": "true"}
@@ -31,7 +32,7 @@ def test_the_exemption_is_narrow_and_goes_without_touching_others_edits(scene, p
     during = {}
 
     def look(call, _):
-        if "/status" in call.path:
+        if admitting(call):
             manager = entries(scene, webhook)["vpod.kb.io"][0]["expression"].split('"')[-2]
             during.update(entries(scene, webhook), other_user=refuses_queue_label(scene.api, pod, manager))
             scene.api.patch(webhook, [{"op": "add", "path": "/webhooks/0/matchConditions/-", "value": THEIRS}])
@@ -61,7 +62,7 @@ def test_an_entry_left_by_a_killed_run_is_reported_and_removed(scene, pod, webho
 
 def test_an_entry_that_something_reverts_is_put_back(scene, webhook, proxy):
     def revert(call, _):
-        if "/status" in call.path:
+        if admitting(call):
             scene.api.patch(webhook, {"webhooks": webhook["webhooks"]})
 
     assert scene.run_with(proxy, revert, webhook_exemption=True)["summary"]["imported"] == 1
