@@ -20,6 +20,7 @@ from tests.integration.promises.replay import RECORDED, kubeconfig_for
 from tests.support.kueue_stand_in import queue_label_webhook
 from tests.support.module_process import ModuleProcess
 from tests.support.scene import GROUP_NAME, GROUP_TOTAL, ROOMY
+from tests.support.stand_in.manager import stand_in_kueue
 
 IMPORT = {"rules": [{"toLocalQueue": "main"}], "add_labels": {"team": "a"}, "dry_run": False}
 
@@ -39,8 +40,7 @@ class Recording:
 
         def note(call):
             reply = call.forward()
-            # The server orders field owners by the time of their writes, so an edit of them cannot be sent again.
-            if call.is_write and reply.status < 300 and b"/metadata/managedFields" not in call.body:
+            if call.is_write and reply.status < 300 and _can_be_sent_again(call):
                 uid = json.loads(reply.body)["metadata"]["uid"] if call.method == "POST" else None
                 writes.append({"method": call.method, "path": call.path, "body": _timeless(call.body), "uid": uid})
             return reply
@@ -52,6 +52,11 @@ class Recording:
 
     def as_json(self):
         return json.loads(json.dumps(self.document).replace(self.ns, RECORDED))
+
+
+def _can_be_sent_again(call):
+    """The server orders field owners by the time of their writes, and a replay has no Kueue that answers."""
+    return not re.search("/metadata/managedFields|sentinel|webhookconfigurations", call.path + call.body.decode())
 
 
 def _timeless(body):
@@ -85,6 +90,35 @@ def record_import(cluster, ns="for-kueue"):
         process = ModuleProcess("kueue_import", args)
         process.result()
         recording.document["exemption"] = api.fresh(webhook)["webhooks"][0]["matchConditions"]
+    return recording.as_json()
+
+
+def record_topology_and_future_work(cluster, ns="for-topology"):
+    recording, host = Recording(cluster, ns), "kubernetes.io/hostname"
+    for obj in (
+        {"kind": "Topology", "metadata": {"name": ns}, "spec": {"levels": [{"nodeLabel": host}]}},
+        *(make.node(ns, {ns: "a", host: ns}), make.flavor(ns, {ns: "a"}, topologyName=ns)),
+        *(make.cluster_queue(ns, {ns: ROOMY}), make.local_queue(ns, "main", ns)),
+        *(make.pod(ns, "single", node=ns), make.controller("CronJob", ns, "nightly")),
+    ):
+        recording.create(obj)
+    time.sleep(6)
+    recording.run("import", "kueue_import", namespaces=[ns], future_work=True, **IMPORT)
+    return recording.as_json()
+
+
+def record_move(kueue, ns="for-moving"):
+    kueue.run()
+    recording = Recording(kueue.cluster, ns)
+    recording.create(make.flavor(ns))
+    for queue in ("main", "other"):
+        recording.create(make.cluster_queue(f"{ns}-{queue}", {ns: ROOMY}))
+        recording.create(make.local_queue(ns, queue, f"{ns}-{queue}"))
+    recording.create(make.pod(ns, "single"))
+    kueue.catch_up()
+    options = {"namespaces": [ns], "webhook_exemption": True, **IMPORT}
+    recording.run("import", "kueue_import", **options)
+    recording.run("move", "kueue_import", move=True, **options | {"rules": [{"toLocalQueue": "other"}]})
     return recording.as_json()
 
 
@@ -127,9 +161,12 @@ def main(checkout, folder):
             "documented": dict(sorted(surface.documented(checkout).items())),
             "reported": dict(sorted(reported.items())),
             "import": record_import(cluster),
+            "topology_and_future_work": record_topology_and_future_work(cluster),
             "gangs": record_gangs(cluster),
             "restart": record_restart(cluster),
         }
+    with tempfile.TemporaryDirectory() as scratch, stand_in_kueue(Path(scratch)) as kueue:
+        recorded["move"] = record_move(kueue)
     for name, content in recorded.items():
         (folder / f"{name}.json").write_text(_lines(content) + "\n")
 

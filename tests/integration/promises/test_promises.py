@@ -2,16 +2,17 @@
 
 import pytest
 
-from sandbox import objects as make
 from sandbox.commands import ROOT
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
 from tests.integration.promises import surface
 from tests.integration.promises.replay import RELEASES, Replay, kubeconfig_for, load
-from tests.support.kueue_stand_in import hook
+from tests.support.kueue_stand_in import QueueController, hook
 from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted, labels
 from tests.support.scene import NO_WAITS
 
 KINDS = ("Pod", "Job", "PyTorchJob")
+MOVING = "scheduling.batchops.io/moving"
+SINCE_1_1 = pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
 # Which run was killed, and how many of its writes had landed.
 MID_RUN = {
     "a Workload waits for its admission": ("import", 4),
@@ -43,18 +44,13 @@ def succeed(run_module, kubeconfig):
 
 
 @pytest.fixture
-def kueue(succeed, api, ns):
-    """With Kueue's configuration where the release's roles may read it, whatever other tests have left."""
-    api.apply(make.namespace("kueue-system"), "test")
-    metadata, data = make.metadata("kueue-system", "kueue-manager-config"), {"controller_manager_config.yaml": "{}"}
-    configuration = api.apply({"kind": "ConfigMap", "metadata": metadata, "data": data}, "test")
-    options = {"rules": [{"toLocalQueue": "main"}], "add_labels": {"team": "a"}, "dry_run": False}
-    yield lambda state: succeed("kueue_import", namespaces=[ns], state=state, constants=NO_WAITS, **options)
-    api.delete(configuration)
+def kueue(succeed, ns, kueue_configuration):
+    options = {"namespaces": [ns], "rules": [{"toLocalQueue": "main"}], "add_labels": {"team": "a"}, "dry_run": False}
+    return lambda state, **more: succeed("kueue_import", state=state, constants=NO_WAITS, **options, **more)
 
 
 def marks(api, ns):
-    found = (obj["metadata"] for kind in (*KINDS, "LocalQueue") for obj in api.items(kind, ns))
+    found = (obj["metadata"] for kind in (*KINDS, "CronJob", "LocalQueue") for obj in api.items(kind, ns))
     return {each["name"]: (each.get("labels", {}), each.get("annotations", {})) for each in found}
 
 
@@ -120,6 +116,34 @@ def test_a_killed_run_is_recovered_finished_or_undone(release, api, ns, kueue, m
             assert [labels(obj).get(QUEUE) for kind in KINDS for obj in api.items(kind, ns)] == ["main"] * 5
             assert [is_admitted(workload) for workload in api.items("Workload", ns, IMPORTED)] == [True] * 4
     assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])
+
+
+@SINCE_1_1
+def test_topology_and_future_work_are_recognised_and_undone(release, cluster, api, ns, kueue):
+    recorded = load(release, "topology_and_future_work")
+    replay = Replay(api, ns, recorded["objects"])
+    original = marks(api, ns)
+    replay.send(recorded["import"])
+    mark = cluster.audit_mark()
+    assert counts(kueue("present", future_work=True)) == {"unchanged": 2}
+    assert cluster.writes_since(mark) == []
+    assert counts(kueue("absent")) == {"removed": 2}
+    assert (marks(api, ns), api.items("Workload", ns)) == (original, [])
+    assert not labels(api.get("CronJob", ns, "nightly")["spec"]["jobTemplate"])
+
+
+@SINCE_1_1
+@pytest.mark.parametrize(("landed", "queue"), [(4, "main"), (5, "main"), (6, "other"), (7, "other"), (8, "other")])
+def test_a_killed_move_is_finished(release, api, ns, kueue, landed, queue):
+    recorded = load(release, "move")
+    Replay(api, ns, recorded["objects"]).send(recorded["import"] + recorded["move"][:landed])
+    assert api.items("Workload", ns, MOVING)
+    with QueueController(api, ns):
+        kueue("recovered")
+    [workload] = api.items("Workload", ns)
+    assert (is_admitted(workload), MOVING in labels(workload), is_free(api, ns)) == (True, False, True)
+    assert (labels(api.get("Pod", ns, "single"))[QUEUE], workload["spec"]["queueName"]) == (queue, queue)
+    assert workload["status"]["admission"]["clusterQueue"] == f"{ns}-{queue}"
 
 
 def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):
