@@ -118,6 +118,15 @@ class Manager(ABC):
         )
         wait_for(self._is_ready, "Kueue", 120)
 
+    @contextmanager
+    def intercepted(self, intercept):
+        """Its own requests meet `intercept` meanwhile."""
+        usual, self._proxy.intercept = self._proxy.intercept, intercept
+        try:
+            yield
+        finally:
+            self._proxy.intercept = usual
+
     def catch_up(self):
         """Until it has acted on all that has happened. It is then neither frozen nor late."""
         self.thaw()

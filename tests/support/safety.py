@@ -1,6 +1,7 @@
 """Checks the safety rule from the server's side: replays what watches saw, in the order that etcd stored it."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from sandbox import objects as make
 
@@ -35,13 +36,18 @@ def _version(obj):
 
 
 class SafetyWatch:
-    """Make it before the run. The server keeps the events until they are asked for, unless it restarts."""
+    """Make it before the run, and ask it once, before the server restarts."""
 
     def __init__(self, api, namespace, kinds=("Pod",)):
         self._api, self._namespace = api, namespace
         self._kinds = (*kinds, "Workload", "LocalQueue")
         self._since = api.request("GET", api.path("Pod", namespace) + "?limit=1")["metadata"]["resourceVersion"]
         self._start = [obj for kind in self._kinds for obj in api.items(kind, namespace)]
+        self._marker_name = f"marker-{uuid.uuid4().hex[:8]}"
+        # Read as they come, because the server forgets events sooner than a slow test ends.
+        readers = ThreadPoolExecutor(len(self._kinds))
+        self._readings = [readers.submit(self._read_to_marker, kind) for kind in self._kinds]
+        readers.shutdown(wait=False)
 
     def violations(self, *, held=True):
         """Each moment at which work became labelled and running without an admitted Workload, and, with `held`,
@@ -59,22 +65,23 @@ class SafetyWatch:
         return found
 
     def events(self):
-        events = []
         for kind in self._kinds:
-            # An object of our own marks the end of the kind's events.
-            marker = self._api.create(self._marker(kind))
-            self._api.delete(marker)
-            for event in self._api.watch(kind, self._namespace, self._since, seconds=30):
-                assert event["type"] != "ERROR", event
-                if event["object"]["metadata"]["uid"] == marker["metadata"]["uid"]:
-                    break
-                events.append(event)
-            else:
-                raise AssertionError(f"The watch on {kind} ended early")
+            self._api.delete(self._api.create(self._marker(kind)))
+        events = [event for reading in self._readings for event in reading.result(timeout=60)]
         return sorted(events, key=lambda event: _version(event["object"]))
 
+    def _read_to_marker(self, kind):
+        events = []
+        for event in self._api.watch(kind, self._namespace, self._since):
+            assert event["type"] != "ERROR", event
+            if event["object"]["metadata"]["name"] == self._marker_name:
+                return events
+            events.append(event)
+        raise AssertionError(f"The watch on {kind} ended early")
+
     def _marker(self, kind):
-        name = f"marker-{uuid.uuid4().hex[:8]}"
+        """An object of our own, which marks the end of the kind's events."""
+        name = self._marker_name
         pod_sets = [{"name": "main", "count": 1, "template": {"spec": make.pod_spec()}}]
         return {
             "Pod": make.pod(self._namespace, name, status=None),

@@ -5,8 +5,10 @@ import pytest
 from sandbox import objects as make
 from sandbox.api import RefusedError
 from sandbox.processes import wait_for
+from sandbox.proxy import refusal
 from tests.support.informer import TROUBLE
 from tests.support.kueue_scene import PREEMPTING, KueueScene
+from tests.support.moments import admitting
 from tests.support.safety import QUEUE, conditions
 from tests.support.scene import ROOMY
 
@@ -125,3 +127,10 @@ def test_a_halted_manager_acts_when_it_is_back(scene, halt, resume):
     assert scene.stopped_so_far() == []
     getattr(scene.kueue, resume)()
     assert scene.stopped() == ["bystander0"]
+
+
+def test_an_admission_that_could_not_be_written_is_made_again(scene):
+    refusals = [refusal(500)]
+    with scene.kueue.intercepted(lambda call: refusals.pop() if refusals and admitting(call) else call.forward()):
+        scene.job("late", {QUEUE: "main"})
+    assert refusals == []

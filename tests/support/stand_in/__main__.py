@@ -35,7 +35,12 @@ def main():
 
     operated = kinds_in(frameworks)
     caches = Caches(api, operated + ["TrainingRuntime"] * ("TrainJob" in operated))
-    writer = Writer(api, retry=caches.touch)
+
+    def retry(obj):
+        scheduler.forget(obj)
+        caches.touch(obj["metadata"].get("namespace"))
+
+    writer = Writer(api, retry)
     scheduler = Scheduler(writer)
     certificate = (Path(webhook["certDir"], name) for name in ("tls.crt", "tls.key"))
     with AdmissionServer(Webhooks(caches, frameworks).review, *certificate, webhook["port"]):

@@ -40,6 +40,10 @@ class Scheduler:
         # Its own admissions that the cache has yet to show, by the version of the Workload that they were made for.
         self._assumed = {}
 
+    def forget(self, obj):
+        """After a failed write, so that a Workload whose admission was lost is scheduled again."""
+        self._assumed.pop(obj["metadata"]["resourceVersion"], None)
+
     def cycle(self, view):
         holders, waiting = defaultdict(list), defaultdict(list)
         for workload in view.all("Workload"):

@@ -78,7 +78,7 @@ class Writer:
 
         def again():
             self._sent.discard(key)
-            self._retry(metadata.get("namespace"))
+            self._retry(obj)
 
         def attempt():
             try:
