@@ -126,6 +126,15 @@ def test_each_kind_is_queued_for_good_and_taken_back(scene):
     scene.assert_settled(state="absent")
 
 
+def test_each_kind_is_queued_and_taken_back_where_a_webhook_could_alter_its_pods(scene):
+    controllers = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
+    with mutators.mutating_webhook(scene, "Pod", mutators.note_the_team):
+        for state, outcome in (("present", "imported"), ("absent", "removed")):
+            assert set(outcomes(scene.succeed(state=state)).values()) == {outcome}
+            scene.assert_undisturbed(*controllers)
+    scene.assert_nothing_left()
+
+
 @pytest.mark.timeout(900)
 def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy):
     controllers = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")

@@ -7,7 +7,7 @@ import pytest
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import refusal
-from tests.support import moments
+from tests.support import moments, mutators
 from tests.support.admission import AdmissionServer, DeniedError
 from tests.support.kueue_stand_in import hook
 from tests.support.moments import Once
@@ -249,3 +249,21 @@ def test_kueue_never_sees_a_part_of_a_group_that_the_import_makes(scene, proxy):
         assert not scene.run_through(proxy, look, kinds=["LeaderWorkerSet"], state=state)["failed"]
     assert states == {(0, 0), (1, 0), (2, 0), (3, 0), (3, 1), (3, 2), (3, 3)}
     assert scene.stopped() == []
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+def test_a_group_is_made_and_unmade_where_a_webhook_could_alter_its_pods(scene, state):
+    scene.operated("LeaderWorkerSet", "serve", replicas=1)
+    if state == "absent":
+        scene.succeed(**ALL)
+    with mutators.mutating_webhook(scene, "Pod", mutators.note_the_team):
+        scene.succeed(state=state, **ALL)
+    assert (scene.stopped(), len(scene.labelled())) == ([], 3 if state == "present" else 0)
+    scene.assert_nothing_left()
+
+
+def test_a_group_is_not_made_where_a_webhook_would_alter_its_pods(scene):
+    scene.operated("LeaderWorkerSet", "serve", replicas=1)
+    with mutators.mutating_webhook(scene, "Pod", mutators.mirror_images, {"serve-0-2"}):
+        scene.refuse(mutators.NAME, **ALL)
+    assert (scene.stopped(), scene.all_labelled()) == ([], set())

@@ -4,6 +4,7 @@ from functools import reduce
 
 from tests.support.admission import DeniedError
 from tests.support.safety import MANAGED, QUEUE, conditions, labels
+from tests.support.scene import GROUP_NAME, GROUP_TOTAL
 
 from .operated import OPERATED, kinds_in
 from .work import GATE, MAX_SECONDS, POD_FINALIZER, is_gated
@@ -77,6 +78,9 @@ def _validate_work(old, new, has_default):
             raise DeniedError(f"metadata.labels[{label}]: field is immutable")
     if has_default and QUEUE in labels(old) and QUEUE not in labels(new):
         raise DeniedError(f"metadata.labels[{QUEUE}]: required where a LocalQueue is named default")
+    annotations = new["metadata"].get("annotations", {})
+    if new["kind"] == "Pod" and (GROUP_NAME in labels(new) | annotations) != (GROUP_TOTAL in annotations):
+        raise DeniedError(f"metadata.labels[{GROUP_NAME}]: a group needs both its name and its total")
 
 
 def _validate_workload(old, new):

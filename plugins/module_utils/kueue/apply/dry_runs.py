@@ -117,8 +117,13 @@ def _or_nothing(change: Change, member: Member) -> Json | None:
 def _without_immutable_labels(change: Change, member: Member) -> Json | None:
     if not (patch := _or_nothing(change, member)):
         return None
-    labels = {key: value for key, value in patch["metadata"]["labels"].items() if key not in marks.IMMUTABLE}
-    return {"metadata": patch["metadata"] | {"labels": labels}}
+    # Kueue refuses a pod that has a group's total without its name, or its name without the total.
+    left_out = {"labels": marks.IMMUTABLE, "annotations": (marks.GROUP_TOTAL,)}
+    kept = {
+        part: {key: value for key, value in patch["metadata"][part].items() if key not in keys}
+        for part, keys in left_out.items()
+    }
+    return {"metadata": kept}
 
 
 def try_handover(session: Session, step: Import) -> None:
