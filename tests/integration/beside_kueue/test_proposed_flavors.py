@@ -7,6 +7,7 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support.module_process import ModuleProcess
 from tests.support.queue_manifests import delete_declared
+from tests.support.real_kueue import real_kueue
 from tests.support.safety import QUEUE
 from tests.support.scene import GPU
 
@@ -22,12 +23,19 @@ NODES = {
 }
 
 
+@pytest.fixture(scope="module")
+def kueue(tmp_path_factory):
+    """On a cluster of its own, since a survey proposes only what other tests' ClusterQueues have left."""
+    with real_kueue(tmp_path_factory.mktemp("gke")) as manager:
+        manager.run()
+        yield manager
+
+
 @pytest.fixture
-def gke(real_manager):
-    real_manager.run()
-    api, room = real_manager.cluster.api, {"cpu": "8", "memory": "8Gi", GPU: "2"}
+def gke(kueue):
+    api, room = kueue.cluster.api, {"cpu": "8", "memory": "8Gi", GPU: "2"}
     nodes = [api.create(make.node(name, labels) | {"status": {"allocatable": room}}) for name, labels in NODES.items()]
-    yield real_manager.cluster
+    yield kueue.cluster
     for obj in (*nodes, *(job for job in api.items("Job") if job["metadata"]["namespace"].startswith("gke-team"))):
         api.delete(obj)
     delete_declared(api)
