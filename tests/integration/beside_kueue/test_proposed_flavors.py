@@ -4,7 +4,6 @@ import pytest
 import yaml
 
 from sandbox import objects as make
-from sandbox.processes import wait_for
 from tests.support.module_process import ModuleProcess
 from tests.support.queue_manifests import delete_declared
 from tests.support.real_kueue import real_kueue
@@ -16,6 +15,7 @@ pytestmark = pytest.mark.xdist_group("real-kueue")
 TYPE, SPOT, PROVISIONING, POOL = (
     f"cloud.google.com/gke-{name}" for name in ("accelerator", "spot", "provisioning", "nodepool")
 )
+ROOM = {"cpu": "8", "memory": "8Gi", GPU: "2"}
 NODES = {
     "a100": {TYPE: "nvidia-tesla-a100", PROVISIONING: "standard", POOL: "a100"},
     "l4": {TYPE: "nvidia-l4", PROVISIONING: "standard", POOL: "l4"},
@@ -33,32 +33,53 @@ def kueue(tmp_path_factory):
 
 @pytest.fixture
 def gke(kueue):
-    api, room = kueue.cluster.api, {"cpu": "8", "memory": "8Gi", GPU: "2"}
-    nodes = [api.create(make.node(name, labels) | {"status": {"allocatable": room}}) for name, labels in NODES.items()]
+    api = kueue.cluster.api
+    nodes = [api.create(make.node(name, labels) | {"status": {"allocatable": ROOM}}) for name, labels in NODES.items()]
     yield kueue.cluster
     for obj in (*nodes, *(job for job in api.items("Job") if job["metadata"]["namespace"].startswith("gke-team"))):
         api.delete(obj)
     delete_declared(api)
 
 
-@pytest.mark.parametrize(
-    ("node", "selector", "jobs"),
-    [("l4-spot", {TYPE: "nvidia-l4", SPOT: "true"}, 3), ("a100", {POOL: "a100"}, 2)],
-    ids=["spot", "node pool"],
-)
-def test_new_work_like_the_old_can_run(gke, node, selector, jobs):
-    """The third Job that asks for spot finds the spot flavor full."""
-    api, ns, args = gke.api, f"gke-team-{node}", {"kubeconfig": str(gke.kubeconfig)}
-    api.create(make.namespace(ns))
-    api.create(make.pod(ns, "old", requests={GPU: "1"}, node=node, nodeSelector=selector))
+def declare_the_proposal(cluster, ns, node, selector):
+    """Returns the survey's warnings."""
+    args = {"kubeconfig": str(cluster.kubeconfig)}
+    cluster.api.create(make.namespace(ns))
+    cluster.api.create(make.pod(ns, "old", requests={GPU: "1"}, node=node, nodeSelector=selector))
     survey = ModuleProcess("kueue_survey_info", args | {"namespaces": [ns]}).result()
-    assert "selects nodes by" not in str(survey["report"]["warnings"])
     objects = list(filter(None, yaml.safe_load_all(survey["proposal"]["queues.yml"])))
     assert not ModuleProcess("kueue_queues", args | {"objects": objects}).result()["failed"]
+    return str(survey["report"]["warnings"])
 
-    for index in range(jobs):
-        job = make.job(ns, f"new-{index}", {QUEUE: "main"}, requests={GPU: "1"}) | {"status": None}
-        job["spec"]["template"]["spec"]["nodeSelector"] = selector
-        job = api.create(job)
-        wait_for(lambda job=job: not api.fresh(job)["spec"]["suspend"], "Kueue to start the Job")
-        assert api.fresh(job)["spec"]["template"]["spec"]["nodeSelector"].items() <= NODES[node].items()
+
+def submit(kueue, ns, name, selector):
+    """The selector that Kueue starts the Job with; None if it keeps it waiting."""
+    api, job = kueue.cluster.api, make.job(ns, name, {QUEUE: "main"}, requests={GPU: "1"}) | {"status": None}
+    job["spec"]["template"]["spec"]["nodeSelector"] = selector
+    job = api.create(job)
+    kueue.catch_up()
+    spec = api.fresh(job)["spec"]
+    return None if spec["suspend"] else spec["template"]["spec"]["nodeSelector"]
+
+
+@pytest.mark.parametrize(
+    ("node", "selector"),
+    [("l4-spot", {TYPE: "nvidia-l4", SPOT: "true"}), ("a100", {POOL: "a100"})],
+    ids=["spot", "node pool"],
+)
+def test_new_work_like_the_old_can_run(kueue, gke, node, selector):
+    ns = f"gke-team-{node}"
+    assert "selects nodes by" not in declare_the_proposal(gke, ns, node, selector)
+    *fitting, one_more = (submit(kueue, ns, f"new-{index}", selector) for index in range(3))
+    assert all(each and each.items() <= NODES[node].items() for each in fitting)
+    # Its flavor is full. It may wait, or get another that leaves its selector possible.
+    assert one_more is None or one_more.items() <= NODES[node].items()
+
+
+def test_the_survey_warns_just_where_new_work_finds_no_flavor(kueue, gke):
+    second = gke.api.create(make.node("l4-2", NODES["l4"] | {POOL: "l4-2"}) | {"status": {"allocatable": ROOM}})
+    ns, selector = "gke-team-two-pools", {POOL: "l4"}
+    warnings = declare_the_proposal(gke, ns, "l4", selector)
+    waits = submit(kueue, ns, "new", selector) is None
+    gke.api.delete(second)
+    assert waits == ("keeps new work like it waiting" in warnings) == (gke.kueue == "v1beta1")

@@ -44,8 +44,8 @@ def node(paper, name, labels=None, gpus=0, taints=()):
     paper.add(make.node(name, labels) | {"spec": {"taints": list(taints)}, "status": {"allocatable": room}})
 
 
-def surveyed(paper, team_label=""):
-    snapshot = paper.snapshot(paper.options(kinds=["all"], rules=[], queue_label=team_label))
+def surveyed(paper, team_label="", **params):
+    snapshot = paper.snapshot(paper.options(kinds=["all"], rules=[], queue_label=team_label, **params))
     nodes = sorted(map(read_node, paper.all("Node")), key=lambda each: each.name)
     return Cluster(snapshot, nodes, running_pods(snapshot, team_label), {})
 
@@ -215,6 +215,22 @@ def test_flavors_make_no_selector_that_no_node_matches_without_a_warning(paper, 
     assert found[1:] == list(flavors.items())
     warnings = propose(surveyed(paper)).warnings
     assert [f"flavor {stranding} cannot" in each for each in warnings] == ([True] if stranding else [])
+
+
+@pytest.mark.parametrize(
+    ("version", "pool", "waits"),
+    [
+        *((version, "b", True) for version in ("v0.14.8", "v0.17.5", "v0.18.1", None)),
+        *((version, "b", False) for version in ("v0.17.6", "v0.18.2", "v0.19.0")),
+        ("v0.14.8", "a", False),
+    ],
+)
+def test_an_older_kueue_has_no_flavor_for_work_that_selects_by_another_flavors_key(paper, version, pool, waits):
+    for labels in (*POOLS, L4 | {NODEPOOL: "c"}):
+        node(paper, labels[NODEPOOL], labels, gpus=4)
+    paper.pod("a", node=pool, requests={GPU: "1"}, **selecting({NODEPOOL: pool}))
+    warnings = propose(surveyed(paper, kueue_version=version)).warnings
+    assert sum(f"{NODEPOOL}, which the proposed flavor l4 lacks" in each for each in warnings) == waits
 
 
 @pytest.mark.parametrize(

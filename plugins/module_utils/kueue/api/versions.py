@@ -34,6 +34,8 @@ DROPS_REPEATED_ENV = {
 NAMES_STATEFUL_SETS_BY_UID = (Version(0, 15, 6), Version(0, 16, 3), Version(0, 17))
 # From these on, Kueue looks a node up by the hostname in an assignment, and evicts the work if none has that name.
 TAKES_HOSTNAME_FOR_NAME = (Version(0, 15, 7), Version(0, 16, 4), Version(0, 17, -1))
+# From these on, Kueue compares a selector with a flavor on its own keys, and not on those of all flavors in its group.
+COMPARES_OWN_KEYS = (Version(0, 17, 6), Version(0, 18, 2), Version(0, 19))
 # From this on, Kueue writes PodsReady together with the admission.
 ADMISSION_HAS_READINESS = Version(0, 18)
 SERVES_V1BETA2 = Version(0, 15, -1)

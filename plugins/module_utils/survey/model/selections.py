@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
@@ -23,9 +23,9 @@ class Selection:
     def matches(self, labels: Mapping[str, str]) -> bool:
         return any(term.matches(labels) for term in self.terms)
 
-    def takes_flavor(self, labels: Mapping[str, str]) -> bool:
-        """Kueue compares only the keys that the flavor has."""
-        return any(all(each.matches(labels) for each in term.requirements if each.key in labels) for term in self.terms)
+    def takes_flavor(self, labels: Mapping[str, str], keys: Collection[str]) -> bool:
+        """Kueue compares only these keys."""
+        return any(all(each.matches(labels) for each in term.requirements if each.key in keys) for term in self.terms)
 
 
 def read_selection(spec: Json) -> Selection:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig
 from ...kueue.api.flavors import node_labels_of, topology_of, untolerated_taint
+from ...kueue.api.versions import COMPARES_OWN_KEYS
 from ...kueue.model.snapshot import Snapshot
 from ...task.quota import is_accelerator
 from ...task.text import some_of
@@ -35,6 +36,11 @@ class Wish:
     accelerators: frozenset[str]
     # Of those that nodes have.
     tolerated: frozenset[Taint]
+
+    def takes(self, flavor: Flavor, keys: Collection[str]) -> bool:
+        """When Kueue compares the selection with the flavor's labels on these keys."""
+        fits = self.accelerators <= flavor.pool.allocatable.keys() and self.tolerated >= {*flavor.taints}
+        return fits and self.selection.takes_flavor(flavor.pool.labels, keys)
 
 
 def wishes_of(cluster: Cluster) -> dict[Wish, RunningPod]:
@@ -72,13 +78,10 @@ def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, Ru
     stranding = defaultdict(list)
     outside = [wish for wish, pod in wishes.items() if not pod.queued]
     for flavor in flavors:
-        labels, has = flavor.pool.labels, flavor.pool.allocatable.keys()
+        labels = flavor.pool.labels
         nodes = [node for node in cluster.nodes if node.has(labels)]
         for wish in outside if len(nodes) < len(cluster.nodes) else ():
-            takes = (
-                wish.accelerators <= has and wish.tolerated >= {*flavor.taints} and wish.selection.takes_flavor(labels)
-            )
-            if takes and not any(wish.selection.matches(node.labels) for node in nodes):
+            if wish.takes(flavor, labels) and not any(wish.selection.matches(node.labels) for node in nodes):
                 keys = tuple(sorted({each.key for each in wish.selection.requirements} - labels.keys()))
                 stranding[keys, f"{wishes[wish].pod.namespace}/{wishes[wish].pod.name}"].append(flavor.name)
                 break
@@ -87,6 +90,31 @@ def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, Ru
             f"Pod {pod} selects nodes by {some_of(keys)}, which the proposed flavor {some_of(names)} cannot have. "
             "Kueue may give new work like it that flavor, and then no node matches. Split the flavor by that label, "
             "or have the work select by the flavors' labels."
+        )
+
+
+def shut_out(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, RunningPod]) -> Iterator[str]:
+    """An older Kueue refuses work a flavor that lacks a key which the work selects by and another flavor has."""
+    version = cluster.snapshot.settings.version
+    if version and version.has(*COMPARES_OWN_KEYS):
+        return
+    all_keys = {key for flavor in flavors for key in flavor.pool.labels}
+    pods = defaultdict(list)
+    for wish, each in ((wish, each) for wish, each in wishes.items() if not each.queued):
+        homes = [
+            flavor
+            for flavor in flavors
+            if wish.takes(flavor, flavor.pool.labels)
+            and any(wish.selection.matches(node.labels) for node in flavor.pool.nodes)
+        ]
+        if homes and not any(wish.takes(flavor, all_keys) for flavor in homes):
+            lacking = ({asked.key for asked in wish.selection.requirements} & all_keys) - homes[0].pool.labels.keys()
+            pods[tuple(sorted(lacking)), homes[0].name].append(f"{each.pod.namespace}/{each.pod.name}")
+    for (keys, flavor_name), names in pods.items():
+        yield (
+            f"Pod {some_of(names)} selects nodes by {some_of(keys)}, which the proposed flavor {flavor_name} lacks and "
+            "another has. Kueue before 0.17.6 and 0.18.2 then keeps new work like it waiting. Upgrade Kueue, split "
+            "the flavor by that label, or take the label off the others."
         )
 
 

@@ -18,7 +18,7 @@ from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
 from ..model.running import RunningPod, total
 from .capacity import nodes_of, nominal_quota
-from .flavors import Flavor, dead_ends, flavors_for, wishes_of
+from .flavors import Flavor, dead_ends, flavors_for, shut_out, wishes_of
 from .names import names_for
 
 COHORT, LOCAL_QUEUE = "teams", "main"
@@ -124,7 +124,8 @@ def propose(cluster: Cluster) -> Proposal:
             each.name: {resource: shares[each.name, resource][index] for resource in resources} for each in flavors
         }
         queues.append(TeamQueue(name, team, namespaces, used[name], quota))
-    return Proposal(tuple(flavors), resources, tuple(queues), destinations, tuple(dead_ends(cluster, flavors, wishes)))
+    warnings = (*dead_ends(cluster, flavors, wishes), *shut_out(cluster, flavors, wishes))
+    return Proposal(tuple(flavors), resources, tuple(queues), destinations, warnings)
 
 
 def _destinations(waiting: Iterable[RunningPod], snapshot: Snapshot) -> tuple[Destination, ...]:

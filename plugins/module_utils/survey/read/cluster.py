@@ -16,6 +16,7 @@ from ...kueue.input.options import Options
 from ...kueue.model.snapshot import Catalog
 from ...kueue.read.catalog import with_queues
 from ...kueue.read.discovery import Kueue, load_everywhere
+from ...kueue.read.settings import with_manager
 from ...kueue.read.snapshot import take_snapshot, with_owners
 from ...task.module import Run
 from ..input.options import is_system
@@ -50,7 +51,8 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
         load_everywhere(client, kueue.queues, kueue.resources["LocalQueue"], scope)
     snapshot = with_owners(client, kueue, take_snapshot(run, kueue, scope, options), options)
     flavors = kueue.by_name(client, "ResourceFlavor")
-    snapshot = replace(snapshot, catalog=with_queues(Catalog(flavors=flavors), client, kueue))
+    catalog = with_queues(Catalog(flavors=flavors), client, kueue)
+    snapshot = replace(snapshot, catalog=catalog, settings=with_manager(client, snapshot.settings))
     nodes = sorted(client.scan(Selection(NODES), read_node).items, key=lambda node: node.name)
     return Cluster(snapshot, nodes, running_pods(snapshot, options.mapping.label), _held(run, elsewhere))
 
