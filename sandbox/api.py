@@ -34,18 +34,8 @@ class Api:
         self._kinds: dict[str, tuple[str, str]] = {}
 
     def request(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Json:
-        for _ in range(20):
-            response = self._pool.request(
-                method,
-                self._server + path,
-                body=None if body is None else json.dumps(body),
-                headers={**self._headers, "Content-Type": content_type},
-            )
-            if response.status != 429:
-                break
-            time.sleep(0.2)
-        if response.status >= 300:
-            raise RefusedError(response.status, response.data.decode())
+        headers = {**self._headers, "Content-Type": content_type}
+        response = self._send(method, path, body=None if body is None else json.dumps(body), headers=headers)
         return dict(json.loads(response.data)) if response.data.startswith(b"{") else {}
 
     def api_version(self, kind: str) -> str:
@@ -102,9 +92,21 @@ class Api:
 
     def watch(self, kind: str, namespace: str | None, resource_version: str = "", seconds: int = 600) -> Iterator[Json]:
         query = urlencode({"watch": "true", "resourceVersion": resource_version, "timeoutSeconds": seconds})
-        url = f"{self._server}{self.path(kind, namespace)}?{query}"
-        response = self._pool.request("GET", url, headers=self._headers, preload_content=False, timeout=None)
+        path = f"{self.path(kind, namespace)}?{query}"
+        response = self._send("GET", path, headers=self._headers, preload_content=False, timeout=None)
         return (json.loads(line) for line in response if line.strip())
+
+    def _send(self, method: str, path: str, **options: Any) -> urllib3.BaseHTTPResponse:
+        """A server that has just started answers 429 until its cache of the kind is filled."""
+        for _ in range(50):
+            response = self._pool.request(method, self._server + path, **options)
+            if response.status < 300:
+                return response
+            refusal = RefusedError(response.status, response.data.decode())
+            if response.status != 429:
+                break
+            time.sleep(0.2)
+        raise refusal
 
     def _own_path(self, obj: Json) -> str:
         return self.path(_kind(obj), obj["metadata"].get("namespace"), obj["metadata"]["name"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -102,9 +103,7 @@ class Cluster:
 
     def install_crds(self, definitions: Iterable[Json]) -> None:
         for crd in self.api.create_all(definitions):
-            version = next(entry["name"] for entry in crd["spec"]["versions"] if entry["storage"])
-            path = f"/apis/{crd['spec']['group']}/{version}/{crd['spec']['names']['plural']}"
-            wait_for(lambda path=path: self._answers(path), f"the CRD behind {path}")  # type: ignore[misc]
+            wait_for(partial(self._serves, crd["spec"]), f"the CRD {crd['metadata']['name']}")
 
     def write_kubeconfig(self, file_name: str, token: str, server: str | None = None) -> Path:
         cluster = {"server": server or self.server, "certificate-authority": str(self.ca_file)}
@@ -202,6 +201,22 @@ class Cluster:
             return self._answers("/readyz")
 
         wait_for(ready, "the API server", 120)
+
+    def _serves(self, crd_spec: Json) -> bool:
+        """A new kind reaches the list of groups, each version's list of kinds and its own path in any order."""
+        group, plural = crd_spec["group"], crd_spec["names"]["plural"]
+        served = {f"{group}/{version['name']}" for version in crd_spec["versions"] if version["served"]}
+        stored = next(version["name"] for version in crd_spec["versions"] if version["storage"])
+        try:
+            groups = self.api.request("GET", "/apis")["groups"]
+            listings = [self.api.request("GET", f"/apis/{api_version}")["resources"] for api_version in served]
+        except RefusedError:
+            return False
+        return (
+            served <= {version["groupVersion"] for each in groups for version in each["versions"]}
+            and all(any(entry["name"] == plural for entry in listing) for listing in listings)
+            and self._answers(f"/apis/{group}/{stored}/{plural}")
+        )
 
     def _answers(self, path: str) -> bool:
         try:
