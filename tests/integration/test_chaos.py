@@ -18,7 +18,7 @@ from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
 from tests.support import queue_manifests as queues
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
-from tests.support.scene import Scene, outcomes
+from tests.support.scene import Scene, outcomes, reasons
 from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
@@ -222,9 +222,12 @@ def steer(trial, state):
     if result and not result["failed"]:
         assert sent == dict.fromkeys(jobs, 1)
     wait_for(lambda: not scene.commands(), "the Commands to be consumed")
-    trial.calm("volcano_job", constants={"volcano.plan.decisions.CLAIM_GRACE_SECONDS": 0}, wait=False, **args)
+    calm = trial.calm("volcano_job", constants={"volcano.plan.decisions.CLAIM_GRACE_SECONDS": -5}, wait=False, **args)
     sent.update(name for name, _ in scene.sent())
-    assert max(sent.values()) == 1
+    assert set(sent.values()) <= {1}
+    # A kill between a token's claim and its Command loses that restart, and the next run must say so.
+    for name in jobs.keys() - sent.keys():
+        assert (outcomes(calm)[name], "use a new token" in reasons(calm)[name]) == ("failed", True)
 
 
 SCENARIOS = {
