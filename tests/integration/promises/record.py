@@ -122,6 +122,20 @@ def record_move(kueue, ns="for-moving"):
     return recording.as_json()
 
 
+def record_controllers(kueue, ns="for-controllers"):
+    """They have no pods, whose names a replay could not foresee."""
+    kueue.run_with_controllers()
+    recording = Recording(kueue.cluster, ns)
+    for obj in (
+        *(make.flavor(ns), make.cluster_queue(ns, {ns: ROOMY}), make.local_queue(ns, "main", ns)),
+        *(make.controller("Deployment", ns, "web", replicas=0), make.controller("StatefulSet", ns, "db", replicas=0)),
+    ):
+        recording.create(obj)
+    kueue.catch_up()
+    recording.run("import", "kueue_import", namespaces=[ns], future_work=True, **IMPORT)
+    return recording.as_json()
+
+
 def record_gangs(cluster, ns="for-gangs"):
     recording = Recording(cluster, ns)
     recording.create(gang.training_job(ns, replicas={"Master": 1, "Worker": 1}))
@@ -167,6 +181,7 @@ def main(checkout, folder):
         }
     with tempfile.TemporaryDirectory() as scratch, stand_in_kueue(Path(scratch)) as kueue:
         recorded["move"] = record_move(kueue)
+        recorded["controllers"] = record_controllers(kueue)
     for name, content in recorded.items():
         (folder / f"{name}.json").write_text(_lines(content) + "\n")
 

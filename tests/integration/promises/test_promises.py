@@ -1,12 +1,16 @@
 """All that each release offered is still there, and all that it stored is still understood, under its own RBAC."""
 
+from unittest.mock import ANY
+
 import pytest
 
+from sandbox import objects as make
 from sandbox.commands import ROOT
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
 from tests.integration.promises import surface
 from tests.integration.promises.replay import RELEASES, Replay, kubeconfig_for, load
 from tests.support.kueue_stand_in import QueueController, hook
+from tests.support.module_process import ModuleProcess
 from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted, labels
 from tests.support.scene import NO_WAITS
 
@@ -144,6 +148,34 @@ def test_a_killed_move_is_finished(release, api, ns, kueue, landed, queue):
     assert (is_admitted(workload), MOVING in labels(workload), is_free(api, ns)) == (True, False, True)
     assert (labels(api.get("Pod", ns, "single"))[QUEUE], workload["spec"]["queueName"]) == (queue, queue)
     assert workload["status"]["admission"]["clusterQueue"] == f"{ns}-{queue}"
+
+
+@SINCE_1_1
+@pytest.mark.xdist_group("stand-in")
+@pytest.mark.parametrize(("landed", "frozen"), [(1, "web"), (3, "db")])
+def test_a_frozen_controller_is_thawed_and_taken_back(release, stand_in_manager, landed, frozen):
+    stand_in_manager.run_with_controllers()
+    cluster, ns, recorded = stand_in_manager.cluster, f"frozen-{frozen}", load(release, "controllers")
+    kubeconfig = kubeconfig_for(cluster, load(release, "rbac"))
+    options = {"kubeconfig": str(kubeconfig), "namespaces": [ns], "webhook_exemption": True, "dry_run": False}
+
+    def controllers():
+        found = (obj for kind in ("Deployment", "StatefulSet") for obj in cluster.api.items(kind, ns))
+        return {obj["metadata"]["name"]: (labels(obj), obj["spec"]) for obj in found}
+
+    def after(state):
+        result = ModuleProcess("kueue_import", options | {"state": state}).result()
+        assert not result["failed"], result["msg"]
+        return controllers()
+
+    cluster.api.create(make.namespace(ns))
+    replay = Replay(cluster.api, ns, recorded["objects"])
+    original = controllers()
+    thawed = original[frozen][1] | {"template": ANY}
+    replay.send(recorded["import"][:landed])
+    assert controllers()[frozen][1] != thawed
+    assert after("recovered")[frozen] == ({QUEUE: "main"}, thawed)
+    assert after("absent") == original
 
 
 def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):
