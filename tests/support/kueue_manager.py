@@ -140,9 +140,7 @@ class Manager(ABC):
         api, name = self._api, f"ping-{uuid.uuid4().hex[:8]}"
         frameworks = self._settings["integrations"]["frameworks"]
         watched = [] if "managedJobsNamespaceSelector" in self._settings else frameworks
-        pod_sets = [{"name": "main", "count": 1, "template": {"spec": make.pod_spec()}}]
-        spec = {"queueName": name, "podSets": pod_sets}
-        work = [{"kind": "Workload", "metadata": make.metadata(_PING_NAMESPACE, name), "spec": spec}]
+        work = [_ping_workload(name)]
         if "pod" in watched:
             work.append(make.pod(_PING_NAMESPACE, name, {QUEUE: name}, node=None, status=None))
         if "batch/job" in watched:
@@ -150,14 +148,20 @@ class Manager(ABC):
             work.append(
                 make.job(_PING_NAMESPACE, name, {QUEUE: name}, managedBy="example.com/nobody") | {"status": None}
             )
-        queues = [
-            make.cluster_queue(name, {_PING_NAMESPACE: {"cpu": "9"}}),
-            make.local_queue(_PING_NAMESPACE, name, name),
-        ]
-        queues, work = api.create_all(queues), api.create_all(work)
+        queues, work = api.create_all(_ping_queues(name, cpus="9")), api.create_all(work)
         for obj in work:
             wait_for(lambda obj=obj: _is_started(api.fresh(obj)), f"Kueue to start a new {obj['kind']}")
         for obj in (*work, *reversed(queues)):
+            api.delete(obj)
+
+    def _ping_with_waiting_work(self):
+        """Work that did not fit gets its next turn only after all that was due for one earlier."""
+        api, name = self._api, f"ping-{uuid.uuid4().hex[:8]}"
+        queues, workload = api.create_all(_ping_queues(name, cpus="0")), api.create(_ping_workload(name))
+        wait_for(lambda: "insufficient" in str(api.fresh(workload).get("status")), "Kueue to find no quota")
+        api.patch(queues[0], {"spec": _ping_queues(name, cpus="9")[0]["spec"]})
+        wait_for(lambda: _is_started(api.fresh(workload)), "Kueue to start waiting work")
+        for obj in (workload, *reversed(queues)):
             api.delete(obj)
 
     def _signal(self, number):
@@ -219,6 +223,15 @@ class Manager(ABC):
         operations = ["CREATE"] if action == "mutate" and kind not in ROLLING else ["CREATE", "UPDATE"]
         plural = "workloads workloads/status" if (action, kind) == ("validate", "workload") else f"{kind}s"
         return hook(f"{action[0]}{kind}.kb.io", url, self.cluster.ca_file, group, plural, operations)
+
+
+def _ping_queues(name, cpus):
+    return [make.cluster_queue(name, {_PING_NAMESPACE: {"cpu": cpus}}), make.local_queue(_PING_NAMESPACE, name, name)]
+
+
+def _ping_workload(name):
+    spec = {"queueName": name, "podSets": [{"name": "main", "count": 1, "template": {"spec": make.pod_spec()}}]}
+    return {"kind": "Workload", "metadata": make.metadata(_PING_NAMESPACE, name), "spec": spec}
 
 
 def _is_started(obj):

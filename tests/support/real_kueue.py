@@ -48,5 +48,11 @@ class RealManager(Manager):
                 api.request("PUT", api.path(crd["kind"], None, crd["metadata"]["name"]), crd)
         super().run_with_all_kinds()
 
+    def catch_up(self):
+        """It gives waiting work another turn a second after a change, and that work may then preempt."""
+        super().catch_up()
+        self._ping_with_waiting_work()
+        super().catch_up()
+
     def program(self):
         return [os.environ["KUEUE_BIN"]], {}
