@@ -59,9 +59,9 @@ def test_an_undo_while_the_manager_is_frozen_in_a_busy_cluster(scene, token, pro
     # It wakes to a backlog of pods.
     scene.kueue.lag(Pod=2, Job=2)
     freeze = Once(unlabelling, scene.kueue.freeze)
-    scene.run_through(proxy, freeze, state="absent", wait_timeout=2, request_timeout=3, retries=0, workers=16)
+    ended = scene.run_through(proxy, freeze, state="absent", wait_timeout=2, request_timeout=3, retries=0, workers=16)
     assert scene.stopped() == []
-    assert freeze.happened
+    assert freeze.happened, ended["msg"]
     scene.age_heartbeats()
     scene.succeed(state="absent")
     assert scene.stopped() == []
