@@ -3,10 +3,13 @@ VENV ?= .venv
 # Relative, because make splits a name at each space and the clone's folder may have one.
 BIN := $(VENV)/bin
 SOURCE := $(wildcard plugins extensions sandbox benchmarks)
+# The oldest and the newest ansible-core that we claim, and a Python that runs them all.
+ANSIBLE_VERSIONS ?= 2.18.0 2.22.0
+ANSIBLE_PYTHON ?= python3.13
 
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo sandbox test chaos bench lint setup clean
+.PHONY: demo sandbox unit test ansible-versions chaos bench lint setup clean
 
 demo: $(VENV)/.demo-installed ## Start throwaway clusters, run the playbooks on them, and stop them
 	$(BIN)/python -m sandbox demo
@@ -14,8 +17,16 @@ demo: $(VENV)/.demo-installed ## Start throwaway clusters, run the playbooks on 
 sandbox: $(VENV)/.demo-installed ## Start a seeded cluster and leave it up until Ctrl-C
 	$(BIN)/python -m sandbox up
 
+unit: $(VENV)/.installed ## Run the tests that need no server; PYTEST_ARGS narrows them
+	$(BIN)/pytest tests/unit $(PYTEST_ARGS)
+
 test: setup ## Run all tests; PYTEST_ARGS narrows them
 	$(BIN)/pytest -n 3 --dist loadgroup $(PYTEST_ARGS)
+
+ansible-versions: $(ANSIBLE_VERSIONS:%=$(VENV)/ansible-%/.installed) ## Test secrets and the forked runner on each of ANSIBLE_VERSIONS
+	for version in $(ANSIBLE_VERSIONS); do \
+	  $(VENV)/ansible-$$version/bin/pytest tests/integration/test_secrets.py tests/integration/test_ways_to_run.py || exit; \
+	done
 
 chaos: setup ## Run the modules through 220 seeded storms of faults, and the import through 108 beside Kueue
 	BATCHOPS_CHAOS_RUNS=220 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 tests/integration/test_chaos.py
@@ -40,6 +51,13 @@ $(VENV)/.demo-installed: requirements-demo.txt constraints.txt
 
 $(VENV)/.installed: $(VENV)/.demo-installed requirements.txt requirements-dev.txt
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt --constraint constraints.txt
+	touch $@
+
+$(VENV)/ansible-%/.installed: requirements-demo.txt constraints.txt
+	$(ANSIBLE_PYTHON) -m venv $(@D)
+	grep -v '^ansible-core==' constraints.txt > $(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet ansible-core==$* hypothesis pytest pytest-timeout \
+	  --requirement requirements-demo.txt --constraint $(@D)/constraints.txt
 	touch $@
 
 clean:

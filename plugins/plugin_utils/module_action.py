@@ -17,7 +17,7 @@ from ..module_utils.task.progress import BRIEF_VARIABLE, PROGRESS_FILE_VARIABLE
 from .controller_files import find_kubeconfig
 from .fleet.ledger import Ledger
 from .fleet.state import STAGE_VARIABLE
-from .forked_module import can_fork, run_forked
+from .forked_module import can_fork, read_result, run_forked
 from .host_variables import HostVariables, plain
 from .stopping import staying_with_module
 
@@ -40,10 +40,6 @@ class ModuleAction(ActionBase):
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)  # noqa: SLF001 - as Ansible's own actions do
-        # An exec plugin's arguments and environment can hold credentials under any name.
-        shown = result.get("invocation", {}).get("module_args", {})
-        if isinstance(shown.get("kubeconfig"), dict):
-            shown["kubeconfig"] = "(inline)"
         if "diff" in result:
             self._choose_diff(result)
         return result
@@ -78,7 +74,8 @@ class ModuleAction(ActionBase):
             return None
         self._update_module_args(self._name, args, self.task_vars)
         environment = {name: str(value) for name, value in environment.items()}
-        return run_forked(self.MODULE.main, plain(args), environment, self._loader.get_basedir())
+        output = run_forked(self.MODULE.main, plain(args), environment, self._loader.get_basedir())
+        return read_result(self, output)
 
     def _ship(self, args: Json) -> Any:
         return self._execute_module(self._name, args, task_vars=self.task_vars, wrap_async=self._task.async_val)

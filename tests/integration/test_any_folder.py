@@ -26,7 +26,7 @@ def commands(clone, target):
     return [shlex.split(line) for line in printed.splitlines()]
 
 
-@pytest.mark.parametrize("target", ["demo", "sandbox", "test", "chaos", "bench", "lint", "clean"])
+@pytest.mark.parametrize("target", ["demo", "sandbox", "unit", "test", "chaos", "bench", "lint", "clean"])
 def test_make_never_cuts_the_folders_name_in_two(clone, target):
     words = [word for command in commands(clone, target) for word in command]
     assert any(".venv" in word for word in words)
@@ -39,6 +39,13 @@ def test_the_demo_installs_no_development_tool(clone, target):
         command[command.index("--requirement") + 1] for command in commands(clone, target) if "install" in command
     ]
     assert installed == ["requirements-demo.txt"]
+
+
+def test_the_unit_tests_install_no_server(clone):
+    def installs_servers(target):
+        return any(command[-2:] == ["sandbox", "install"] for command in commands(clone, target))
+
+    assert (installs_servers("unit"), installs_servers("test")) == (False, True)
 
 
 def test_a_playbook_runs_with_its_python_its_files_and_its_reports_in_such_a_folder(clone, cluster, ns):

@@ -20,11 +20,9 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kube.transport
 
 from sandbox import objects as make
 from sandbox.cluster import PRODUCT
-from sandbox.commands import ROOT
 from sandbox.pki import write_certificate
 from sandbox.processes import wait_for
 from sandbox.proxy import Reply, Reset, refusal
-from tests.support.playbooks import run_playbook
 
 
 def connect(kubeconfig, limits=None, **params):
@@ -233,34 +231,6 @@ def test_the_kubeconfigs_proxy_url_is_used(cluster, ns):
         )
     assert heads[0].startswith(f"connect 127.0.0.1:{cluster.port}")
     assert "proxy-authorization: basic ytpi" in heads[0]
-
-
-def test_no_credential_shows_at_the_highest_verbosity(cluster, ns, tmp_path):
-    token = cluster.tokens[PRODUCT]
-    inline = with_user(cluster, {"token": token})
-    calls = [
-        {"kubeconfig": inline},
-        {"kubeconfig": inline, "workers": "many"},
-        {"kubeconfig": json.dumps(inline, indent=1) + "!"},  # so that ansible-core 2.18 leaves it text
-        {"kubeconfig": with_user(cluster, {"exec": {"command": "false", "env": [{"name": "KEY", "value": token}]}})},
-        {"host": cluster.server, "api_key": token, "ca_cert": str(cluster.ca_file)},
-        {"kubeconfig": str(cluster.kubeconfig), "proxy": f"ftp://me:{token}@127.0.0.1:1"},
-    ]
-    (tmp_path / "calls.json").write_text(json.dumps({"calls": calls}, indent=9))
-    tasks = [
-        {
-            "batchops.scheduling.pod_labels": {"namespaces": [ns], "labels": {"a": "b"}}
-            | {k: f"{{{{ calls[{n}].{k} }}}}" for k in call},
-            "ignore_errors": True,
-        }
-        for n, call in enumerate(calls)
-    ]
-    (tmp_path / "play.yml").write_text(
-        json.dumps([{"hosts": "localhost", "gather_facts": False, "vars_files": ["calls.json"], "tasks": tasks}])
-    )
-    played = run_playbook(tmp_path / "play.yml", "-vvvvvv", env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")})
-    assert (played.recap()["ok"], played.recap()["ignored"]) == (6, 4)
-    assert token not in played.output
 
 
 def test_a_server_below_a_path_as_rancher_has_it(cluster, proxy):

@@ -1,6 +1,8 @@
 """A module gives the same result in a fork of Ansible's worker as when Ansible ships it."""
 
 import json
+import sys
+from pathlib import Path
 
 from sandbox import objects as make
 from sandbox.commands import ROOT
@@ -30,6 +32,7 @@ PLAY = """
       failed_when: false
       register: looped
     - batchops.scheduling.pod_labels: *call
+      vars: {ansible_python_interpreter: "{{ python_without_space }}"}
       async: 120
       poll: 1
       register: waited
@@ -43,10 +46,13 @@ def test_forked_delegated_and_async(cluster, ns, tmp_path):
     cluster.api.create(make.pod(ns, "a"))
     (tmp_path / "play.yml").write_text(PLAY)
     (tmp_path / "beside-playbook").write_text(cluster.kubeconfig.read_text())
+    # Ansible's async does not quote the interpreter's path, and the clone's folder may have a space.
+    (tmp_path / "venv").symlink_to(sys.prefix)
+    python = tmp_path / "venv" / Path(sys.executable).relative_to(sys.prefix)
     played = run_playbook(
         *(tmp_path / "play.yml", "-vvv"),
         kubeconfig=cluster.kubeconfig,
-        variables={"ns": ns, "ansible_async_dir": tmp_path},
+        variables={"ns": ns, "ansible_async_dir": tmp_path, "python_without_space": python},
         env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")},
     )
     assert played.code == 0, played.output
@@ -54,8 +60,7 @@ def test_forked_delegated_and_async(cluster, ns, tmp_path):
     assert shipped == [False, True, True, False, True]
     forked, delegated, other_python, looped, waited = json.loads((tmp_path / "results.json").read_text())
     assert delegated == other_python
-    # ansible-core 2.22 adds this to a result that it has read itself.
-    assert forked == {key: value for key, value in delegated.items() if key != "ansible_parsed"}
+    assert forked == delegated
     assert "Context 'missing' is not in" in looped["results"][0]["msg"]
     assert looped["results"][1]["report"] == forked["report"] == waited["report"] | {"dry_run": True}
     assert forked["changed"]

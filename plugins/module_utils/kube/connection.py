@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from . import kubeconfig
 from .credentials import Credentials, User, impersonation
 from .errors import Failure
-from .objects import Json, dig
+from .objects import Json
 from .proxies import proxy_for
 
 CONNECTION_ARGS: Json = {
@@ -46,8 +46,6 @@ CONNECTION_ARGS: Json = {
 }
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_SECRET_FIELDS = {"token", "password", "client-key-data", "client-certificate-data"}
-_SECRET_FIELDS |= {"id-token", "refresh-token", "access-token", "client-secret"}
 
 
 class Connection:
@@ -92,21 +90,6 @@ def with_environment(params: Mapping[str, Any]) -> Json:
     if ("client_cert" in options) != ("client_key" in options):
         raise Failure("client_cert and client_key go together. Give both.")
     return options
-
-
-def secrets_in(params: Mapping[str, Any]) -> Iterator[str]:
-    """The credentials inside options that cannot be no_log as a whole, since their other parts must stay readable."""
-    inline = params.get("kubeconfig")
-    if isinstance(inline, str) and ("\n" in inline or inline.lstrip().startswith("{")):
-        yield inline
-    urls = [params.get("proxy"), params.get("host")]
-    urls += [dig(entry, "cluster", key) for entry in dig(inline, "clusters") or [] for key in ("server", "proxy-url")]
-    for url in urls:
-        if isinstance(url, str) and "@" in url:
-            yield url.rpartition("@")[0].split("://")[-1]
-    for entry in dig(inline, "users") or []:
-        for holder in (dig(entry, "user"), dig(entry, "user", "auth-provider", "config")):
-            yield from (str(dig(holder, key)) for key in _SECRET_FIELDS if dig(holder, key))
 
 
 def _from_environment(names: list[str], option_type: str) -> Any:

@@ -166,7 +166,10 @@ def _merge(merged: Kubeconfig, document: Json, path: Path | None) -> None:
     merged.current_context = merged.current_context or str(document.get("current-context") or "")
     for section, key in _SECTIONS.items():
         known: dict[str, Json] = getattr(merged, section)
-        for entry in document.get(section) or []:
+        entries = document.get(section) or []
+        if not isinstance(entries, list):
+            raise Failure(f"In {path or merged.source}, {section} is not a list. Make it one.")
+        for entry in entries:
             if not (isinstance(entry, dict) and "name" in entry and isinstance(entry.get(key) or {}, dict)):
                 raise Failure(f"In {path or merged.source}, each entry of {section} needs a name and a {key}.")
             name = str(entry["name"])

@@ -15,9 +15,10 @@ from typing import Any, NoReturn
 from ansible.module_utils.basic import AnsibleModule
 
 from ..kube.client import Client
-from ..kube.connection import CONNECTION_ARGS, Connection, secrets_in
+from ..kube.connection import CONNECTION_ARGS, Connection
 from ..kube.errors import Failure
 from ..kube.objects import Json
+from ..kube.secrets import INLINE, is_inline, masked, secrets_in
 from ..kube.transport import Limits
 from .diffs import diff_of
 from .progress import PROGRESS_FILE_VARIABLE, Progress
@@ -71,25 +72,41 @@ class Run:
 
 
 class ClusterModule(AnsibleModule):
-    """An AnsibleModule with the connection options, which supports check mode and never shows a credential."""
+    """An AnsibleModule with the connection options, which supports check mode and never shows a credential.
+
+    It masks credentials itself. From ansible-core 2.22, Ansible masks only what it prints, and a result that is
+    registered or saved in a report would keep them.
+    """
 
     def __init__(self, argument_spec: Json, **rules: Any) -> None:
         _collect_garbage_rarely()
         everything = {**CONNECTION_ARGS, **LIMIT_ARGS, **argument_spec}
         super().__init__(everything, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
-        self._mask_secrets()
 
-    # The base class logs, and may fail, before its constructor returns.
     def log(self, msg: str, log_args: Json | None = None) -> None:
-        self._mask_secrets()
-        super().log(msg)  # type: ignore[no-untyped-call]
+        """Write to the system log. Ansible's constructor calls this with the options as `log_args`."""
+        if log_args:
+            options = self._without_inline_kubeconfig(log_args)
+            msg = "Invoked with " + " ".join(f"{name}={value}" for name, value in options.items())
+        super().log(self._masked(msg))  # type: ignore[no-untyped-call]
 
-    def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
-        self._mask_secrets()
-        super().fail_json(msg=msg, **kwargs)
+    def exit_json(self, **result: Any) -> NoReturn:
+        super().exit_json(**self._without_credentials(result))
 
-    def _mask_secrets(self) -> None:
-        self.no_log_values.update(secrets_in(self.params))
+    def fail_json(self, msg: str, **result: Any) -> NoReturn:
+        super().fail_json(**self._without_credentials({"msg": msg, **result}))
+
+    def _without_credentials(self, result: Json) -> Any:
+        invocation = {"module_args": self._without_inline_kubeconfig(self.params)}
+        return self._masked(result | {"invocation": invocation})
+
+    def _without_inline_kubeconfig(self, options: Json) -> Json:
+        if is_inline(self.params.get("kubeconfig")):
+            return options | {"kubeconfig": INLINE}
+        return options
+
+    def _masked(self, value: Any) -> Any:
+        return masked(value, {*self.no_log_values, *secrets_in(self.params)})
 
     def connect(self) -> Client:
         for name, (least, most) in _BOUNDS.items():
@@ -152,7 +169,7 @@ class ClusterModule(AnsibleModule):
         if PROGRESS_FILE_VARIABLE in os.environ:
             return {HANDED_WARNINGS: [printable(warning) for warning in warnings]}
         for warning in warnings:
-            self.warn(printable(warning))
+            self.warn(printable(self._masked(warning)))
         return {}
 
 
