@@ -13,13 +13,13 @@ options:
     default: present
   prune:
     description:
-      - Whether to delete the objects that this module made for owners that have finished, are suspended or are gone.
+      - Whether to delete the objects that this module made for owners that have finished or are gone.
       - Nothing is pruned if a list fails.
     type: bool
     default: true
 notes:
   - An object of the same name that belongs to another owner is an error for that one owner. The others go ahead.
-  - An object that something else made for the same owner is updated if it differs, but never deleted.
+  - An object that something else made for the same owner is never deleted.
   - Quantities are compared by value, and fields that this module did not set are left alone.
 """
 

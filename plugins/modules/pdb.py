@@ -12,7 +12,9 @@ description:
   - Gives each selected job a C(policy/v1) budget with the job's name, owned by the job, that selects only its pods.
   - B(A full-size budget, which is the default, blocks the drain of every node that the job runs on) until the job
     ends. That includes node upgrades and the autoscaler's scale-down.
-  - The budget is always an integer C(minAvailable), and never more than the pods that have yet to succeed.
+  - The budget is always an integer C(minAvailable). It counts the pods that have yet to succeed, or the pods that
+    exist and have not ended if those are more.
+  - A suspended job keeps the budget that it has.
 extends_documentation_fragment:
   - batchops.scheduling.cluster
   - batchops.scheduling.cluster.scope
@@ -28,6 +30,14 @@ options:
   max_unavailable:
     description: In place of O(min_available), how many may go. A percentage rounds up, as in Kubernetes.
     type: raw
+  unhealthy_pod_eviction_policy:
+    description:
+      - The budget's C(unhealthyPodEvictionPolicy). With V(AlwaysAllow), a drain may evict a pod that runs but is not
+        ready, such as one that keeps crashing.
+      - By default the field is left to Kubernetes, which acts as for V(IfHealthyBudget).
+    type: str
+    choices: [IfHealthyBudget, AlwaysAllow]
+    version_added: 1.2.0
 seealso:
   - module: batchops.scheduling.podgroup
 """
@@ -43,6 +53,11 @@ EXAMPLES = r"""
     namespaces: [vision]
     label_selector: elastic
     max_unavailable: 1
+
+- name: Let drains evict pods that keep crashing
+  batchops.scheduling.pdb:
+    namespaces: [vision]
+    unhealthy_pod_eviction_policy: AlwaysAllow
 
 - name: Remove one job's budget so that its node can be drained
   batchops.scheduling.pdb:
@@ -76,8 +91,12 @@ from ..module_utils.task.module import ClusterModule
 
 
 def main() -> None:
-    sizes = {"min_available": {"type": "raw"}, "max_unavailable": {"type": "raw"}}
-    ClusterModule({**JOB_ARGS, **sizes}).execute(sync_budgets, OUTCOMES)
+    options = {
+        "min_available": {"type": "raw"},
+        "max_unavailable": {"type": "raw"},
+        "unhealthy_pod_eviction_policy": {"type": "str", "choices": ["IfHealthyBudget", "AlwaysAllow"]},
+    }
+    ClusterModule({**JOB_ARGS, **options}).execute(sync_budgets, OUTCOMES)
 
 
 if __name__ == "__main__":

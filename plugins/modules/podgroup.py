@@ -10,7 +10,10 @@ version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - Gives each selected job a PodGroup for Volcano or scheduler-plugins, with the job's name and annotations, owned by
-    the job, and sized as the job's operator would size it.
+    the job, and sized from its pod templates.
+  - In a group that the job's operator keeps, it sets only the fields that options name. It leaves the MPI Operator's
+    groups wholly alone.
+  - A suspended job keeps its group, so that its pods need not wait when it is resumed.
   - It never writes to a job or a pod. It returns what links the pods to their group, and warns of pod templates that
     lack the link or the scheduler's name.
 extends_documentation_fragment:
@@ -33,12 +36,14 @@ options:
   min_member:
     description:
       - How many pods must fit at once. The default is the job's C(minAvailable), else all its replicas.
-      - Near a job's end it is lowered to the pods that the scheduler can still count.
+      - It is never more than the pods that the job is sure to have. Near a job's end it is lowered to the pods that
+        the scheduler can still count.
     type: int
   min_resources:
     description:
       - What must be free before any pod is placed. An empty dictionary leaves the field out.
       - The default is the job's C(minResources), else the requests of that many pods, highest priority first.
+        A resource that has only a limit counts with that.
     type: dict
   queue:
     description:
@@ -53,7 +58,9 @@ options:
     description: How long scheduler-plugins waits for the whole gang. The default is the job's.
     type: int
   relink:
-    description: Whether RV(report.selections) also covers jobs whose pods or templates name another PodGroup.
+    description:
+      Whether RV(report.selections) also covers jobs whose pods or templates name another PodGroup, and jobs whose
+      pods Volcano could preempt once they are linked.
     type: bool
     default: false
 seealso:

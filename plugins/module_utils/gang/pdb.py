@@ -7,9 +7,9 @@ from ..sync.apply.engine import read_existing, sync
 from ..sync.desired import value_at
 from ..sync.report import warn_about
 from ..task.module import Run
-from .plan.jobs.budget import BudgetOptions, also_covered, budget_for
-from .read.jobs import read_jobs
-from .read.owners import why_keep
+from .plan.jobs.budget import BudgetOptions, also_covered, budget_need
+from .read.jobs import count_live_pods, read_jobs
+from .read.owners import why_keep_for_job
 from .read.scope import read_namespaces, rules_for
 
 BUDGETS = Resource("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
@@ -21,13 +21,20 @@ def sync_budgets(run: Run) -> None:
     namespaces = read_namespaces(run)
     existing = read_existing(run.client, BUDGETS, namespaces)
     snapshot = read_jobs(run, namespaces, absent=rules.absent)
-    claims = snapshot.claims(existing, rules, lambda job: (budget_for(job, options), ""))
-    steps = sync(run, rules, claims, existing, why_keep)
+    if not rules.absent:
+        count_live_pods(run.client, snapshot.active)
+    claims = snapshot.claims(existing, rules, lambda job: budget_need(job, options))
+    steps = sync(run, rules, claims, existing, why_keep_for_job)
 
     least = {step.claim.owner["uid"]: value_at(step.after, "spec.minAvailable") for step in steps if step.in_place}
     protected = [job for job in snapshot.active if job.uid in least]
-    if full := sum(0 < job.pods_to_run == least[job.uid] for job in protected):
+    if full := sum(0 < job.pods_to_protect == least[job.uid] for job in protected):
         run.report.details += ["", f"  {full} full-size budget(s) block node drains until their jobs end."]
+    warn_about(
+        run.report,
+        [f"{job} (runs {job.seen_live}, spec {job.replicas})" for job in protected if job.seen_live > job.replicas],
+        "the job has more pods than its spec asks for, so its budget counts the pods.",
+    )
     warn_about(
         run.report,
         also_covered(protected, {key: budget for key, budget in existing.items() if not rules.made(budget)}),

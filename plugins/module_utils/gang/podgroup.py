@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from ..kube.objects import controller_of, dig
+from dataclasses import replace
+
 from ..sync.apply.engine import read_existing, sync
-from ..sync.plan import DELETED, Verdict
+from ..sync.plan import DELETED
+from ..sync.report import warn_about
 from ..task.module import Run
-from .plan.jobs.claims import Need
-from .plan.jobs.group import GroupOptions, group_for
-from .plan.jobs.job import Job
+from .plan.jobs.group import GroupOptions
+from .plan.jobs.links import JobLinks
+from .plan.jobs.needs import GroupNeeds
 from .plan.jobs.report import gang_of, report_links, report_unlinks, report_warnings
-from .plan.pods.pod import is_makeshift
 from .plan.schedulers import VOLCANO
-from .read.jobs import read_jobs, read_links, read_priorities
-from .read.owners import why_keep
+from .read.jobs import count_pods_of_other_schedulers, read_jobs, read_links, read_priorities
+from .read.owners import why_keep_for_job
 from .read.queues import with_queue_check
 from .read.scope import is_installed, read_namespaces, rules_for
 
@@ -34,27 +35,34 @@ def sync_job_groups(run: Run) -> None:
     if scheduler is VOLCANO and snapshot.active:
         rules = with_queue_check(run, rules)
 
-    # An operator that makes its own groups would put their size back.
-    foreign = {dig(controller_of(obj), "uid") for obj in existing.values() if not rules.made(obj)}
-    others = {key: obj for key, obj in existing.items() if not (rules.made(obj) or is_makeshift(obj))}
-    owners = {dig(controller_of(obj), "uid") for obj in others.values()}
-    operators = {key for key, each in links.items() if each.is_grouped_by_others(others, owners)}
-
-    def need(job: Job) -> Need:
-        if job.key in operators:
-            return Verdict.LEAVE, "The job has a PodGroup from its operator, or from its user."
-        return group_for(job, options, priorities, shrink=job.uid not in foreign), ""
-
-    claims = snapshot.claims(existing, rules, need, by_gang=True)
-    steps = [step for step in sync(run, rules, claims, existing, why_keep) if gang_of(step) in links]
+    needs = GroupNeeds(options, rules, existing, links, priorities)
+    claims = snapshot.claims(existing, rules, needs.of, by_gang=True)
+    steps = [step for step in sync(run, rules, claims, existing, why_keep_for_job) if gang_of(step) in links]
     # The links that an operator gave its pods are not ours to take off.
-    steps = [step for step in steps if gang_of(step) not in operators or step.outcome == DELETED]
+    steps = [step for step in steps if step.outcome == DELETED or not needs.why_not_ours(links[gang_of(step)].job)]
     run.check_stop()
 
     if rules.absent:
         report_unlinks(run.report, steps, links, existing)
-    else:
-        scheduler_name = run.params["scheduler_name"] or scheduler.usual_scheduler_name
-        grouped = [links[gang_of(step)] for step in steps if step.in_place]
-        report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
-        report_warnings(run.report, grouped, options, steps, foreign)
+        return
+    scheduler_name = run.params["scheduler_name"] or scheduler.usual_scheduler_name
+    grouped = [links[gang_of(step)] for step in steps if step.in_place]
+    if scheduler is VOLCANO:
+        grouped = _with_exposure(run, grouped, options, scheduler_name)
+    report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
+    report_warnings(run.report, [each.job for each in grouped], options, steps, needs)
+    if options.has_overrides:
+        warn_about(
+            run.report,
+            [job for job in snapshot.active if needs.is_kept_by_mpi_operator(job)],
+            "the options were not applied, since the MPI Operator keeps the PodGroup and would undo them. Change the "
+            "job's schedulingPolicy instead.",
+        )
+
+
+def _with_exposure(run: Run, grouped: list[JobLinks], options: GroupOptions, scheduler_name: str) -> list[JobLinks]:
+    """The links, each marked if linking would hand Volcano pods that it may preempt."""
+    # Where a template names the group, new pods need the old ones in it to make up the gang.
+    unlinked = [each.job for each in grouped if each.unlinked and not each.in_templates]
+    outsiders = count_pods_of_other_schedulers(run.client, unlinked, scheduler_name)
+    return [replace(each, exposed=options.exposes(each.job, outsiders[each.job.key])) for each in grouped]

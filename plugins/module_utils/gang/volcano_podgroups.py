@@ -22,7 +22,7 @@ from .plan.pods.links import PodStep, plan_link, plan_unlink
 from .plan.pods.planned_removals import PlannedRemovals
 from .plan.pods.pod import IN_ANOTHER_GROUP, Pod
 from .plan.schedulers import VOLCANO
-from .read.owners import read_pod_owners, why_keep
+from .read.owners import read_pod_owners, why_keep_for_pods
 from .read.queues import with_queue_check
 from .read.scope import is_installed, read_namespaces, rules_for
 
@@ -48,7 +48,7 @@ def sync_pod_groups(run: Run) -> None:
         rules = with_queue_check(run, rules)
 
     claims = claims_of(pods, owners, existing, rules, inherit=run.params["inherit_owner_annotations"])
-    groups = {step.claim.key: step for step in sync(run, rules, claims, existing, why_keep)}
+    groups = {step.claim.key: step for step in sync(run, rules, claims, existing, why_keep_for_pods)}
     if rules.absent:
         gone = {key for key, step in groups.items() if step.outcome == DELETED or key not in existing}
         steps = [plan_unlink(pod, gone) for pod in pods]

@@ -28,9 +28,6 @@ class MpiJob(MpiJobV1, QueueableTrainingJob, Copyable):
             "priorityClass": policy.get("priorityClass") or next(filter(None, named), ""),
         }
 
-    def counted_requests(self, resources: Json) -> Json:
-        return (resources.get("limits") or {}) | (resources.get("requests") or {})
-
 
 MPI_JOB = MpiJob("MPIJob", "mpiReplicaSpecs", ("Launcher", "Worker"), version="v2beta1", operator="mpi-operator")
 MPI_JOB_V1 = MpiJobV1("MPIJob", "mpiReplicaSpecs")

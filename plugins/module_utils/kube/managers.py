@@ -1,4 +1,4 @@
-"""Who has set a field of an object's spec."""
+"""Who has set a field of an object."""
 
 from __future__ import annotations
 
@@ -13,6 +13,13 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 def managers_of(obj: Json, field: str) -> list[Json]:
     entries = obj["metadata"].get("managedFields") or []
     return [entry for entry in entries if dig(entry, "fieldsV1", "f:spec", f"f:{field}") is not None]
+
+
+def writers_of(obj: Json, *path: str) -> set[str]:
+    """The names of the field managers that own the field at this path, or any field below it."""
+    steps = [f"f:{step}" for step in path]
+    entries = obj["metadata"].get("managedFields") or []
+    return {entry.get("manager", "") for entry in entries if dig(entry, "fieldsV1", *steps) is not None}
 
 
 def gitops_owner(obj: Json, field: str) -> str:

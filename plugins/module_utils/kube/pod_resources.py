@@ -12,6 +12,17 @@ def pod_requests(spec: Json) -> Amounts:
     return add(pod_total(spec, lambda holder: stated(holder, "requests")), parse_amounts(spec.get("overhead")))
 
 
+def template_requests(spec: Json) -> Amounts:
+    """What a pod made from this template will request. Kubernetes fills in each missing request from its limit."""
+    requests = pod_total(
+        spec,
+        of_container=lambda container: stated(container, "limits") | stated(container, "requests"),
+        of_pod=lambda pod: stated(pod, "requests"),
+    )
+    # A limit of the whole pod stands in only where no container asks for the resource.
+    return add(stated(spec, "limits") | requests, parse_amounts(spec.get("overhead")))
+
+
 def pod_limits(spec: Json) -> Amounts:
     """Overhead adds only to the limits that are set: no limit stays no limit."""
     limits = pod_total(spec, lambda holder: stated(holder, "limits"))

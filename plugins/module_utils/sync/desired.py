@@ -35,6 +35,8 @@ class Desired:
     requested: Fields = field(default_factory=dict)
     # For the fields that can be spelled in several ways: what a value means.
     meanings: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
+    # Whether to remove a field that an earlier run set and that is no longer managed.
+    removes_former: bool = True
 
     def new_object(self, namespace: str, name: str, maker: str) -> Json:
         identity = {"metadata.namespace": namespace or None, "metadata.name": name, _OWNERS: self.owners or None}
@@ -43,7 +45,8 @@ class Desired:
 
     def drift(self, obj: Json) -> dict[str, Any]:
         """The fields of `obj` that are wrong, with their right values."""
-        dropped = dict.fromkeys(path for path in _recorded(obj) if path not in self.unless_set)
+        former = _recorded(obj) if self.removes_former else []
+        dropped = dict.fromkeys(path for path in former if path not in self.unless_set)
         unset = {path: value for path, value in self.unless_set.items() if not value_at(obj, path)}
         wanted = {**dropped, **unset, **self.managed}
         return {path: value for path, value in sorted(wanted.items()) if not self._has(obj, path, value)}

@@ -49,7 +49,7 @@ argument_specs:
         description: How long scheduler-plugins waits for a whole gang.
         type: int
       gang_relink:
-        description: Whether to move pods that are in another PodGroup into their job's.
+        description: Whether to also link pods that are in another PodGroup, or that Volcano could then preempt.
         type: bool
         default: false
       gang_pdb:
@@ -62,13 +62,19 @@ argument_specs:
       gang_max_unavailable:
         description: In place of O(gang_min_available), how many a drain may take, or what percentage.
         type: raw
+      gang_unhealthy_pod_eviction_policy:
+        description:
+          - The budgets' C(unhealthyPodEvictionPolicy). V(AlwaysAllow) lets a drain evict a pod that is not ready.
+          - The default is Kubernetes' own.
+        type: str
+        choices: [IfHealthyBudget, AlwaysAllow]
       gang_state:
         description: V(absent) removes the groups, links and budgets that the role made.
         type: str
         choices: [present, absent]
         default: present
       gang_prune:
-        description: Whether to delete the groups and budgets of finished, suspended and deleted jobs.
+        description: Whether to delete the groups and budgets of finished and deleted jobs.
         type: bool
         default: true
       gang_workers:

@@ -67,6 +67,7 @@
         min_available: >-
           {{ gang_min_available | default(omit if gang_max_unavailable is defined else gang_min_member | default(omit)) }}
         max_unavailable: "{{ gang_max_unavailable | default(omit) }}"
+        unhealthy_pod_eviction_policy: "{{ gang_unhealthy_pod_eviction_policy | default(omit) }}"
         state: "{{ gang_state }}"
         prune: "{{ gang_prune }}"
         workers: "{{ gang_workers }}"

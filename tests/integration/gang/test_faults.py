@@ -97,13 +97,16 @@ def test_lost_replies_are_counted_as_what_they_did(api, ns, run_module, through)
     }
 
 
-def test_a_job_resumed_during_the_run_keeps_its_budget(api, ns, run_module, through):
+def test_a_job_restarted_and_suspended_during_the_run_keeps_its_budget(api, ns, run_module, through):
     job = api.create(training_job(ns))
     run_module("pdb", namespaces=[ns])
-    api.patch(job, {"spec": {"runPolicy": {"suspend": True}}})
-    resume = before_first(
-        lambda call: "/tfjobs?" in call.path, lambda: api.patch(job, {"spec": {"runPolicy": {"suspend": False}}})
-    )
+    api.patch(job, {"status": {"conditions": [{"type": "Failed", "status": "True"}]}}, "status")
+
+    def restart():
+        api.patch(job, {"spec": {"runPolicy": {"suspend": True}}})
+        api.patch(job, {"status": {"conditions": []}}, "status")
+
+    resume = before_first(lambda call: "/tfjobs?" in call.path, restart)
     assert reasons(through("pdb", resume)) == {"train": "The owner became active again during the run."}
     assert api.get(BUDGET, ns, "train")
 

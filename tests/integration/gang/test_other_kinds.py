@@ -33,13 +33,16 @@ def test_all_gives_each_topmost_job_its_objects_and_takes_them_back(api, ns, run
 
     done = converge("podgroup", kinds=["all"])
     grouped = [link["uid"] for link in done["report"]["links"]]
-    assert not run_module("volcano_podgroups", namespaces=[ns], grouped_owners=grouped)["changed"]
+    ordinary = run_module("volcano_podgroups", namespaces=[ns], grouped_owners=grouped, check=True)["report"]["objects"]
+    assert [entry["owner"] for entry in ordinary if entry["outcome"] == "created"] == ["Job/ray-submitter"]
+    assert "only assists its RayJob" in reasons(done)["ray-submitter"]
     run_module("pod_labels", selections=done["report"]["selections"])
     groups = by_name(api, VOLCANO, ns)
-    for name in ("set", "train", "ray-c", "serve-0", "serve-1"):
-        assert groups[name]["spec"] == {"minMember": 3, "minResources": {"cpu": "5", GPU: "2"}, "queue": "default"}
-    assert set(links(api, ns).values()) == set(groups)
-    linked = {name: pod["metadata"]["annotations"] for name, pod in by_name(api, "Pod", ns).items()}
+    assert set(groups) == {"set", "train", "ray-c", "serve-0", "serve-1"}
+    for group in groups.values():
+        assert group["spec"] == {"minMember": 3, "minResources": {"cpu": "5", GPU: "2"}, "queue": "default"}
+    assert set(links(api, ns).values()) == {None, *groups}
+    linked = {name: pod["metadata"].get("annotations") for name, pod in by_name(api, "Pod", ns).items()}
     assert linked["serve-1"] == {GROUP_NAME: "serve-1", TASK_SPEC: "leader"}
     assert linked["serve-1-2"] == {GROUP_NAME: "serve-1", TASK_SPEC: "worker"}
     assert [linked[f"ray-c-{pod}"][TASK_SPEC] for pod in ("head", "worker-0")] == ["head", "crew"]

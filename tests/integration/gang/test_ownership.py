@@ -8,6 +8,7 @@ from tests.integration.gang.scene import (
     COSCHEDULING,
     CREATED_BY,
     FINISHED,
+    GROUP_NAME,
     VOLCANO,
     by_name,
     counts,
@@ -15,7 +16,6 @@ from tests.integration.gang.scene import (
     pods_of,
     reasons,
     training_job,
-    warnings,
 )
 
 EVERY_KIND = pytest.mark.parametrize(
@@ -27,12 +27,11 @@ EVERY_KIND = pytest.mark.parametrize(
 
 @EVERY_KIND
 def test_pruning_then_absent(api, ns, run_module, converge, module, options, kind):
-    names = ("running", "finished", "suspended", "deleted", "foreign", "terminating", "orphaned")
+    names = ("running", "finished", "deleted", "foreign", "terminating", "orphaned")
     jobs = dict(zip(names, api.create_all(training_job(ns, name) for name in names), strict=True))
     run_module(module, namespaces=[ns], **options)
     made = by_name(api, kind, ns)
     api.patch(jobs["finished"], FINISHED, "status")
-    api.patch(jobs["suspended"], {"spec": {"runPolicy": {"suspend": True}}})
     api.patch(jobs["foreign"], FINISHED, "status")
     api.patch(made["foreign"], {"metadata": {"labels": {CREATED_BY: None}}})
     api.patch(jobs["terminating"], {"metadata": {"finalizers": ["example.com/hold"]}})
@@ -42,8 +41,8 @@ def test_pruning_then_absent(api, ns, run_module, converge, module, options, kin
 
     assert not run_module(module, namespaces=[ns], prune=False, **options)["changed"]
     pruned = converge(module, **options)
-    assert counts(pruned) == {"deleted": 3, "unchanged": 1, "skipped": 3}
-    assert reasons(pruned)["suspended"] == "The job is suspended."
+    assert counts(pruned) == {"deleted": 2, "unchanged": 1, "skipped": 3}
+    assert reasons(pruned)["finished"] == "The job has finished."
     assert set(by_name(api, kind, ns)) == {"running", "foreign", "terminating", "orphaned"}
 
     assert counts(converge(module, state="absent", **options))["deleted"] == 3
@@ -88,14 +87,32 @@ def test_a_resubmitted_job_replaces_the_object_of_the_deleted_one(api, ns, run_m
     assert api.get(BUDGET, ns, "train")["metadata"]["ownerReferences"][0]["uid"] == new["metadata"]["uid"]
 
 
-def test_an_operators_stale_group_is_updated_but_never_deleted(api, ns, converge):
+@EVERY_KIND
+def test_a_suspended_job_keeps_its_object_for_when_it_is_resumed(api, ns, converge, module, options, kind):
     job = api.create(training_job(ns))
-    metadata = make.metadata(ns, "train", ownerReferences=make.owned_by(job))
-    group = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "metadata": metadata}
-    group = api.create(group | {"spec": {"minMember": 2}})
-    assert "--gang-scheduler-name will undo" in warnings(converge("podgroup"))
-    assert counts(converge("podgroup", state="absent")) == {"skipped": 1}
-    assert api.fresh(group)["spec"]["minMember"] == 4
+    converge(module, **options)
+    running = api.get(kind, ns, "train")
+
+    api.patch(job, {"spec": {"runPolicy": {"suspend": True}}})
+    converge(module, **options)
+    kept = {key: value for key, value in running["spec"].items() if (kind, key) != (VOLCANO, "minResources")}
+    assert api.fresh(running)["spec"] == kept
+
+    api.patch(job, {"spec": {"runPolicy": {"suspend": False}}})
+    converge(module, **options)
+    resumed = api.fresh(running)
+    assert (resumed["metadata"]["uid"], resumed["spec"]) == (running["metadata"]["uid"], running["spec"])
+
+
+def test_a_job_that_starts_suspended_gets_its_group_if_its_pods_will_wait_for_it(api, ns, converge):
+    linked, plain = training_job(ns, "linked"), training_job(ns, "plain")
+    linked["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["metadata"] = {"annotations": {GROUP_NAME: "linked"}}
+    for job in (linked, plain):
+        job["spec"]["runPolicy"]["suspend"] = True
+        api.create(job)
+    assert reasons(converge("podgroup"))["plain"] == "The job is suspended."
+    groups = {name: group["spec"] for name, group in by_name(api, VOLCANO, ns).items()}
+    assert groups == {"linked": {"minMember": 4, "queue": "default"}}
 
 
 @pytest.mark.parametrize(("module", "kind"), [("podgroup", VOLCANO), ("pdb", BUDGET)])

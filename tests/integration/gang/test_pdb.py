@@ -46,7 +46,31 @@ def test_pods_that_have_succeeded_do_not_count(api, ns, run_module):
     assert least(api, ns) == 3
 
     api.patch(job, {"status": {"replicaStatuses": {"Master": {"succeeded": 1}, "Worker": {"succeeded": 1}}}}, "status")
+    api.delete(pods[1])
     run_module("pdb", namespaces=[ns])
+    assert least(api, ns) == 2
+
+
+def test_the_eviction_policy_is_set_and_taken_back(api, ns, run_module, converge):
+    api.create(training_job(ns))
+    converge("pdb", unhealthy_pod_eviction_policy="AlwaysAllow")
+    assert api.get(BUDGET, ns, "train")["spec"]["unhealthyPodEvictionPolicy"] == "AlwaysAllow"
+    converge("pdb")
+    assert "unhealthyPodEvictionPolicy" not in api.get(BUDGET, ns, "train")["spec"]
+    refused = run_module("pdb", namespaces=[ns], unhealthy_pod_eviction_policy="Always")
+    assert "must be one of: IfHealthyBudget, AlwaysAllow" in refused["msg"]
+
+
+def test_the_budget_comes_down_only_as_the_pods_go(api, ns, converge):
+    job = api.create(training_job(ns))
+    pods = api.create_all(pods_of(job))
+    api.patch(job, {"spec": {"pytorchReplicaSpecs": {"Master": {"replicas": 0}, "Worker": {"replicas": 0}}}})
+    assert f"PyTorchJob {ns}/train (runs 4, spec 0): the job has more pods" in warnings(converge("pdb"))
+    assert least(api, ns) == 4
+
+    api.delete(pods[0], grace_seconds=600)
+    api.patch(pods[1], {"status": {"phase": "Failed"}}, "status")
+    converge("pdb")
     assert least(api, ns) == 2
 
 

@@ -50,9 +50,9 @@ def test_scheduler_plugins_and_overrides(api, ns, converge):
 
     overrides = {"min_member": 5, "min_resources": {"cpu": 0.5}, "schedule_timeout_seconds": 10}
     done = converge("podgroup", scheduler="scheduler-plugins", **overrides)
-    spec = {"minMember": 5, "minResources": {"cpu": "0.5"}, "scheduleTimeoutSeconds": 10}
+    spec = {"minMember": 4, "minResources": {"cpu": "0.5"}, "scheduleTimeoutSeconds": 10}
     assert api.get(COSCHEDULING, ns, "train")["spec"] == spec
-    assert "can never be placed" in warnings(done)
+    assert "more than the pods that the job is sure to have" in warnings(done)
 
 
 def test_all_six_kinds_by_default_and_batch_jobs_on_request(api, ns, converge):
@@ -80,32 +80,62 @@ def test_all_six_kinds_by_default_and_batch_jobs_on_request(api, ns, converge):
     assert sizes() == kubeflow | {"batch": 3}
 
 
-def test_a_group_shrinks_for_the_last_wave_unless_it_is_anothers(api, ns, converge):
-    ours, theirs, _ = api.create_all(
-        make.job(ns, name, pods=4, completions=count) for name, count in (("ours", 6), ("theirs", 8), ("even", 8))
+def test_a_short_last_wave_waits_only_where_min_member_says_so(api, ns, converge):
+    uneven, _ = api.create_all(
+        make.job(ns, name, pods=4, completions=count) for name, count in (("uneven", 6), ("even", 8))
     )
-    metadata = make.metadata(ns, "theirs", ownerReferences=make.owned_by(theirs))
-    api.create({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": metadata, "spec": {}})
     options = {"scheduler": "scheduler-plugins", "kinds": ["Job"]}
-    assert f"\nJob {ns}/ours: the last wave has fewer pods" in warnings(converge("podgroup", **options))
 
-    labels, done = ours["spec"]["selector"]["matchLabels"], {"phase": "Succeeded"}
-    api.create_all(make.pod(ns, f"ours-{n}", labels, owner=ours, status=done) for n in range(4))
-    api.patch(theirs, {"status": {"succeeded": 7}}, "status")
-    assert counts(converge("podgroup", **options)) == {"updated": 1, "unchanged": 2}
-    assert api.get(COSCHEDULING, ns, "ours")["spec"] == {"minMember": 2, "minResources": {"cpu": "2"}}
+    def sizes(kind):
+        return {name: group["spec"]["minMember"] for name, group in by_name(api, kind, ns).items()}
+
+    assert f"\nJob {ns}/uneven: minMember is 1" in warnings(converge("podgroup", **options))
+    assert sizes(COSCHEDULING) == {"uneven": 1, "even": 4}
+    done = converge("podgroup", min_member=4, **options)
+    assert f"\nJob {ns}/uneven: the last wave has fewer pods" in warnings(done)
+
+    labels, succeeded = uneven["spec"]["selector"]["matchLabels"], {"phase": "Succeeded"}
+    api.create_all(make.pod(ns, f"uneven-{n}", labels, owner=uneven, status=succeeded) for n in range(4))
+    converge("podgroup", min_member=4, **options)
+    assert api.get(COSCHEDULING, ns, "uneven")["spec"] == {"minMember": 2, "minResources": {"cpu": "2"}}
     converge("podgroup", kinds=["Job"])
-    assert api.get(VOLCANO, ns, "ours")["spec"]["minMember"] == 4
+    assert sizes(VOLCANO) == {"uneven": 4, "even": 4}
+
+
+def test_min_resources_is_what_the_server_makes_the_pods_request(api, ns, converge):
+    job = training_job(ns, replicas={"Worker": 2})
+    spec = job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"]
+    spec["containers"][0]["resources"] = {"requests": {"cpu": "2"}, "limits": {"cpu": "3", "nvidia.com/gpu": "4"}}
+    api.create(job)
+    pod = api.create(make.pod(ns, "like-its-pods", containers=spec["containers"]))
+    converge("podgroup")
+    assert pod["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "2", "nvidia.com/gpu": "4"}
+    assert api.get(VOLCANO, ns, "train")["spec"]["minResources"] == {"cpu": "4", "nvidia.com/gpu": "8"}
+
+
+def test_pods_are_not_linked_if_volcano_could_then_preempt_them(api, ns, run_module):
+    for name, scheduler, policy in (
+        ("exposed", "default-scheduler", {"minAvailable": 2}),
+        ("whole", "default-scheduler", {}),
+        ("volcanos", "volcano", {"minAvailable": 2}),
+    ):
+        api.create_all(pods_of(api.create(training_job(ns, name, **policy)), schedulerName=scheduler))
+    done = run_module("podgroup", namespaces=[ns])
+    run_module("pod_labels", selections=done["report"]["selections"])
+    assert set(links(api, ns).values()) == {None, "whole", "volcanos"}
+    assert f"\nPyTorchJob {ns}/exposed: no pod of the job is linked" in warnings(done)
+
+    run_module("pod_labels", selections=run_module("podgroup", namespaces=[ns], relink=True)["report"]["selections"])
+    assert set(links(api, ns).values()) == {"exposed", "whole", "volcanos"}
 
 
 def test_priority_classes_decide_which_pods_count(api, ns, run_module):
     api.create({"kind": "PriorityClass", "metadata": {"name": ns}, "value": 10})
     job = training_job(ns, minAvailable=2)
     job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"] = make.pod_spec({"cpu": "8"}, priorityClassName=ns)
-    api.create_all(pods_of(api.create(job)))
-    done = run_module("podgroup", namespaces=[ns])
+    api.create(job)
+    run_module("podgroup", namespaces=[ns])
     assert api.get(VOLCANO, ns, "train")["spec"]["minResources"] == {"cpu": "16"}
-    assert "may take those beyond minMember" in warnings(done)
 
 
 def test_only_real_drift_is_corrected(api, ns, converge):

@@ -37,7 +37,7 @@ def ray(autoscaled=False, **group):
         ),
         ("JobSet", {"replicatedJobs": STAGES}, [], {}, 3, [(1, "1")]),
         ("JobSet", {"startupPolicy": {"startupPolicyOrder": "InOrder"}}, [], {}, 3, [(1, "1")]),
-        ("JobSet", {"replicatedJobs": LONG}, [], LEAD_DONE, 2, [(2, "4")]),
+        ("JobSet", {"replicatedJobs": LONG}, [], LEAD_DONE, 2, [(1, "2")]),
         ("RayCluster", ray(numOfHosts=2), [], {}, 5, [(5, "9")]),
         ("RayCluster", ray(minReplicas=3), [], {}, 4, [(4, "7")]),
         ("RayCluster", ray(maxReplicas=1), [], {}, 2, [(2, "3")]),

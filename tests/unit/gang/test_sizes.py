@@ -69,20 +69,36 @@ def test_an_unknown_priority_class_counts_as_zero():
     assert min_resources(tf_job(types), 1, {"low": -1}) == {"cpu": "2"}
 
 
-def test_limits_count_only_where_there_are_no_requests_and_init_containers_never():
-    both, only_limits = cpu("1") | {"limits": {"memory": "1Gi"}}, {"limits": {"nvidia.com/gpu": 2}}
-    job = tf_job({"Worker": replicas(3, both, only_limits, initContainers=[{"resources": cpu("64")}])})
-    assert min_resources(job) == {"cpu": "3", "nvidia.com/gpu": "6"}
+GPU = "nvidia.com/gpu"
+SIDECAR = {"restartPolicy": "Always", "resources": {"limits": {"cpu": "1"}}}
+
+
+@pytest.mark.parametrize(
+    ("resources", "spec", "expected"),
+    [
+        (cpu("2") | {"limits": {GPU: 4}}, {}, {"cpu": "4", GPU: "8"}),
+        (cpu("2") | {"limits": {"cpu": "3", "memory": "1Gi"}}, {}, {"cpu": "4", "memory": "2Gi"}),
+        ({"requests": {}, "limits": {GPU: 1}}, {}, {GPU: "2"}),
+        (cpu("2"), {"initContainers": [{"resources": cpu("1")}]}, {"cpu": "4"}),
+        (cpu("2"), {"initContainers": [{"resources": {"limits": {GPU: 1}}}]}, {"cpu": "4", GPU: "2"}),
+        (cpu("2"), {"initContainers": [SIDECAR]}, {"cpu": "6"}),
+        (cpu("2"), {"overhead": {"cpu": "500m"}}, {"cpu": "5"}),
+        (cpu("2"), {"resources": cpu("3")}, {"cpu": "6"}),
+        (cpu("2"), {"resources": {"limits": {"cpu": "8", "memory": "1Gi"}}}, {"cpu": "4", "memory": "2Gi"}),
+    ],
+)
+def test_min_resources_is_what_two_pods_will_request(resources, spec, expected):
+    assert min_resources(tf_job({"Worker": replicas(2, resources, **spec)})) == expected
 
 
 def volcano_spec(job):
     return group_for(job, GroupOptions(VOLCANO), {}).new_object("ns", "job", "test")["spec"]
 
 
-@pytest.mark.parametrize(("version", "gpus"), [("v1", {}), ("v2beta1", {"nvidia.com/gpu": "2"})])
-def test_only_the_mpi_operator_fills_in_each_missing_request_from_its_limit(version, gpus):
-    worker = replicas(4, cpu("2") | {"limits": {"cpu": "3", "nvidia.com/gpu": 1}})
-    assert min_resources(mpi_job(replicas(1, cpu("1")), worker, version, minAvailable=3)) == {"cpu": "5", **gpus}
+@pytest.mark.parametrize("version", ["v1", "v2beta1"])
+def test_an_mpi_jobs_gpus_count_where_they_are_only_limits(version):
+    worker = replicas(4, cpu("2") | {"limits": {"cpu": "3", GPU: 1}})
+    assert min_resources(mpi_job(replicas(1, cpu("1")), worker, version, minAvailable=3)) == {"cpu": "5", GPU: "2"}
 
 
 @pytest.mark.parametrize("version", ["v1", "v2beta1"])
@@ -115,17 +131,18 @@ def test_workers_do_not_wait_for_a_launcher_that_waits_for_them():
 @pytest.mark.parametrize(
     ("status", "seen", "stated", "coscheduling", "volcano"),
     [
-        ({}, 0, None, 4, 4),
-        ({"succeeded": 2}, 2, None, 4, 4),
-        ({"succeeded": 4}, 4, None, 2, 4),
-        ({"succeeded": 1}, 4, None, 2, 4),
-        ({"succeeded": 4}, 1, None, 2, 3),
-        ({"succeeded": 4}, 0, None, 2, 2),
+        ({}, 0, None, 1, 4),
+        ({}, 0, 4, 4, 4),
+        ({"succeeded": 2}, 2, 4, 4, 4),
+        ({"succeeded": 4}, 4, None, 1, 4),
+        ({"succeeded": 1}, 4, 4, 2, 4),
+        ({"succeeded": 4}, 1, 4, 2, 3),
+        ({"succeeded": 4}, 0, None, 1, 2),
         ({"succeeded": 4}, 4, 3, 2, 3),
         ({"succeeded": 4}, 4, 1, 1, 1),
         ({"succeeded": 6}, 0, None, 1, 1),
         ({"failedIndexes": "0,2-4"}, 0, None, 2, 2),
-        ({}, 0, 5, 5, 5),
+        ({}, 0, 5, 4, 4),
     ],
 )
 def test_the_last_wave_of_six_pods_four_at_a_time(status, seen, stated, coscheduling, volcano):
@@ -136,6 +153,41 @@ def test_the_last_wave_of_six_pods_four_at_a_time(status, seen, stated, coschedu
 
 def test_a_training_job_can_replace_a_pod_after_others_have_succeeded():
     assert GroupOptions(SCHEDULER_PLUGINS).members_left(having_seen(tf_job({"Worker": replicas(4)}), 3)) == 1
+
+
+def test_a_gang_is_never_larger_than_the_pods_that_start_together():
+    late = {"launcherCreationPolicy": "WaitForWorkersReady"}
+    assert volcano_spec(mpi_job(replicas(1), replicas(4), spec=late, minAvailable=5))["minMember"] == 4
+    assert volcano_spec(tf_job({"Worker": replicas(2)}, schedulingPolicy={"minAvailable": 9}))["minMember"] == 2
+
+
+@pytest.mark.parametrize(("least", "members"), [("2", 2), ("9", 4), ("-1", 1), ("some", 4)])
+def test_a_gang_fits_the_fewest_pods_that_kueue_may_admit(least, members):
+    metadata = METADATA | {"annotations": {"kueue.x-k8s.io/job-min-parallelism": least}}
+    spec = {"selector": {}, "template": {}, "parallelism": 4}
+    job = parsed({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
+    assert (volcano_spec(job)["minMember"], budget(job)) == (members, 4)
+
+
+@pytest.mark.parametrize(("metrics", "members"), [([{"type": "Resource"}], 3), (None, 6)])
+def test_a_gang_fits_the_fewest_workers_that_an_autoscaler_may_leave(metrics, members):
+    types = {"Master": replicas(1), "Worker": replicas(5)}
+    spec = {"pytorchReplicaSpecs": types, "elasticPolicy": {"minReplicas": 2, "metrics": metrics}}
+    job = parsed({"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "metadata": METADATA, "spec": spec})
+    assert volcano_spec(job)["minMember"] == members
+
+
+@pytest.mark.parametrize(("scheduler", "resources"), [(VOLCANO, None), (SCHEDULER_PLUGINS, {"cpu": "2"})])
+def test_a_suspended_jobs_group_sets_nothing_aside_in_volcanos_queue(scheduler, resources):
+    group = group_for(tf_job({"Worker": replicas(2, cpu("1"))}, suspend=True), GroupOptions(scheduler), {})
+    assert (group.managed["spec.minMember"], group.managed["spec.minResources"]) == (2, resources)
+
+
+@pytest.mark.parametrize(
+    ("min_member", "outsiders", "exposed"), [(None, 4, False), (None, 5, True), (3, 1, True), (3, 0, False)]
+)
+def test_linking_exposes_only_pods_of_another_scheduler_beyond_min_member(min_member, outsiders, exposed):
+    assert GroupOptions(VOLCANO, min_member).exposes(tf_job({"Worker": replicas(4)}), outsiders) is exposed
 
 
 def test_only_volcano_takes_a_gang_of_none():
@@ -150,7 +202,7 @@ def test_only_volcano_takes_a_gang_of_none():
         (tf_job({"Worker": replicas(1)}, managedBy="kueue.x-k8s.io/multikueue"), Verdict.LEAVE, "another cluster"),
         (tf_job({"Worker": replicas(1)}, "n" * 64), Verdict.BROKEN, "63 characters"),
         (tf_job({"Worker": replicas(1, cpu("1e1.5"))}), Verdict.BROKEN, "not a Kubernetes quantity"),
-        (batch_job(suspend=True), Verdict.OBSOLETE, "suspended"),
+        (batch_job({"conditions": [{"type": "Failed", "status": "True"}]}), Verdict.OBSOLETE, "finished"),
     ],
 )
 def test_jobs_that_get_no_group(job, verdict, reason):
@@ -194,6 +246,24 @@ def test_min_available_of_ten_pods_in_a_gang_of_eight(options, succeeded, expect
     )
 
 
+@pytest.mark.parametrize(
+    ("in_spec", "live", "options", "expected"),
+    [
+        (1, 3, {}, 3),
+        (0, 3, {}, 3),
+        (1, 4, {"max_unavailable": 1}, 3),
+        (1, 4, {"min_available": "50%"}, 2),
+        (1, 4, {"min_available": 3}, 3),
+        (4, 3, {}, 4),
+        (4, 3, {"max_unavailable": 1}, 3),
+    ],
+)
+def test_a_budget_counts_the_pods_where_they_are_more_than_the_spec_says(in_spec, live, options, expected):
+    job = tf_job({"Worker": replicas(in_spec)})
+    job.seen_live = live
+    assert budget(job, **options) == expected
+
+
 def test_a_batch_job_shrinks_only_near_its_end():
     assert [budget(batch_job(parallelism=4, completions=10), done) for done in (0, 6, 8)] == [4, 4, 2]
     assert budget(batch_job(parallelism=4), 1) == 3
@@ -235,6 +305,7 @@ def test_which_jobs_a_second_budget_covers(name, labels, covered):
         ({"min_resources": {"cpu": "lots"}}, "min_resources, cpu: 'lots' is not a Kubernetes quantity"),
         ({"min_resources": {"cpu": "-1"}}, "is negative"),
         ({"queue": "Big Queue"}, "queue is 'Big Queue'"),
+        ({"scheduler_name": "a,b"}, "scheduler_name is 'a,b'"),
     ],
 )
 def test_bad_group_options(options, message):

@@ -43,11 +43,20 @@ def _gang_number(reference: Json, name: str) -> int | None:
     return int(number) if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal() else None
 
 
+def why_over(owner: Json) -> str:
+    """Why this owner has finished or has no replicas; empty if it runs, or is only suspended."""
+    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    if kind and kind.is_finished(owner):
+        return "The job has finished."
+    has_replicas_field = kind is None or isinstance(kind, Replicated)
+    if has_replicas_field and dig(owner, "spec", "replicas") == 0:
+        return "The owner is scaled to zero."
+    return ""
+
+
 def why_idle(owner: Json) -> str:
     """Why this owner will start no more pods as it stands; empty if it may."""
-    if kind := kind_for(owner["apiVersion"], owner["kind"], GANGS):
-        if kind.is_finished(owner):
-            return "The job has finished."
-        if not isinstance(kind, Replicated):
-            return "The job is suspended." if kind.is_suspended(owner) else ""
-    return "The owner is scaled to zero." if dig(owner, "spec", "replicas") == 0 else ""
+    if reason := why_over(owner):
+        return reason
+    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    return "The job is suspended." if kind and kind.is_suspended(owner) else ""

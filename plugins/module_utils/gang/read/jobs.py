@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import TypeVar
@@ -11,7 +12,7 @@ from ...kinds.read.jobs import read_served, scan_jobs
 from ...kinds.registry import ALL, GANGS
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError, Failure
-from ...kube.objects import Json, controller_of, dig, name_of, owners_of
+from ...kube.objects import Json, controller_of, dig, is_terminating, name_of, owners_of
 from ...kube.resources import PODS, PRIORITY_CLASSES
 from ...kube.scope import scan_namespaces
 from ...kube.selectors import Selector
@@ -24,6 +25,8 @@ from ..plan.owners import may_go_unread
 from ..plan.schedulers import Scheduler
 
 T = TypeVar("T")
+
+_NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapshot:
@@ -46,6 +49,21 @@ def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapsho
     for job in _scan_pods(run.client, [] if absent else snapshot.active, _own_job, "status.phase=Succeeded"):
         job.seen_succeeded += 1
     return snapshot
+
+
+def count_live_pods(client: Client, jobs: Collection[Job]) -> None:
+    """Tell each job how many pods its budget would select, whoever owns them, as Kubernetes counts them all."""
+    for selecting in _scan_pods(client, jobs, lambda pod, its: None if is_terminating(pod) else its, _NOT_ENDED):
+        for job in selecting:
+            job.seen_live += 1
+
+
+def count_pods_of_other_schedulers(
+    client: Client, jobs: Collection[Job], scheduler_name: str
+) -> Counter[tuple[str, str]]:
+    """By the job's key, how many of its pods have not ended and name another scheduler."""
+    fields = f"{_NOT_ENDED},spec.schedulerName!={scheduler_name}"
+    return Counter(_scan_pods(client, jobs, lambda _pod, its: its[0].key, fields))
 
 
 def read_priorities(client: Client) -> dict[str, int]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...kinds.owners import Owners, Ref
 from ...kinds.read.owners import read_owners
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
-from ...kube.objects import is_terminating, namespace_of, uid_of
+from ...kube.objects import Json, is_terminating, namespace_of, uid_of
 from ...kube.resources import PODS
 from ...kube.scope import scan_namespaces
 from ...sync.plan import Claim, Existing
-from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_idle
+from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_idle, why_over
 from ..plan.pods.pod import Pod, PodOwner
 
 
@@ -29,13 +29,23 @@ def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Ow
     return read_owners(client, references, known, _list)
 
 
-def why_keep(client: Client, claim: Claim) -> str:
-    """Ask the server afresh: a job may have been resumed since it was listed."""
+def why_keep_for_job(client: Client, claim: Claim) -> str:
+    """Why not to prune a job's group or budget after all. A suspended job keeps both."""
+    return _why_keep(client, claim, why_over)
+
+
+def why_keep_for_pods(client: Client, claim: Claim) -> str:
+    """Why not to prune the group of an owner's ordinary pods after all."""
+    return _why_keep(client, claim, why_idle)
+
+
+def _why_keep(client: Client, claim: Claim, why_prune: Callable[[Json], str]) -> str:
+    """Ask the server afresh: the owner may have been restarted or scaled up since it was listed."""
     if resource := resource_of(claim.owner):
         owner = client.get(resource, claim.namespace, claim.owner["name"])
         if owner is None or uid_of(owner) != claim.owner["uid"]:
             return ""
-        if (why_idle(owner) or has_lost_gang(owner, claim.name)) and not is_terminating(owner):
+        if (why_prune(owner) or has_lost_gang(owner, claim.name)) and not is_terminating(owner):
             return ""
     return "The owner became active again during the run."
 

@@ -101,5 +101,5 @@ def _put(run: Run, rules: Rules, step: Step) -> Step:
 
 
 def _trimmed(obj: Json) -> Json:
-    metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
-    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}
+    """Without its status, which no plan depends on."""
+    return {key: value for key, value in obj.items() if key != "status"}

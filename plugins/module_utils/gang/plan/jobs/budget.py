@@ -14,7 +14,8 @@ from ....kube.objects import Json
 from ....kube.selectors import Selector
 from ....labels.index import SelectorIndex
 from ....sync.desired import Desired, value_at
-from ....sync.plan import Existing
+from ....sync.plan import Existing, Verdict
+from .claims import SUSPENDED, Need
 from .job import Job
 
 _COUNT = re.compile(r"([0-9]{1,9})|(100|[0-9]{1,2})%")
@@ -43,16 +44,22 @@ class PodCount:
 class BudgetOptions:
     min_available: PodCount | None = None
     max_unavailable: PodCount | None = None
+    # None leaves the field to Kubernetes, or to whoever else sets it.
+    unhealthy_pod_eviction_policy: str | None = None
 
     @classmethod
     def parse(cls, params: Json) -> BudgetOptions:
-        options = cls(*(PodCount.parse(name, params[name]) for name in ("min_available", "max_unavailable")))
+        options = cls(
+            PodCount.parse("min_available", params["min_available"]),
+            PodCount.parse("max_unavailable", params["max_unavailable"]),
+            params.get("unhealthy_pod_eviction_policy"),
+        )
         if options.min_available and options.max_unavailable:
             raise Failure("min_available and max_unavailable are both set. Remove one of them.")
         return options
 
     def least_of(self, job: Job) -> int:
-        pods = job.pods_to_run
+        pods = job.pods_to_protect
         if self.max_unavailable:
             return pods - self.max_unavailable.out_of(pods)
         if self.min_available:
@@ -64,8 +71,17 @@ def budget_for(job: Job, options: BudgetOptions) -> Desired:
     # Always an integer minAvailable: for the other forms Kubernetes needs a scale subresource, which jobs lack.
     # A pod that has succeeded is never Ready again, so a budget that counted it could not be met.
     least = options.least_of(job)
-    fields = {"spec.minAvailable": least, "spec.maxUnavailable": None, "spec.selector": job.pod_selector}
+    fields: Json = {"spec.minAvailable": least, "spec.maxUnavailable": None, "spec.selector": job.pod_selector}
+    if options.unhealthy_pod_eviction_policy:
+        fields["spec.unhealthyPodEvictionPolicy"] = options.unhealthy_pod_eviction_policy
     return Desired([job.reference], fields)
+
+
+def budget_need(job: Job, options: BudgetOptions) -> Need:
+    """The job's budget. A suspended job gets none, but keeps one that it has, which protects it once it is resumed."""
+    if job.suspended:
+        return Verdict.LEAVE, SUSPENDED
+    return budget_for(job, options), ""
 
 
 def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:

@@ -21,6 +21,8 @@ from .job import Job
 # What a job needs, or the verdict and its reason.
 Need = tuple[Desired | Verdict, str]
 
+SUSPENDED = "The job is suspended."
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -49,7 +51,7 @@ class Snapshot:
 
     @property
     def active(self) -> list[Job]:
-        return [job for job in self.whole.values() if not (job.idle or job.off_limits)]
+        return [job for job in self.whole.values() if not (job.over or job.off_limits)]
 
     def claims(
         self, existing: Existing, rules: Rules, desire: Callable[[Job], Need], *, by_gang: bool = False
@@ -75,9 +77,9 @@ class Snapshot:
             return Verdict.LEAVE, "The job is part of another, whose objects cover its pods."
         if job.off_limits:
             return Verdict.LEAVE, job.off_limits
-        if job.idle:
-            return Verdict.OBSOLETE, job.idle
-        if job.replicas == 0:
+        if job.over:
+            return Verdict.OBSOLETE, job.over
+        if job.replicas == 0 and not job.seen_live:
             return Verdict.LEAVE, "The job has no replicas."
         if not is_label_value(job.name):
             return Verdict.BROKEN, "The job's name does not fit in a label of its pods. Use at most 63 characters."

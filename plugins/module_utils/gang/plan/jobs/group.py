@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ....kinds.base import ReplicaType
 from ....kube.errors import Failure
 from ....kube.names import is_object_name, require_label_key
 from ....kube.objects import Json
+from ....kube.pod_resources import template_requests
 from ....kube.quantity import Amounts, add, format_amounts, parse_amounts, parse_quantity, times
 from ....sync.desired import ANNOTATION, Desired, prefixed, present
 from ..schedulers import DEFAULT_QUEUE, MEANINGS, QUEUE, SCHEDULER_PLUGINS, SCHEDULERS, VOLCANO, Scheduler
@@ -43,30 +44,63 @@ class GroupOptions:
         for name in ("queue", "priority_class"):
             if name in given and not is_object_name(given[name]):
                 raise Failure(f"{name} is {given[name]!r}. Give a name of lower-case letters, digits, '-' and '.'.")
+        if params["scheduler_name"] and not is_object_name(params["scheduler_name"]):
+            raise Failure(f"scheduler_name is {params['scheduler_name']!r}. Give the schedulerName of the gang's pods.")
         if "min_resources" in given:
             given["min_resources"] = {key: _amount(key, value) for key, value in given["min_resources"].items()}
         return cls(scheduler, **given)
 
-    def members_of(self, job: Job) -> int:
+    @property
+    def has_overrides(self) -> bool:
+        """Whether any option takes a field out of the job's hands."""
+        values = (self.min_member, self.min_resources, self.queue, self.priority_class, self.schedule_timeout_seconds)
+        return any(value is not None for value in values)
+
+    def stated_members(self, job: Job) -> int | None:
+        """The size of the gang that the option or the job's policy asks for, if either does."""
         stated = job.policy.get("minAvailable") if self.min_member is None else self.min_member
-        return max(job.first_replicas if stated is None else int(stated), self.scheduler.least_members)
+        return None if stated is None else int(stated)
+
+    def members_of(self, job: Job) -> int:
+        """The size of the job's gang. It is never more than the pods that are sure to exist together."""
+        members = self.stated_members(job)
+        if members is None:
+            members = 1 if self.has_short_last_wave(job) else job.first_replicas
+        return max(min(members, job.first_replicas), self.scheduler.least_members)
+
+    def has_short_last_wave(self, job: Job) -> bool:
+        """Whether the job runs in waves, and the scheduler would count too few pods to place the last."""
+        if self.scheduler.counts_succeeded or not 0 < job.replicas < job.completions:
+            return False
+        return job.completions % job.replicas != 0
 
     def members_left(self, job: Job) -> int:
         """Near a job's end, no more than the scheduler can still count, or its last pods would wait for ever."""
         countable = job.pods_to_run + (job.seen_succeeded if self.scheduler.counts_succeeded else 0)
         return min(self.members_of(job), max(countable, 1)) if countable < job.replicas else self.members_of(job)
 
+    def exposes(self, job: Job, outsiders: int) -> bool:
+        """Whether Volcano could preempt some of the job's pods that another scheduler placed, once they are linked.
+
+        Its gang plugin protects only minMember pods of a group, and it ignores budgets.
+        """
+        return outsiders > 0 and self.members_left(job) < max(job.pods_to_run, outsiders)
+
     def needs_priorities(self, job: Job) -> bool:
         """Whether the values of PriorityClasses decide which of the job's pods count."""
         return self.members_of(job) < job.replicas and len(set(map(_class_of, job.replica_types))) > 1
 
 
-def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], *, shrink: bool = True) -> Desired:
-    members = options.members_left(job) if shrink else options.members_of(job)
+def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Desired:
+    """The whole PodGroup of a job, where it is ours to size."""
+    members = options.members_left(job)
     resources = job.policy.get("minResources") if options.min_resources is None else options.min_resources
     if resources is None:
         resources = format_amounts(gang_resources(job, members, priorities if options.needs_priorities(job) else {}))
     parse_amounts(resources)
+    if job.suspended and options.scheduler is VOLCANO:
+        # Volcano sets a group's minResources aside in its queue even if it has no pods, and other jobs would wait.
+        resources = None
     managed: Json = {"spec.minMember": members, "spec.minResources": resources or None}
     unless_set, requested = {}, {}
     if options.scheduler is VOLCANO:
@@ -81,15 +115,28 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int], *,
     return Desired([job.reference], managed, unless_set, prefixed(ANNOTATION, job.annotations), requested, MEANINGS)
 
 
+def overrides_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Desired:
+    """Only the fields that the options set, for a PodGroup that something else sizes."""
+    option_for = {
+        "spec.minMember": options.min_member,
+        "spec.minResources": options.min_resources,
+        QUEUE: options.queue,
+        "spec.priorityClassName": options.priority_class,
+        "spec.scheduleTimeoutSeconds": options.schedule_timeout_seconds,
+    }
+    whole = group_for(job, options, priorities)
+    managed = {path: value for path, value in whole.managed.items() if option_for[path] is not None}
+    return replace(whole, managed=managed, unless_set={}, removes_former=False)
+
+
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
-    """What the first `members` pods ask for, highest priority first, counted as the job's operator counts."""
+    """What the first `members` pods will request, highest priority first."""
     total: Amounts = {}
     ranked = sorted(job.replica_types, key=lambda each: (-priorities.get(_class_of(each), 0), each.name))
     first, later = [(t, t.first_replicas) for t in ranked], [(t, t.replicas - t.first_replicas) for t in ranked]
     for each, count in first + later:
         if (taken := min(count, members)) > 0:
-            containers = each.template["spec"]["containers"]
-            pod = add(*(parse_amounts(job.kind.counted_requests(one["resources"])) for one in containers))
+            pod = template_requests(each.template["spec"])
             total, members = add(total, times(pod, taken)), members - taken
     return total
 

@@ -5,14 +5,19 @@ from __future__ import annotations
 from copy import copy
 
 from ....kinds.abilities import MULTIKUEUE, Gang, Replicated
-from ....kinds.base import NOTHING, Referred
+from ....kinds.base import NOTHING, Referred, ReplicaType
+from ....kinds.job import JOB
 from ....kinds.owners import Ref
+from ....kinds.registry import KINDS, kind_for
+from ....kube.managers import writers_of
 from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
-from ..owners import why_idle
+from ..owners import why_over
 
 _IDENTITY = ("namespace", "name", "uid", "creationTimestamp")
 # These describe the job itself, and would be lies on another object.
 _NOT_INHERITED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
+# The batch Jobs of these kinds are a submitter, a clean-up or a launcher.
+_ASSISTED_KINDS = ("RayJob", "RayCluster", "MPIJob")
 
 
 class Job:
@@ -21,15 +26,20 @@ class Job:
         self.namespace, self.name, self.uid, self.created = (str(obj["metadata"][key]) for key in _IDENTITY)
         self.labels = labels_of(obj)
         self.annotations = {k: v for k, v in annotations_of(obj).items() if not k.startswith(_NOT_INHERITED)}
-        self.replica_types = [t._replace(template=_trimmed(t.template)) for t in kind.replica_types(obj, referred)]
+        self.replica_types = [_prepared(each, obj) for each in kind.replica_types(obj, referred)]
         self.groups = kind.groups(obj) if isinstance(kind, Replicated) else 1
         self.first_replicas = sum(each.first_replicas for each in self.replica_types)
         self.policy, self.has_own_groups = kind.scheduling_policy(obj, referred), kind.has_own_groups(obj, referred)
         self.pod_selector, self.manual_selector = kind.pod_selector(obj), kind.has_manual_selector(obj)
         # By its status, and among the pods that exist once those have been read.
         self._progress, self.seen_succeeded = kind.progress(obj, referred), 0
+        # How many pods that have not ended its selector matches, once those have been read.
+        self.seen_live = 0
         # Why it needs no objects, and why to leave it alone, if so.
-        self.idle, self.off_limits = why_idle(obj), _why_off_limits(kind, obj)
+        self.over, self.off_limits = why_over(obj), _why_off_limits(kind, obj)
+        self.suspended = kind.is_suspended(obj)
+        # The field managers of its operator, which writes its status and not its spec.
+        self.operators = writers_of(obj, "status") - writers_of(obj, "spec")
 
     @property
     def key(self) -> tuple[str, str]:
@@ -48,6 +58,29 @@ class Job:
         # The status lags behind the pods, and the pods may have been cleaned up: the larger count is the truer.
         left = self.completions - max(self._progress.succeeded, self.seen_succeeded)
         return max(0, min(self.replicas - self._progress.retired, left))
+
+    @property
+    def pods_to_protect(self) -> int:
+        """The pods that a budget counts: those that the job should run, or those that it does if they are more.
+
+        An operator may leave pods running after an edit of the spec. Fewer pods than the spec asks for never lower
+        the count, or each eviction would make room for the next.
+        """
+        return max(self.pods_to_run, self.seen_live)
+
+    @property
+    def parent_kind(self) -> str:
+        """The kind of the job that runs this one as a part; empty if it has no controller of a kind that we know."""
+        if self.controller and kind_for(self.controller.api_version, self.controller.kind, KINDS):
+            return self.controller.kind
+        return ""
+
+    @property
+    def assists(self) -> str:
+        """The kind of the job that this batch Job merely assists, as a RayJob's submitter does; empty if none."""
+        if self.kind is JOB and self.parent_kind in _ASSISTED_KINDS:
+            return self.parent_kind
+        return ""
 
     def gangs(self) -> list[Job]:
         """The parts that are placed together: the job itself, or each of its groups under a name of its own."""
@@ -78,7 +111,32 @@ def _why_off_limits(kind: Gang, obj: Json) -> str:
     return ""
 
 
+def _prepared(replica_type: ReplicaType, obj: Json) -> ReplicaType:
+    """The replica type with a trimmed template, and with the size to which it may shrink between two of our runs."""
+    replica_type = replica_type._replace(template=_trimmed(replica_type.template))
+    if fewest := _shrinks_to(replica_type, obj):
+        return replica_type._replace(fewest=min(max(fewest, 1), replica_type.replicas))
+    return replica_type
+
+
+def _shrinks_to(replica_type: ReplicaType, obj: Json) -> int | None:
+    """The fewest replicas that Kueue's partial admission or an elastic job's autoscaler may leave, if either acts."""
+    if obj["kind"] == JOB.name:
+        return JOB.pod_sets(obj)[0].get("minCount")
+    elastic = dig(obj, "spec", "elasticPolicy") or {}
+    if replica_type.name == "Worker" and elastic.get("metrics"):
+        return elastic.get("minReplicas")
+    return None
+
+
 def _trimmed(template: Json) -> Json:
-    spec = {key: dig(template, "spec", key) or "" for key in ("schedulerName", "priorityClassName")}
-    containers = [{"resources": each.get("resources") or {}} for each in dig(template, "spec", "containers") or []]
-    return {"metadata": template.get("metadata"), "spec": spec | {"containers": containers}}
+    """A pod template with only its metadata, its scheduler, its priority and what decides its requests."""
+    original = template.get("spec") or {}
+    spec = {key: original.get(key) or "" for key in ("schedulerName", "priorityClassName")}
+    spec |= {key: original[key] for key in ("resources", "overhead") if key in original}
+    for key in ("containers", "initContainers"):
+        spec[key] = [
+            {"resources": each.get("resources"), "restartPolicy": each.get("restartPolicy")}
+            for each in original.get(key) or []
+        ]
+    return {"metadata": template.get("metadata"), "spec": spec}

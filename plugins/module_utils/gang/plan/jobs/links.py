@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ....kinds.base import ReplicaType
+from ....kube.managers import writers_of
 from ....kube.objects import Json, annotations_of
 from ....kube.selectors import Selector
 from ..schedulers import Scheduler
@@ -21,10 +22,18 @@ class PodLink:
     group: str
     replica_type: str
     has_task: bool
+    # Whether the job's operator wrote the link, from the template or of its own accord.
+    from_operator: bool = False
 
     @classmethod
     def of(cls, pod: Json, job: Job, scheduler: Scheduler) -> PodLink:
-        return cls(scheduler.group_named_in(pod), job.kind.pod_set_of(pod), scheduler.task_key in annotations_of(pod))
+        writers = writers_of(pod, "metadata", scheduler.link_section, scheduler.link_key)
+        return cls(
+            group=scheduler.group_named_in(pod),
+            replica_type=job.kind.pod_set_of(pod),
+            has_task=scheduler.task_key in annotations_of(pod),
+            from_operator=not job.operators.isdisjoint(writers),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +41,8 @@ class JobLinks:
     job: Job
     scheduler: Scheduler
     pods: Collection[PodLink]
+    # Whether linking its pods would let Volcano preempt some that it cannot touch now.
+    exposed: bool = False
 
     def describe(self, scheduler_name: str) -> Json:
         job = self.job
@@ -54,6 +65,11 @@ class JobLinks:
         return any(self._template_links(each) for each in self.job.replica_types)
 
     @property
+    def linked_by_operator(self) -> bool:
+        """Whether the operator links pods that no template links, which shows that its gang scheduling is on."""
+        return not self.in_templates and any(pod.from_operator and pod.group == self.job.name for pod in self.pods)
+
+    @property
     def unlinked(self) -> bool:
         return any(pod.group != self.job.name for pod in self.pods)
 
@@ -71,7 +87,10 @@ class JobLinks:
         named = (named | {pod.group for pod in self.pods}) - {job.name}
         owned = job.uid in owners or (job.controller is not None and job.controller.uid in owners)
         linked = any((job.namespace, name) in groups for name in named)
-        return not job.kind.established and (job.has_own_groups or owned or linked)
+        if job.kind.established and not (job.kind.built_in and job.parent_kind):
+            # Its operator would use the job's own name, and the relink option may move its pods.
+            return False
+        return job.has_own_groups or owned or linked
 
     def to_link(self) -> Iterator[Json]:
         """Selections for pod_labels."""
@@ -85,7 +104,7 @@ class JobLinks:
     def to_unlink(self) -> Iterator[Json]:
         """Selections for pod_labels that undo `to_link`. What a pod has from its template stays."""
         scheduler = self.scheduler
-        if not any(pod.group == self.job.name for pod in self.pods):
+        if self.linked_by_operator or not any(pod.group == self.job.name for pod in self.pods):
             return
         where = {"where": f"metadata.{scheduler.link_section}.\"{scheduler.link_key}\" == '{self.job.name}'"}
         for each in self.job.replica_types:
@@ -109,6 +128,8 @@ class JobLinks:
 
     def _additions(self, each: ReplicaType, scheduler_name: str) -> Json:
         additions: Json = {}
+        if self.linked_by_operator:
+            return additions
         if not self._template_links(each):
             additions["metadata"] = self.scheduler.link(self.job.name)
             if task := self._task(each):

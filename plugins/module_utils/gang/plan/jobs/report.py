@@ -13,14 +13,22 @@ from ..schedulers import VOLCANO
 from .group import GroupOptions
 from .job import Job
 from .links import JobLinks
+from .needs import GroupNeeds
 
 
 def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: str, *, relink: bool) -> None:
     grouped = sorted(grouped, key=lambda each: str(each.job))
     report.sections["links"] = described = [each.describe(scheduler_name) for each in grouped]
-    report.sections["selections"] = [s for each in grouped if relink or not each.elsewhere for s in each.to_link()]
+    to_link = [each for each in grouped if relink or not (each.elsewhere or each.exposed)]
+    report.sections["selections"] = [selection for each in to_link for selection in each.to_link()]
     split = "a pod or a template names another PodGroup, so no pod of the job is linked. Set relink to move them."
     warn_about(report, [each.job for each in grouped if each.elsewhere and not relink], split)
+    warn_about(
+        report,
+        [each.job for each in grouped if each.exposed and not relink],
+        "no pod of the job is linked. Another scheduler placed them, and once they are linked Volcano could preempt "
+        "those beyond minMember. Set relink to link them anyway.",
+    )
     warn_about(
         report,
         sorted({_owner(each.job) for each in grouped if not any(t.path for t in each.job.replica_types)}),
@@ -40,34 +48,37 @@ def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: st
 
 
 def report_warnings(
-    report: Report, grouped: Sequence[JobLinks], options: GroupOptions, steps: Sequence[Step], foreign: Collection[str]
+    report: Report, jobs: Sequence[Job], options: GroupOptions, steps: Sequence[Step], needs: GroupNeeds
 ) -> None:
-    """`foreign` has the UIDs of the jobs whose group something else made."""
-    jobs, members = [each.job for each in grouped], options.members_of
-    stuck = "minMember is more than the replicas that the job starts with, so its pods can never be placed. Lower it."
-    warn_about(report, [job for job in jobs if members(job) > job.first_replicas], stuck)
-    if options.scheduler is VOLCANO:
-        warn_about(
-            report,
-            [each.job for each in grouped if members(each.job) < each.job.replicas and each.unlinked],
-            "minMember is less than the job's replicas. Once its pods are linked, Volcano's preempt and reclaim "
-            "actions, where enabled, may take those beyond minMember, and they ignore budgets.",
-        )
-    else:
-        warn_about(
-            report,
-            [j for j in jobs if 0 < j.completions % j.replicas < members(j) <= j.pods_to_run < j.completions],
-            "the last wave has fewer pods than minMember, and may wait until a later run lowers it. Run this on a "
-            "schedule, or make completions a multiple of parallelism.",
-        )
+    """Say where a group is not as the options or its job asked. `jobs` are those that have their group."""
+    sized_by_us = [job for job in jobs if not needs.is_sized_by_others(job)]
+    warn_about(
+        report,
+        [job for job in sized_by_us if (options.stated_members(job) or 0) > options.members_of(job)],
+        "min_member or the job's minAvailable is more than the pods that the job is sure to have, so minMember is "
+        "that number of pods instead.",
+    )
+    short_last_wave = [job for job in sized_by_us if options.has_short_last_wave(job)]
+    warn_about(
+        report,
+        [job for job in short_last_wave if options.stated_members(job) is None],
+        "minMember is 1, so that the job's shorter last wave can be placed. To have each wave placed as a gang, make "
+        "completions a multiple of parallelism.",
+    )
+    warn_about(
+        report,
+        [job for job in short_last_wave if _last_wave_may_wait(job, options.members_left(job))],
+        "the last wave has fewer pods than min_member, and may wait until a later run lowers minMember. Leave "
+        "min_member out, or make completions a multiple of parallelism.",
+    )
     elsewhere = "the PodGroup is not in the queue that its job names. To move it, set queue and a label_selector."
     warn_about(report, overruled(steps), elsewhere)
     updated = {step.claim.owner["uid"] for step in steps if step.outcome == UPDATED}
     warn_about(
         report,
-        [job for job in jobs if job.uid in updated and job.uid in foreign],
-        "something else made the PodGroup. A training operator started with --gang-scheduler-name will undo the "
-        "update; change the job's schedulingPolicy instead.",
+        [job for job in jobs if job.uid in updated and needs.is_sized_by_others(job)],
+        "the options changed a PodGroup that something else keeps. A training operator started with "
+        "--gang-scheduler-name will undo all but the queue; change the job's schedulingPolicy instead.",
     )
 
 
@@ -79,11 +90,16 @@ def report_unlinks(
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}
     report.sections["ungrouped"] = [each.describe_removal() for each in groupless if each.scheduler is VOLCANO]
     linked = "a pod template still names the PodGroup. Running pods go on, but new ones will wait for it."
-    warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.idle], linked)
+    warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.over], linked)
 
 
 def gang_of(step: Step) -> tuple[str, str]:
     return step.claim.owner.get("uid", ""), step.claim.name
+
+
+def _last_wave_may_wait(job: Job, members: int) -> bool:
+    """Whether a last wave is still to come that has fewer pods than the gang's size."""
+    return job.completions % job.replicas < members <= job.pods_to_run < job.completions
 
 
 def _owner(job: Job) -> str:
