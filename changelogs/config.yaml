@@ -11,6 +11,7 @@ output:
 sections:
   - [major_changes, Major Changes]
   - [minor_changes, Minor Changes]
+  - [breaking_changes, Breaking Changes]
   - [deprecated_features, Deprecated Features]
   - [security_fixes, Security Fixes]
   - [bugfixes, Bugfixes]

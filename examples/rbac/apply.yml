@@ -40,6 +40,7 @@ rules:
     resources: [localqueues]
     verbs: [get, patch, watch]
   # Optional: with these an undo deletes its Workloads at once. Without, it finishes them, and a later run deletes them.
+  # A move needs them, and so does mending the Workloads of an earlier release.
   # - apiGroups: ["", batch]
   #   resources: [pods, jobs]
   #   verbs: [create, delete]

@@ -5,8 +5,9 @@ kind: ClusterRole
 metadata:
   name: batchops-future-work-plan
 rules:
-  - apiGroups: [autoscaling]
-    resources: [horizontalpodautoscalers]
+  # To find the revisions of a StatefulSet that would bring Kueue's marks back at a rollback.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -29,6 +30,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get, patch]
+  # Only to take back a StatefulSet that release 1.1.0 has queued.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [create, delete, patch]
   - apiGroups: [batch]
     resources: [cronjobs]
     verbs: [patch]

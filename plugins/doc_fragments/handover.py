@@ -45,10 +45,12 @@ options:
     elements: str
     default: []
     choices:
-      unready: Import work that is pending or not ready. Otherwise it is skipped.
+      unready: Import work that is pending or not ready, and before Kueue 0.20 pod groups whose pods can finish one by
+        one. Otherwise it is skipped.
       foreign_owner: Import the pods and Jobs of unknown controllers, which could be preempted one by one.
         Otherwise they are skipped.
-      preemption: Import although pending Workloads could preempt the work at once. Otherwise that is an error.
+      preemption: Import although pending Workloads could preempt the work at once, which otherwise is an error. Also
+        import work that would borrow where a sibling reclaims, which otherwise is skipped.
       admission_checks: Import although an admission check would start on the work, or the hold would cancel
         reservations. Otherwise that is an error. MultiKueue always is.
       gitops_hold: Import although a GitOps controller owns the LocalQueue's C(stopPolicy). Otherwise that is an error.
@@ -56,6 +58,12 @@ options:
         assignment does not follow its pods and a lost node can evict all of it. Otherwise that is an error.
       spread: Charge a pod set that runs on the nodes of several flavors to the one that holds most of it.
         Otherwise that is an error.
+      resize: Import work that changes size while it runs, such as a RayService or an elastic PyTorchJob, although
+        Kueue then stops it. Otherwise it is skipped.
+      deadline: Import work with the label C(kueue.x-k8s.io/max-exec-time-seconds), although Kueue stops it when that
+        time has passed. Otherwise it is skipped.
+      no_return: Import a job or pod group that its ClusterQueue would never admit again after an eviction.
+        Otherwise it is skipped.
   single_pod_owners:
     description:
       - Controllers whose pods and Jobs are independent, and so are free of the risk V(foreign_owner).

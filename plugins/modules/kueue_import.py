@@ -58,8 +58,8 @@ options:
     elements: dict
   future_work:
     description:
-      - Also queue what Deployments, StatefulSets and CronJobs create later. Nothing restarts now.
-      - Afterwards a rollout can wait for quota, and a StatefulSet cannot be scaled.
+      - Also queue what Deployments and CronJobs create later. Nothing restarts now.
+      - Afterwards a rollout can wait for quota.
     type: bool
     default: false
     version_added: 1.1.0
@@ -118,7 +118,7 @@ RETURN = r"""
 summary:
   description:
     - How many objects were C(checked), and of those C(imported), C(unchanged), C(skipped) and C(failed).
-    - An undo also has C(removed). A job or a pod group counts once.
+    - There may also be C(removed), C(moved) and C(mended). A job or a pod group counts once.
   returned: unless the options are invalid
   type: dict
 report:

@@ -17,11 +17,10 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.an
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.operated import Context
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog, snapshot_of
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import read_source
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import bears_our_mark, read_source
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.forecast import forecast
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future import becomes_a_group
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.recovery import plan_recovery
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.undo import plan_undo
@@ -113,17 +112,18 @@ class Paper:
         others += [(resource, obj) for resource in _RUNTIMES for obj in self.all(resource.kind)]
         controllers = ((kind_for(obj["apiVersion"], obj["kind"], CONTROLLERS), obj) for obj in self.objects)
         sources = [
-            read_source(k, obj, options) for k, obj in controllers if k and options.reads_controllers and "spec" in obj
+            read_source(k, obj, options)
+            for k, obj in controllers
+            if k and "spec" in obj and (options.reads_controllers or bears_our_mark(obj))
         ]
         settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
-        sets = (s for s in sources if options.future_work and becomes_a_group(s, lambda: settings, self.namespaces[NS]))
-        others += [(each.kind.resource, each.obj) for each in sets]
         context = Context(
             {
                 (resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"]): obj
                 for resource, obj in others
             },
             options.kueue_release,
+            options.kueue_version,
         )
         members = [read_member(kind, obj, options, context) for kind, obj in kinds if kind and kind in listed]
         workloads, queues = map(read_workload, self.all("Workload")), map(LocalQueue, self.all("LocalQueue"))

@@ -63,7 +63,9 @@ class Queueable(Kind):
 
     @staticmethod
     def pod_set(each: ReplicaType) -> Json:
-        metadata = {"labels": labels_of(each.template), "annotations": annotations_of(each.template)}
+        given = each.template.get("metadata") or {}
+        metadata = {key: given[key] for key in ("name", "namespace", "finalizers") if given.get(key)}
+        metadata |= {"labels": labels_of(each.template), "annotations": annotations_of(each.template)}
         template = {"metadata": metadata, "spec": each.template.get("spec") or {}}
         return {"name": each.name.lower() or "main", "count": each.replicas, "template": template}
 
@@ -78,6 +80,10 @@ class Queueable(Kind):
             if not _POD_SET_NAME.fullmatch(name) or names.count(name) > 1:
                 return f"Kueue would name a pod set {name}. Each needs its own name of at most 63 of a-z, 0-9 and '-'."
         return "" if names else "It has no pods that Kueue would count."
+
+    def resizing(self, obj: Json) -> str:
+        """How it comes to change size or shape while it runs, and what Kueue then does. Empty if it does not."""
+        return ""
 
     def preparation(self, obj: Json) -> Json:
         """A merge patch with what Kueue would have added when the object was created, and needs to resume it."""
@@ -212,7 +218,3 @@ class Replicated(Gang):
 
     @abstractmethod
     def groups(self, obj: Json) -> int: ...
-
-    @abstractmethod
-    def replaces_singly(self, obj: Json) -> bool:
-        """Whether a pod that fails is replaced alone, and not with its whole gang."""

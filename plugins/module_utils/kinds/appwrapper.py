@@ -14,6 +14,12 @@ from .abilities import Copyable, Derived, Wrapper
 from .base import NOTHING, Referred, ReplicaType
 
 _STEP = re.compile(r"\.([^.\[]+)|\[([0-9]{1,9})\]")
+_TOPOLOGY = "workload.codeflare.dev.appwrapper/tas-"
+_RANK_LABELS = {
+    "podIndexLabel": f"{_TOPOLOGY}pod-index-label",
+    "subGroupIndexLabel": f"{_TOPOLOGY}sub-group-index-label",
+}
+_SUB_GROUP_COUNT = f"{_TOPOLOGY}sub-group-count"
 _CONTAINERS = ("initContainers", "containers")
 _POD_FIELDS = (
     *("nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "schedulerName"),
@@ -36,6 +42,15 @@ class AppWrapper(Derived, Copyable, Wrapper):
             ReplicaType(f"{name_of(obj)}-{index}", "", entry.get("replicas", 1), _as_kueue_sees(template))
             for index, (_, _, entry, template) in enumerate(_pod_templates(obj))
         ]
+
+    def ranks(self, obj: Json, pod_set: str, referred: Referred = NOTHING) -> Json:
+        """Its operator notes them on each pod set whose kind it knows."""
+        _, _, entry, _ = list(_pod_templates(obj))[int(pod_set.rpartition("-")[2])]
+        noted = entry.get("annotations") or {}
+        ranks: Json = {field: noted[key] for field, key in _RANK_LABELS.items() if key in noted}
+        if re.fullmatch(r"[+-]?[0-9]{1,9}", noted.get(_SUB_GROUP_COUNT, "")):
+            ranks["subGroupCount"] = int(noted[_SUB_GROUP_COUNT])
+        return ranks
 
     def wrapped(self, obj: Json) -> list[tuple[str, str, Json, str]]:
         return [

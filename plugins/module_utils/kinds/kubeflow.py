@@ -60,6 +60,14 @@ class QueueableTrainingJob(TrainingJob, Queueable):
             if entry
         ]
 
+    def resizing(self, obj: Json) -> str:
+        policy = dig(obj, "spec", "elasticPolicy") or {}
+        # The operator takes a bound that is not given from the other one.
+        bounds = {policy[key] for key in ("minReplicas", "maxReplicas") if policy.get(key) is not None}
+        if len(bounds) > 1 or policy.get("metrics") or dig(obj, "spec", "enableDynamicWorker"):
+            return "It is elastic, and Kueue would stop all its workers whenever their number changed"
+        return ""
+
 
 def _count(entry: Json | None, default: int) -> int:
     return default if (count := dig(entry, "replicas")) is None else int(count)

@@ -19,9 +19,6 @@ class LeaderWorkerSet(Replicated):
     def groups(self, obj: Json) -> int:
         return int(obj["spec"].get("replicas", 1))
 
-    def replaces_singly(self, obj: Json) -> bool:
-        return obj["spec"]["leaderWorkerTemplate"].get("restartPolicy") in ("None", "Default")
-
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         group = obj["spec"]["leaderWorkerTemplate"]
         worker, workers = group["workerTemplate"], group.get("size", 1) - 1

@@ -32,6 +32,9 @@ class RayService(RayKind):
         spec[self.cluster_field]["suspend"] = suspended
         return {key: value for key, value in spec.items() if key != "suspend"}
 
+    def resizing(self, obj: Json) -> str:
+        return "An edit of its cluster starts a second one, so Kueue would suspend it, and it would not come back"
+
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         clusters = (dig(obj, "status", f"{each}ServiceStatus", "rayClusterName") for each in ("active", "pending"))
         if all(clusters):

@@ -35,6 +35,11 @@ class SparkApplication(Derived):
     def is_ending(self, obj: Json) -> bool:
         return is_terminating(obj) or _state(obj) in ("SUCCEEDING", "FAILING")
 
+    def resizing(self, obj: Json) -> str:
+        if str(dig(obj, "spec", "sparkConf", "spark.dynamicAllocation.enabled")).lower() == "true":
+            return "Spark changes its number of executors, and with fewer Kueue would take it for unready and evict it"
+        return ""
+
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
         if obj["spec"].get("mode") != "cluster":
             return "Kueue supports only mode: cluster."

@@ -15,7 +15,7 @@ from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import LocalQueue
-from .apply.confirmation import confirmed
+from .apply.confirmation import confirmed, contradicted_steps
 from .apply.exemption import Exemption
 from .apply.future import try_future_work
 from .apply.hold import wait_until_free
@@ -29,12 +29,13 @@ from .apply.undo import apply_undo
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
 from .plan.importing import plan_import
+from .plan.made_groups import about_made_groups
 from .plan.outcomes import Outcomes
 from .plan.pairing import kept_together, without_sources
 from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
-from .plan.steps import S
-from .plan.undo import plan_undo
+from .plan.steps import S, Undo
+from .plan.undo import plan_left_over, plan_undo
 from .read.discovery import Kueue, load_everywhere, planned_objects
 from .read.snapshot import read_for_import, read_for_undo, take_snapshot
 from .views.future import tell_future_work
@@ -98,26 +99,43 @@ def _run(
 
     outcomes = Outcomes()
     planned = planned_objects(run.params.get("planned_queues") or ()) if run.dry_run else {}
-    for may_finish_moves in (not run.dry_run, False):
+    for may_clean_up in (not run.dry_run, False):
         with closing(replace(Kueue.discover(client), planned=planned)) as kueue:
             session = Session(client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
             labeller = Labeller(session, Exemption(session))
             if not (snapshot := _read(run, session, labeller, scope)):
                 return
-            if may_finish_moves and (
-                moving := [w for w in snapshot.workloads.values() if w.moving and w.namespace in scope.labels]
-            ):
-                # That changes what there is to plan, so the cluster is read again.
-                try:
-                    finish_moves(session, snapshot, moving)
-                except Failure as failure:
-                    outcomes.errors.append(str(failure))
-                continue
+            if may_clean_up and _finish_killed_runs(run, session, snapshot):
+                continue  # that changes what there is to plan, so the cluster is read again
             if state == "absent":
                 _carry_out(run, session, labeller, snapshot, _UNDO)
             else:
                 _carry_out(run, session, labeller, snapshot, _IMPORT)
             return
+
+
+def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
+    """End their moves, and take back their half-made groups. Returns whether there were any."""
+    moving = [each for each in snapshot.workloads.values() if each.moving and each.namespace in snapshot.namespaces]
+    left_over = plan_left_over(snapshot)
+    try:
+        if moving:
+            finish_moves(session, snapshot, moving)
+        if left_over.steps:
+            _take_back(run, replace(session, outcomes=Outcomes()), snapshot, left_over)
+    except Failure as failure:
+        session.outcomes.errors.append(str(failure))
+    return bool(moving or left_over.steps)
+
+
+def _take_back(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo]) -> None:
+    labeller = Labeller(session, Exemption(session))
+    try:
+        plan = _tried(run, session, labeller, plan, partial(try_undo, session, snapshot))
+        apply_undo(session, labeller, snapshot, plan, set())
+    finally:
+        labeller.exemption.remove(())
+        tell(run.report, plan, session.outcomes)
 
 
 def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:
@@ -147,18 +165,15 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         try:
             if options.kinds:
                 snapshot = direction.read(run.client, session.kueue, snapshot, options)
-                plan = direction.plan(snapshot, options)
-                if plan.doubtful and (options.probe_writes or not run.dry_run):
-                    # A plan that is going to be refused writes nothing, not even a copy.
-                    refused = options.stop_on_error and (plan.failed or bool(report.run_errors))
-                    snapshot = confirmed(session, snapshot, plan.doubtful, dry_run=run.dry_run or refused)
-                    plan = direction.plan(snapshot, options)
+                snapshot, plan = _planned(run, session, snapshot, direction)
                 plan = _tried(run, session, labeller, plan, partial(direction.try_out, session, snapshot))
         except Interrupted:
             raise
         except Failure as failure:
             plan = plan.blocked(str(failure))  # no step is left, but the recovery goes ahead
         recovery = plan_recovery(snapshot, plan.kept)
+        if direction.outcome == IMPORTED:
+            outcomes.warnings += about_made_groups(snapshot)
         if run.dry_run:
             outcomes.foresee(plan, recovery)
             outcomes.warnings += foretell_recovery(recovery, snapshot.now)
@@ -174,6 +189,20 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         direction.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
         tell_future_work(report, plan, outcomes, diff=run.wants_diff)
         tell_recovery(report, recovery, outcomes)
+
+
+def _planned(run: Run, session: Session, snapshot: Snapshot, direction: _Direction[S]) -> tuple[Snapshot, Plan[S]]:
+    """The plan, with the pod sets that are in doubt confirmed by Kueue; and the snapshot that it was made from."""
+    options = session.options
+    plan = direction.plan(snapshot, options)
+    # A plan that is going to be refused writes nothing, not even a copy.
+    only_tries = run.dry_run or (options.stop_on_error and (plan.failed or bool(run.report.run_errors)))
+    if plan.doubtful and (options.probe_writes or not run.dry_run):
+        snapshot = confirmed(session, snapshot, plan.doubtful, dry_run=only_tries)
+        plan = direction.plan(snapshot, options)
+    if snapshot.settings.is_newer_than_known and not only_tries:
+        plan = plan.without(contradicted_steps(session, plan.steps), SKIPPED)
+    return snapshot, plan
 
 
 def _tried(

@@ -13,6 +13,7 @@ from ..kueue.input.options import Options, import_options, with_defaults
 from ..kueue.model.snapshot import Snapshot
 from ..kueue.plan.forecast import forecast
 from ..kueue.plan.importing import plan_import
+from ..kueue.plan.undercharge import about_undercharges, undercharges
 from ..kueue.plan.warnings import about_selectors
 from ..kueue.read.discovery import Kueue, planned_objects
 from ..kueue.read.snapshot import with_catalog
@@ -58,7 +59,8 @@ def survey(run: Run) -> None:
     tell_outside(report, cluster, ways_in(cluster.pods, plan))
     tell_capacity(report, capacity)
     about_nodes = (*uncounted(cluster.pods), *mismatches(cluster, capacity))
-    for warning in (*about_nodes, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
+    short = about_undercharges(undercharges(snapshot, plan.steps, importing))
+    for warning in (*about_nodes, *short, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)
     if unknown := sorted(options.min_coverage.keys() - {row.resource for row in rows}):
         report.warn(

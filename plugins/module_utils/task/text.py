@@ -13,6 +13,7 @@ MOST_ROWS = 12
 _VERBS = {
     "imported": "import",
     "moved": "move",
+    "mended": "mend",
     "removed": "remove",
     "created": "create",
     "updated": "update",

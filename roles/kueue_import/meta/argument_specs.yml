@@ -39,7 +39,7 @@ argument_specs:
         type: list
         elements: dict
       kueue_import_future_work:
-        description: Also queue what Deployments, StatefulSets and CronJobs create later.
+        description: Also queue what Deployments and CronJobs create later.
         type: bool
         default: false
       kueue_import_move:
@@ -81,7 +81,9 @@ argument_specs:
         description: The risks to accept, by name.
         type: list
         elements: str
-        choices: [unready, foreign_owner, preemption, admission_checks, gitops_hold, topology, spread]
+        choices:
+          [unready, foreign_owner, preemption, admission_checks, gitops_hold,
+           topology, spread, resize, deadline, no_return]
         default: []
       kueue_import_single_pod_owners:
         description: The controllers, as Kind.group, whose pods are independent and may be imported one by one.

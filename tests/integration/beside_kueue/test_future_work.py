@@ -1,74 +1,17 @@
-"""The later work of Deployments, StatefulSets and CronJobs is queued, and no pod is replaced on the way."""
+"""The later work of Deployments and CronJobs is queued, and no pod is replaced on the way."""
 
 import pytest
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support import mutators
-from tests.support.kueue_scene import PREEMPTING, KueueScene
+from tests.support.controller_scene import ControllerScene
+from tests.support.kueue_scene import PREEMPTING
 from tests.support.moments import kill_points
 from tests.support.safety import QUEUE, is_admitted, labels
-from tests.support.scene import GROUP_NAME, ROOMY, outcomes, reasons, warnings
-from tests.support.stand_in.manager import StandInManager
+from tests.support.scene import ROOMY, outcomes, reasons, warnings
 
 RECORD = "scheduling.batchops.io/future-work"
-
-
-class ControllerScene(KueueScene):
-    @property
-    def is_real(self):
-        return not isinstance(self.kueue, StandInManager)
-
-    def require_stateful_sets(self):
-        if self.cluster.kueue == "v1beta1":
-            pytest.skip("StatefulSets are queued only beside a Kueue from 0.15.6 on")
-
-    def controller(self, kind, name, **spec):
-        if kind == "StatefulSet":
-            self.require_stateful_sets()
-        created = self.api.create(make.controller(kind, self.ns, name, replicas=2, **spec))
-        for pod in self.settled_pods(created):
-            self.note(pod)
-        return self.api.fresh(created)
-
-    def settled_pods(self, controller):
-        """Once Kubernetes has acted on the present spec, and every pod is new enough and ready."""
-
-        def settled():
-            obj = self.api.fresh(controller)
-            status, wanted = obj["status"], obj["spec"]["replicas"]
-            counts = [status.get(field) for field in ("replicas", "updatedReplicas", "readyReplicas")]
-            pods = self.api.items("Pod", self.ns, f"app={obj['metadata']['name']}")
-            seen = status.get("observedGeneration") == obj["metadata"]["generation"]
-            return seen and [*counts, len(pods)] == [wanted] * 4 and pods
-
-        return wait_for(settled, f"the pods of {controller['metadata']['name']}")
-
-    def replace_a_pod(self, controller):
-        before = self.settled_pods(controller)
-        self.excuse(before[0])
-        self.api.delete(before[0])
-        known = {pod["metadata"]["uid"] for pod in before}
-
-        def newcomer():
-            return next((pod for pod in self.settled_pods(controller) if pod["metadata"]["uid"] not in known), None)
-
-        return self.note(wait_for(newcomer, "a new pod"))
-
-    def roll_to(self, controller, image):
-        for pod in self.settled_pods(controller):
-            self.excuse(pod)
-        self.api.patch(
-            controller, [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image}]
-        )
-        for pod in self.settled_pods(controller):
-            self.note(pod)
-
-    def assert_undisturbed(self, *controllers):
-        for controller in controllers:
-            self.settled_pods(controller)
-        assert self.stopped() == []
-        assert len(self.api.items("ReplicaSet", self.ns)) == sum(each["kind"] == "Deployment" for each in controllers)
 
 
 @pytest.fixture
@@ -89,29 +32,26 @@ def test_the_label_by_hand_does_restart_every_pod(scene):
 
 
 def test_each_kind_is_queued_for_good_and_taken_back(scene):
-    api, real = scene.api, scene.is_real
+    api = scene.api
     web, db = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
     nightly = api.create(make.controller("CronJob", scene.ns, "nightly"))
-    assert "4 cpu will leak" in warnings(scene.succeed(dry_run=True, future_work=False))
+    assert warnings(scene.succeed(dry_run=True, future_work=False)).count("2 cpu will leak") == 2
     scene.refuse("vdeployment.kb.io refuses", webhook_exemption=False)
     plan, result = scene.assert_settled(dry_run=True), scene.succeed()
     assert outcomes(plan) == outcomes(result)
-    assert set(outcomes(result).values()) == {"imported"}
+    assert {name for name, outcome in outcomes(result).items() if outcome != "imported"} == {"db"}
     assert f"{QUEUE}: main" in "\n".join(plan["text"])
     scene.assert_undisturbed(web, db)
     assert api.fresh(nightly)["spec"]["jobTemplate"]["metadata"]["labels"] == {QUEUE: "main"}
-    assert api.fresh(db)["spec"]["updateStrategy"] == db["spec"]["updateStrategy"]
-    assert set(outcomes(scene.assert_settled()).values()) == {"unchanged"}
+    assert api.fresh(db) == db
+    assert set((outcomes(scene.assert_settled()) | {"db": "unchanged"}).values()) == {"unchanged"}
 
     # Anyone's next write goes through the webhook again.
     for each in (web, db):
         api.patch(each, {"metadata": {"labels": {"edited": "later"}}})
     scene.assert_undisturbed(web, db)
-    for each in (web, db) if real else (web,):
-        assert labels(scene.replace_a_pod(each))[QUEUE] == "main"
-    groups = [w for w in api.items("Workload", scene.ns) if w["metadata"]["name"].startswith("statefulset-db-")]
-    assert [is_admitted(each) for each in groups] == [True]
-    assert "leak" not in warnings(scene.succeed(future_work=False))
+    assert labels(scene.replace_a_pod(web))[QUEUE] == "main"
+    assert "Deployment" not in warnings(scene.succeed(future_work=False))
 
     scene.succeed(state="absent", future_work=False)
     scene.assert_undisturbed(web, db)
@@ -121,13 +61,13 @@ def test_each_kind_is_queued_for_good_and_taken_back(scene):
         assert RECORD not in now["metadata"].get("annotations", {})
         assert QUEUE not in labels(scene.replace_a_pod(before))
     assert not api.fresh(nightly)["spec"]["jobTemplate"]["metadata"].get("labels")
-    assert [name for name in scene.labelled() if name.startswith("db")] == []
+    assert scene.kueues_marks() == []
     scene.assert_nothing_left()
     scene.assert_settled(state="absent")
 
 
 def test_each_kind_is_queued_and_taken_back_where_a_webhook_could_alter_its_pods(scene):
-    controllers = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
+    controllers = [scene.controller("Deployment", "web")]
     with mutators.mutating_webhook(scene, "Pod", mutators.note_the_team):
         for state, outcome in (("present", "imported"), ("absent", "removed")):
             assert set(outcomes(scene.succeed(state=state)).values()) == {outcome}
@@ -137,10 +77,10 @@ def test_each_kind_is_queued_and_taken_back_where_a_webhook_could_alter_its_pods
 
 @pytest.mark.timeout(900)
 def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy):
-    controllers = scene.controller("Deployment", "web"), scene.controller("StatefulSet", "db")
+    controllers = [scene.controller("Deployment", "web")]
 
     def is_ours(call):
-        return "/apis/apps/" in call.path or b"controller-revision-hash" in call.body
+        return "/apis/apps/" in call.path
 
     for nth in kill_points(scene.kueue):
         survived = []
@@ -155,7 +95,7 @@ def test_a_kill_after_each_write_to_a_controller_or_what_it_goes_by(scene, proxy
                 assert {**now["spec"], "template": None} == {**before["spec"], "template": None}
         if all(survived):
             break
-    assert nth >= 8
+    assert nth >= 4
 
 
 def test_an_edit_while_it_is_frozen_is_not_rolled_out_by_us(scene, proxy):
@@ -185,48 +125,14 @@ def test_a_webhook_that_changes_the_template_is_found_before_the_write(scene):
     assert scene.api.fresh(web)["spec"] == web["spec"]
 
 
-def test_an_undo_that_leaves_the_group_leaves_its_stateful_set_queued(scene):
-    db = scene.controller("StatefulSet", "db", labels={"on": "controller"})
-    scene.succeed()
-    scene.assert_settled(state="absent", kinds=["Job"])
-    scene.refuse("would stay Kueue's as a group", state="absent", label_selector="on=controller")
-    assert labels(scene.api.fresh(db))[QUEUE] == "main"
-    if scene.is_real:
-        assert labels(scene.replace_a_pod(db))[QUEUE] == "main"
-    scene.assert_undisturbed(db)
-
-
-def test_a_stateful_set_whose_workload_is_kueues_is_taken_back_only_without_pods(scene):
-    if not scene.is_real:
-        pytest.skip("the stand-in makes no Workload for a StatefulSet")
-    scene.require_stateful_sets()
-    db = scene.api.create(make.controller("StatefulSet", scene.ns, "db", replicas=0))
-    wait_for(lambda: scene.api.fresh(db)["status"].get("observedGeneration"), "Kubernetes to see it")
-    scene.succeed()
-    scene.api.patch(db, {"spec": {"replicas": 2}})
-    pods = [scene.note(pod) for pod in scene.settled_pods(db)]
-    scene.refuse("would stay Kueue's as a group", state="absent")
-    pods.append(scene.replace_a_pod(db))
-    scene.assert_undisturbed(db)
-
-    for pod in pods:
-        scene.excuse(pod)
-    scene.api.patch(db, {"spec": {"replicas": 0}})
-    wait_for(lambda: not (scene.api.items("Pod", scene.ns) or scene.api.fresh(db)["status"]["replicas"]), "no pods")
-    assert outcomes(scene.succeed(state="absent")) == {"db": "removed"}
-    scene.api.patch(db, {"spec": {"replicas": 2}})
-    assert [QUEUE in labels(pod) for pod in scene.settled_pods(db)] == [False, False]
-
-
 def test_a_new_pod_does_not_preempt_the_imported_ones_of_its_controller(scene):
     full = [make.resource_group({scene.ns: ROOMY | {"cpu": "4"}})]
     scene.api.patch(scene.cluster_queue, {"spec": {"preemption": PREEMPTING, "resourceGroups": full}})
     high = scene.priority(1000)
-    web, db = scene.controller("Deployment", "web", labels=high), scene.controller("StatefulSet", "db", labels=high)
+    web, _ = (scene.controller("Deployment", name, labels=high) for name in ("web", "api"))
     scene.succeed()
-    assert [each["spec"]["priority"] for each in scene.api.items("Workload", scene.ns)] == [1000] * 3
+    assert [each["spec"]["priority"] for each in scene.api.items("Workload", scene.ns)] == [1000] * 4
     if scene.is_real:
-        scene.replace_a_pod(db)
         scene.api.patch(web, {"spec": {"replicas": 3}})
 
         def verdicts():
@@ -234,7 +140,7 @@ def test_a_new_pod_does_not_preempt_the_imported_ones_of_its_controller(scene):
             conditions = (each for status in statuses for each in status.get("conditions", ()))
             return sorted(each["status"] for each in conditions if each["type"] == "QuotaReserved")
 
-        wait_for(lambda: verdicts() == ["False", "True", "True", "True"], "the new pod to wait")
+        wait_for(lambda: verdicts() == ["False", *["True"] * 4], "the new pod to wait")
     assert scene.stopped() == []
 
 
@@ -255,11 +161,70 @@ def test_a_deployment_that_was_rolled_back_is_thawed_on_the_way_out_and_in(scene
         scene.assert_settled(state=state)
 
 
-def test_a_stateful_set_with_a_resized_pod_is_imported_as_single_pods(scene):
+def test_a_stateful_set_can_be_scaled_after_its_import(scene):
     db = scene.controller("StatefulSet", "db")
-    larger = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "3"}]
-    scene.api.patch(scene.settled_pods(db)[1], larger, "resize")
     assert outcomes(scene.succeed()) == {"db": "skipped", "db-0": "imported", "db-1": "imported"}
-    assert [GROUP_NAME in labels(pod) for pod in scene.settled_pods(db)] == [False, False]
+    scene.api.patch(db, {"spec": {"replicas": 3}}, "scale")
     scene.assert_undisturbed(db)
-    scene.assert_settled()
+    assert outcomes(scene.succeed())["db-2"] == "imported"
+    scene.assert_undisturbed(db)
+
+
+def after_the_freeze(action):
+    """For `run_with`."""
+
+    def on_write(call, _):
+        if b'"paused":true' in call.body.replace(b" ", b""):
+            action()
+
+    return on_write
+
+
+def test_a_rollout_that_someone_sets_off_during_the_freeze_fails_the_run(scene, proxy):
+    web = scene.controller("Deployment", "web")
+
+    def unpause():
+        scene.api.patch(web, {"spec": {"paused": False}})
+        wait_for(lambda: len(scene.api.items("ReplicaSet", scene.ns)) == 2, "the rollout")
+
+    result = scene.run_with(proxy, after_the_freeze(unpause))
+    assert result["failed"]
+    assert "while it was frozen" in reasons(result)["web"]
+
+
+def test_a_pod_that_is_made_during_the_freeze_is_named_and_then_imported(scene, proxy):
+    web = scene.controller("Deployment", "web")
+
+    def scale():
+        scene.api.patch(web, {"spec": {"replicas": 3}}, "scale")
+        wait_for(lambda: scene.api.fresh(web)["status"].get("readyReplicas") == 3, "the new pod")
+
+    assert "which is outside the queue" in reasons(scene.run_with(proxy, after_the_freeze(scale)))["web"]
+    scene.succeed(future_work=False, created_before="2020-01-01")
+    assert [is_admitted(each) for each in scene.workloads().values()] == [True] * 3
+    scene.assert_undisturbed(web)
+
+
+def test_any_run_tells_of_a_deployment_that_a_killed_run_has_left_paused(scene, proxy):
+    web = scene.controller("Deployment", "web")
+    assert scene.signal_at(proxy, 1, counts=lambda call: "/deployments/" in call.path) is None
+    assert f"frozen Deployment {scene.ns}/web" in warnings(scene.succeed(future_work=False, dry_run=True))
+    scene.succeed(future_work=False)
+    assert "paused" not in scene.api.fresh(web)["spec"]
+    scene.assert_undisturbed(web)
+
+
+def test_a_move_takes_a_queued_deployment_along(scene):
+    web = scene.controller("Deployment", "web")
+    scene.succeed()
+    scene.replace_a_pod(web)
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
+    move = {"move": True, "rules": [{"toLocalQueue": "other"}]}
+    assert list(outcomes(scene.succeed(**move)).values()) == ["moved"] * 3
+    scene.assert_undisturbed(web)
+    assert labels(scene.replace_a_pod(web))[QUEUE] == "other"
+    assert set(scene.labelled().values()) == {"other"}
+    scene.assert_settled(**move)
+    scene.succeed(state="absent")
+    scene.assert_undisturbed(web)
+    wait_for(lambda: scene.kueues_marks() == [], "the Workloads of the replaced pods to go")

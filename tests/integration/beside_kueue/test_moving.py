@@ -1,6 +1,7 @@
 """Running work goes to another queue, and neither it nor anyone else's stops."""
 
 import itertools
+import json
 import os
 import random
 import threading
@@ -171,7 +172,7 @@ def test_the_kinds_of_operators_move_where_kueue_can_prove_that_it_has_let_go(ku
     scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
     for kind in kueue.operated:
         scene.operated(kind, kind.lower())
-    scene.succeed(kinds=["all"])
+    scene.succeed(kinds=["all"], accept_risks=["resize"])
     kueue.lag(**dict.fromkeys(kueue.operated, 1))
     result = scene.succeed(kinds=["all"], move=True, rules=[{"toLocalQueue": "other"}])
     assert scene.stopped() == []
@@ -209,3 +210,20 @@ def test_seeded_faults(scene, proxy, seed):
     scene.age_heartbeats()
     scene.succeed(**scene.to("other"))
     scene.assert_in("other")
+
+
+def test_a_job_set_moves_although_the_names_that_are_derived_from_it_are_nearly_too_long(kueue, proxy):
+    kueue.run_with_all_kinds()
+    scene, names = KueueScene(kueue), []
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
+    scene.operated("JobSet", "training", coordinator={"replicatedJob": "lead"})
+    scene.succeed(kinds=["all"])
+
+    def note_copies(call):
+        if call.method == "POST" and "/jobsets" in call.path:
+            names.append(json.loads(call.body)["metadata"]["name"])
+        return call.forward()
+
+    result = scene.run_through(proxy, note_copies, kinds=["all"], move=True, rules=[{"toLocalQueue": "other"}])
+    assert (outcomes(result), set(map(len, names))) == ({"training": "moved"}, {len("training")})
+    assert scene.stopped() == []

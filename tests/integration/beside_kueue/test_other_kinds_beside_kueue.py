@@ -7,8 +7,9 @@ import pytest
 from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import refusal
-from tests.support import moments, mutators
+from tests.support import moments
 from tests.support.admission import AdmissionServer, DeniedError
+from tests.support.kueue_scene import KueueScene
 from tests.support.kueue_stand_in import hook
 from tests.support.moments import Once
 from tests.support.operators import LWS, is_suspended, kueues_cases, manifest, stopped_status, template
@@ -16,7 +17,7 @@ from tests.support.real_kueue import RealManager
 from tests.support.safety import MANAGED, QUEUE, conditions, is_admitted, labels
 from tests.support.scene import GROUP_NAME, outcomes, reasons, warnings
 
-ALL = {"kinds": ["all"]}
+ALL = {"kinds": ["all"], "accept_risks": ["resize"]}
 TRAINERS_HOOK = "validator.trainjob.trainer.kubeflow.org"
 
 
@@ -56,15 +57,15 @@ def test_each_kind_is_imported_and_undone_with_nothing_stopped(scene, kueue):
     done = scene.succeed(**ALL)
     assert scene.stopped() == []
     assert done["summary"] == planned["summary"]
-    assert done["summary"]["checked"] == done["summary"]["imported"] == len(jobs) + 2
+    assert done["summary"]["checked"] == done["summary"]["imported"] == len(jobs) + 6
     workloads = scene.api.items("Workload", scene.ns)
-    assert [is_admitted(each) for each in workloads] == [True] * (len(jobs) + 2)
+    assert [is_admitted(each) for each in workloads] == [True] * (len(jobs) + 6)
     assert set(scene.labelled("RayCluster")) == {"raycluster", *(["rayservice-c"] * ("rayservice" in jobs))}
     assert "Drift" not in warnings(scene.assert_settled(**ALL))
     scene.assert_settled(accept_risks=["foreign_owner"])
 
     kueue.lag(RayCluster=2, JobSet=2)
-    assert scene.succeed(state="absent")["summary"]["removed"] == len(jobs) + 2
+    assert scene.succeed(state="absent")["summary"]["removed"] == len(jobs) + 6
     assert scene.stopped() == []
     assert scene.all_labelled() == set()
     assert not any(GROUP_NAME in labels(pod) for pod in scene.api.items("Pod", scene.ns))
@@ -81,7 +82,7 @@ def test_each_kind_is_evicted_resumed_and_then_undone(scene, kueue):
     for name, job in jobs.items():
         wait_for(lambda job=job: is_suspended(api.fresh(job)), f"the suspension of {name}")
         api.patch(job, {"status": stopped_status(job["kind"])}, "status")
-    wait_for(lambda: not api.items("Pod", scene.ns, MANAGED), "the group's pods to go")
+    wait_for(lambda: not api.items("Pod", scene.ns, MANAGED), "the LeaderWorkerSet's pods to go")
     wait_for(lambda: not any("QuotaReserved" in conditions(w) for w in scene.workloads().values()), "the quota")
     api.patch(scene.queue, {"spec": {"stopPolicy": "None"}})
     for name, job in jobs.items():
@@ -159,7 +160,7 @@ def test_what_kueue_forbids_is_skipped_though_the_sample_passes(scene, kueue):
     scene.operated("RayCluster", "autoscaled", enableInTreeAutoscaling=True)
     scene.operated("RayCluster", "odd", {"kueue.x-k8s.io/max-exec-time-seconds": "5000"})
     with guarded(scene, "vraycluster.kb.io", "ray.io", "rayclusters", deny_odd):
-        result = scene.succeed(**ALL)
+        result = scene.succeed(kinds=["all"], accept_risks=["deadline"])
     assert outcomes(result) == {"a-sound": "imported", "autoscaled": "skipped", "odd": "skipped"}
     assert "spec.future: a rule of a later release" in reasons(result)["odd"]
     assert scene.stopped() == []
@@ -234,36 +235,19 @@ def test_an_edit_after_the_plan_keeps_the_label_off(scene, kueue, proxy, edited)
     scene.assert_nothing_left()
 
 
-def test_kueue_never_sees_a_part_of_a_group_that_the_import_makes(scene, proxy):
+def test_a_replaced_worker_leaves_the_other_pods_of_its_group_alone(kueue):
+    kueue.run(waitForPodsReady={"timeout": "2s", "recoveryTimeout": "2s"})
+    scene = KueueScene(kueue)
     scene.operated("LeaderWorkerSet", "serve", replicas=1)
-    states = set()
-
-    def look(call):
-        reply = call.forward()
-        if call.is_write and "/pods/" in call.path:
-            pods = scene.api.items("Pod", scene.ns, f"{LWS}name")
-            states.add(tuple(sum(key in labels(pod) for pod in pods) for key in (GROUP_NAME, MANAGED)))
-        return reply
-
-    for state in ("present", "absent"):
-        assert not scene.run_through(proxy, look, kinds=["LeaderWorkerSet"], state=state)["failed"]
-    assert states == {(0, 0), (1, 0), (2, 0), (3, 0), (3, 1), (3, 2), (3, 3)}
+    scene.succeed(**ALL)
+    lost = scene.api.get("Pod", scene.ns, "serve-0-2")
+    scene.excuse(lost)
+    scene.api.delete(lost)
+    of_the_set = {key: value for key, value in labels(lost).items() if key.startswith(LWS)}
+    worker = make.pod(scene.ns, "serve-0-2", of_the_set)
+    worker["metadata"]["ownerReferences"] = lost["metadata"]["ownerReferences"]
+    scene.note(scene.api.create(worker))
+    kueue.catch_up()
+    assert all("PodsReady" in conditions(scene.workloads()[name]) for name in ("serve-0", "serve-0-1"))
+    assert outcomes(scene.succeed(**ALL)) == {"serve-0": "unchanged", "serve-0-1": "unchanged", "serve-0-2": "imported"}
     assert scene.stopped() == []
-
-
-@pytest.mark.parametrize("state", ["present", "absent"])
-def test_a_group_is_made_and_unmade_where_a_webhook_could_alter_its_pods(scene, state):
-    scene.operated("LeaderWorkerSet", "serve", replicas=1)
-    if state == "absent":
-        scene.succeed(**ALL)
-    with mutators.mutating_webhook(scene, "Pod", mutators.note_the_team):
-        scene.succeed(state=state, **ALL)
-    assert (scene.stopped(), len(scene.labelled())) == ([], 3 if state == "present" else 0)
-    scene.assert_nothing_left()
-
-
-def test_a_group_is_not_made_where_a_webhook_would_alter_its_pods(scene):
-    scene.operated("LeaderWorkerSet", "serve", replicas=1)
-    with mutators.mutating_webhook(scene, "Pod", mutators.mirror_images, {"serve-0-2"}):
-        scene.refuse(mutators.NAME, **ALL)
-    assert (scene.stopped(), scene.all_labelled()) == ([], set())

@@ -1,13 +1,16 @@
-"""Our pod sets against those that the manager gives a new job. Kueue stops a job over any difference in them."""
+"""Our pod sets against those that the manager gives a new job. Any field may be compared by a later Kueue."""
 
 import os
+from copy import deepcopy
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.abilities import Derived, Referring
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import KINDS, kind_for
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.releases import known_release
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import parse_amounts
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.operated import Context, read_pod_sets
 
+from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support.operators import CREW, GPU, LEAD, manifest, ray_cluster, replicated_job, runtime, template
 from tests.support.real_kueue import RealManager
@@ -20,6 +23,7 @@ ENV = [
     {"name": "D", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}},
 ]
 SIDECAR = {"name": "logs", "image": "logs", "restartPolicy": "Always", "ports": [{"containerPort": 80}], "env": ENV}
+PREFERRED = {"kueue.x-k8s.io/podset-preferred-topology": "kubernetes.io/hostname"}
 
 
 def intricate(ns):
@@ -46,6 +50,11 @@ def intricate(ns):
         SIDECAR | {"name": f"c{n}", "image": image, "args": ["a"], "resources": {"limits": {"cpu": "1500u", GPU: 1}}}
         for n, image in enumerate(images)
     ]
+    noted = {"pod-index-label": "example.com/rank", "sub-group-index-label": "example.com/job", "sub-group-count": "2"}
+    for holder in (wrapper["spec"]["components"][1], wrapper["status"]["componentStatus"][1]):
+        holder["podSets"][0]["annotations"] = {
+            f"workload.codeflare.dev.appwrapper/tas-{k}": v for k, v in noted.items()
+        }
     yield wrapper, None
 
     node = replicated_job("node", 1, CREW, "trainer", "node")
@@ -69,6 +78,13 @@ def intricate(ns):
         )
 
 
+def of_default_kinds(ns):
+    yield make.pod(ns, "usual", node=None)
+    yield make.job(ns, "usual", pods=2)
+    yield make.training_job("PyTorchJob", ns, "usual", {"Master": 1, "Worker": 2})
+    yield make.training_job("TFJob", ns, "usual", {"PS": 1, "Worker": 2})
+
+
 def compared(value, key=""):
     """As Kueue compares: amounts by value, and what is empty as if it were missing."""
     if key in ("requests", "limits"):
@@ -80,11 +96,35 @@ def compared(value, key=""):
 
 
 def essence(pod_sets):
+    """What every release of Kueue compares, and all that the stand-in derives."""
     keys = ("initContainers", "containers")
     return [
         (each["name"], each["count"], [compared(each["template"]["spec"].get(key, [])) for key in keys])
         for each in pod_sets
     ]
+
+
+def as_stored(scene, kind, job, context):
+    """Our pod sets of the job, as the API server would store them."""
+    pod_sets = []
+    for each in read_pod_sets(kind, job, context):
+        pod_sets.append(each.unpack() | ({"topologyRequest": each.topology_request} if each.topology_request else {}))
+    workload = {"kind": "Workload", "metadata": {"name": "ours"}, "spec": {"queueName": "nowhere", "podSets": pod_sets}}
+    workload["apiVersion"] = scene.api.api_version("Workload")
+    return scene.api.request("POST", scene.api.path("Workload", scene.ns) + "?dryRun=All", workload)["spec"]["podSets"]
+
+
+def with_topology(value):
+    """The manifest with a topology annotation on each pod template."""
+    if isinstance(value, list):
+        return list(map(with_topology, value))
+    if not isinstance(value, dict):
+        return value
+    found = {key: with_topology(each) for key, each in value.items()}
+    if "containers" in (found.get("spec") or {}):
+        metadata = found.get("metadata", {})
+        found["metadata"] = metadata | {"annotations": metadata.get("annotations", {}) | PREFERRED}
+    return found | {"annotations": PREFERRED} if "coreRequest" in found else found
 
 
 @pytest.fixture
@@ -93,13 +133,16 @@ def kueue(manager):
     return manager
 
 
-def test_ours_equal_the_managers(scene, kueue):
+@pytest.mark.parametrize("annotate", [deepcopy, with_topology])
+def test_ours_equal_the_managers(scene, kueue, annotate):
     api, ns, release = scene.api, scene.ns, known_release(kueue.version)
     cases = [
         (manifest(kind, ns, "usual"), runtime(ns, "usual") if kind == "TrainJob" else None) for kind in kueue.operated
     ]
     if isinstance(kueue, RealManager):
         cases += [case for case in intricate(ns) if case[0]["kind"] in kueue.operated]
+        cases += [(each | {"apiVersion": api.api_version(each["kind"])}, None) for each in of_default_kinds(ns)]
+    cases = [(annotate(obj), annotate(each)) for obj, each in cases]
     runtimes = {each["metadata"]["name"]: api.create(each) for _, each in cases if each}
     kueue.catch_up()
     for obj, _ in cases:
@@ -114,5 +157,8 @@ def test_ours_equal_the_managers(scene, kueue):
         # Unless the version is given, the manager may be a build of Kueue's main branch.
         rules += [] if os.environ.get("KUEUE_VERSION") else [kind]
         referred = {kind.references(job)[0]: runtimes[job["metadata"]["name"]]} if isinstance(kind, Referring) else {}
-        ours = [essence(each.pod_sets(job | {"status": written["status"]}, referred)) for each in rules]
-        assert essence(workload["spec"]["podSets"]) in ours, (job["kind"], job["metadata"]["name"])
+        job |= {"status": written["status"]}
+        ours = [as_stored(scene, kind, job, Context(referred, rules=each)) for each in rules]
+        likest = next((each for each in ours if essence(each) == essence(workload["spec"]["podSets"])), ours[0])
+        view = compared if isinstance(kueue, RealManager) else essence
+        assert view(likest) == view(workload["spec"]["podSets"]), (job["kind"], job["metadata"]["name"])

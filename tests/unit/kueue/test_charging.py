@@ -68,5 +68,6 @@ def test_the_forecast_leaves_out_pods_that_will_not_run_again(paper):
 @pytest.mark.parametrize(("label", "limit"), [("2147483647", 2147483647), ("2147483648", None), ("0", None)])
 def test_a_time_limit_is_read_as_kueue_reads_it(paper, label, limit):
     paper.pod("a", {"kueue.x-k8s.io/max-exec-time-seconds": label})
-    assert ("counted from the import" in warned(paper.plan())) == bool(limit)
-    assert paper.import_all()[0]["spec"].get("maximumExecutionTimeSeconds") == limit
+    assert ("counted from the import" in warned(paper.plan(accept_risks=["deadline"]))) == bool(limit)
+    assert verdicts(paper.plan())["a"].endswith("(risk deadline).") == bool(limit)
+    assert paper.import_all(accept_risks=["deadline"])[0]["spec"].get("maximumExecutionTimeSeconds") == limit

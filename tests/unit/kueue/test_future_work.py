@@ -4,17 +4,14 @@ import json
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.pairing import (
-    kept_together,
-    without_sources,
-)
 
 from sandbox import objects as make
-from tests.support.paper import NOW, NS, Paper, verdicts, warned
+from tests.support.paper import NS, Paper, verdicts, warned
 from tests.support.safety import QUEUE
 from tests.support.scene import GPU
 
 CLASS = "kueue.x-k8s.io/priority-class"
+LIMIT = "kueue.x-k8s.io/max-exec-time-seconds"
 SETTLED = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}
 
 
@@ -59,13 +56,7 @@ def by_gitops(field):
         ("Deployment", lambda c, _: c["spec"]["template"]["metadata"]["labels"].update({QUEUE: "q"}), "template has"),
         ("Deployment", lambda _, p: p.configuration.clear(), "does not manage this kind"),
         ("Deployment", lambda _, p: p.all("Pod")[0].update(status={}), "until all its pods"),
-        (
-            "StatefulSet",
-            lambda c, _: c["spec"].update(updateStrategy={"rollingUpdate": {"partition": 1}}),
-            "partitioned",
-        ),
-        ("StatefulSet", lambda c, _: c["metadata"].update(managedFields=by_gitops("updateStrategy")), "would revert"),
-        ("StatefulSet", lambda _, p: p.import_all(), "imported one by one"),
+        ("Deployment", lambda c, _: c["spec"]["template"]["metadata"]["labels"].update({LIMIT: "9"}), "risk deadline"),
     ],
 )
 def test_what_is_skipped(paper, kind, change, words):
@@ -76,20 +67,12 @@ def test_what_is_skipped(paper, kind, change, words):
     assert words in decided(paper)
 
 
-@pytest.mark.parametrize(
-    ("version", "queued"), [("v0.15.5", False), ("v0.15.6", True), ("v0.16.2", False), (None, False)]
-)
-def test_a_stateful_set_needs_a_kueue_that_names_its_workload_as_we_do(paper, version, queued):
+def test_a_stateful_set_is_never_queued_and_its_pods_are_imported_one_by_one(paper):
     running(paper, "StatefulSet")
-    assert (decided(paper, kueue_version=version) == {QUEUE: "main"}) == queued
-
-
-def test_the_pods_of_a_stateful_set_become_its_group(paper):
-    running(paper, "StatefulSet")
-    (step,) = paper.plan(future_work=True).steps
-    assert step.workload_key[1].startswith("statefulset-c-")
-    assert [(each.name, each.count) for each in step.assignments] == [("main", 1)]
-    assert "LeaderWorkerSet" not in warned(paper.plan(future_work=True))
+    plan = paper.plan(future_work=True)
+    assert decided(paper).startswith("skipped: Kueue would stop all the pods of a queued StatefulSet")
+    assert ([step.work.is_single_pod for step in plan.steps], plan.future) == ([True], ())
+    assert "StatefulSet ns/c is not queued, so 1 cpu will leak out of the queues. Only a later import" in warned(plan)
 
 
 def test_a_cron_job_with_nothing_running_is_mapped_by_its_own_labels(paper):
@@ -117,24 +100,18 @@ def test_a_controller_waits_for_pods_that_are_not_even_selected(paper):
     assert "until all its pods" in decided(paper, label_selector="on=controller")
 
 
-def test_the_pods_of_a_stateful_set_do_not_become_a_group_without_it(paper):
-    running(paper, "StatefulSet")
-    plan = paper.plan(future_work=True)
-    assert (len(plan.steps), without_sources(plan, [(plan.future[0], "No.")]).all_steps) == (1, ())
-
-
 @pytest.mark.parametrize("state", ["present", "absent"])
 @pytest.mark.parametrize(
     ("kinds", "expected"),
     [
-        (None, "CronJob Deployment StatefulSet"),
-        (["Pod"], "Deployment StatefulSet"),
+        (None, "CronJob Deployment"),
+        (["Pod"], "Deployment"),
         (["Job"], "CronJob"),
         (["JobSet"], ""),
     ],
 )
 def test_a_source_goes_with_the_kind_that_it_creates(paper, state, kinds, expected):
-    for kind in ("CronJob", "Deployment", "StatefulSet"):
+    for kind in ("CronJob", "Deployment"):
         idle = make.controller(kind, NS, kind.lower(), replicas=0)
         paper.add(idle | {"status": {"observedGeneration": 1}})
     if state == "absent":
@@ -143,44 +120,8 @@ def test_a_source_goes_with_the_kind_that_it_creates(paper, state, kinds, expect
     assert ([step.source.kind.name for step in plan.future], plan.verdicts) == (expected.split(), ())
 
 
-def give_it_to_kueue(pod, workload):
-    del pod["metadata"]["annotations"]["scheduling.batchops.io/added"]
-    pod["metadata"]["annotations"]["kueue.x-k8s.io/pod-suspending-parent"] = "statefulset"
-    workload["metadata"]["labels"] = {}
-
-
-@pytest.mark.parametrize(
-    ("change", "options"),
-    [
-        (give_it_to_kueue, {}),
-        (lambda pod, _: pod["metadata"].update(deletionTimestamp=NOW), {}),
-        (lambda *_: None, {"label_selector": "on=controller"}),
-    ],
-)
-def test_a_stateful_set_stays_queued_while_its_group_does(paper, change, options):
-    running(paper, "StatefulSet")["metadata"]["labels"] = {"on": "controller"}
-    (workload,) = queue_all(paper)
-    assert len(paper.plan(state="absent").all_steps) == 2
-    change(paper.get("Pod", NS, "c-0"), workload)
-    plan = paper.plan(state="absent", **options)
-    assert plan.all_steps == ()
-    assert verdicts(plan)["c"].startswith("failed: Its pods would stay Kueue's as a group")
-
-
-@pytest.mark.parametrize("state", ["present", "absent"])
-@pytest.mark.parametrize("refused", [0, 1])
-def test_a_stateful_set_and_its_group_are_refused_together(paper, state, refused):
-    running(paper, "StatefulSet")
-    if state == "absent":
-        queue_all(paper)
-    plan = paper.plan(future_work=True, state=state)
-    assert kept_together(plan) == plan
-    assert kept_together(plan.without([(plan.all_steps[refused], "No.")])).all_steps == ()
-
-
-@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
-def test_pods_get_the_priority_class_that_their_controller_will_hand_down(paper, kind):
-    running(paper, kind)["metadata"]["labels"] = paper.priority("high", 1000)
+def test_pods_get_the_priority_class_that_their_controller_will_hand_down(paper):
+    running(paper, "Deployment")["metadata"]["labels"] = paper.priority("high", 1000)
     paper.priority("low", 1)
     assert [step.priority.value for step in paper.plan().steps] == [0]
     (step,) = paper.plan(future_work=True).steps
@@ -192,7 +133,7 @@ def test_pods_get_the_priority_class_that_their_controller_will_hand_down(paper,
 
     paper.get("Pod", NS, "c-0")["metadata"]["labels"] = {CLASS: "low"}
     assert "the priority 1000 of high, and could preempt what runs now at 1." in decided(paper)
-    assert len(paper.plan(future_work=True).steps) == (kind == "Deployment")
+    assert len(paper.plan(future_work=True).steps) == 1
 
 
 @pytest.mark.parametrize("by_rule", [False, True])
@@ -219,7 +160,7 @@ def asks_for(resource):
     return {"containers": [{"name": "main", "resources": {"limits": {resource: "1"}}}]}
 
 
-@pytest.mark.parametrize("kind", ["CronJob", "Deployment", "StatefulSet"])
+@pytest.mark.parametrize("kind", ["CronJob", "Deployment"])
 @pytest.mark.parametrize(
     ("pod", "flavor", "words"),
     [
@@ -247,24 +188,44 @@ def test_a_toleration_that_only_the_pods_have_counts(paper):
     assert decided(paper) == {QUEUE: "main"}
 
 
-def test_a_namespace_that_the_queue_does_not_select_is_told_with_nothing_running():
+def test_a_source_is_not_queued_in_a_namespace_that_the_queue_does_not_select():
     paper = Paper(namespaceSelector={"matchLabels": {"team": "other"}})
     paper.add(make.controller("CronJob", NS, "c"))
-    assert "namespaceSelector of ClusterQueue cq does not match ns" in warned(paper.plan(future_work=True))
+    assert "would never admit its new work: its namespaceSelector does not match ns" in decided(paper)
 
 
-@pytest.mark.parametrize(("cpus", "grouped"), [("1000m", True), ("3", False)])
-def test_pods_of_different_sizes_do_not_become_a_group(paper, cpus, grouped):
-    controller = running(paper, "StatefulSet")
-    controller["spec"]["replicas"] = 2
-    controller["status"] |= {"replicas": 2, "updatedReplicas": 2}
-    paper.pod("c-1", owner=controller, requests={"cpu": cpus})
-    assert [step.work.is_group for step in paper.plan(future_work=True).steps] == ([True] if grouped else [False] * 2)
-    assert paper.quota("cpu", future_work=True) == {("cq", "any"): ("0", "2" if grouped else "4")}
-    if not grouped:
-        assert decided(paper).startswith("skipped: Its pods differ in what they request")
-        paper.import_all(future_work=True)
-        assert paper.plan(future_work=True).all_steps == ()
+def test_a_cron_job_is_not_queued_if_its_jobs_are_larger_than_all_the_quota():
+    paper = Paper({"cpu": "3"})
+    paper.add(make.controller("CronJob", NS, "c"))["spec"]["jobTemplate"]["spec"] |= {
+        "parallelism": 4,
+        "completions": 4,
+    }
+    paper.add(
+        make.controller("Deployment", NS, "d", replicas=4) | {"status": SETTLED | {"replicas": 4, "updatedReplicas": 4}}
+    )
+    assert "it needs 4 cpu, and can have at most 3" in decided(paper)
+    assert [step.work.lead.name for step in paper.plan(future_work=True).future] == ["d"]
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "CronJob"])
+def test_a_move_takes_a_queued_source_and_its_pods_along(paper, kind):
+    running(paper, kind) if kind == "Deployment" else paper.add(make.controller(kind, NS, "c"))
+    queue_all(paper)
+    paper.add(make.local_queue(NS, "other", "cq"))
+    rules = [{"toLocalQueue": "other"}]
+    assert decided(paper, rules=rules).endswith("not other. Map it there, or set move.")
+    plan = paper.plan(future_work=True, move=True, rules=rules)
+    assert [(step.old_queue, step.labels) for step in plan.future] == [("main", {QUEUE: "other"})]
+    assert [step.vacates.queue for step in plan.steps] == ["main"] * (kind == "Deployment")
+    assert paper.plan(move=True, rules=rules).steps == ()
+
+
+def test_a_pod_that_a_queued_deployment_made_without_the_marks_is_imported_however_new(paper):
+    running(paper, "Deployment")
+    queue_all(paper)
+    paper.pod("late", owner=paper.get("ReplicaSet", NS, "c-1"))
+    (step,) = paper.plan(created_before="2025-01-01").steps
+    assert step.patch(step.work.lead)["metadata"]["annotations"]["kueue.x-k8s.io/pod-suspending-parent"] == "deployment"
 
 
 def test_a_skip_rule_does_not_take_a_queued_controller_back_and_says_so(paper):

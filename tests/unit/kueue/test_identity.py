@@ -35,7 +35,7 @@ def pod_set(**container):
 )
 def test_a_workload_matches_by_meaning(owner, stored, same):
     assert (
-        shape_of([PodSet.pack(pod_set(**owner))]) == stored_shape({"spec": {"podSets": [pod_set(**stored)]}})
+        shape_of([PodSet.pack(pod_set(**owner), {}, {})]) == stored_shape({"spec": {"podSets": [pod_set(**stored)]}})
     ) == same
 
 

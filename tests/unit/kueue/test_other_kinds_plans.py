@@ -5,13 +5,23 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors im
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import parse_amounts
 
 from sandbox import objects as make
-from tests.support.operators import CREW, GPU, JOB_KINDS, LEAD, Operator, kueues_cases, manifest, ray_cluster, template
+from tests.support.operators import (
+    CREW,
+    GPU,
+    JOB_KINDS,
+    LWS,
+    Operator,
+    kueues_cases,
+    manifest,
+    ray_cluster,
+    template,
+)
 from tests.support.paper import NS, Paper, verdicts, warned
 from tests.support.safety import MANAGED, QUEUE
 from tests.support.scene import GROUP_NAME, ROOMY
 
-ALL = {"kinds": ["all"]}
-ANY_OWNER = {"accept_risks": ["foreign_owner"]}
+ALL = {"kinds": ["all"], "accept_risks": ["resize"]}
+ANY_OWNER = {"accept_risks": ["foreign_owner", "resize"]}
 MERGED = {"numNodes": 2, "resourcesPerNode": {"requests": {"memory": "1Gi"}}}
 
 
@@ -32,7 +42,7 @@ def two_pools():
 def test_a_job_is_one_unit_and_each_pod_set_has_the_flavor_of_its_own_pods(kind):
     paper = two_pools()
     start(paper, kind)
-    plan = paper.plan(**ALL, **ANY_OWNER)
+    plan = paper.plan(**ALL | ANY_OWNER)
     assert verdicts(plan) == {"job": "imported"}
     expected = [("cpu", "1")] * (kind != "JAXJob") + [("gpu", "4")] + [("cpu", "500m")] * (kind == "RayJob")
     assert [(each.flavors["cpu"], each.usage["cpu"]) for each in plan.steps[0].assignments] == expected
@@ -144,7 +154,7 @@ def test_a_wrapped_job_of_a_default_kind_is_not_imported_without_its_wrapper(pap
         ("RayService", {}, "v0.16.9", "skipped: Kueue manages this kind only from v0.17.0"),
         ("AppWrapper", {}, None, "in doubt"),
         ("SparkApplication", {}, None, "skipped: Kueue's version is unknown"),
-        ("SparkApplication", {}, "v0.20.0", "skipped: Kueue's version is unknown or not one of"),
+        ("SparkApplication", {}, "v0.20.0", "skipped: The rules of Kueue 0.20.0 for this kind are not known"),
         ("JobSet", {}, None, "imported"),
         ("TrainJob", {}, "v0.19.2", "imported"),
         ("TrainJob", {"trainer": MERGED}, "v0.19.1", "imported"),
@@ -184,35 +194,55 @@ def test_the_plan_says_what_the_other_kinds_would_add(paper):
     assert "would add" not in warned(paper.plan(kinds=["Pod", "Job"])) + warned(paper.plan(**ANY_OWNER))
 
 
-def test_each_group_of_a_leader_worker_set_is_a_pod_group():
+def test_the_pods_of_a_leader_worker_set_are_imported_one_by_one():
     paper = two_pools()
-    start(paper, "LeaderWorkerSet", labels={"team": "a", **paper.priority("high", 9)}, replicas=3)
-    paper.objects.remove(paper.get("Pod", NS, "job-2-1"))
+    start(paper, "LeaderWorkerSet", labels={"team": "a", **paper.priority("high", 9)})
     options = {"kinds": ["LeaderWorkerSet"], "label_selector": "team=a"}
     plan = paper.plan(**options)
-    assert [verdict[:33] for verdict in verdicts(plan).values()] == ["imported"] * 2 + [
-        "skipped: The group has 2 of 3 pod"
-    ]
-    step = plan.steps[0]
-    assert [(a.name, a.count, a.flavors["cpu"]) for a in step.assignments] == [
-        ("leader", 1, "cpu"),
-        ("worker", 2, "gpu"),
-    ]
-    assert step.priority.value == 9
-    assert step.patch(step.work.lead)["metadata"]["labels"][GROUP_NAME] == step.workload_key[1]
-    assert "LeaderWorkerSet ns/job" in warned(plan)
+    charged = [(step.assignments[0].flavors["cpu"], step.priority.value) for step in plan.steps]
+    assert charged == [("cpu", 9), ("gpu", 9), ("gpu", 9)] * 2
+    assert not any(GROUP_NAME in step.patch(step.work.lead)["metadata"]["labels"] for step in plan.steps)
     assert "StatefulSet" not in warned(plan)
 
-    workloads = paper.import_all(**options)
-    assert {ref["kind"] for each in workloads for ref in each["metadata"]["ownerReferences"]} == {"Pod"}
+    paper.import_all(**options)
     assert paper.plan(**ALL).steps == paper.plan().steps == ()
-    assert list(verdicts(paper.plan(state="absent")).values()).count("removed") == 2
+    for each in (plan, paper.plan(**options)):
+        assert f"Later work of LeaderWorkerSet ns/job is not queued, so 4 {GPU}" in warned(each).replace("10 cpu, ", "")
+    assert list(verdicts(paper.plan(state="absent")).values()).count("removed") == 6
 
 
-def test_pods_that_are_replaced_alone_are_imported_alone(paper):
-    group = {"size": 2, "restartPolicy": "None", "workerTemplate": template(LEAD)}
-    start(paper, "LeaderWorkerSet", replicas=1, leaderWorkerTemplate=group)
-    assert verdicts(paper.plan(**ALL)) == {"job-0": "imported", "job-0-1": "imported"}
+def test_a_worker_that_is_replaced_alone_is_imported_by_the_next_run_or_else_named(paper):
+    start(paper, "LeaderWorkerSet", replicas=1)
+    worker = paper.get("Pod", NS, "job-0-1")
+    paper.objects.remove(worker)
+    paper.import_all(**ALL)
+    paper.objects.append(worker)
+    assert verdicts(paper.plan(**ALL)) == {"job-0": "unchanged", "job-0-1": "imported", "job-0-2": "unchanged"}
+    late = paper.plan(**ALL, created_before="2025-01-01")
+    assert "1 skipped pod(s) of LeaderWorkerSets run outside the queues: ns/job-0-1" in warned(late)
+
+
+def test_the_leaders_of_a_set_with_hashed_groups_are_those_of_a_deployment(paper):
+    group = paper.add(manifest("LeaderWorkerSet", NS, "job", {"team": "a"}, groupIdentity="Hash"))
+    leaders = paper.controller("ReplicaSet", "job-1", owner=paper.controller("Deployment", "job", owner=group))
+    paper.pod("leader", {f"{LWS}name": "job", f"{LWS}group-index": "5f" * 20, f"{LWS}worker-index": "0"}, owner=leaders)
+    assert verdicts(paper.plan(kinds=["LeaderWorkerSet"], label_selector="team=a")) == {"leader": "imported"}
+
+
+def test_a_suspended_ray_group_is_charged_though_it_has_no_pods():
+    paper, cluster = two_pools(), ray_cluster()
+    paper.cluster_queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][2]["nominalQuota"] = "0"
+    cluster["workerGroupSpecs"].append(
+        {"groupName": "idle", "replicas": 2, "suspend": True, "template": template(CREW)}
+    )
+    start(paper, "RayCluster", **cluster)
+    assert paper.quota(GPU, **ALL) == {("cq", "cpu"): ("0", "0"), ("cq", "gpu"): ("0", "4")}
+
+
+def test_sparks_skip_asks_for_the_version_only_if_that_is_unknown(paper):
+    start(paper, "SparkApplication")
+    assert "Set kueue_version" in verdicts(paper.plan(**ALL, kueue_version=None))["job"]
+    assert "kueue_version" not in verdicts(paper.plan(**ALL, kueue_version="v0.20.0"))["job"]
 
 
 def test_a_leader_worker_sets_pods_that_were_imported_alone_stay_so(paper):

@@ -1,7 +1,5 @@
 """Which flavor work is charged to, where Kueue is told that it is, and what its devices cost."""
 
-import json
-
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.topology import Domains
@@ -105,10 +103,11 @@ def test_tainted_nodes_go_to_their_own_flavor_while_that_has_room(regular, spot,
     assert charged(paper.plan()) == dict(zip("axy", ["regular", *expected.split()], strict=True))
 
 
-def test_the_only_flavor_is_taken_despite_its_taint():
+def test_the_only_flavor_is_taken_despite_its_taint_only_at_the_risk_of_no_return():
     paper = with_flavors(anywhere("a", 9, nodeTaints=[TAINT]))
     job_on(paper, "j", "spot")
-    assert "does not tolerate the taint spot of the flavor a. After an eviction" in warned(paper.plan())
+    assert "does not tolerate the taint spot of the flavor a (risk no_return)" in verdicts(paper.plan())["j"]
+    assert charged(paper.plan(accept_risks=["no_return"])) == {"j": "a"}
 
 
 def test_work_with_a_choice_leaves_room_for_work_with_none_and_for_what_is_admitted():
@@ -218,7 +217,14 @@ def test_a_plain_pod_is_assigned_to_its_hostname_alone_and_has_an_annotation(ann
 
 @pytest.mark.parametrize(
     ("version", "pod", "job"),
-    [("v0.14.7", True, True), ("v0.16.3", False, True), ("v0.18.0", False, False), ("v0.19.2", True, False)],
+    [
+        ("v0.14.7", True, True),
+        ("v0.16.3", False, True),
+        ("v0.18.0", False, False),
+        ("v0.19.2", True, False),
+        ("v0.19.4", True, False),
+        ("v0.19.5", True, True),
+    ],
 )
 def test_a_hostname_that_is_not_the_nodes_name_is_assigned_only_where_that_evicts_nothing(version, pod, job):
     paper = racks()
@@ -229,7 +235,9 @@ def test_a_hostname_that_is_not_the_nodes_name_is_assigned_only_where_that_evict
     at_host = {"levels": [HOST], "domains": [{"values": ["host"], "count": 1}]}
     assert [assignment(step, "v1beta1") for step in plan.steps] == [at_host] * job + [at_host if pod else None]
     assert job or "would take the node for lost" in verdicts(plan)["j"]
-    assert "ns/j, ns/p: the hostname label" in warned(paper.plan(accept_risks=["topology"], kueue_version=None))
+    in_doubt = paper.plan(accept_risks=["topology"], kueue_version=None)
+    assert [assignment(step) for step in in_doubt.steps] == [None]
+    assert "would take the node for lost" in verdicts(in_doubt)["j"]
 
 
 @pytest.mark.parametrize(
@@ -267,11 +275,15 @@ def test_a_job_or_group_with_no_annotation_is_charged_quota_only():
     paper = racks(others=[pool("spot", 9)])
     job_on(paper, "j", "n0", "n2")
     paper.pod("g0", {GROUP_NAME: "g"}, node="n0", annotations={GROUP_TOTAL: "1"})
-    plan = paper.plan()
+    assert "not all flavors are topology-aware like tas" not in verdicts(paper.plan())["j"]
+    paper.get("Job", NS, "j")["spec"]["template"]["spec"]["nodeSelector"] = {"pool": "racks"}
+    assert "not all flavors are topology-aware like tas" in verdicts(paper.plan())["j"]
+    plan = paper.plan(accept_risks=["no_return"])
     assert [(assignment(step), step.assigned_pods) for step in plan.steps] == [(None, [])] * 2
-    assert "topologyRequest" not in json.dumps([written(step) for step in plan.steps])
+    assert [list(written(step)["spec"]["podSets"][0]["topologyRequest"]) for step in plan.steps] == [
+        ["podIndexLabel"]
+    ] * 2
     assert "ns/g, ns/j: it has no topology annotation, so it is charged quota only" in warned(plan)
-    assert "not all flavors are topology-aware like tas" in warned(plan)
 
 
 def test_an_annotated_job_is_assigned_at_its_own_risk_until_that_is_no_longer_true():
@@ -308,11 +320,21 @@ def test_an_annotated_job_is_assigned_at_its_own_risk_until_that_is_no_longer_tr
     ],
 )
 def test_a_template_with_an_annotation_gets_its_request(annotations, request_):
-    paper = racks()
-    job_on(paper, "j", "n0", annotations={f"{KUEUE}podset-{key}": value for key, value in annotations.items()})
-    (step,) = paper.plan(accept_risks=["topology"]).steps
+    paper, annotations = racks(), {f"{KUEUE}podset-{key}": value for key, value in annotations.items()}
+    job_on(paper, "j", "n0", annotations=annotations)
+    paper.pod("p", node="n0", annotations=annotations)
+    plan, only_slices = paper.plan(accept_risks=["topology"]), "lice" in "".join(request_)
+    *jobs, pod = plan.steps
     ranks = {"podIndexLabel": "batch.kubernetes.io/job-completion-index"}
-    assert written(step)["spec"]["podSets"][0]["topologyRequest"] == request_ | ranks
+    assert [written(job)["spec"]["podSets"][0]["topologyRequest"] for job in jobs] == [request_ | ranks] * (
+        not only_slices
+    )
+    assert written(pod)["spec"]["podSets"][0]["topologyRequest"] == request_ | {
+        "podIndexLabel": f"{KUEUE}pod-group-pod-index"
+    }
+    # With an assignment Kueue expects that annotation beside slices, and only a pod can be given it.
+    assert (UNCONSTRAINED in pod.patch(pod.work.lead)["metadata"]["annotations"]) == only_slices
+    assert ("Kueue 0.20 would stop it" in verdicts(plan)["j"]) == only_slices
 
 
 def without_level(paper):
@@ -483,7 +505,11 @@ def test_a_job_set_is_ranked_by_job_too_and_only_its_annotated_pod_sets_are_assi
     (step,) = paper.plan(kinds=["JobSet"], accept_risks=["topology"]).steps
     assert [pod.node for pod in step.assigned_pods] == ["n0", "n1"]
     assert [each.get("topologyRequest") for each in written(step)["spec"]["podSets"]] == [
-        None,
+        {
+            "podIndexLabel": "batch.kubernetes.io/job-completion-index",
+            "subGroupIndexLabel": "jobset.sigs.k8s.io/job-index",
+            "subGroupCount": 1,
+        },
         {
             "required": "rack",
             "podIndexLabel": "batch.kubernetes.io/job-completion-index",

@@ -192,7 +192,7 @@ def test_warnings(paper):
     paper.add(make.local_queue(NS, "default", "cq"))
     paper.configuration = {"managedJobsNamespaceSelector": {"matchLabels": {"a": "b"}}}
     paper.cluster_queue["spec"]["namespaceSelector"] = {"matchLabels": {"a": "b"}}
-    said = warned(paper.plan())
+    said = warned(paper.plan(accept_risks=["no_return"]))
     expected = (
         "101 of 100",
         "2 cpu, 101 nvidia.com/gpu will leak",

@@ -13,7 +13,7 @@ from tests.support.safety import HOLD, IMPORTED, MANAGED, QUEUE
         (lambda _, job, __: job["spec"].update(suspend=True), "failed: Kueue has suspended it"),
         (lambda _, job, __: job["metadata"].update(deletionTimestamp=NOW), "skipped: It is terminating"),
         (lambda _, job, __: job["metadata"]["labels"].update({QUEUE: "b"}), "failed: It has Kueue's labels from"),
-        (lambda _, __, workload: workload["metadata"]["labels"].pop(IMPORTED), "failed: Kueue has since given it"),
+        (lambda _, __, workload: workload["metadata"]["labels"].pop(IMPORTED), "removed"),
         (lambda p, *_: p.configuration.update(manageJobsWithoutQueueName=True), "failed: Kueue runs with manage"),
     ],
 )

@@ -45,9 +45,10 @@ def node(paper, name, labels=None, gpus=0, taints=()):
 
 
 def surveyed(paper, team_label="", **params):
-    snapshot = paper.snapshot(paper.options(kinds=["all"], rules=[], queue_label=team_label, **params))
+    options = paper.options(kinds=["all"], rules=[], queue_label=team_label, **params)
+    snapshot = paper.snapshot(options)
     nodes = sorted(map(read_node, paper.all("Node")), key=lambda each: each.name)
-    return Cluster(snapshot, nodes, running_pods(snapshot, team_label), {})
+    return Cluster(snapshot, nodes, running_pods(snapshot, options), {})
 
 
 def proposed(paper, kind, team_label=""):
@@ -74,6 +75,16 @@ def test_coverage_counts_the_pods_on_nodes_by_the_workload_above_them(paper):
     rows = coverage(cluster.pods, cluster.nodes)
     assert (rows[0].resource, rows[0].allocatable, rows[0].queued, rows[0].outside) == (GPU, 8, 2, 1)
     assert [list(shortfalls(rows, {GPU: least})) != [] for least in (66, 66.6, 67)] == [False, False, True]
+
+
+def test_coverage_follows_the_pods_where_their_job_is_charged_less(paper):
+    node(paper, "node", gpus=8)
+    job = paper.job("job")
+    paper.workload("admitted", job, holds={"cpu": "3", GPU: "3"})
+    for name in "abc":
+        paper.pod(name, owner=job, requests={"cpu": "3", GPU: "1"})
+    rows = coverage(surveyed(paper).pods)
+    assert [(row.resource, row.queued, row.outside) for row in rows] == [(GPU, 3, 0), ("cpu", 3, 6)]
 
 
 def test_devices_from_claims_get_a_warning(paper):

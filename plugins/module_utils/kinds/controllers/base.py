@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...kube.objects import Json, dig
 from ...kube.resources import Resource
@@ -19,8 +19,6 @@ class Controller(Queueable):
     labels_path: tuple[str, ...] = ("metadata", "labels")
     # What is different for its users once its work is queued.
     consequence: str
-    # Kueue runs all its pods under one Workload, whose size is fixed.
-    is_one_group = False
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "spec.template", obj["spec"].get("replicas", 1), obj["spec"]["template"])]
@@ -43,24 +41,39 @@ class Rolling(Controller):
     freeze: tuple[str, object]
     # The objects from which it tells whether its pods are up to date.
     dependents: Resource
+    # The objects that keep its earlier pod templates for a rollback, and where in one the template is.
+    history: Resource
+    history_template: tuple[str, ...]
 
     @abstractmethod
     def is_frozen(self, obj: Json) -> bool: ...
 
     @abstractmethod
-    def alignment(self, obj: Json, dependent: Json, template_patch: Callable[[Json], Json]) -> Json:
-        """The patch, perhaps empty, after which a dependent counts as made from the present template.
+    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+        """The patch, perhaps empty, after which a dependent that was up to date at the freeze is so again.
 
-        `template_patch` gives the marks that another template lacks.
+        `frozen` is what was noted at the freeze. `marks_patch` gives the patch for a dependent's own pod template.
         """
 
-    def obstacle(self, obj: Json) -> str:
-        """Why it cannot be frozen and thawed without a restart, if so."""
-        whole = (dig(obj, "status", "replicas") or 0) == obj["spec"].get("replicas", 1)
-        return "" if whole and self.is_up_to_date(obj) else "It is in a rollout, or being scaled"
+    @abstractmethod
+    def pods_up_to_date(self, obj: Json, dependents: Sequence[Json]) -> int:
+        """How many pods its status must count as updated once Kubernetes has seen these dependents."""
+
+    def notes_at_freeze(self, obj: Json) -> Json:
+        """What the alignment and the thaw must know of the object as it was."""
+        return {} if self.is_up_to_date(obj) else {"rolling": True}
+
+    def obstacle_to_freezing(self, obj: Json) -> str:
+        """Why no change of its template's marks can spare its pods, if so."""
+        return ""
+
+    def is_settled(self, obj: Json) -> bool:
+        """Whether it is neither in a rollout nor being scaled."""
+        is_whole = (dig(obj, "status", "replicas") or 0) == obj["spec"].get("replicas", 1)
+        return is_whole and self.is_up_to_date(obj)
 
     def has_seen(self, obj: Json) -> bool:
-        """Whether Kubernetes' controller has seen its present spec."""
+        """Whether Kubernetes' controller has seen the present spec of the object, or of one of its ReplicaSets."""
         return bool(dig(obj, "status", "observedGeneration") == obj["metadata"]["generation"])
 
     def is_up_to_date(self, obj: Json) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ...kube.objects import PREFIX, Json, annotations_of
+from ...kube.objects import PREFIX, Json, annotations_of, dig, labels_of
 from ...kube.resources import DEPLOYMENTS, REPLICA_SETS
 from .base import Rolling
 
@@ -16,19 +16,29 @@ class Deployment(Rolling):
     resource = DEPLOYMENTS
     framework = "deployment"
     freeze = ("paused", True)
-    dependents = REPLICA_SETS
+    dependents = history = REPLICA_SETS
+    history_template = ("spec", "template")
     consequence = "a new pod waits for quota, so a rollout stalls while the queue is full"
 
     def is_frozen(self, obj: Json) -> bool:
         return bool(obj["spec"].get("paused"))
 
-    def obstacle(self, obj: Json) -> str:
-        return "It is paused" if self.is_frozen(obj) else super().obstacle(obj)
-
-    def alignment(self, obj: Json, dependent: Json, template_patch: Callable[[Json], Json]) -> Json:
-        template = dependent["spec"]["template"]
-        patch = template_patch(template) if dependent["spec"].get("replicas") else _told_apart(obj, dependent)
+    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+        patch = marks_patch(dependent)
+        if not patch and not dependent["spec"].get("replicas"):
+            patch = _told_apart(obj, dependent)
         return {"spec": {"template": patch}} if patch else {}
+
+    def pods_up_to_date(self, obj: Json, dependents: Sequence[Json]) -> int:
+        current = [each for each in dependents if _comparable(each) == _comparable(obj)]
+        return min(filter(None, (dig(each, "status", "replicas") for each in current)), default=0)
+
+
+def _comparable(holder: Json) -> object:
+    """The pod template of a Deployment or a ReplicaSet, as Kubernetes compares the two."""
+    template = holder["spec"]["template"]
+    labels = {key: value for key, value in labels_of(template).items() if key != "pod-template-hash"}
+    return labels, annotations_of(template), template["spec"]
 
 
 def _told_apart(obj: Json, empty: Json) -> Json:

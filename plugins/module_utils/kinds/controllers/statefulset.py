@@ -1,11 +1,11 @@
-"""StatefulSets."""
+"""StatefulSets. None is given the queue label, but release 1.1.0 did that, and those must be taken back."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ...kube.objects import Json, dig, labels_of
-from ...kube.resources import PODS, STATEFUL_SETS
+from ...kube.objects import Json, dig, is_terminating, labels_of
+from ...kube.resources import PODS, STATEFUL_SETS, Resource
 from .base import Rolling
 
 _REVISION = "controller-revision-hash"
@@ -16,21 +16,31 @@ class StatefulSet(Rolling):
     framework = "statefulset"
     freeze = ("updateStrategy", {"type": "OnDelete", "rollingUpdate": None})
     dependents = PODS
-    is_one_group = True
-    consequence = "Kueue refuses a change of its replicas or requests, and kubectl scale can stop all its pods"
+    history = Resource("apps", "v1", "controllerrevisions", "ControllerRevision")
+    history_template = ("data", "spec", "template")
+    consequence = "Kueue runs its pods as one group of a fixed size, and stops them all when it is scaled"
 
     def is_frozen(self, obj: Json) -> bool:
         return bool(dig(obj, "spec", "updateStrategy", "type") == "OnDelete")
 
-    def obstacle(self, obj: Json) -> str:
+    def obstacle_to_freezing(self, obj: Json) -> str:
         partitioned = dig(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
-        return "Its updates are partitioned" if partitioned else super().obstacle(obj)
+        return "Its updates are partitioned" if partitioned else ""
 
-    def alignment(self, obj: Json, dependent: Json, template_patch: Callable[[Json], Json]) -> Json:
+    def notes_at_freeze(self, obj: Json) -> Json:
+        notes = super().notes_at_freeze(obj)
+        return notes and notes | {"revision": dig(obj, "status", "updateRevision")}
+
+    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+        own, wanted = labels_of(dependent).get(_REVISION), obj["status"]["updateRevision"]
+        # In a rollout, the pods of an older revision must stay out of date.
+        if own == wanted or frozen.get("revision", own) != own:
+            return {}
+        return {"metadata": {"labels": {_REVISION: wanted}}}
+
+    def pods_up_to_date(self, obj: Json, dependents: Sequence[Json]) -> int:
         revision = obj["status"]["updateRevision"]
-        return (
-            {} if labels_of(dependent).get(_REVISION) == revision else {"metadata": {"labels": {_REVISION: revision}}}
-        )
+        return sum(labels_of(pod).get(_REVISION) == revision and not is_terminating(pod) for pod in dependents)
 
 
 STATEFUL_SET = StatefulSet()

@@ -27,6 +27,11 @@ STOPS = (
         (JOBS,),
     ),
     Stop(
+        "group_excess",
+        "a pod joins the group while that is whole, as before the one it replaces has ended",
+        (POD_GROUPS,),
+    ),
+    Stop(
         "readiness_timeout",
         "a pod is missing or not ready for longer than waitForPodsReady in Kueue's configuration allows",
         (SINGLE_PODS, POD_GROUPS, JOBS),

@@ -70,7 +70,11 @@ class QuotaTrees:
 
     def is_barred(self, queue: str, pool: Pool) -> bool:
         """Whether the queue could have none of it even if nothing ran: it has no quota, and can borrow none."""
-        return not self.quota((QUEUE, queue), pool) and self._within_reach(queue, pool, self._unused) <= 0
+        return not self.quota((QUEUE, queue), pool) and self.most(queue, pool) <= 0
+
+    def most(self, queue: str, pool: Pool) -> Fraction:
+        """What the queue could have, borrowing if need be, if nothing else ran."""
+        return self._within_reach(queue, pool, self._unused)
 
     def charge(self, queue: str, pool: Pool, amount: Fraction) -> None:
         self._add((QUEUE, queue), pool, -amount)

@@ -28,6 +28,10 @@ GROUP_FAST_ADMISSION = f"{KUEUE}pod-group-fast-admission"
 GROUP_INDEX_LABEL = f"{KUEUE}pod-group-pod-index-label"
 WORKLOAD = f"{KUEUE}workload"
 ELASTIC = f"{KUEUE}elastic-job"
+TOPOLOGY_GATE = f"{KUEUE}topology"
+# Kueue writes these into a job's pod templates when it starts the job. It cannot start one that has other values.
+LOCAL_QUEUE, CLUSTER_QUEUE = f"{KUEUE}local-queue-name", f"{KUEUE}cluster-queue-name"
+OF_AN_ADMISSION = {"labels": (LOCAL_QUEUE, CLUSTER_QUEUE, f"{KUEUE}podset"), "annotations": (WORKLOAD,)}
 # Kueue's webhook refuses to change these on running work.
 IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME, PREBUILT_WORKLOAD)
 # Kueue has no integration for these kinds, so a queue label on one does nothing.
@@ -59,12 +63,14 @@ def encode(content: Json) -> str:
     return json.dumps({"format": FORMAT, **content}, sort_keys=True, separators=(",", ":"))
 
 
-def decode(annotations: Mapping[str, str], key: str, shape: Mapping[str, type | tuple[type, ...]]) -> Json | None:
-    """The content of one of our annotations, or None if it is not there."""
+def decode(
+    annotations: Mapping[str, str], key: str, shape: Mapping[str, type | tuple[type, ...]], defaults: Json | None = None
+) -> Json | None:
+    """The content of one of our annotations, or None if it is not there. `defaults` has its optional fields."""
     if key not in annotations:
         return None
     try:
-        content = json.loads(annotations[key])
+        content = (defaults or {}) | json.loads(annotations[key])
         if content["format"] == FORMAT and all(isinstance(content[name], kind) for name, kind in shape.items()):
             return {name: content[name] for name in shape}
     except (ValueError, KeyError, TypeError, RecursionError):

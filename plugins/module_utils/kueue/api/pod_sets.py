@@ -7,13 +7,14 @@ import json
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...kube.objects import Json, annotations_of, dig
+from ...kube.objects import Json, dig
 from ...kube.quantity import parse_quantity
-from .topology import annotations_in
+from . import marks
+from .topology import annotations_in, request_of
 
 _CONTAINER_LISTS = ("initContainers", "containers")
 _DEMAND_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "tolerations", "resourceClaims")
@@ -40,15 +41,34 @@ class PodSet:
     ranks: str = "{}"
 
     @classmethod
-    def pack(cls, pod_set: Json, ranks: Json | None = None) -> PodSet:
+    def pack(cls, pod_set: Json, ranks: Json, annotations: Mapping[str, str]) -> PodSet:
+        """`annotations` are those of its pods: a job's template has them, and a plain pod has its own."""
         original = pod_set["template"]["spec"]
         spec = _without_repeats(original)
         repeats_env = tuple(field for field in _CONTAINER_LISTS if spec.get(field) != original.get(field))
-        template = zlib.compress(json.dumps({**pod_set["template"], "spec": spec}).encode(), 1)
-        sizes = pod_set["name"], pod_set["count"], pod_set.get("minCount")
-        oddities = repeats_env, _repeated_port(spec)
-        topology = annotations_in(annotations_of(pod_set["template"])), sys.intern(json.dumps(ranks or {}))
-        return cls(*sizes, _containers_hash(spec), demand_of(spec), template, *oddities, *topology)
+        template = without_admission_marks(pod_set["template"]) | {"spec": spec}
+        return cls(
+            name=pod_set["name"],
+            count=pod_set["count"],
+            min_count=pod_set.get("minCount"),
+            containers_hash=_containers_hash(spec),
+            demand=demand_of(spec),
+            packed_template=zlib.compress(json.dumps(template).encode(), 1),
+            repeats_env=repeats_env,
+            repeated_port=_repeated_port(spec),
+            topology=annotations_in(annotations),
+            ranks=sys.intern(json.dumps(ranks)),
+        )
+
+    @property
+    def topology_request(self) -> Json:
+        """As Kueue derives it on every flavor. It is empty for a kind without ranks that asks for no topology."""
+        ranks: Json = json.loads(self.ranks)
+        return request_of(dict(self.topology)) | ranks
+
+    @property
+    def pod_spec(self) -> Json:
+        return dict(self.unpack()["template"]["spec"])
 
     def unpack(self) -> Json:
         least = {} if self.min_count is None else {"minCount": self.min_count}
@@ -56,8 +76,19 @@ class PodSet:
         return {"name": self.name, "count": self.count, **least, "template": template}
 
     def containers(self) -> list[Json]:
-        spec = self.unpack()["template"]["spec"]
+        spec = self.pod_spec
         return [container for field in _CONTAINER_LISTS for container in spec.get(field) or []]
+
+
+def without_admission_marks(template: Json) -> Json:
+    """A pod template without the names of the queue and the Workload that Kueue last started its job under."""
+    if "metadata" not in template:
+        return template
+    metadata = dict(template["metadata"])
+    for section, keys in marks.OF_AN_ADMISSION.items():
+        if section in metadata:
+            metadata[section] = {key: value for key, value in metadata[section].items() if key not in keys}
+    return template | {"metadata": metadata}
 
 
 def demand_of(spec: Json) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,7 +11,15 @@ from ...kube.errors import Failure
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json, dig
 from ...kube.selectors import Requirement, Selector
-from .versions import GATES, RENAMED_GATES, SERVES_V1BETA2, Version
+from .versions import (
+    GATES,
+    NEWEST_KNOWN,
+    RECOVERY_TIMEOUT_BY_DEFAULT,
+    RENAMED_GATES,
+    SERVES_V1BETA2,
+    WAITS_FOR_PODS_BY_DEFAULT,
+    Version,
+)
 
 WORKLOAD_HOOK = "vworkload.kb.io"
 
@@ -29,6 +38,8 @@ class Settings:
     ignores_uncovered: bool = False
     # The entry of deviceClassMappings for each DeviceClass.
     device_mappings: dict[str, Json] = field(default_factory=dict)
+    # The section waitForPodsReady, if there is one.
+    pods_ready: Json | None = None
     # The feature gates that are set by name.
     gates: dict[str, bool] = field(default_factory=dict)
     namespace: str = ""
@@ -52,6 +63,21 @@ class Settings:
         if self.api_version == "v1beta1":
             return False if version >= SERVES_V1BETA2 else None
         return True if version <= SERVES_V1BETA2 else None
+
+    @property
+    def is_newer_than_known(self) -> bool:
+        return bool(self.version and self.version[:2] > NEWEST_KNOWN[:2])
+
+    @property
+    def may_evict_unready(self) -> bool:
+        """Whether Kueue may evict work that was ready once, and then is not for too long."""
+        if self.gates.get("DisableWaitForPodsReady"):
+            return False
+        if self.pods_ready is None:
+            return self.is_at_least(WAITS_FOR_PODS_BY_DEFAULT) is not False
+        if "recoveryTimeout" in self.pods_ready:
+            return bool(re.search("[1-9]", str(self.pods_ready["recoveryTimeout"])))  # zero turns it off
+        return self.is_at_least(RECOVERY_TIMEOUT_BY_DEFAULT) is not False
 
     def gate(self, name: str) -> bool | None:
         """None if that cannot be told."""
@@ -82,12 +108,21 @@ def parse_settings(text: str, kueue_namespace: str) -> Settings:
                 RENAMED_GATES.get(name, name): value is True
                 for name, value in (document.get("featureGates") or {}).items()
             },
+            pods_ready=_pods_ready(document),
             namespace=kueue_namespace,
         )
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
         raise Failure(
             f"Kueue's configuration in {kueue_namespace} is not valid. Correct its {CONFIGURATION_KEY}."
         ) from None
+
+
+def _pods_ready(document: Json) -> Json | None:
+    """In v1beta1 the section counts only with `enable`."""
+    section = document.get("waitForPodsReady")
+    if section is None or (str(document.get("apiVersion")).endswith("v1beta1") and not section.get("enable")):
+        return None
+    return dict(section)
 
 
 def hooks_of(configurations: Iterable[Json]) -> list[Json]:

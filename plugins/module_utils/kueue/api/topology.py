@@ -20,6 +20,7 @@ _SLICE_SIZE = f"{KUEUE}podset-slice-size"
 _LAYERS = f"{KUEUE}podset-slice-required-topology-constraints"
 _GROUP = f"{KUEUE}podset-group-name"
 _ANNOTATIONS = (_REQUIRED, _PREFERRED, UNCONSTRAINED, _SLICE, _LAYERS)
+_RANK_FIELDS = {"podIndexLabel", "subGroupIndexLabel", "subGroupCount"}
 _TRUTH = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False
 )
@@ -62,6 +63,23 @@ def request_of(annotations: Mapping[str, str]) -> Json:
             f"Kueue could not make a topology request of its annotations {named}. Skip it with a rule."
         ) from None
     return request
+
+
+def is_constraint(request: Json) -> bool:
+    """Whether a topologyRequest asks for anything, besides naming the labels that order pods by rank."""
+    return not request.keys() <= _RANK_FIELDS
+
+
+def names_a_placement(request: Json) -> bool:
+    """Whether a topologyRequest says how close its pods must be. Kueue takes any other for unconstrained."""
+    return not request.keys().isdisjoint(("required", "preferred", "unconstrained"))
+
+
+def running_request(stored: Json, *, assigned: bool) -> Json:
+    """The topologyRequest that Kueue expects of a running pod set, given that of its Workload."""
+    if assigned and not names_a_placement(stored):
+        return stored | {"unconstrained": True}
+    return stored
 
 
 def levels_asked(request: Json) -> set[str]:

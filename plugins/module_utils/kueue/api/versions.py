@@ -25,15 +25,24 @@ class Version(NamedTuple):
 
 
 OLDEST_SUPPORTED = Version(0, 14)
+# The last series whose changes the rules here follow.
+NEWEST_KNOWN = Version(0, 20)
 # From these on, Kueue drops a repeated env name before it compares a pod with its Workload.
 DROPS_REPEATED_ENV = {
     "containers": (Version(0, 13, 8), Version(0, 14, 3), Version(0, 15)),
     "initContainers": (Version(0, 15, 5), Version(0, 16, 2), Version(0, 17)),
 }
-# From these on, Kueue names a StatefulSet's Workload by its UID too, and marks its pods itself.
-NAMES_STATEFUL_SETS_BY_UID = (Version(0, 15, 6), Version(0, 16, 3), Version(0, 17))
 # From these on, Kueue looks a node up by the hostname in an assignment, and evicts the work if none has that name.
 TAKES_HOSTNAME_FOR_NAME = (Version(0, 15, 7), Version(0, 16, 4), Version(0, 17, -1))
+TELLS_HOSTNAME_FROM_NAME = Version(0, 19, 5)
+# From this on, a container's limit stands in for its missing request before a LimitRange's defaultRequest does.
+PREFERS_LIMIT_TO_DEFAULT = Version(0, 19, 3)
+# From this on, a transformation also reads the resources that have an excluded prefix.
+TRANSFORMS_BEFORE_EXCLUDING = Version(0, 19, 6)
+# From the first on, waitForPodsReady has a recoveryTimeout by default. From the second on, it is on by default.
+RECOVERY_TIMEOUT_BY_DEFAULT, WAITS_FOR_PODS_BY_DEFAULT = Version(0, 16, -1), Version(0, 19, -1)
+# From this on, a pod group counts as ready although one of its pods has succeeded.
+SUCCEEDED_PODS_ARE_READY = Version(0, 20)
 # From these on, Kueue compares a selector with a flavor on its own keys, and not on those of all flavors in its group.
 COMPARES_OWN_KEYS = (Version(0, 17, 6), Version(0, 18, 2), Version(0, 19))
 # From this on, Kueue writes PodsReady together with the admission.

@@ -52,7 +52,7 @@ def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exem
             continue
         # Apart, since the server tells of one refusal only.
         _try_labels(labeller, member, partial(_only, "metadata", change), may_exempt=may_exempt)
-        if _only("spec", change, member):
+        if member.operated and _only("spec", change, member):
             _try_preparation(labeller, member, partial(_only, "spec", change), may_exempt=may_exempt)
 
 
@@ -148,7 +148,8 @@ def try_move(session: Session, snapshot: Snapshot, step: Import) -> None:
         try_jobs_left_alone(session.client, snapshot, work.namespace)
     if idle_object(session, work.kind, work.namespace, work.lead.name) is None:
         raise GeneralRefusalError(
-            "Kueue is not watching it, so cannot prove that it has let go. Undo it, and import it again."
+            "Kueue is not watching it, so cannot prove that it has let go. Switch its integration on, or undo it and "
+            "import it again."
         )
 
 

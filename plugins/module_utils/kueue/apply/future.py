@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...kinds.controllers.base import Rolling
-from ...kinds.pod import POD
-from ...kube.client import Selection
 from ...kube.errors import ApiError, Failure, may_have_landed
-from ...kube.objects import Json, controller_of, dig, name_of, uid_of
-from ...kube.resources import PODS, Resource
+from ...kube.objects import Json, labels_of, name_of
 from ...task.module import Interrupted
 from ...task.report import without_name
-from ..model.members import Member, State, read_member
+from ...task.text import some_of
+from ..api import marks
+from ..model.members import Member, State
 from ..model.sources import Source, read_source
 from ..plan.alteration import AlteredError, stop_if_grave
 from ..plan.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
 from ..plan.plan import Verdict
 from ..plan.steps import Enqueue
 from ..plan.webhook import refusal_explained
+from .controllers import fresh_object, fresh_pods, owned_objects
 from .exemption import other_complaints, refusing_hook
+from .history import clean_history
 from .labeller import Labeller
 from .session import Session
 
@@ -86,13 +87,14 @@ def thaw(session: Session, source: Source) -> None:
         return read_source(kind, obj, session.options)
 
     def still_frozen() -> str:
-        if (obj := _fresh(session, source)) is None or not read(obj).is_frozen:
+        if (obj := fresh_object(session, source)) is None or not read(obj).is_frozen:
             return ""
+        dependents = owned_objects(session, read(obj), kind.dependents)
         # First, since it refuses a template that someone has edited.
-        if thaw_patch(read(obj), kind):
-            obj = session.client.update(kind.resource, obj, lambda current: thaw_patch(read(current), kind))
+        if thaw_patch(read(obj), kind, dependents):
+            obj = session.client.update(kind.resource, obj, lambda now: thaw_patch(read(now), kind, dependents))
         elif kind.has_seen(obj):
-            for dependent in _dependents(session, read(obj), kind.dependents):
+            for dependent in dependents:
                 session.client.update(kind.dependents, dependent, partial(alignment, read(obj), kind))
         return f"{kind.name} {source.work.title} to find its pods up to date" if obj and read(obj).is_frozen else ""
 
@@ -101,20 +103,59 @@ def thaw(session: Session, source: Source) -> None:
 
 def _take(session: Session, labeller: Labeller, step: Enqueue) -> None:
     source, kind = step.source, step.source.kind
-    if isinstance(kind, Rolling):
-        for pod in _pods(session, source) if step.labels else ():
-            if pod.state is State.RUNNING and not pod.managed:
-                raise Failure("One of its pods is new, and not imported yet. Run again soon.")
-            labeller.write(pod, partial(parent_patch, framework=kind.framework))
-        unseen = f"Kubernetes to see the last change of {kind.name} {step.work.title}"
-        session.wait(
-            lambda: unseen if (obj := _fresh(session, source)) and not kind.has_seen(obj) else "", "Run again."
-        )
+    before = _await_seen(session, source)
+    pods = fresh_pods(session, source)
+    for pod in pods if step.labels else ():
+        if _is_outside(pod):
+            raise Failure("One of its pods is new, and not imported yet. Run again soon.")
+        labeller.write(pod, partial(parent_patch, framework=kind.framework))
     for dry_run in (True, False):
-        if (obj := _fresh(session, source)) is None:
-            raise Failure("It was deleted during the run.")
-        labeller.exempted(step.work.lead, partial(_start, session, labeller, step, obj, dry_run=dry_run))
+        labeller.exempted(step.work.lead, partial(_start, session, labeller, step, before, dry_run=dry_run))
+    if not isinstance(kind, Rolling):
+        return
     thaw(session, source)
+    after = _await_seen(session, source)
+    if not step.labels:
+        clean_history(session, source, kind)
+    _verify(step, kind, (before, after), (pods, fresh_pods(session, source)))
+
+
+def _await_seen(session: Session, source: Source) -> Json:
+    """The object, once its status is about its present spec."""
+    found: list[Json] = []
+
+    def unseen() -> str:
+        if (obj := fresh_object(session, source)) is None:
+            raise Failure("It was deleted during the run.")
+        found[:] = [obj]
+        if isinstance(source.kind, Rolling) and not source.kind.has_seen(obj):
+            return f"Kubernetes to see the last change of {source.kind.name} {source.work.title}"
+        return ""
+
+    session.wait(unseen, "Check Kubernetes' controller manager, and run again.")
+    return found[0]
+
+
+def _verify(step: Enqueue, kind: Rolling, objects: tuple[Json, Json], pods: tuple[list[Member], list[Member]]) -> None:
+    """Fail unless the freeze has spared its pods. Each pair has what was before the freeze, and what is after it."""
+    blame = "Someone may have written to it while it was frozen. Look at its events."
+    if kind.is_up_to_date(objects[0]):
+        running = {pod.uid for pod in pods[1] if pod.state is State.RUNNING}
+        if lost := [pod.name for pod in pods[0] if pod.state is State.RUNNING and pod.uid not in running]:
+            raise Failure(f"Its pod {some_of(lost)} went during the run. {blame}")
+        if not kind.is_up_to_date(objects[1]):
+            raise Failure(f"It began a rollout during the run, which replaces its pods. {blame}")
+    if labels_of(objects[1]).get(marks.QUEUE) != step.labels.get(marks.QUEUE):
+        raise Failure(f"Its queue label is not as this run left it. {blame}")
+    if step.labels and (outside := [pod.name for pod in pods[1] if _is_outside(pod)]):
+        raise Failure(
+            f"It is queued, but made the pod {some_of(outside)} just before that, which is outside the queue. "
+            "Run again when that is ready, to import it."
+        )
+
+
+def _is_outside(pod: Member) -> bool:
+    return pod.state is State.RUNNING and not pod.managed
 
 
 def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dry_run: bool) -> None:
@@ -122,8 +163,6 @@ def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dr
 
     def change(current: Json) -> Json | None:
         source = read_source(kind, current, session.options)
-        if step.labels and kind.is_one_group and source.work.pod_sets[0].count != step.work.pod_sets[0].count:
-            raise Failure("It was scaled during the run. Undo the import of its pods, and run again.")
         if patch := start_patch(source, step.labels):
             sent.append((source, patch))
         return patch
@@ -136,33 +175,6 @@ def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dr
 
 def _try_dependents(session: Session, source: Source) -> None:
     """Once it is frozen, it is too late to find that these may not be read or written."""
-    if isinstance(kind := source.kind, Rolling) and _fresh(session, source):
-        for dependent in _dependents(session, source, kind.dependents)[:1]:
+    if isinstance(kind := source.kind, Rolling) and fresh_object(session, source):
+        for dependent in owned_objects(session, source, kind.dependents)[:1]:
             session.client.patch(kind.dependents, source.work.namespace, name_of(dependent), {}, dry_run=True)
-
-
-def _fresh(session: Session, source: Source) -> Json | None:
-    lead = source.work.lead
-    obj = session.client.get(source.kind.resource, lead.namespace, lead.name)
-    return obj if obj and uid_of(obj) == lead.uid else None
-
-
-def _selected(session: Session, source: Source, resource: Resource) -> list[Json]:
-    selector = ",".join(
-        f"{key}={value}" for key, value in (source.obj["spec"]["selector"].get("matchLabels") or {}).items()
-    )
-    return session.client.list_all(Selection(resource, source.work.namespace, selector or None))
-
-
-def _dependents(session: Session, source: Source, resource: Resource) -> list[Json]:
-    return [
-        each for each in _selected(session, source, resource) if dig(controller_of(each), "uid") == uid_of(source.obj)
-    ]
-
-
-def _pods(session: Session, source: Source) -> list[Member]:
-    kind = source.kind
-    between = _dependents(session, source, kind.dependents) if isinstance(kind, Rolling) else []
-    parents = {uid_of(each) for each in (source.obj, *between)}
-    pods = (pod for pod in _selected(session, source, PODS) if dig(controller_of(pod), "uid") in parents)
-    return [read_member(POD, pod, session.options, whole=True) for pod in pods]

@@ -26,7 +26,7 @@ from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
 from ..plan import manifests
 from ..plan.alteration import AlteredError, lost_marks, stop_if_grave
-from ..plan.patches import grouping_patch, unmarks_patch
+from ..plan.patches import unmarks_patch
 from ..plan.plan import IMPORTED, Verdict
 from ..plan.steps import Import
 from . import batches
@@ -35,7 +35,7 @@ from .batch import Batch, Labels
 from .children import label_children
 from .discard import discard
 from .guard import Guard
-from .labeller import Change, Labeller
+from .labeller import Labeller
 from .sentinels import await_workloads_seen
 from .session import Session
 
@@ -231,36 +231,28 @@ class Handover:
         return {"uid": uid_of(created), "resourceVersion": version_of(created)}
 
     def _label(self, batch: Batch, guard: Guard, step: Import) -> None:
-        labelled: dict[str, Member] = {}
-
-        def write(change: Change, member: Member) -> Member:
-            latest = self._named_pods.pop(member.uid, member)
-            if not (written := self._labeller.write(latest, partial(self._marks, batch, guard, step, change, member))):
-                raise EndedError("It was deleted during the run.")
-            labelled.setdefault(member.uid, member)
-            return written
-
+        labelled: list[Member] = []
         try:
-            members = [write(grouping_patch, each) if each.joining else each for each in step.work.members]
             # Finished pods last: after a kill, labels on them alone would be nobody's to finish or take back.
-            for member in sorted(members, key=lambda member: member.state is State.FINISHED):
-                write(step.patch, member)
+            for member in sorted(step.work.members, key=lambda member: member.state is State.FINISHED):
+                latest = self._named_pods.pop(member.uid, member)
+                if not self._labeller.write(latest, partial(self._marks, batch, guard, step, member)):
+                    raise EndedError("It was deleted during the run.")
+                labelled.append(member)
         except Failure as failure:
             if may_have_landed(failure) or (isinstance(failure, AlteredError) and failure.written):
                 # The label may yet arrive, or cannot safely be taken off. So the Workload must stay.
                 del batch.loose[step.workload_key]
             elif labelled:
-                self._take_back(batch, step, list(labelled.values()))
+                self._take_back(batch, step, labelled)
             raise
         del batch.loose[step.workload_key]
         self.done.append(step)
         self._session.outcomes.verdicts[step.work.subject] = Verdict(IMPORTED)
 
-    def _marks(
-        self, batch: Batch, guard: Guard, step: Import, change: Change, planned: Member, current: Member
-    ) -> Json | None:
+    def _marks(self, batch: Batch, guard: Guard, step: Import, planned: Member, current: Member) -> Json | None:
         """Asked right before each attempt to label, with the member as it is then."""
-        patch = change(current)
+        patch = step.patch(current)
         if patch is None:
             return None
         if current.state is not State.RUNNING and not (step.work.is_group and current.state is State.FINISHED):

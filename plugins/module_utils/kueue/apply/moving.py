@@ -2,13 +2,14 @@
 
 The owner is detached from Kueue, its Workload is admitted anew in the other queue, and the owner is attached again. A
 record on the Workload has its admission in either queue, so a later run can attach the owner wherever the move stopped.
+Its pod sets are mended while it is not admitted. For that alone, it is moved into the queue that it is in.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from ...kube.client import CONFLICT_RETRIES
@@ -18,9 +19,10 @@ from ...kube.objects import Json, annotations_of, dig, format_time, uid_of
 from ..api import marks
 from ..api.settings import hooks_of
 from ..model.members import Member, State, kind_of
+from ..model.requests import request_differences
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from ..model.workloads import Workload, read_workload
+from ..model.workloads import Maker, Workload, read_workload
 from ..plan import manifests
 from ..plan.alteration import stop_if_grave
 from ..plan.manifests import ADMISSION_MANAGER, readmission
@@ -37,7 +39,7 @@ from .session import Session
 from .verification import Verifier
 
 _NOT_PROVED = "Kueue did not prove that it had let go of it, so it stays in its queue. Check that Kueue is running."
-# To take the admission away, change the queue, admit it, and read it.
+# To take the admission away, change the spec, admit it, and read it.
 _WRITES = 4
 
 
@@ -59,7 +61,9 @@ def apply_moves(session: Session, labeller: Labeller, snapshot: Snapshot, steps:
         verifier.await_kueue({step.queue_key for step in moved})
         for step, fault in zip(moved, verifier.faults([step.work for step in moved], managed=True), strict=True):
             if fault := fault or verifier.trouble(step.work, step.workload_key, step.leaves.uid if step.leaves else ""):
-                session.outcomes.fail(step.work, f"It was moved, but now {fault}. Look at its events.")
+                session.outcomes.fail(
+                    step.work, f"Its Workload was admitted anew, but now {fault}. Look at its events."
+                )
         verifier.tell_of_bystanders(
             {step.leaves.uid for step in steps if step.leaves}, {s.cluster_queue for s in steps}
         )
@@ -75,7 +79,9 @@ def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workl
         session.look_for_mutators()
         for workload in workloads:
             _fence(session, labeller, workload)
-        failures = _attach(session, labeller, batch, {each.key: each.uid for each in workloads}, lambda _: "")
+        failures = {each.key: reason for each in workloads if (reason := _finish_mend(session, batch, each))}
+        uids = {each.key: each.uid for each in workloads if each.key not in failures}
+        failures |= _attach(session, labeller, batch, uids, lambda _: "")
         session.outcomes.errors += (f"Workload {'/'.join(key)}: {reason}" for key, reason in failures.items())
         session.outcomes.other_changes += len(workloads) - len(failures)
 
@@ -89,6 +95,27 @@ def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workl
             work_on(session, labeller, _existing(session, [queue]), partial(finish, found), stop=True)
     finally:
         labeller.exemption.remove(())
+
+
+def _finish_mend(session: Session, batch: Batch, workload: Workload) -> str:
+    """Returns why its owner must stay detached: Kueue may have been upgraded since the run that was killed."""
+    uids = {workload.key: workload.uid}
+    try:
+        obj, owners = _fresh(session, workload.key, uids), _owners(session, workload)
+        if not _mended_pod_sets(obj) or not owners or any(owner.managed for owner in owners):
+            return ""
+        # It was detached for certain if its admission has gone since.
+        owner, is_admitted = owners[0], read_workload(obj).admitted
+        if is_admitted and not has_seen_owners(session, owner.kind, owner.namespace, owner.name):
+            return f"{_NOT_PROVED} It runs on outside Kueue until a run has mended its Workload."
+        _admit(session, batch, workload.key, uids, obj["spec"]["queueName"], mend=True)
+    except _GoneError:
+        return ""
+    except Failure as failure:
+        with suppress(Failure):  # the release sees to a Workload that stays pending
+            _admit(session, batch, workload.key, uids, workload.queue)
+        return str(failure)
+    return ""
 
 
 def _move(session: Session, labeller: Labeller, snapshot: Snapshot, steps: Sequence[Import], batch: Batch) -> None:
@@ -119,7 +146,7 @@ def _move(session: Session, labeller: Labeller, snapshot: Snapshot, steps: Seque
     def readmit(step: Import) -> None:
         if not proved[step.work.kind]:
             raise Failure(_NOT_PROVED)
-        _admit(session, batch, step.workload_key, begun, step.queue)
+        _admit(session, batch, step.workload_key, begun, step.queue, mend=True)
 
     def objection(key: Key) -> str:
         return failures.get(key) or guard.objection(by_key[key])
@@ -220,24 +247,26 @@ def _label(session: Session, labeller: Labeller, uids: dict[Key, str], key: Key)
     session.client.patch(session.workloads, *key, {"metadata": {"labels": cleared, "annotations": cleared}})
 
 
-def _admit(session: Session, batch: Batch, key: Key, uids: dict[Key, str], queue: str) -> None:
-    """Only for a Workload whose owner is detached. Each write names the version that it was decided on."""
+def _admit(session: Session, batch: Batch, key: Key, uids: dict[Key, str], queue: str, *, mend: bool = False) -> None:
+    """Admit a Workload whose owner is detached. Each write names the version that it was decided on.
+
+    With `mend`, which takes proof that Kueue has seen the owner detached, its pod sets are corrected on the way.
+    """
     for _ in range(CONFLICT_RETRIES + _WRITES):
         obj = _fresh(session, key, uids)
         workload, admission = read_workload(obj), dig(_record(obj), "admissions", queue)
-        if (
-            workload.finished
-            or not admission
-            or (workload.queue == queue and workload.admitted and not workload.evicted)
-        ):
+        changes: Json = {} if workload.queue == queue else {"queueName": queue}
+        if mend and (pod_sets := _mended_pod_sets(obj)):
+            changes["podSets"] = pod_sets
+        if workload.finished or not admission or (workload.admitted and not workload.evicted and not changes):
             return
         # A pending Workload must be admitted whatever else is wrong, but an admitted one need not become pending.
         if workload.cluster_queue:
             require_holds(batch)
         batch.unproved = True
         try:
-            if workload.queue != queue and not workload.cluster_queue:
-                patch = {"metadata": {"resourceVersion": workload.version}, "spec": {"queueName": queue}}
+            if changes and not workload.cluster_queue:
+                patch = {"metadata": {"resourceVersion": workload.version}, "spec": changes}
                 session.client.patch(session.workloads, *key, patch, urgent=True)
             else:
                 status = readmission(
@@ -256,14 +285,24 @@ def _record_patch(session: Session, step: Import, obj: Json) -> Json | None:
         return None
     if workload.trouble or not step.leaves or workload.queue != step.leaves.queue:
         raise Failure("Its Workload was changed during the run. Run again.")
-    status = manifests.admission(step, session.workloads, "", {})["status"]
-    admissions = {workload.queue: obj["status"]["admission"], step.queue: status["admission"]}
-    record = marks.encode({"from": workload.queue, "admissions": admissions})
+    admissions = {workload.queue: obj["status"]["admission"]}
+    if step.vacates:
+        admissions[step.queue] = manifests.admission(step, session.workloads, "", {})["status"]["admission"]
+    content: Json = {"from": workload.queue, "admissions": admissions}
+    # Kueue's own Workloads are its to keep right.
+    if workload.maker is not Maker.KUEUE and (differences := request_differences(step.work, workload)):
+        content["requests"] = {each.pod_set: each.correction for each in differences}
+    record = marks.encode(content)
     return {"metadata": {"labels": {marks.MOVING: "true"}, "annotations": {marks.MOVING: record}}}
 
 
 def _record(obj: Json) -> Json | None:
-    return marks.decode(annotations_of(obj), marks.MOVING, {"from": str, "admissions": dict})
+    shape = {"from": str, "admissions": dict, "requests": dict}
+    return marks.decode(annotations_of(obj), marks.MOVING, shape, {"requests": {}})
+
+
+def _mended_pod_sets(obj: Json) -> list[Json] | None:
+    return manifests.mended_pod_sets(obj, dig(_record(obj), "requests") or {})
 
 
 def _fresh(session: Session, key: Key, uids: dict[Key, str]) -> Json:
@@ -282,4 +321,4 @@ def _owners(session: Session, workload: Workload) -> list[Member]:
 
 
 def _existing(session: Session, queues: Iterable[Key]) -> list[Key]:
-    return [key for key in queues if session.kueue.queues.items.get(key)]
+    return [key for key in dict.fromkeys(queues) if session.kueue.queues.items.get(key)]

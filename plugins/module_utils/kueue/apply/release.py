@@ -96,9 +96,10 @@ class _LooseWorkloads:
 
     def _delete_if_harmless(self, key: Key) -> None:
         (queue, labels), workload = self._batch.loose[key], self._session.fresh_workload(key)
-        if workload and workload.queue == queue[1]:
+        # Kueue takes the queue off a pending Workload whose StatefulSet has lost its label.
+        if workload and (workload.queue == queue[1] or workload.source or not queue[1]):
             self._batch.unproved = True
-            if labels is Labels.NEVER_SENT or workload.never_admitted:
+            if labels is Labels.NEVER_SENT or (workload.never_admitted and labels is Labels.UNKNOWN):
                 self._delete(workload)
             elif workload.ours and self._is_locked(workload):
                 self._exposed[key] = workload

@@ -7,12 +7,13 @@ to that kind. Each sentinel names a LocalQueue that does not exist, so nothing e
 from __future__ import annotations
 
 import secrets
+import string
 from contextlib import suppress
 from functools import partial
 
 from ...kinds.abilities import Copyable, Queueable, Sentinel
 from ...kube.errors import ApiError, Failure
-from ...kube.objects import Json, annotations_of, name_of, uid_of
+from ...kube.objects import Json, annotations_of, labels_of, name_of, uid_of
 from ...kube.resources import Resource
 from ..api import marks
 from ..api.names import workload_name
@@ -22,6 +23,7 @@ from .session import Session
 NO_KUEUE = "Check that the Kueue manager is running; if it is stopped on purpose, set hold_queues to false."
 
 _NO_QUEUE = "batchops-no-such-queue"
+_NAME_CHARACTERS, _SHORTEST_NAME = string.ascii_lowercase + string.digits, 5
 # It meets the restricted Pod Security Standard.
 _POD_SPEC: Json = {
     "restartPolicy": "Never",
@@ -93,13 +95,17 @@ def copy_of(session: Session, kind: Copyable, namespace: str, original: Json) ->
     copy = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_copy(original))
     annotations = annotations_of(original).items()
     copy["metadata"]["annotations"] = {key: value for key, value in annotations if key in kind.sizing_annotations}
+    # An operator refuses a job if the names that it derives from the job's are too long.
+    length = max(len(name_of(original)), _SHORTEST_NAME)
+    if length < len(name_of(copy)):
+        copy["metadata"]["name"] = "s" + "".join(secrets.choice(_NAME_CHARACTERS) for _ in range(length - 1))
     unsuspended = copy | {"spec": kind.idle_copy(original, suspended=False)}
     reply = session.client.create(kind.resource, unsuspended, dry_run=True)
     return copy if kind.is_suspended(reply) and kind.is_ignored(reply) else None
 
 
-def workload_for(session: Session, kind: Queueable, sentinel: Json) -> Workload:
-    """The one that Kueue makes for a sentinel. Both are gone afterwards."""
+def workload_for(session: Session, kind: Queueable, sentinel: Json) -> tuple[Json, Workload]:
+    """A sentinel as it was stored, and the Workload that Kueue made for it. Both are gone afterwards."""
     namespace = sentinel["metadata"]["namespace"]
     session.kueue.workloads.follow({namespace})
     made = _create(session, kind.resource, sentinel)
@@ -116,7 +122,7 @@ def workload_for(session: Session, kind: Queueable, sentinel: Json) -> Workload:
         session.client.delete(kind.resource, namespace, name_of(made), uid=uid_of(made))
     with suppress(Failure):  # the garbage collector would get to it
         session.client.delete(session.workloads, *key, uid=answers[0].uid)
-    return answers[0]
+    return made, answers[0]
 
 
 def _sentinel(session: Session, resource: Resource, namespace: str, labels: dict[str, str], spec: Json) -> Json:
@@ -127,10 +133,10 @@ def _sentinel(session: Session, resource: Resource, namespace: str, labels: dict
 
 def _create(session: Session, resource: Resource, sentinel: Json) -> Json:
     try:
-        return session.client.create(resource, sentinel, metadata_only=True)
+        return session.client.create(resource, sentinel)
     except ApiError as error:
-        # The name is ours alone, so a conflict is the echo of an attempt whose reply was lost.
+        # A conflict may be the echo of an attempt whose reply was lost. A short name may also be someone else's.
         found = error.conflict and session.client.get(resource, sentinel["metadata"]["namespace"], name_of(sentinel))
-        if not found:
+        if not (found and labels_of(found).get(marks.SENTINEL) == session.id):
             raise
         return found

@@ -11,6 +11,7 @@ from ..api import marks
 from ..model.members import State
 from ..model.snapshot import Snapshot
 from ..plan.alteration import AlteredError
+from ..plan.mending import flaw_of, not_mended
 from ..plan.plan import Plan
 from ..plan.steps import Import, S, Undo
 from .dry_runs import (
@@ -32,7 +33,12 @@ def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) ->
     """The writes other than the labels. Returns the refusals."""
     imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
     refused = _refusals(session, imports, partial(try_handover, session))
-    refused += _refusals(session, [step for step in steps if step.leaves], partial(try_move, session, snapshot))
+    for step, reason in _refusals(
+        session, [step for step in steps if step.leaves], partial(try_move, session, snapshot)
+    ):
+        if step.leaves and step.mends:
+            reason = not_mended(flaw_of(step.work, step.leaves, snapshot), f"{reason} Allow that.")
+        refused.append((step, reason))
     if refused or not (steps and session.options.hold_queues):
         return refused
     namespace = min(step.work.namespace for step in steps)

@@ -11,7 +11,7 @@ from ...kinds.abilities import Queueable
 from ...kube.client import Selection
 from ...kube.errors import ApiError, Failure
 from ...kube.mirror import Key, Mirror
-from ...kube.objects import Json, is_terminating, labels_of, uid_of
+from ...kube.objects import Json, is_terminating, is_true, labels_of, uid_of
 from ...kube.scope import FEW_NAMESPACES, scan_namespaces
 from ...task.text import some_of
 from ..model.members import Member, State, start_of, state_of
@@ -38,6 +38,7 @@ class Verifier:
         self._session = session
         self._finished: set[str] = set()
         self._suspended: set[str] = set()
+        self._stopped_by_kueue: set[str] = set()
         self._preempted: dict[str, Workload] = {}
         self._evicted_before = {each.uid for each in session.kueue.workloads.present() if each.evicted}
         self._mirrors = {kind: Mirror(session.client, partial(self._digest, kind)) for kind in {w.kind for w in works}}
@@ -60,8 +61,11 @@ class Verifier:
             session.check_stop()
             session.outcomes.warnings.append(f"The final check may have come too early. {failure}")
 
-    def faults(self, works: Sequence[Work], *, managed: bool) -> list[str]:
-        """For each work, what is wrong with it; `managed` says whether it should have Kueue's labels."""
+    def faults(self, works: Sequence[Work], *, managed: bool, replaceable: Collection[str] = ()) -> list[str]:
+        """For each work, what is wrong with it; `managed` says whether it should have Kueue's labels.
+
+        `replaceable` has the UIDs of the pods that a rollout may delete. Those count only if Kueue has stopped them.
+        """
         now: dict[str, _Seen] = {}
         for kind in {work.kind for work in works}:
             namespaces = {work.namespace for work in works if work.kind is kind}
@@ -73,7 +77,11 @@ class Verifier:
         # Only the watch can tell whether it had finished first. If that has fallen behind, it counts as stopped.
         with suppress(Failure):
             self._session.wait(lambda: "a deletion to show" * any(map(self._lingers, gone)), "", _CATCH_UP_SECONDS)
-        return [self._fault(work, now, managed=managed) for work in works]
+        excused = {member.uid for work in works for member in work.live if member.state is State.ENDING}
+        for uid in set(replaceable) - self._stopped_by_kueue:
+            if uid not in now or now[uid].terminating:
+                excused.add(uid)
+        return [self._fault(work, now, excused, managed=managed) for work in works]
 
     def trouble(self, work: Work, key: Key, uid: str) -> str:
         """What is wrong with the Workload of imported work."""
@@ -126,6 +134,8 @@ class Verifier:
             self._finished.add(uid)
         elif state is State.SUSPENDED:
             self._suspended.add(uid)
+        if is_true(obj, "TerminationTarget"):
+            self._stopped_by_kueue.add(uid)
         return _Seen(uid, kind.is_managed(labels_of(obj)), state, terminating, start_of(obj))
 
     def _lingers(self, member: Member) -> bool:
@@ -133,8 +143,8 @@ class Verifier:
         seen = items.get(key)
         return key not in items or (seen is not None and seen.uid == member.uid)
 
-    def _fault(self, work: Work, now: dict[str, _Seen], *, managed: bool) -> str:
-        for member in work.live:
+    def _fault(self, work: Work, now: dict[str, _Seen], excused: Collection[str], *, managed: bool) -> str:
+        for member in (member for member in work.live if member.uid not in excused):
             if fault := self._fault_of(member, now.get(member.uid), managed=managed):
                 return f"its pod {member.name} {fault}" if work.is_group else f"it {fault}"
         return ""

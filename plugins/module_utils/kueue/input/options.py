@@ -18,7 +18,18 @@ from ..api.versions import Version, parse_version
 from .mapping import Mapping, Route, Rule
 from .mapping_file import load_mapping, queue_name
 
-RISKS = ["unready", "foreign_owner", "preemption", "admission_checks", "gitops_hold", "topology", "spread"]
+RISKS = [
+    "unready",
+    "foreign_owner",
+    "preemption",
+    "admission_checks",
+    "gitops_hold",
+    "topology",
+    "spread",
+    "resize",
+    "deadline",
+    "no_return",
+]
 
 HANDOVER_ARGS: Json = {
     "add_labels": {"type": "dict", "default": {}},
@@ -79,7 +90,7 @@ class Options:
     wait_timeout: float = 120
     move: bool = False
     future_work: bool = False
-    # An undo and a recovery look for what future_work has left, whether or not they are given it.
+    # Whether all Deployments, StatefulSets and CronJobs are read: for future_work, an undo and a recovery.
     reads_controllers: bool = False
 
 

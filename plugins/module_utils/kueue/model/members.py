@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from ...kinds.abilities import Queueable
 from ...kinds.base import Reference
+from ...kinds.controllers.deployment import DEPLOYMENT
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
 from ...kinds.registry import QUEUEABLE, kind_for
@@ -29,11 +30,11 @@ from ...kube.objects import (
 )
 from ...kube.pod_resources import pod_limits, pod_requests
 from ..api import marks
-from ..api.pod_sets import PodSet, Shape, shape_of
+from ..api.pod_sets import PodSet, Shape, demand_of, shape_of
 from ..api.role_hash import role_hash
 from ..input.mapping import Match, Subject
 from ..input.options import Options
-from .operated import Context, Doubt, Joining, Operated, read_joining, read_operated, read_pod_sets
+from .operated import Context, Doubt, Operated, SetOwner, read_operated, read_pod_sets, read_set_owner
 
 _MIRROR_POD = "kubernetes.io/config.mirror"
 _ROLE_LABELS = frozenset(kind.role_label for kind in QUEUEABLE)
@@ -77,11 +78,18 @@ class Member:
     # Left empty for an object that this run will not import.
     match: Match
     pod_sets: tuple[PodSet, ...]
+    # For a pod, the part of its spec that decides its usage, as JSON that equal pods share.
+    demand: str = ""
+    # How a job changes size while it runs, if it does.
+    resizing: str = ""
+    # A pod's scheduling gates and finalizers, whoever set them.
+    gates: tuple[str, ...] = ()
+    finalizers: tuple[str, ...] = ()
     context: Context = _ALONE
     # The labels that tell a pod's role in whichever job is above it.
     role_labels: dict[str, str] | None = None
     operated: Operated | None = None
-    joining: Joining | None = None
+    set_owner: SetOwner | None = None
 
     @property
     def refusal(self) -> str:
@@ -119,6 +127,10 @@ class Member:
         return self.kind.is_managed(self.labels)
 
     @property
+    def succeeded(self) -> bool:
+        return self.state is State.FINISHED and not self.failed
+
+    @property
     def group(self) -> str:
         return self.mark(marks.GROUP_NAME) if self.kind.is_pod else ""
 
@@ -136,25 +148,27 @@ class Member:
         return found
 
     @property
-    def born_into_a_set(self) -> bool:
-        """Kueue has marked it for its StatefulSet. Under our Workload, those marks count as an import's."""
-        return (
-            self.annotations.get(marks.SUSPENDING_PARENT) == STATEFUL_SET.framework
-            and marks.ADDED not in self.annotations
-        )
+    def born_under_a_controller(self) -> bool:
+        """Whether it is a pod that Kueue has marked because its Deployment or StatefulSet was queued."""
+        return _is_born_under_a_controller(self.annotations)
+
+    @property
+    def in_a_made_group(self) -> bool:
+        """Whether an import made it a member of a pod group, as release 1.1.0 did."""
+        return _is_in_a_made_group(self.annotations)
 
     def mark(self, key: str) -> str:
         """A setting that newer releases of Kueue take from an annotation, and all from a label."""
-        coming = self.joining.labels | self.joining.annotations if self.joining else {}
-        return self.annotations.get(key) or self.labels.get(key) or coming.get(key, "")
+        return self.annotations.get(key) or self.labels.get(key, "")
 
     def added(self) -> Json:
-        """The labels and annotations that imports have put on it."""
-        recorded = marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict})
-        own = {"labels": self.labels, "annotations": self.annotations}
-        return recorded or {
-            name: {k: v for k, v in own[name].items() if self.born_into_a_set and marks.KUEUE in k} for name in own
-        }
+        """The labels and annotations that it has because of an import, of itself or of its controller."""
+        if recorded := marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict}):
+            return recorded
+        if not self.born_under_a_controller:
+            return {"labels": {}, "annotations": {}}
+        sections = {"labels": self.labels, "annotations": self.annotations}
+        return {name: {k: v for k, v in section.items() if marks.KUEUE in k} for name, section in sections.items()}
 
 
 def kind_of(ref: Ref) -> Queueable | None:
@@ -180,15 +194,19 @@ def read_member(
     """With `whole`, it has its pod sets even if it is not selected."""
     referred = context.referred
     labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj, referred)
-    joining = read_joining(obj, referred) if kind.is_pod else None
-    seen = seen | joining.owner_labels if joining else seen
     controller = Ref.above(obj)
     parent = controller and kind_of(controller)
     in_group = kind.is_pod and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
-    in_group = in_group or bool(joining and joining.role)
-    asked_for = options.name in (None, joining.owner_name) if joining else kind in options.kinds
-    selected = asked_for and (bool(joining) or options.name in (None, name_of(obj))) and options.selector.matches(seen)
-    whole = whole or selected or in_group
+    # A pod group of a user's own making speaks for itself.
+    in_own_group = in_group and not _is_in_a_made_group(annotations)
+    set_owner = read_set_owner(obj, referred) if kind.is_pod and not in_own_group else None
+    if set_owner:
+        seen = seen | set_owner.labels
+        asked_for = options.name in (None, set_owner.name)
+    else:
+        asked_for = kind in options.kinds and options.name in (None, name_of(obj))
+    selected = asked_for and options.selector.matches(seen)
+    whole = whole or selected or in_group or _is_born_under_a_controller(annotations)
     pod_sets = read_pod_sets(kind, obj, context) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(
@@ -196,9 +214,13 @@ def read_member(
     )
     # Undo needs the keys that earlier runs added, whatever this run's add_labels are.
     record = annotations.get(marks.ADDED, "")
-    gates = [gate.get("name") for gate in dig(obj, "spec", "schedulingGates") or []]
+    gates = tuple(gate["name"] for gate in dig(obj, "spec", "schedulingGates") or [])
+    finalizers = tuple(map(sys.intern, obj["metadata"].get("finalizers", ()))) if kind.is_pod else ()
+    demand = ""
+    if kind.is_pod:
+        demand = pod_sets[0].demand if pod_sets else demand_of(obj["spec"])
     if in_group:
-        role = annotations.get(marks.ROLE_HASH) or (joining and joining.role) or role_hash(obj["spec"])
+        role = annotations.get(marks.ROLE_HASH) or role_hash(obj["spec"])
     else:
         role = parent.pod_set_of(obj) if parent else ""
     return Member(
@@ -218,18 +240,31 @@ def read_member(
         started=start_of(obj),
         reclaimable=kind.reclaimable(obj, referred),
         annotation_bytes=sum(len(key) + len(value.encode()) for key, value in annotations.items()),
-        born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in obj["metadata"].get("finalizers", ()),
+        born_queued=marks.ADMISSION_GATE in gates or marks.MANAGED in finalizers,
         node=sys.intern(dig(obj, "spec", "nodeName") or ""),
         role=role,
         priority_class=priority_class,
         selected=selected,
         match=options.mapping.match(subject) if pod_sets else Match(),
         pod_sets=pod_sets,
+        demand=demand,
+        resizing=kind.resizing(obj),
+        gates=gates,
+        finalizers=finalizers,
         context=context,
         role_labels={key: labels[key] for key in _ROLE_LABELS.intersection(labels)} or None,
         operated=read_operated(kind, obj, context) if whole and not kind.imported_by_default else None,
-        joining=joining,
+        set_owner=set_owner,
     )
+
+
+def _is_born_under_a_controller(annotations: Mapping[str, str]) -> bool:
+    parent = annotations.get(marks.SUSPENDING_PARENT)
+    return parent in (DEPLOYMENT.framework, STATEFUL_SET.framework) and marks.ADDED not in annotations
+
+
+def _is_in_a_made_group(annotations: Mapping[str, str]) -> bool:
+    return f'"{marks.GROUP_NAME}"' in annotations.get(marks.ADDED, "")
 
 
 def _is_asked(key: str, options: Options) -> bool:

@@ -1,23 +1,19 @@
-"""What the import keeps, besides, of a job that an operator runs, and of a pod that it puts into a group."""
+"""What the import keeps, besides, of a job that an operator runs, and of a pod of a LeaderWorkerSet."""
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, field
 
 from ...kinds.abilities import Copyable, Derived, Queueable, Referring, Replicated, Wrapper
 from ...kinds.base import Reference, Referred
-from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
 from ...kube.errors import Failure
-from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of, uid_of
-from ..api import marks
-from ..api.names import workload_name
+from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of
 from ..api.pod_sets import PodSet, Shape, shape_of
+from ..api.versions import Version
 
 _REPLICATED = [kind for kind in GANGS if isinstance(kind, Replicated)]
-_LONGEST_GROUP_STEM = 54
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +21,9 @@ class Context:
     """What an object is read with. It is read with the same whenever a run sees it again."""
 
     referred: Referred = field(default_factory=dict)
+    # Kueue's version, if it is exactly that of a release whose rules are known; and the version in any case.
     release: Release | None = None
+    version: Version | None = None
     # The rules that Kueue has been seen to follow for this object.
     rules: Queueable | None = None
 
@@ -63,17 +61,12 @@ class Operated:
 
 
 @dataclass(frozen=True, slots=True)
-class Joining:
-    """How a pod of a LeaderWorkerSet, or of a StatefulSet that is to be queued, is imported."""
+class SetOwner:
+    """The LeaderWorkerSet that a pod is of. Its name and labels speak for the pod in selectors and rules."""
 
-    owner_name: str
-    owner_labels: dict[str, str]
-    role: str
-    # The marks that make it a member of its group; none if it is replaced alone, and so imported alone.
+    kind: str
+    name: str
     labels: dict[str, str]
-    annotations: dict[str, str]
-    # Its owner gets the queue label too, as only a StatefulSet does.
-    with_its_owner: bool = False
 
 
 def _rules_for(kind: Queueable, context: Context) -> Queueable:
@@ -117,7 +110,9 @@ def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doub
         why = f"Kueue changed its rules for such a job just after {_text(release)}, and a later build has that version"
     else:
         possible = [kind, *dict.fromkeys(filter(None, map(kind.in_release, RELEASES)))]
-        why = f"Kueue's version is unknown or not one of {READ}, whose rules for this kind are known"
+        why = "Kueue's version is unknown"
+        if context.version:
+            why = f"The rules of Kueue {context.version} for this kind are not known, only those of {READ}"
     readings: dict[Shape, tuple[Queueable, tuple[PodSet, ...]]] = {}
     for rules in possible:
         pod_sets = _packed(rules, obj, context.referred)
@@ -125,13 +120,18 @@ def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doub
     if release and len(readings) == 1:
         return "", None
     if not isinstance(kind, Copyable):
-        return f"{why}, and a wrong pod set would suspend it. Set kueue_version, or upgrade batchops.scheduling.", None
-    original = {"metadata": {"annotations": annotations_of(obj)}, "spec": obj["spec"]}
+        remedy = "Upgrade batchops.scheduling, or let it finish." if context.version else "Set kueue_version."
+        return f"{why}, and a wrong pod set would suspend it. {remedy}", None
+    original = {"metadata": {"name": name_of(obj), "annotations": annotations_of(obj)}, "spec": obj["spec"]}
     return "", Doubt(why, tuple(readings.values()), original)
 
 
 def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:
-    return tuple(PodSet.pack(each, kind.ranks(obj, each["name"], referred)) for each in kind.pod_sets(obj, referred))
+    packed = []
+    for pod_set in kind.pod_sets(obj, referred):
+        annotations = annotations_of(obj if kind.is_pod else pod_set["template"])
+        packed.append(PodSet.pack(pod_set, kind.ranks(obj, pod_set["name"], referred), annotations))
+    return tuple(packed)
 
 
 def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
@@ -144,46 +144,17 @@ def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
     return tuple(found)
 
 
-def read_joining(pod: Json, referred: Referred) -> Joining | None:
-    """`referred` has the LeaderWorkerSets and the StatefulSets that this run imports."""
-    if not referred or dig(controller := controller_of(pod), "kind") != STATEFUL_SET.name:
+def read_set_owner(pod: Json, referred: Referred) -> SetOwner | None:
+    """`referred` has the LeaderWorkerSets that this run imports."""
+    # With groupIdentity: Hash, the leaders are those of a Deployment.
+    if not referred or dig(controller_of(pod), "kind") not in ("StatefulSet", "ReplicaSet"):
         return None
     labels = labels_of(pod)
-    if owner := referred.get((STATEFUL_SET.resource, namespace_of(pod), dig(controller, "name"))):
-        return _joining_its_set(pod, owner)
     for kind in _REPLICATED:
-        name = labels.get(kind.name_label, "")
-        owner = referred.get((kind.resource, namespace_of(pod), name))
-        if owner is None or kind.group_label not in labels:
-            continue
-        # Not the name that Kueue would choose, or it would take the Workload for its own.
-        digest = hashlib.sha256(f"{uid_of(owner)}/{labels[kind.group_label]}".encode()).hexdigest()[:8]
-        group = f"{name}-{labels[kind.group_label]}"[:_LONGEST_GROUP_STEM].rstrip(".-") + f"-{digest}"
-        own = annotations_of(pod).get(marks.GROUP_NAME) or labels.get(marks.GROUP_NAME)
-        if own not in (None, group):
-            return None
-        if kind.replaces_singly(owner) or (marks.MANAGED in labels and not own):
-            return Joining(name, labels_of(owner), "", {}, {})
-        size = sum(each.replicas for each in kind.replica_types(owner))
-        annotations = {marks.GROUP_TOTAL: str(size), marks.GROUP_SERVING: "true"}
-        return Joining(name, labels_of(owner), kind.pod_set_of(pod), {marks.GROUP_NAME: group}, annotations)
+        owner = referred.get((kind.resource, namespace_of(pod), labels.get(kind.name_label, "")))
+        if owner and kind.group_label in labels:
+            return SetOwner(kind.name, name_of(owner), labels_of(owner))
     return None
-
-
-def _joining_its_set(pod: Json, owner: Json) -> Joining | None:
-    """With the marks and the Workload that Kueue gives the pods of a queued StatefulSet."""
-    name, labels = workload_name(STATEFUL_SET, name_of(owner), uid_of(owner)), labels_of(pod)
-    own = annotations_of(pod).get(marks.GROUP_NAME) or labels.get(marks.GROUP_NAME)
-    if own != name and (own or marks.MANAGED in labels):
-        return None
-    annotations = {
-        marks.GROUP_TOTAL: str(owner["spec"]["replicas"]),
-        marks.GROUP_SERVING: "true",
-        marks.GROUP_FAST_ADMISSION: "true",
-        marks.GROUP_INDEX_LABEL: "apps.kubernetes.io/pod-index",
-    }
-    group = dict.fromkeys((marks.GROUP_NAME, marks.PREBUILT_WORKLOAD), name)
-    return Joining(name_of(owner), {}, "main", group, annotations, with_its_owner=True)
 
 
 def _text(release: Release) -> str:

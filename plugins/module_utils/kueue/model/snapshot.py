@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from ...kinds.controllers.deployment import DEPLOYMENT
 from ...kinds.owners import Owner, Owners
 from ...kube.objects import Json
 from ..api import marks
@@ -69,6 +70,11 @@ class Snapshot:
     def source_of(self, work: Work) -> Source | None:
         top = self.owners.topmost(work.lead.controller)
         return self.sources.get(top.uid) if top else None
+
+    def queued_deployment_of(self, work: Work) -> Source | None:
+        """The Deployment above this work, if an import has queued it."""
+        source = self.source_of(work) if self.sources else None
+        return source if source and source.kind is DEPLOYMENT and marks.QUEUE in source.added_labels else None
 
     def workloads_of(self, work: Work) -> list[Workload]:
         owned = {each.uid: each for member in work.members for each in self.by_owner.get(member.uid, ())}

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...kinds.controllers.base import Controller, Rolling
+from ...kinds.controllers.deployment import DEPLOYMENT
+from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
-from ...kube.objects import Json, annotations_of, dig
+from ...kube.errors import Failure
+from ...kube.objects import FIELD_MANAGER, Json, annotations_of, dig, labels_of
 from ..api import marks
 from ..input.options import Options
 from .members import read_member
@@ -32,13 +36,18 @@ class Source:
     kind: Controller
     obj: Json
     work: Work
-    # Why it might be scaled by something other than an edit, if so.
-    scaler: str = ""
+    # A rollback would bring back Kueue's marks or our record. Only an undo finds that out.
+    has_marked_history: bool = False
 
     @property
     def labels(self) -> dict[str, str]:
         """Those that decide whether its work is queued."""
         return dig(self.obj, *self.kind.labels_path) or {}
+
+    @property
+    def labels_of_its_work(self) -> dict[str, str]:
+        """The labels from which Kueue takes the settings of the pods or Jobs that it makes."""
+        return labels_of(self.template) | self.labels if isinstance(self.kind, Rolling) else self.labels
 
     @property
     def handed_down(self) -> dict[str, str]:
@@ -53,6 +62,39 @@ class Source:
             annotations_of(self.obj), marks.FUTURE_WORK, {"labels": dict, "before": dict, "frozen": (dict, type(None))}
         )
 
+    def require_readable_record(self) -> None:
+        """Fail if the record was edited, or written by a newer release."""
+        _ = self.record
+
+    @property
+    def added_labels(self) -> dict[str, str]:
+        """Its labels that an import set. A rollback or a replace drops the record, but not who manages the field."""
+        recorded: dict[str, str] = {}
+        with suppress(Failure):  # the plan of its future work says so
+            recorded = dig(self.record, "labels") or {}
+        return {
+            key: self.labels[key]
+            for key in (marks.QUEUE, marks.PRIORITY_CLASS)
+            if key in self.labels
+            and (recorded.get(key) == self.labels[key] or _is_set_by_us(self.obj, *self.kind.labels_path, key))
+        }
+
+    @property
+    def marks_before(self) -> Json:
+        """The marks that its template had before Kueue's webhook added any."""
+        if record := self.record:
+            return dict(record["before"])
+        if not is_marked(self.template):
+            return template_marks(self.template)
+        # Only a priority class can have been its own, and only if Kueue has not handed one down.
+        own = None if self.handed_down else labels_of(self.template).get(marks.PRIORITY_CLASS)
+        return {"labels": {marks.PRIORITY_CLASS: own} if own else {}, "annotations": {}}
+
+    @property
+    def has_let_go(self) -> bool:
+        """Whether Kueue has nothing to do with the pods that it makes from now on."""
+        return marks.QUEUE not in self.labels and not is_marked(self.template)
+
     @property
     def is_frozen(self) -> bool:
         """Whether a run has begun on it, and not finished."""
@@ -66,6 +108,16 @@ class Source:
 def read_source(kind: Controller, obj: Json, options: Options) -> Source:
     selected = kind.creates in options.kinds and options.selector.matches(kind.labels(obj)) and not Ref.above(obj)
     return Source(kind, obj, Work((replace(read_member(kind, obj, options, whole=True), selected=selected),)))
+
+
+def bears_our_mark(obj: Json) -> bool:
+    """Whether an import has queued or frozen this Deployment or StatefulSet, told from its metadata alone."""
+    return marks.FUTURE_WORK in annotations_of(obj) or _is_set_by_us(obj, "metadata", "labels", marks.QUEUE)
+
+
+def is_marked(template: Json) -> bool:
+    """Whether Kueue's webhook has marked this pod template, so that the pods made from it wait for Kueue."""
+    return annotations_of(template).get(marks.SUSPENDING_PARENT) in (DEPLOYMENT.framework, STATEFUL_SET.framework)
 
 
 def template_marks(template: Json) -> dict[str, dict[str, str]]:
@@ -91,3 +143,11 @@ def template_digest(template: Json) -> str:
         {k: v for k, v in (metadata.get(name) or {}).items() if k not in keys} for name, keys in _TEMPLATE_MARKS.items()
     ]
     return hashlib.sha256(json.dumps([rest, template["spec"]], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _is_set_by_us(obj: Json, *path: str) -> bool:
+    """Whether the API server has one of our runs as a manager of this field."""
+    ours = (
+        each for each in obj["metadata"].get("managedFields") or [] if each.get("manager", "").startswith(FIELD_MANAGER)
+    )
+    return any(dig(entry, "fieldsV1", *(f"f:{key}" for key in path)) is not None for entry in ours)

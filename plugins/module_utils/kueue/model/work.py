@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ...kinds.abilities import Queueable
 from ...kinds.base import Kind
 from ...kinds.owners import Ref
 from ...kube.errors import Failure
-from ...kube.pod_resources import pod_requests
 from ..api import marks
 from ..api.names import workload_name
 from ..api.pod_sets import PodSet
 from .members import Member, State, kind_of
-from .operated import Context
 
 POD_GROUP = "Pod group"
 
@@ -47,6 +44,15 @@ class Work:
         return bool(self.lead.group)
 
     @property
+    def is_made_group(self) -> bool:
+        """Whether an import made its pods a group, as release 1.1.0 did for StatefulSets and LeaderWorkerSets."""
+        return any(member.in_a_made_group for member in self.members)
+
+    @property
+    def born_under_a_controller(self) -> bool:
+        return any(member.born_under_a_controller for member in self.members)
+
+    @property
     def is_single_pod(self) -> bool:
         return self.kind.is_pod and not self.is_group
 
@@ -74,7 +80,7 @@ class Work:
 
     @property
     def ready(self) -> bool:
-        """As Kueue sees it: a group with a finished pod is never ready again."""
+        """As Kueue sees it. Before 0.20, a group with a finished pod is never ready again."""
         return all(member.ready for member in self.members)
 
     @property
@@ -109,7 +115,7 @@ class Work:
 
     def is_part_among(self, kinds: Iterable[Kind]) -> bool:
         """Whether an operator's job of one of these kinds speaks for it. A user's own pod group speaks for itself."""
-        return not set(self.part_of).isdisjoint(kinds) and not (self.is_group and not self.lead.joining)
+        return not set(self.part_of).isdisjoint(kinds) and not (self.is_group and not self.lead.set_owner)
 
     def job_among(self, kinds: Iterable[Kind]) -> Ref | None:
         """The job that runs this single pod, if it is of one of these kinds."""
@@ -143,21 +149,4 @@ def assemble(members: Iterable[Member]) -> list[Work]:
         units[(member.namespace, member.group) if member.group else (member.uid,)].append(member)
         if member.controller:
             children[member.controller.uid].append(member)
-    works = (Work(tuple(unit), tuple(children.get(unit[0].uid, ()))) for unit in units.values())
-    return [each for work in works for each in _unless_uneven(work, children)]
-
-
-def differ_in_size(pods: Iterable[Member]) -> bool:
-    specs = [json.loads(demand) for demand in {each.demand for pod in pods for each in pod.pod_sets}]
-    sizes = [(pod_requests(spec), spec.get("resourceClaims")) for spec in specs]
-    return any(size != sizes[0] for size in sizes)
-
-
-def _unless_uneven(work: Work, children: Mapping[str, list[Member]]) -> list[Work]:
-    """A StatefulSet's group has one pod set, which is charged as so many of its first pod."""
-    is_new = all(m.joining and m.joining.with_its_owner and marks.GROUP_NAME not in m.labels for m in work.members)
-    if not (is_new and differ_in_size(work.live)):
-        return [work]
-    # Without the set in its context, or it would join again when it is read anew.
-    pods = (replace(pod, joining=None, role="", context=Context()) for pod in work.members)
-    return [Work((pod,), tuple(children.get(pod.uid, ()))) for pod in pods]
+    return [Work(tuple(unit), tuple(children.get(unit[0].uid, ()))) for unit in units.values()]

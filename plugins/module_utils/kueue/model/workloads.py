@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -65,6 +66,10 @@ class Workload:
     labels: dict[str, str]
     shape: Shape
     demands: tuple[str, ...]
+    # For each pod set, its topologyRequest as JSON, and whether it has a topology assignment.
+    requests: tuple[tuple[str, bool], ...]
+    # A pod template names another queue or Workload than this, so the job could not start again after an eviction.
+    has_stale_marks: bool
     max_seconds: int | None
     # Empty unless quota is reserved.
     cluster_queue: str
@@ -94,6 +99,10 @@ class Workload:
     @property
     def ours(self) -> bool:
         return self.maker is Maker.US
+
+    @property
+    def flavors(self) -> set[str]:
+        return {flavor for flavor, _resource, _amount in self.usage}
 
     @property
     def moving(self) -> bool:
@@ -162,6 +171,8 @@ def read_workload(obj: Json) -> Workload:
         labels={sys.intern(key): value for key, value in labels_of(obj).items() if key != marks.JOB_UID},
         shape=stored_shape(obj),
         demands=tuple(demand_of(dig(each, "template", "spec") or {}) for each in spec.get("podSets") or []),
+        requests=tuple(_requests(obj)),
+        has_stale_marks=_has_stale_marks(obj),
         max_seconds=spec.get("maximumExecutionTimeSeconds"),
         cluster_queue=sys.intern(admission.get("clusterQueue", "")),
         usage=tuple(_usage(obj)),
@@ -178,6 +189,27 @@ def read_workload(obj: Json) -> Workload:
         preemptor=preemptor[1] if preemptor else "",
         retired_at=finish.get("lastTransitionTime", "") if finish.get("reason") == marks.RETIRED else "",
     )
+
+
+def _requests(obj: Json) -> Iterator[tuple[str, bool]]:
+    assignments = dig(obj, "status", "admission", "podSetAssignments") or []
+    assigned = {each.get("name", "main") for each in assignments if "topologyAssignment" in each}
+    for pod_set in dig(obj, "spec", "podSets") or []:
+        yield sys.intern(json.dumps(pod_set.get("topologyRequest") or {})), pod_set.get("name", "main") in assigned
+
+
+def _has_stale_marks(obj: Json) -> bool:
+    true_values = {
+        marks.LOCAL_QUEUE: dig(obj, "spec", "queueName"),
+        marks.CLUSTER_QUEUE: dig(obj, "status", "admission", "clusterQueue"),
+        marks.WORKLOAD: name_of(obj),
+    }
+    for pod_set in dig(obj, "spec", "podSets") or []:
+        template = pod_set.get("template") or {}
+        found = labels_of(template) | annotations_of(template)
+        if any(value and found.get(key, value) != value for key, value in true_values.items()):
+            return True
+    return False
 
 
 def _placement(assignment: Json) -> Placement:

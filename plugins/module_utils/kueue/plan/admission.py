@@ -47,6 +47,8 @@ class Admitter:
             step = Import(work, candidate.queue, name, priority, (), labels, existing, *dangers, demands=demands)
         if candidate.leaves:
             return replace(step, leaves=candidate.leaves)
+        if source := self._snapshot.queued_deployment_of(work):
+            step = replace(step, parent=source.kind.framework)
         if step.owner_labels != labels:
             for member in work.members:
                 step.patch(member)  # raises if the class cannot be named there
@@ -55,8 +57,18 @@ class Admitter:
     def require_admissible(self, sample: Work, queue: str) -> str:
         """For new work like this. Returns the name of the ClusterQueue."""
         cluster_queue = self.require_queue(sample.namespace, queue)
-        self._demands.require_admissible(sample, cluster_queue)
+        if obstacle := self._demands.obstacle_to_admission(sample, cluster_queue):
+            raise Failure(
+                f"ClusterQueue {name_of(cluster_queue)} would never admit its new work: {obstacle}. "
+                "Correct that, map it to another queue, or skip it with a rule."
+            )
         return name_of(cluster_queue)
+
+    def obstacle_to_return(self, step: Import) -> str:
+        """Why Kueue would never admit the work again after an eviction. A single pod that is evicted is gone."""
+        if step.work.is_single_pod or not step.needs_admission:
+            return ""
+        return self._demands.obstacle_to_admission(step.work, self._catalog.cluster_queues[step.cluster_queue])
 
     def require_queue(self, namespace: str, name: str) -> Json:
         """Returns its ClusterQueue."""
@@ -76,7 +88,7 @@ class Admitter:
         for key, effect in _UNSUPPORTED.items():
             if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
                 raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
-        if work.is_group and any(m.labels.get(marks.GROUP_NAME) != m.group and not m.joining for m in work.members):
+        if work.is_group and any(m.labels.get(marks.GROUP_NAME) != m.group for m in work.members):
             raise Failure(
                 f"Its name is only in the annotation {marks.GROUP_NAME}, which Kueue before 0.18 ignores, and would "
                 "then delete the pods. Give them the label of that name too, or skip them with a rule."

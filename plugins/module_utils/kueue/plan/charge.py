@@ -35,8 +35,8 @@ class Charges:
         catalog, settings = self._catalog, self._settings
         # A pod has had its defaults; only a template still lacks them.
         limit_ranges = () if work.kind.is_pod else catalog.limit_ranges.get(work.namespace, ())
-        requests = requests_of(spec, limit_ranges, catalog.overheads)
-        usage = charged(requests, self._excluded, settings.transformations)
+        requests = requests_of(spec, limit_ranges, catalog.overheads, settings.version)
+        usage = charged(requests, self._excluded, settings.transformations, settings.version)
         # Neither exclusions nor transformations touch what is charged for devices.
         as_devices = renamed(requests, catalog.devices, settings)
         return add(

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...kinds.controllers.base import Rolling
 from ...kube.errors import Failure
-from ...kube.objects import Json, name_of
-from ...kube.quantity import Amounts
+from ...kube.objects import Json, dig, name_of
+from ...kube.quantity import Amounts, format_quantity, times
+from ...kube.selectors import Selector
+from ..api.cluster_queues import resource_groups
 from ..api.cohorts import QuotaTrees
+from ..api.flavors import topology_of
 from ..api.pod_sets import PodSet
-from ..api.topology import annotations_in, request_of
 from ..input.options import Options
 from ..model.members import Member
 from ..model.snapshot import Snapshot
@@ -35,7 +37,7 @@ class Demand:
 class Demands:
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self._charges, self._offers = Charges(snapshot, options), Offers(snapshot.catalog, options.flavors)
-        self._catalog = snapshot.catalog
+        self._catalog, self._namespaces = snapshot.catalog, snapshot.namespaces
 
     @cached_property
     def _trees(self) -> QuotaTrees:
@@ -46,10 +48,16 @@ class Demands:
         demands = []
         for pod_set in work.pod_sets:
             pods = work.pods_of(pod_set.name)
-            request = _request(work, pod_set, pods)
+            request = _request(pod_set)
             one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
             reclaimable, nodes = work.reclaimable(pod_set), self._nodes(work, pod_set, pods)
-            choices = self._offers.choices(cluster_queue, pod_set.demand, request, nodes, one_pod)
+            try:
+                choices = self._offers.choices(cluster_queue, pod_set.demand, request, nodes, one_pod)
+            except Failure:
+                if pods or not (work.lead.operated and work.ready):
+                    raise
+                # Kueue charges a pod set that the job is ready without, such as a suspended Ray group.
+                choices = self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod)
             demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
         return tuple(demands)
 
@@ -65,27 +73,42 @@ class Demands:
         finished = () if pods else work.pods_of(pod_set.name, finished=True)
         return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or (None if finished else [])
 
-    def require_admissible(self, sample: Work, cluster_queue: Json) -> None:
-        """Kueue must be able to give new work like this some flavor, once there is room."""
+    def obstacle_to_admission(self, work: Work, cluster_queue: Json) -> str:
+        """Why Kueue would never admit work like this, however much room there was. Empty if it would."""
         self._offers.require_flavors(cluster_queue)
-        queue, pod_set = name_of(cluster_queue), sample.pod_sets[0]
-        one_pod = self._charges.of_one_pod(sample, pod_set, cluster_queue)
+        selector, labels = dig(cluster_queue, "spec", "namespaceSelector"), self._namespaces[work.namespace]
+        if selector is None or (labels is not None and not Selector.from_api(selector).matches(labels)):
+            return f"its namespaceSelector does not match {work.namespace}"
+        for pod_set in work.pod_sets:
+            one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
+            pods = min(pod_set.min_count or pod_set.count, pod_set.count - work.reclaimable(pod_set))
+            # A Deployment's pods are admitted one by one.
+            needed = times(one_pod, 1 if isinstance(work.kind, Rolling) else pods)
+            for choice in self._offers.choices(cluster_queue, pod_set.demand, _request(pod_set), None, one_pod):
+                amounts = {resource: needed[resource] for resource in choice.resources}
+                obstacles = [self._obstacle(cluster_queue, pod_set, offer, amounts) for offer in choice.offers]
+                if all(obstacles):
+                    return "; ".join(obstacles)
+        return ""
 
-        def obstacle(choice: Choice, offer: Offer) -> str:
-            barred = (r for r in choice.resources if one_pod[r] and self._trees.is_barred(queue, (offer.flavor, r)))
-            lack = next((f"the flavor {offer.flavor} has no quota for {resource}" for resource in barred), "")
-            return offer.objection or self._offers.selector_clash(offer.flavor, pod_set.demand) or lack
+    def _obstacle(self, cluster_queue: Json, pod_set: PodSet, offer: Offer, amounts: Amounts) -> str:
+        """Why Kueue would never give this flavor to the pod set, as a clause."""
+        flavor, flavors = offer.flavor, self._catalog.flavors
+        if clause := offer.objection or self._offers.selector_clash(flavor, pod_set.demand):
+            return clause
+        if topology_of(flavors[flavor]) and not pod_set.topology:
+            offered = (each["name"] for group in resource_groups(cluster_queue) for each in group["flavors"])
+            if not all(topology_of(flavors[name]) for name in offered):
+                return f"it asks for no topology, and not all flavors are topology-aware like {flavor}"
+        for resource, amount in amounts.items():
+            most = self._trees.most(name_of(cluster_queue), (flavor, resource))
+            if amount and most <= 0:
+                return f"the flavor {flavor} has no quota for {resource}"
+            if amount > most:
+                figures = format_quantity(amount, resource), format_quantity(most, resource)
+                return f"it needs {figures[0]} {resource}, and can have at most {figures[1]} of the flavor {flavor}"
+        return ""
 
-        request = _request(sample, pod_set, sample.pods_of(pod_set.name))
-        for choice in self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod):
-            if all(obstacles := [obstacle(choice, offer) for offer in choice.offers]):
-                raise Failure(
-                    f"ClusterQueue {queue} would never admit its new work: {'; '.join(obstacles)}. "
-                    "Correct that, map it to another queue, or skip it with a rule."
-                )
 
-
-def _request(work: Work, pod_set: PodSet, pods: tuple[Member, ...]) -> Json:
-    # A pod is its own template.
-    annotations = annotations_in(pods[0].annotations) if work.kind.is_pod and pods else pod_set.topology
-    return request_of(dict(annotations)) | json.loads(pod_set.ranks) if annotations else {}
+def _request(pod_set: PodSet) -> Json:
+    return pod_set.topology_request if pod_set.topology else {}

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable
 from ...kube.errors import Failure
 from ..api.flavors import has_node, topology_of
 from ..api.settings import Settings
-from ..api.topology import HOSTNAME, Domains, is_annotated
-from ..api.versions import TAKES_HOSTNAME_FOR_NAME, counts_newly_annotated_twice
+from ..api.topology import HOSTNAME, Domains, is_annotated, names_a_placement
+from ..api.versions import TAKES_HOSTNAME_FOR_NAME, TELLS_HOSTNAME_FROM_NAME, counts_newly_annotated_twice
 from ..model.members import Member, State
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
@@ -37,6 +37,11 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
             "one. Put their resources in one resource group."
         )
     flavor, catalog = aware[0], snapshot.catalog
+    if not work.kind.is_pod and not names_a_placement(demand.request):
+        raise Failure(
+            f"Its pod set {demand.name} needs a topology assignment on {flavor}, but its template has no required, "
+            "preferred or unconstrained topology, so Kueue 0.20 would stop it. Skip it with a rule."
+        )
     levels, pods = _levels(flavor, snapshot), [pod for pod in demand.pods if pod.state is State.RUNNING]
     if not pods or not all(pod.node for pod in pods):
         raise Failure(f"ResourceFlavor {flavor} is topology-aware, and a pod is on no node yet. {_LATER}")
@@ -54,30 +59,30 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
                 f"Node {node} lacks the label {lacking[0]}, a level of the topology-aware flavor {flavor}. Label it."
             )
     domains = Domains.of_nodes(levels, [catalog.node_labels[pod.node] for pod in pods])
-    if not ((node := misnamed_node(domains, pods, catalog)) and evicts_from_misnamed(work, snapshot.settings)):
+    if not ((node := _misnamed_node(domains, pods, catalog)) and _evicts_from_misnamed(work, snapshot.settings)):
         return domains
     if any(is_annotated(pod.annotations) for pod in pods):
         raise Failure(
-            f"The label {HOSTNAME} of node {node} is not its name, so this Kueue would take the node for lost, and "
-            "evict the work. Make the two the same, or skip it with a rule."
+            f"The label {HOSTNAME} of node {node} is not its name, so Kueue before 0.19.5 would take the node for "
+            "lost, and evict the work. Make the two the same, upgrade Kueue, or skip it with a rule."
         )
     return None
 
 
-def misnamed_node(domains: Domains, pods: Iterable[Member], catalog: Catalog) -> str:
+def _misnamed_node(domains: Domains, pods: Iterable[Member], catalog: Catalog) -> str:
     nodes = (pod.node for pod in pods if domains.levels == (HOSTNAME,))
     return next((node for node in nodes if catalog.node_labels.get(node, {}).get(HOSTNAME, node) != node), "")
 
 
-def evicts_from_misnamed(work: Work, settings: Settings) -> bool | None:
-    """None if that cannot be told."""
+def _evicts_from_misnamed(work: Work, settings: Settings) -> bool:
+    """Whether Kueue may evict work that is assigned to a hostname which is not its node's name."""
     if settings.gate("TASFailedNodeReplacement") is False:
         return False
     if work.is_single_pod and settings.gate("SkipReassignmentForPodOwnedWorkloads"):
         return False
     if settings.version:
-        return settings.version.has(*TAKES_HOSTNAME_FOR_NAME)
-    return settings.is_at_least(TAKES_HOSTNAME_FOR_NAME[0])
+        return settings.version.has(*TAKES_HOSTNAME_FOR_NAME) and settings.version < TELLS_HOSTNAME_FROM_NAME
+    return settings.is_at_least(TAKES_HOSTNAME_FOR_NAME[0]) is not False
 
 
 def _needs_assignment(work: Work, demand: Demand, settings: Settings) -> bool:

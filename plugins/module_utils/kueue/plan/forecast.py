@@ -14,7 +14,9 @@ from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from .steps import Import
 
-# ClusterQueue, flavor, resource and quantity.
+# ClusterQueue, flavor and resource.
+QuotaKey = tuple[str, str, str]
+# The same, and a quantity.
 _Charge = tuple[str, str, str, str]
 
 
@@ -40,9 +42,9 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
     """For every ClusterQueue that the namespaces in scope have a LocalQueue to."""
     cluster_queues = snapshot.catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
-    moved = (step.leaves for step in steps if step.leaves and step.leaves.key in snapshot.workloads)
+    moved = (step.vacates for step in steps if step.vacates and step.vacates.key in snapshot.workloads)
     before, freed = held_by(snapshot.workloads.values()), held_by((*leaving, *moved))
-    taken = _total(charge for step in steps for charge in _taken(step))
+    taken = taken_by(steps)
     rows = []
     for name in sorted(in_scope & cluster_queues.keys()):
         for flavor in (flavor for group in resource_groups(cluster_queues[name]) for flavor in group["flavors"]):
@@ -52,6 +54,10 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
                 after = now + taken.get(key, 0) - freed.get(key, 0)
                 rows.append(Quota(*key, parse_quantity(quota["nominalQuota"]), now, after))
     return rows
+
+
+def taken_by(steps: Iterable[Import]) -> dict[QuotaKey, Fraction]:
+    return _total(charge for step in steps for charge in _taken(step))
 
 
 def _taken(step: Import) -> Iterator[_Charge]:
@@ -64,12 +70,12 @@ def _taken(step: Import) -> Iterator[_Charge]:
             yield step.cluster_queue, each.flavors[resource], resource, amount
 
 
-def held_by(workloads: Iterable[Workload]) -> dict[tuple[str, str, str], Fraction]:
+def held_by(workloads: Iterable[Workload]) -> dict[QuotaKey, Fraction]:
     return _total((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)
 
 
-def _total(charges: Iterable[_Charge]) -> dict[tuple[str, str, str], Fraction]:
-    total: dict[tuple[str, str, str], Fraction] = {}
+def _total(charges: Iterable[_Charge]) -> dict[QuotaKey, Fraction]:
+    total: dict[QuotaKey, Fraction] = {}
     for charge, count in Counter(charges).items():
         total[charge[:3]] = total.get(charge[:3], 0) + parse_quantity(charge[3]) * count
     return total

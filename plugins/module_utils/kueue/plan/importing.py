@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...kube.errors import Failure
 from ...task.report import FAILED, SKIPPED
 from ..api.settings import WORKLOAD_HOOK, hooks_of
+from ..api.versions import SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
@@ -15,6 +16,7 @@ from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
 from .future import with_future_work
+from .later_risks import reclaimable_steps, risk_of_an_early_finish, risk_of_no_return
 from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
 from .pairing import kept_together
@@ -24,6 +26,7 @@ from .recovery import plan_recovery
 from .risks import Risks
 from .steps import Candidate, Import
 from .triage import triage
+from .undercharge import about_undercharges, undercharges
 from .warnings import warnings_about
 from .webhook import without_foreseen_refusals
 
@@ -35,6 +38,7 @@ _NEEDS_HOLD = (
 
 
 def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
+    snapshot = _with_kueues_readiness(snapshot)
     admitter = Admitter(snapshot, options)
     decisions = [(work, _decide(work, snapshot, options, admitter)) for work in snapshot.works]
     plan = Plan.of(IMPORTED, decisions)
@@ -44,19 +48,44 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     recovery = plan_recovery(snapshot, plan.kept)
     leaving = (*recovery.ended, *recovery.abandoned)
     in_hand = plan.kept | {workload.uid for workload in leaving}
-    plan = place(plan, snapshot, options, (*leaving, *(step.leaves for step in plan.steps if step.leaves)))
+    plan = place(plan, snapshot, options, leaving)
     plan = plan.without(((step, arrival_obstacle(step, snapshot.catalog)) for step in plan.steps), SKIPPED)
     risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
     plan = plan.without((step, risks.objection(step)) for step in plan.steps)
-
     departures = ((step, departure(step, snapshot)) for step in plan.steps)
     plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
+
+    # Work that has Kueue's labels already is lost without a Workload, which outweighs a later risk.
+    free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
+    if "no_return" not in options.accepted:
+        plan = plan.without(((s, risk_of_no_return(s, admitter.obstacle_to_return(s))) for s in free), SKIPPED)
+    if "preemption" not in options.accepted:
+        free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
+        plan = plan.without(reclaimable_steps(free, forecast(snapshot, plan.steps, leaving), snapshot.catalog), SKIPPED)
+
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
-    plan = replace(plan, warnings=warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot))
-    unasked = () if options.named else about_unasked(plan.steps, snapshot)
-    plan = replace(plan, warnings=(*plan.warnings, *about_operated(plan.steps), *unasked))
+    warnings = (
+        *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),
+        *about_undercharges(undercharges(snapshot, plan.steps, options)),
+        *about_operated(plan.steps),
+        *(() if options.named else about_unasked(plan.steps, snapshot)),
+    )
+    plan = replace(plan, warnings=warnings)
     registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
     return plan.blocked(_NEEDS_HOLD) if plan.steps and registered and not options.hold_queues else plan
+
+
+def _with_kueues_readiness(snapshot: Snapshot) -> Snapshot:
+    """The snapshot with the succeeded pods of groups as ready, where this Kueue counts them so."""
+    if not snapshot.settings.is_at_least(SUCCEEDED_PODS_ARE_READY):
+        return snapshot
+    works = []
+    for work in snapshot.works:
+        if work.is_group:
+            members = (replace(pod, ready=True) if pod.succeeded else pod for pod in work.members)
+            work = replace(work, members=tuple(members))
+        works.append(work)
+    return replace(snapshot, works=works)
 
 
 def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter) -> Import | Verdict | None:
@@ -65,6 +94,8 @@ def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter
         return candidate
     if not candidate.existing and (reason := incompatibility(work, snapshot.owners, snapshot.settings)):
         return Verdict(SKIPPED, reason, exposed=work.lead.managed)
+    if not work.lead.managed and (reason := risk_of_an_early_finish(work, snapshot.settings, options)):
+        return Verdict(SKIPPED, reason)
     try:
         return admitter.step(candidate)
     except Failure as failure:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ...kube.objects import Json, condition, dig
 from ...kube.resources import Resource
 from ..api import marks
+from ..api.pod_sets import without_admission_marks
 from ..model.workloads import Workload
 from .steps import Import, Priority
 
@@ -24,8 +27,7 @@ def workload(step: Import, resource: Resource) -> Json:
     else:
         labels[marks.JOB_UID] = lead.uid
         owners[0] |= {"controller": True, "blockOwnerDeletion": True}
-    requests = {each.name: {"topologyRequest": each.request} for each in step.demands if each.request}
-    pod_sets = [pod_set.unpack() | requests.get(pod_set.name, {}) for pod_set in work.pod_sets]
+    pod_sets = [_with_request(pod_set.unpack(), pod_set.topology_request) for pod_set in work.pod_sets]
     spec: Json = {"queueName": step.queue, "podSets": pod_sets}
     spec |= _priority_fields(step.priority, resource.version)
     spec |= {"priority": marks.LOWEST_PRIORITY} if step.preempts else {}
@@ -90,6 +92,15 @@ def readmission(obj: Json, admission: Json | None, now: str) -> Json:
     }
 
 
+def mended_pod_sets(obj: Json, requests: Mapping[str, Json]) -> list[Json] | None:
+    """A Workload's pod sets with these topologyRequests, and no marks of an admission. None if it has them so."""
+    mended = []
+    for pod_set in obj["spec"]["podSets"]:
+        cleaned = pod_set | {"template": without_admission_marks(pod_set["template"])}
+        mended.append(_with_request(cleaned, requests.get(pod_set.get("name", "main"), {})))
+    return None if mended == obj["spec"]["podSets"] else mended
+
+
 def retirement(workload: Workload, resource: Resource, now: str) -> Json:
     """A finished Workload holds no quota, and Kueue stops nothing under it, whatever labels it still sees."""
     message = "The work was taken back from Kueue. A later run of the import deletes this Workload."
@@ -101,6 +112,10 @@ def retirement(workload: Workload, resource: Resource, now: str) -> Json:
         "metadata": identity | {"resourceVersion": workload.version},
         "status": {"conditions": [finished | {"lastTransitionTime": now}]},
     }
+
+
+def _with_request(pod_set: Json, request: Json) -> Json:
+    return pod_set | {"topologyRequest": request} if request else pod_set
 
 
 def _document(step: Import, resource: Resource, metadata: Json) -> Json:

@@ -33,7 +33,7 @@ def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candi
     workload, queue = workloads[0], route_of(work, snapshot, options.mapping).queue
     if queue in ("", workload.queue) or not workload.admitted:
         return None
-    if reason := _obstacle(work, workload, snapshot, options):
+    if reason := _obstacle(work, workload, queue, snapshot, options):
         return Verdict(SKIPPED, f"It stays in the queue {workload.queue}. {reason}")
     # As it will be between the two queues.
     return Candidate(work, queue, replace(workload, admitted=False, cluster_queue="", usage=()), leaves=workload)
@@ -41,7 +41,7 @@ def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candi
 
 def departure(step: Import, snapshot: Snapshot) -> Import | None:
     """The step as the risks of the queue that it leaves see it, since that is held too."""
-    queue = step.leaves and snapshot.queues.get((step.work.namespace, step.leaves.queue))
+    queue = step.vacates and snapshot.queues.get((step.work.namespace, step.vacates.queue))
     return (
         replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=(), demands=())
         if queue
@@ -49,36 +49,56 @@ def departure(step: Import, snapshot: Snapshot) -> Import | None:
     )
 
 
-def _obstacle(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> str:
-    settings, queue = snapshot.settings, snapshot.queues.get((work.namespace, workload.queue))
-    owners = (
-        snapshot.owners.by_uid.get(ref.uid)
-        for ref in snapshot.owners.chain(work.lead.controller)
-        if ref.kind not in NEVER_QUEUED
-    )
-    newer = options.created_before and any(parse_time(each.created) >= options.created_before for each in work.members)
-    drift = drift_of(work, workload)
-    found = (
-        (not isinstance(work.kind, (Sentinel, Copyable)), "Kueue cannot be asked whether it has let go of this kind."),
-        (any(each and marks.QUEUE in each.labels for each in owners), "Its controller names that queue."),
-        (work.kind.passes_labels_to, "Its operator copies its queue label to its cluster, which a move would suspend."),
-        (work.lead.joining, "Its group is an import's making. Undo that, and import it again."),
-        (newer, "It is newer than created_before."),
-        (any(member.state is not State.RUNNING for member in work.live), "It is suspended or terminating."),
-        (drift, f"Its Workload {drift}."),
-        (queue and queue.policy == DRAIN, "That is on HoldAndDrain."),
-        (workload.has_topology, "Its admission is topology-aware."),
-        (not work.ready and "unready" not in options.accepted, "It is not ready (risk unready)."),
-        (not work.kind.is_pod and settings.manages_unlabelled_jobs, WOULD_BE_SUSPENDED),
-        (not options.hold_queues, "A move needs a running Kueue, and hold_queues."),
-    )
-    return next((reason for applies, reason in found if applies), "")
+def obstacle_to_detaching(work: Work, snapshot: Snapshot, options: Options) -> str:
+    """Why the work's queue label cannot safely come off for a moment, as a move and a mend need. Empty if it can."""
+    if not isinstance(work.kind, (Sentinel, Copyable)):
+        return "Kueue cannot be asked whether it has let go of this kind."
+    if work.kind.passes_labels_to:
+        return "Its operator copies its queue label to its cluster, which Kueue would suspend meanwhile."
+    if any(member.state is not State.RUNNING for member in work.live):
+        return "It is suspended or terminating."
+    if not work.kind.is_pod and snapshot.settings.manages_unlabelled_jobs:
+        return WOULD_BE_SUSPENDED
+    if not options.hold_queues:
+        return "That needs a running Kueue, and hold_queues."
+    return ""
+
+
+def _obstacle(work: Work, workload: Workload, target: str, snapshot: Snapshot, options: Options) -> str:
+    """Why the work cannot go to the target queue. Empty if it can."""
+    if obstacle := obstacle_to_detaching(work, snapshot, options):
+        return obstacle
+    if _is_bound_by_controller(work, target, snapshot, options):
+        return "Its controller names that queue. If future_work queued the controller, set future_work to move both."
+    if options.created_before and any(parse_time(each.created) >= options.created_before for each in work.members):
+        return "It is newer than created_before."
+    if drift := drift_of(work, workload):
+        return f"Its Workload {drift}."
+    if (queue := snapshot.queues.get((work.namespace, workload.queue))) and queue.policy == DRAIN:
+        return "That is on HoldAndDrain."
+    if workload.has_topology:
+        return "Its admission is topology-aware."
+    if not work.ready and "unready" not in options.accepted:
+        return "It is not ready (risk unready)."
+    return ""
+
+
+def _is_bound_by_controller(work: Work, target: str, snapshot: Snapshot, options: Options) -> bool:
+    """Whether a controller above it names a queue, and does not go to the target too."""
+    if source := snapshot.queued_deployment_of(work):
+        moves_too = options.future_work and source.work.selected
+        return not (moves_too or source.labels.get(marks.QUEUE) == target)
+    for ref in snapshot.owners.chain(work.lead.controller):
+        owner = snapshot.owners.by_uid.get(ref.uid)
+        if owner and marks.QUEUE in owner.labels and ref.kind not in NEVER_QUEUED:
+            return True
+    return False
 
 
 def arrival_obstacle(step: Import, catalog: Catalog) -> str:
     """What a move cannot write for the new queue."""
-    if step.leaves and any(each.domains for each in step.assignments):
-        return f"It stays in the queue {step.leaves.queue}. Its admission in {step.queue} would be topology-aware."
-    if step.leaves and checks_of(catalog.cluster_queues[step.cluster_queue]):
-        return f"It stays in the queue {step.leaves.queue}. ClusterQueue {step.cluster_queue} has admission checks."
+    if step.vacates and any(each.domains for each in step.assignments):
+        return f"It stays in the queue {step.vacates.queue}. Its admission in {step.queue} would be topology-aware."
+    if step.vacates and checks_of(catalog.cluster_queues[step.cluster_queue]):
+        return f"It stays in the queue {step.vacates.queue}. ClusterQueue {step.cluster_queue} has admission checks."
     return ""

@@ -46,15 +46,8 @@ def about_unasked(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
 
 
 def about_operated(steps: Sequence[Import]) -> Iterator[str]:
-    leads = [(step.work.title, step.work.lead) for step in steps]
-    if names := [title for title, lead in leads if lead.doubt]:
+    if names := [step.work.title for step in steps if step.work.lead.doubt]:
         yield (
             f"{some_of(names)}: a real run first has Kueue confirm its pod sets, with a suspended copy that it deletes "
             "at once. The charge may then differ, or the job be skipped."
-        )
-    owners = ((lead.namespace, lead.joining) for _, lead in leads if lead.joining)
-    if names := sorted({f"{namespace}/{each.owner_name}" for namespace, each in owners if not each.with_its_owner}):
-        yield (
-            f"Pods and groups that the LeaderWorkerSet {some_of(names)} creates later, also after a preemption, are "
-            "not queued until the next import. Do not give it the queue label: all its pods would restart."
         )

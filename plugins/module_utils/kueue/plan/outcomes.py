@@ -35,5 +35,12 @@ class Outcomes:
         """As if all went well."""
         self.verdicts |= dict.fromkeys((step.work.subject for step in plan.all_steps), Verdict(plan.outcome))
         self.deleted |= {each.key for each in (*recovery.ended, *recovery.abandoned, *recovery.retired)}
-        cleared = recovery.held, recovery.frozen, recovery.moving, recovery.sentinels, recovery.exemptions
+        cleared = (
+            recovery.held,
+            recovery.frozen,
+            recovery.moving,
+            recovery.left_over,
+            recovery.sentinels,
+            recovery.exemptions,
+        )
         self.other_changes += sum(map(len, cleared))

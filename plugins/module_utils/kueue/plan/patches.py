@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...kube.errors import Failure
-from ...kube.objects import Json
+from ...kube.objects import Json, dig
 from ..api import marks
 from ..model.members import Member
 
@@ -16,11 +16,6 @@ def marks_patch(
     """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
     patch = _addition(member, add_labels | member.kind.queue_labels(queue), add_annotations)
     return patch and patch | (member.operated.preparation if member.operated else {})
-
-
-def grouping_patch(member: Member) -> Json | None:
-    """Only what makes it a member. Kueue takes a group that it sees in part for unready, and may evict it."""
-    return _addition(member, {})
 
 
 def child_marks_patch(child: Member, queue: str) -> Json | None:
@@ -36,8 +31,7 @@ def child_unmarks_patch(child: Member) -> Json | None:
 
 
 def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
-    added, joining = member.added(), member.joining
-    wanted = wanted | (joining.labels if joining else {})
+    added = member.added()
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
     for key in labels.keys() & member.labels.keys():
         if key == marks.QUEUE:
@@ -47,8 +41,7 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
         # Changing a label that is not ours could make a controller disown the pod.
         if added["labels"].get(key) != member.labels[key]:
             raise Failure(f"Its label {key} is {member.labels[key]!r}, not {labels[key]!r}. Change one of the two.")
-    annotations = ({marks.ROLE_HASH: member.role} if member.group else {}) | (joining.annotations if joining else {})
-    annotations = {key: value for key, value in annotations.items() if key not in member.annotations}
+    annotations = {marks.ROLE_HASH: member.role} if member.group and marks.ROLE_HASH not in member.annotations else {}
     annotations |= add_annotations or {}
     if not labels and not annotations:
         return None
@@ -71,21 +64,38 @@ def fence_patch(member: Member, run_id: str | None) -> Json | None:
 
 
 def release_patch(member: Member) -> Json | None:
-    """For a pod whose group an import made: only Kueue's own labels. The group must be whole while any pod has them."""
-    patch = unmarks_patch(member)
-    removed = patch["metadata"]["labels"] if patch else {}
-    labels = {key: None for key in member.kind.queue_labels("") if key in removed and marks.GROUP_NAME in removed}
+    """For a pod that is to leave its group: only Kueue's own labels. The group must be whole while any pod has them."""
+    if not (member.group and (member.in_a_made_group or member.born_under_a_controller)):
+        return None
+    removed = dig(unmarks_patch(member), "metadata", "labels")
+    labels = {key: None for key in member.kind.queue_labels("") if key in removed}
     return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
 
 
 def unmarks_patch(member: Member) -> Json | None:
-    """The patch that takes off what imports added, sparing any value that someone has changed since."""
-    if marks.ADDED not in member.annotations and not member.born_into_a_set:
+    """The patch that takes off what imports added, sparing any value that someone has changed since.
+
+    A pod of a queued controller also loses Kueue's gates and finalizer, since nobody else would remove them then.
+    """
+    if marks.ADDED not in member.annotations and not member.born_under_a_controller:
         return None
     added = member.added()
     labels = {key: None for key, value in added["labels"].items() if member.labels.get(key) == value}
     annotations = {key: None for key, value in added["annotations"].items() if member.annotations.get(key) == value}
-    return {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
+    patch: Json = {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
+    if member.born_under_a_controller:
+        gates = [{"name": name} for name in member.gates if not name.startswith(marks.KUEUE)]
+        if len(gates) < len(member.gates):
+            patch["spec"] = {"schedulingGates": gates}
+        if marks.MANAGED in member.finalizers:
+            patch["metadata"]["finalizers"] = [name for name in member.finalizers if name != marks.MANAGED]
+    return patch
+
+
+def stays_managed(member: Member) -> bool:
+    """Whether it would still have Kueue's labels without those that imports added."""
+    removed = dig(unmarks_patch(member), "metadata", "labels") or {}
+    return member.kind.is_managed({key: value for key, value in member.labels.items() if key not in removed})
 
 
 def detach_patch(member: Member) -> Json | None:
@@ -101,7 +111,7 @@ def attach_patch(member: Member, queue: str) -> Json | None:
     record = added | {
         "labels": added["labels"] | {key: value for key, value in wanted.items() if key in added["labels"]}
     }
-    annotations = {marks.ADDED: marks.encode(record)} if record != added else {}
+    annotations = {marks.ADDED: marks.encode(record)} if record != added and marks.ADDED in member.annotations else {}
     return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
 
 

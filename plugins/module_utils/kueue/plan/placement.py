@@ -43,7 +43,7 @@ class _Placer:
         self, snapshot: Snapshot, options: Options, steps: Sequence[Import], leaving: Iterable[Workload]
     ) -> None:
         self._snapshot = snapshot
-        self._leaving = {each.uid for each in (*leaving, *(step.leaves for step in steps if step.leaves))}
+        self._leaving = {each.uid for each in (*leaving, *(step.vacates for step in steps if step.vacates))}
         self._may_spread = "spread" in options.accepted
         # Quota is followed only in the runs where it can decide something.
         self._weighs_quota = any(_freedom(step) > 1 for step in steps)

@@ -7,22 +7,15 @@ from collections.abc import Iterator, Sequence
 
 from ...kube.quantity import format_quantity
 from ...task.text import some_of
-from ..api.cluster_queues import resource_groups
 from ..api.devices import claims_are_free
-from ..api.flavors import topology_of
 from ..model.snapshot import Snapshot
-from .domains import aware_flavors, evicts_from_misnamed, misnamed_node
+from .domains import aware_flavors
 from .steps import Import
 
 _UNPREEMPTIBLE = (
     "it has no topology annotation, so it is charged quota only. Kueue counts its pods on their nodes, but urgent "
     "work that needs those nodes waits and cannot preempt it."
 )
-_MISNAMED = (
-    "the hostname label of its node is not the node's name. Newer releases of Kueue take such a node for lost, and "
-    "evict the work. Set kueue_version, to learn whether this one would."
-)
-_NO_RETURN = "After an eviction, Kueue would not admit it there again."
 
 
 def topology_risk(step: Import) -> str:
@@ -61,21 +54,8 @@ def _notes(step: Import, snapshot: Snapshot) -> Iterator[str]:
         aware = aware_flavors(set(each.flavors.values()), snapshot)
         if aware and not each.domains and demand.pods:
             yield _UNPREEMPTIBLE
-        is_misnamed = each.domains and misnamed_node(each.domains, demand.pods, snapshot.catalog)
-        if is_misnamed and evicts_from_misnamed(step.work, snapshot.settings) is None:
-            yield _MISNAMED
-        # A single pod that is evicted is gone.
-        if not step.work.is_single_pod:
-            yield from (f"{c.offers[0].objection}. {_NO_RETURN}" for c in each.choices if c.offers[0].objection)
-            if aware and not demand.request and _is_mixed(step, snapshot):
-                yield f"it asks for no topology, and not all flavors are topology-aware like {aware[0]}. {_NO_RETURN}"
     if claims_are_free(snapshot.settings) and any("resourceClaims" in each.demand for each in step.work.pod_sets):
         yield "this Kueue charges nothing for resourceClaims, so its devices are outside all quota."
-
-
-def _is_mixed(step: Import, snapshot: Snapshot) -> bool:
-    groups = resource_groups(snapshot.catalog.cluster_queues[step.cluster_queue])
-    return not all(topology_of(snapshot.catalog.flavors[each["name"]]) for group in groups for each in group["flavors"])
 
 
 def _spread(step: Import) -> Iterator[str]:

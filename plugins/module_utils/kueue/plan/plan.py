@@ -11,7 +11,7 @@ from ..model.members import Member
 from ..model.work import Work
 from .steps import Enqueue, S
 
-IMPORTED, MOVED, REMOVED = "imported", "moved", "removed"
+IMPORTED, MOVED, MENDED, REMOVED = "imported", "moved", "mended", "removed"
 _BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
 
 
@@ -22,6 +22,8 @@ class Verdict:
     drift: bool = False
     # The drift is only in where its pods are, which stops nothing.
     misplaced: bool = False
+    # It is imported in a way under which Kueue may stop it later. The reason has the remedy.
+    endangered: bool = False
     # It runs with Kueue's labels and no admitted Workload, and is left so.
     exposed: bool = False
     # A rule skips it, but it was imported before.

@@ -35,7 +35,7 @@ def named_class(labelled: str, ruled: str) -> str:
 
 def _workload_class(candidate: Candidate, snapshot: Snapshot) -> tuple[str, str]:
     lead, catalog, source = candidate.work.lead, snapshot.catalog, snapshot.source_of(candidate.work)
-    above = lead.joining.owner_labels if lead.joining else {}
+    above = lead.set_owner.labels if lead.set_owner else {}
     labelled = (above | (source.handed_down if source else {}) | lead.labels).get(marks.PRIORITY_CLASS, "")
     if name := named_class(labelled, candidate.priority_class):
         return name, "label" if labelled else "rule"

@@ -12,7 +12,9 @@ from ..api.settings import hooks_of
 from ..model.members import Member, State
 from ..model.snapshot import Snapshot
 from ..model.sources import Source
+from ..model.work import Work
 from ..model.workloads import Workload
+from .made_groups import is_left_over
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class Recovery:
     held: tuple[LocalQueue, ...] = ()
     # Deployments and StatefulSets that a run has frozen, and not thawed.
     frozen: tuple[Source, ...] = ()
+    # The pods of groups that a run has half made, or half taken back.
+    left_over: tuple[Work, ...] = ()
     sentinels: tuple[Member | Workload, ...] = ()
     # The dead runs that are still exempted from Kueue's webhook.
     exemptions: frozenset[str] = frozenset()
@@ -36,6 +40,8 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
     """`kept` has the UIDs of the Workloads that this run goes on with."""
     live = {workload.uid: work.live for work in snapshot.works for workload in snapshot.workloads_of(work)}
     workloads = [each for each in snapshot.workloads.values() if each.namespace in snapshot.namespaces]
+    left_over = tuple(work for work in snapshot.works if is_left_over(work, snapshot))
+    kept = {*kept, *(each.uid for work in left_over for each in snapshot.workloads_of(work))}
     # Of an owner that may not be listed, nobody can say that it has ended.
     known = {
         each.uid for each in (*workloads, *snapshot.retired) if snapshot.unread.isdisjoint(o.kind for o in each.owners)
@@ -56,6 +62,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         moving=tuple(each for each in workloads if each.moving),
         held=tuple(queue for queue in queues if queue.hold),
         frozen=tuple(source for source in snapshot.sources.values() if _is_frozen(source)),
+        left_over=left_over,
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
         exemptions=frozenset(_exempted_runs(snapshot) - alive),
     )

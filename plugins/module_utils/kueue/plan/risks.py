@@ -13,13 +13,11 @@ from ..api.local_queues import NONE
 from ..input.options import Options
 from ..model.snapshot import Catalog, Snapshot
 from ..model.workloads import Workload
-from .forecast import Quota
+from .forecast import Quota, QuotaKey
 from .placement_notes import spread_risk, topology_risk
 from .steps import Import
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
-# ClusterQueue, flavor and resource.
-_Quota = tuple[str, str, str]
 
 
 def may_reclaim(catalog: Catalog, in_use: Collection[str], name: str) -> bool:
@@ -65,7 +63,7 @@ class Risks:
         self._strongest: dict[str, Workload] = {}
         self._strongest_untried: dict[str, Workload] = {}
         # The lowest priority that is charged to each ClusterQueue, flavor and resource, and whose it is.
-        self._weakest: dict[_Quota, tuple[int, str]] = {}
+        self._weakest: dict[QuotaKey, tuple[int, str]] = {}
         for workload in (each for each in snapshot.workloads.values() if each.uid not in in_hand):
             queue = snapshot.queues.get((workload.namespace, workload.queue))
             if queue and workload.pending and not queue.stays_stopped:
@@ -80,7 +78,8 @@ class Risks:
 
     def objection(self, step: Import) -> str:
         """The first risk that stands in the step's way and is not accepted."""
-        if step.existing and step.existing.admitted and all(member.managed for member in step.work.live):
+        is_handed_over = not step.needs_admission and all(member.managed for member in step.work.live)
+        if is_handed_over and not step.mends:
             return ""
         checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
         if any(
@@ -97,10 +96,12 @@ class Risks:
             "spread": spread_risk(step),
             "topology": topology_risk(step),
         }
+        if step.mends:  # it is Kueue's already, so only the hold and the moment without an admission are new
+            found |= {"preemption": self._preemption_in_its_place(step), "topology": ""}
         for risk, objection in found.items():
             if objection and risk not in self._options.accepted:
                 return f"{objection}, or add {risk} to accept_risks."
-        over = self._overruns(step) if self._options.fail_over_quota else []
+        over = self._overruns(step) if self._options.fail_over_quota and not step.mends else []
         return f"{describe_overrun(over[0])} Raise the quota, or set over_quota to warn." if over else ""
 
     def _admission_checks(self, step: Import, checks: list[str]) -> str:
@@ -170,7 +171,7 @@ class Risks:
         return [self._over[key] for key in _charges(step) if key in self._over]
 
 
-def _charges(step: Import) -> list[_Quota]:
+def _charges(step: Import) -> list[QuotaKey]:
     if step.existing and step.existing.admitted:
         return [(step.cluster_queue, flavor, resource) for flavor, resource, _ in step.existing.usage]
     return [(step.cluster_queue, flavor, name) for each in step.assignments for name, flavor in each.flavors.items()]

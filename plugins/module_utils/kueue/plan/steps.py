@@ -7,14 +7,22 @@ from typing import TypeVar
 
 from ...kube.objects import Json
 from ..api import marks
-from ..api.topology import UNCONSTRAINED, Domains, is_annotated
+from ..api.topology import UNCONSTRAINED, Domains, names_a_placement
 from ..model.members import Member
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
 from .demand import Demand
 from .flavors import Choice
-from .patches import attach_patch, child_marks_patch, child_unmarks_patch, marks_patch, unmarks_patch
+from .patches import (
+    attach_patch,
+    child_marks_patch,
+    child_unmarks_patch,
+    detach_patch,
+    marks_patch,
+    stays_managed,
+    unmarks_patch,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +32,7 @@ class Candidate:
     existing: Workload | None
     # The WorkloadPriorityClass that a rule names.
     priority_class: str = ""
-    # For a move, its Workload as it is in the old queue.
+    # For a move or a mend, its Workload as it is now.
     leaves: Workload | None = None
 
 
@@ -74,6 +82,8 @@ class Import:
     demands: tuple[Demand, ...] = ()
     # The admission checks that are written as ready.
     passed_checks: tuple[str, ...] = ()
+    # For a pod of a queued Deployment, the name of Kueue's integration for that.
+    parent: str = ""
 
     @property
     def owner_labels(self) -> dict[str, str]:
@@ -95,6 +105,16 @@ class Import:
         return sorted({*held, *(flavor for each in self.assignments for flavor in each.flavors.values())})
 
     @property
+    def mends(self) -> bool:
+        """Whether it stays where it is, and only its Workload's pod sets change."""
+        return bool(self.leaves and self.leaves.queue == self.queue)
+
+    @property
+    def vacates(self) -> Workload | None:
+        """For a move, its Workload as it is in the queue that gets its quota back."""
+        return None if self.mends else self.leaves
+
+    @property
     def needs_admission(self) -> bool:
         return not (self.existing and self.existing.admitted)
 
@@ -109,11 +129,17 @@ class Import:
         return [pod for each in placed if each.domains for pod in self.work.pods_of(each.name)]
 
     def patch(self, member: Member) -> Json | None:
+        if self.mends:  # its labels end as they are, so the write to try is the one that takes them off
+            return detach_patch(member)
         if self.leaves:
             return attach_patch(member, self.queue)
-        # Without a topology annotation, Kueue would count an assigned pod on its node a second time.
-        is_bare = self.work.is_single_pod and self.assigned_pods and not is_annotated(member.annotations)
-        return marks_patch(member, self.queue, self.owner_labels, {UNCONSTRAINED: "true"} if is_bare else {})
+        annotations = {marks.SUSPENDING_PARENT: self.parent} if self.parent else {}
+        # Kueue expects this of an assigned pod. With no topology annotation it would count it on its node twice.
+        is_assigned = self.work.is_single_pod and self.assigned_pods
+        if is_assigned and not names_a_placement(self.work.pod_sets[0].topology_request):
+            annotations[UNCONSTRAINED] = "true"
+        missing = {key: value for key, value in annotations.items() if key not in member.annotations}
+        return marks_patch(member, self.queue, self.owner_labels, missing)
 
     @property
     def children(self) -> tuple[Member, ...]:
@@ -127,14 +153,28 @@ class Import:
 class Undo:
     work: Work
     workload: Workload | None
+    # For pods that are Kueue's because an import queued their controller, the UID of that.
+    source_uid: str = ""
+    # Its controller is in a rollout, and may replace it at any moment.
+    is_rolling: bool = False
 
     @property
     def queue_key(self) -> tuple[str, str]:
         return self.work.namespace, self.workload.queue if self.workload else self.work.lead.labels.get(marks.QUEUE, "")
 
     @property
+    def adopts(self) -> bool:
+        """Whether a Workload that Kueue has made for it goes too, since only an import has brought that about."""
+        if self.source_uid:
+            return True
+        if self.workload is None or self.workload.ours or self.workload.finished:
+            return False
+        recorded = (member for member in self.work.live if marks.ADDED in member.annotations)
+        return any(member.managed and not stays_managed(member) for member in recorded)
+
+    @property
     def deletes(self) -> bool:
-        return bool(self.workload and self.workload.ours)
+        return bool(self.workload and (self.workload.ours or self.adopts))
 
     @property
     def own_workload(self) -> Workload | None:
@@ -172,6 +212,11 @@ class Enqueue:
     @property
     def work(self) -> Work:
         return self.source.work
+
+    @property
+    def old_queue(self) -> str:
+        """The queue that it leaves for another. Empty unless it is moved."""
+        return self.source.labels.get(marks.QUEUE, "") if self.labels else ""
 
 
 S = TypeVar("S", bound=Import | Undo)

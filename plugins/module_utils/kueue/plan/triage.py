@@ -10,10 +10,14 @@ from ..api import marks
 from ..api.marks import NEVER_QUEUED
 from ..input.options import Options
 from ..model.members import State, kind_of
+from ..model.requests import request_differences
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from ..model.workloads import Maker, Workload
 from .drift import drift_of
+from .later_risks import risk_in_the_work
+from .made_groups import is_fragile_group, is_left_over
+from .mending import mend_of
 from .misplacement import misplacement
 from .moving import move_of
 from .patches import marks_patch
@@ -27,7 +31,7 @@ _QUEUED = "Kueue already queues it."
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
     """None for work that this run does not count."""
-    if not work.selected:
+    if not work.selected or is_left_over(work, snapshot):
         return None
     workloads = snapshot.workloads_of(work)
     # A job speaks for its pods, unless they have been imported one by one.
@@ -36,12 +40,18 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
         return None
     if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
         return None
-    if not out_of_reach(work) and (move := move_of(work, snapshot, options)):
+    if is_fragile_group(work, snapshot):  # the plan's warnings have the remedy
+        return Verdict(UNCHANGED, "An earlier import made its pods a group.")
+    move = None if out_of_reach(work) else move_of(work, snapshot, options)
+    if isinstance(move, Candidate) or (move and any(each.moving for each in workloads)):
         return move
     if reason := out_of_reach(work) or _kueues_already(work, workloads, snapshot):
-        return Verdict(SKIPPED, reason)
+        return move or Verdict(SKIPPED, reason)
     try:
-        return _decide(work, workloads[0] if workloads else None, snapshot, options)
+        existing = workloads[0] if workloads else None
+        is_sound = existing and work.lead.managed and not drift_of(work, existing)
+        mend = mend_of(work, existing, snapshot, options) if existing and is_sound else None
+        return mend or move or _decide(work, existing, snapshot, options)
     except Failure as failure:
         return Verdict(FAILED, str(failure))
 
@@ -79,15 +89,30 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     other_class = existing and route.priority_class not in ("", existing.priority_class)
     complete = complete and not (work.kind.relabels_children and any(not each.managed for each in work.label_bearers))
     if existing and complete and options.add_labels.items() <= existing.labels.items():
-        if drift := misplacement(work, existing, snapshot.catalog, options):
-            return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
-        return Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
+        drifted = _drift_of_imported(work, existing, snapshot, options)
+        return drifted or Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
     if work.is_group:
         work.require_whole()
-    if existing and (not existing.serves(work, route.queue) or (other_class and not handed_over)):
+    is_outdated = existing and (other_class or _has_outdated_pod_sets(work, existing))
+    if existing and (not existing.serves(work, route.queue) or (is_outdated and not handed_over)):
         # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
         existing = None
     return Candidate(work, route.queue, existing, route.priority_class)
+
+
+def _has_outdated_pod_sets(work: Work, workload: Workload) -> bool:
+    # An assigned pod differs from its Workload until it is labelled, and gets its annotation in the same write.
+    return workload.has_stale_marks or any(each.stored != each.derived for each in request_differences(work, workload))
+
+
+def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Verdict | None:
+    """What is to be said of work that matches its Workload and needs no write."""
+    if risk := risk_in_the_work(work, options):
+        reason = f"It is imported already. {risk} Undo its import, or accept that risk."
+        return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+    if drift := misplacement(work, workload, snapshot.catalog, options):
+        return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
+    return None
 
 
 def out_of_reach(work: Work) -> str:
@@ -111,7 +136,11 @@ def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -
     prebuilt = snapshot.workloads.get((work.namespace, work.lead.mark(marks.PREBUILT_WORKLOAD)))
     if any(member.born_queued for member in work.members) or (prebuilt and not prebuilt.ours):
         return _QUEUED
+    if snapshot.queued_deployment_of(work) and not work.born_under_a_controller:
+        return ""  # it was made just before its Deployment's template had Kueue's marks
     for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
+        if work.lead.set_owner and ref.kind == work.kind.name:
+            continue  # a leader's Workload is for the leader alone
         owner = snapshot.owners.by_uid.get(ref.uid)
         if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED) or ref.uid in snapshot.by_owner:
             return f"Kueue already queues its {ref.kind}."
@@ -137,22 +166,18 @@ def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
         )
     if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
         return "Its pods were imported one by one, and it would be charged twice."
-    if any(pod.group and not pod.joining for pod in work.pods):
+    if any(pod.group and not pod.set_owner for pod in work.pods):
         return "Its pods are a pod group, which is imported in its place."
-    if options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members):
+    is_new = options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members)
+    if is_new and not snapshot.queued_deployment_of(work):
         return "It is newer than created_before."
     if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners, options)):
         return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
-    try:
-        if work.is_group:
-            work.require_whole()
-    except Failure as failure:
-        if not work.lead.joining:
-            raise
-        return str(failure)  # its operator is at work, and nobody has made a mistake
+    if work.is_group:
+        work.require_whole()
     if "unready" not in options.accepted and not work.ready:
         return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
-    return ""
+    return risk_in_the_work(work, options)
 
 
 def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
@@ -176,7 +201,7 @@ def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
 
 def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = None) -> str:
     """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
-    if work.is_group or work.lead.joining or not work.kind.may_be_a_rank:
+    if work.is_group or work.lead.set_owner or not work.kind.may_be_a_rank:
         return ""
     foreign = [
         ref for ref in owners.chain(work.lead.controller) if (group_of(ref.api_version), ref.kind) not in BUILT_IN

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
+from ...kinds.controllers.base import Rolling
 from ...kube.errors import Failure
 from ...task.report import FAILED, SKIPPED, UNCHANGED
+from ...task.text import some_of
 from ..api import marks
 from ..api.settings import Settings
 from ..input.options import Options
-from ..model.members import Member, State
+from ..model.members import State
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from .future import without_future_work
-from .pairing import kept_together
-from .patches import unmarks_patch
+from .made_groups import is_left_over
+from .pairing import BEFORE_ITS_PODS, kept_together
+from .patches import stays_managed
 from .plan import REMOVED, Plan, Verdict
 from .steps import Undo
 from .webhook import without_foreseen_refusals
@@ -32,28 +36,62 @@ _UNTRIED = (
 )
 
 
+_GATED_TEMPLATE = (
+    "Kueue has started it on a topology-aware flavor, so its pod template has a scheduling gate that only Kueue "
+    "removes, and a pod that replaced one of its own would never run. It stays in its queue; let it finish there."
+)
+
+
 def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
-    plan = Plan.of(REMOVED, [(work, _decide(work, snapshot, options)) for work in snapshot.works])
-    plan = kept_together(without_foreseen_refusals(without_future_work(plan, snapshot), snapshot, options))
-    has_jobs = any(not undo.work.kind.is_pod for undo in plan.steps)
-    return replace(plan, warnings=(_UNTRIED,)) if has_jobs and not options.probe_writes else plan
+    sources = without_future_work(snapshot)
+    leaving = {work.lead.uid for work, _ in sources.verdicts} | {step.work.lead.uid for step in sources.future}
+    plan = Plan.of(REMOVED, [(work, _decide(work, leaving, snapshot, options)) for work in snapshot.works])
+    plan = replace(plan, verdicts=(*plan.verdicts, *sources.verdicts), future=sources.future)
+    plan = kept_together(without_foreseen_refusals(plan, snapshot, options))
+    warnings = []
+    if names := [work.title for work, verdict in plan.verdicts if verdict.reason == _GATED_TEMPLATE]:
+        warnings.append(f"{some_of(names)}: {_GATED_TEMPLATE}")
+    if any(not undo.work.kind.is_pod for undo in plan.steps) and not options.probe_writes:
+        warnings.append(_UNTRIED)
+    return replace(plan, warnings=tuple(warnings))
 
 
-def _decide(work: Work, snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
-    if not work.selected:
-        return None
+def plan_left_over(snapshot: Snapshot) -> Plan[Undo]:
+    """The undo of the groups that killed runs have half made or half taken back, whatever the run selects."""
+    works = (work for work in snapshot.works if is_left_over(work, snapshot))
+    return Plan(REMOVED, tuple(_undo_of(work, snapshot, ()) for work in works))
+
+
+def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
+    """`leaving` has the UIDs of the sources that this run is to take back."""
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
-    undo = Undo(work, workloads[0] if workloads else None)
-    if work.is_part_among(options.kinds) and not (
-        workloads or undo.assigned_pods or (work.kind.is_pod and marks.ADDED in work.lead.annotations)
-    ):
+    undo, source = Undo(work, workloads[0] if workloads else None), snapshot.source_of(work)
+    if not (source and isinstance(source.kind, Rolling)) or source.work.lead.controller:
+        return undo
+    uid = source.work.lead.uid
+    follows = (work.born_under_a_controller or work.is_made_group) and (uid in leaving or source.has_let_go)
+    return replace(undo, source_uid=uid if follows else "", is_rolling=not source.kind.is_settled(source.obj))
+
+
+def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
+    undo = _undo_of(work, snapshot, leaving)
+    if not (work.selected or undo.source_uid in leaving):
         return None
-    if not (undo.deletes or undo.assigned_pods) and not any(marks.ADDED in each.annotations for each in work.members):
-        return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
     if undo.workload and undo.workload.moving:
         return Verdict(SKIPPED, "Another run has begun to move it.")
+    if undo.source_uid:
+        return undo if work.live else None
+    has_record = any(marks.ADDED in each.annotations for each in work.members)
+    if work.is_part_among(options.kinds) and not (
+        undo.workload or undo.assigned_pods or (work.kind.is_pod and has_record)
+    ):
+        return None
+    if not (has_record or undo.assigned_pods or (undo.workload and undo.workload.ours)):
+        return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
     if any(member.state is State.ENDING for member in work.members):
         return Verdict(SKIPPED, "It is terminating.")
+    if _has_gated_template(undo):
+        return Verdict(SKIPPED, _GATED_TEMPLATE)
     try:
         objection = _objection(undo, snapshot, snapshot.settings)
     except Failure as failure:
@@ -61,17 +99,28 @@ def _decide(work: Work, snapshot: Snapshot, options: Options) -> Undo | Verdict 
     return Verdict(FAILED, objection) if objection else undo
 
 
+def _has_gated_template(undo: Undo) -> bool:
+    work, workload = undo.work, undo.workload
+    if work.kind.is_pod or work.lead.state is not State.RUNNING or not work.lead.managed:
+        return False
+    # Not every kind shows the gate in its pod sets.
+    if workload and workload.has_topology and workload.ever_evicted:
+        return True
+    gates = (gate for pod_set in work.pod_sets for gate in pod_set.pod_spec.get("schedulingGates") or [])
+    return any(gate["name"] == marks.TOPOLOGY_GATE for gate in gates)
+
+
 def _objection(undo: Undo, snapshot: Snapshot, settings: Settings) -> str:
     work, workload = undo.work, undo.workload
-    stays = [member for member in work.live if _stays_managed(member)]
+    if (workload and workload.source) or (work.is_made_group and work.lead.mark(marks.PREBUILT_WORKLOAD)):
+        return BEFORE_ITS_PODS  # a StatefulSet's group, and that is not among the sources to take back
+    stays = [member for member in work.live if stays_managed(member)]
     leaves = [member for member in work.live if member.managed and member not in stays]
     if stays and (undo.deletes or leaves):
         return (
             "It has Kueue's labels from something other than this import, so Kueue would stop it if its Workload "
             "went. Leave it out with label_selector, or set on_error to skip."
         )
-    if leaves and workload and not workload.ours and not workload.finished:
-        return "Kueue has since given it a Workload of its own, which would hold quota for ever. Leave it to Kueue."
     if leaves and work.lead.state is State.SUSPENDED:
         return STOPPED
     if leaves and not work.kind.is_pod:
@@ -81,9 +130,3 @@ def _objection(undo: Undo, snapshot: Snapshot, settings: Settings) -> str:
         if watched and settings.manages_unlabelled_jobs:
             return WOULD_BE_SUSPENDED
     return ""
-
-
-def _stays_managed(member: Member) -> bool:
-    patch = unmarks_patch(member)
-    removed = patch["metadata"]["labels"] if patch else {}
-    return member.kind.is_managed({key: value for key, value in member.labels.items() if key not in removed})

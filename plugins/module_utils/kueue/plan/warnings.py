@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ...kinds.owners import Owner, Owners, Ref
-from ...kinds.registry import CONTROLLERS, kind_for
+from ...kinds.owners import Owner, Owners
 from ...kube.objects import dig
-from ...kube.quantity import add, parse_quantity
 from ...kube.selectors import Selector
-from ...task.quota import listed
-from ...task.report import UNCHANGED
 from ...task.text import some_of
 from ..api import marks
 from ..api.cluster_queues import WITHIN, preemption_policy
-from ..api.marks import NEVER_QUEUED
 from ..api.settings import Settings
-from ..api.versions import OLDEST_SUPPORTED
+from ..api.versions import NEWEST_KNOWN, OLDEST_SUPPORTED
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
 from .forecast import Quota
+from .leaks import about_leaks
+from .mending import flaw_of
 from .placement_notes import about_placement
 from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
@@ -37,6 +33,7 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_exposed(plan.verdicts),
         *_about_skipped_imports(plan.verdicts),
         *_about_drift(plan.verdicts),
+        *_about_mends(plan.steps, snapshot),
         *_about_time_limits(plan.steps),
         *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
         *about_selectors(plan.all_steps, snapshot),
@@ -44,7 +41,7 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
         *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
         *_about_default_queues(plan.steps, snapshot),
-        *_about_leaks(plan, snapshot),
+        *about_leaks(plan, snapshot),
         *_about_unreadable_owners(plan.steps, snapshot.owners),
     )
 
@@ -72,9 +69,20 @@ def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     for work, verdict in verdicts:
         if verdict.drift:
             outlook = _MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE
-            drifted.setdefault(f"{verdict.reason} {outlook}", []).append(work.title)
+            drifted.setdefault(verdict.reason if verdict.endangered else f"{verdict.reason} {outlook}", []).append(
+                work.title
+            )
     for reason, names in drifted.items():
         yield f"{some_of(names)}: {reason}"
+
+
+def _about_mends(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
+    flaws: dict[str, list[str]] = {}
+    for step in steps:
+        if step.leaves and step.mends:
+            flaws.setdefault(flaw_of(step.work, step.leaves, snapshot), []).append(step.work.title)
+    for flaw, names in flaws.items():
+        yield f"{some_of(names)}: {flaw} A real run mends that, and restarts nothing."
 
 
 def _about_quota(
@@ -123,6 +131,12 @@ def _about_kueue(steps: Sequence[Import], snapshot: Snapshot, settings: Settings
 def _about_version(steps: Sequence[Import], catalog: Catalog, settings: Settings) -> Iterator[str]:
     if steps and settings.version and settings.version[:2] < OLDEST_SUPPORTED[:2]:
         yield f"Kueue {settings.version} is older than {OLDEST_SUPPORTED}, the oldest that is supported. Upgrade it."
+    if settings.is_newer_than_known:
+        yield (
+            f"Kueue {settings.version} is newer than {NEWEST_KNOWN[0]}.{NEWEST_KNOWN[1]}, the last that is known "
+            "here. A real run has it confirm the pod sets of each kind that the run may create. "
+            "Upgrade batchops.scheduling."
+        )
     in_doubt = DEFAULT_CLASS in catalog.workload_priority_classes and settings.gate(DEFAULTING) is None
     if in_doubt and any(marks.PRIORITY_CLASS not in step.work.lead.labels for step in steps):
         yield (
@@ -139,43 +153,6 @@ def _about_default_queues(steps: Sequence[Import], snapshot: Snapshot) -> Iterat
             f"A LocalQueue in {some_of(names)} is named default. Kueue puts all new work there into it, and refuses "
             "every edit of a Deployment or StatefulSet that runs without a queue label. Give it another name."
         )
-
-
-def _about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
-    """What will leave the queues as unqueued controllers replace the imported work."""
-    charges = [
-        (step.work, [(name, amount) for each in step.assignments for name, amount in each.usage.items()])
-        for step in plan.steps
-        if step.needs_admission
-    ]
-    imported = (work for work, verdict in plan.verdicts if verdict.outcome == UNCHANGED and work.lead.controller)
-    charges += [(work, [use[1:] for each in snapshot.workloads_of(work) for use in each.usage]) for work in imported]
-    seen = {source.work.lead.uid for source in snapshot.sources.values() if marks.QUEUE in source.labels}
-    seen |= {step.work.lead.uid for step in plan.future}
-    names: set[str] = set()
-    leaking: Counter[tuple[str, str]] = Counter()
-    for work, usage in charges:
-        top = snapshot.owners.topmost(work.lead.controller)
-        if (
-            top
-            and top.uid not in seen
-            and kind_for(top.api_version, top.kind, CONTROLLERS)
-            and not _is_queued(top, snapshot)
-        ):
-            names.add(f"{top.kind} {work.namespace}/{top.name}")
-            leaking.update(usage)
-    total = add(*({name: parse_quantity(amount) * count} for (name, amount), count in leaking.items()))
-    if names:
-        yield (
-            f"Later work of {some_of(sorted(names))} is not queued, so {listed(total) or 'it'} will leak out of the "
-            "queues. future_work prevents that. Do not give a Deployment or StatefulSet the queue label by hand: "
-            "all its pods would restart."
-        )
-
-
-def _is_queued(ref: Ref, snapshot: Snapshot) -> bool:
-    owner = snapshot.owners.by_uid.get(ref.uid)
-    return bool(owner and marks.QUEUE in owner.labels and ref.kind not in NEVER_QUEUED)
 
 
 def _about_unreadable_owners(steps: Sequence[Import], owners: Owners[Owner]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ...kube.objects import Json
 from ...kube.scope import scan_namespaces
 from ..api import marks
 from ..input.options import Options
-from ..model.members import Member, State, read_member, state_of
+from ..model.members import Member, State, read_member
 
 
 def read_waiting(
@@ -21,7 +21,8 @@ def read_waiting(
     """Without the kinds that are not served, or may not be listed."""
 
     def digest(kind: Queueable, obj: Json) -> Member | None:
-        return read_member(kind, obj, options) if state_of(kind, obj) is State.SUSPENDED else None
+        member = read_member(kind, obj, options)
+        return member if member.state is State.SUSPENDED or marks.ADMISSION_GATE in member.gates else None
 
     waiting = {}
     for kind in kinds:

@@ -8,33 +8,25 @@ from ...kinds.abilities import Derived, Queueable
 from ...kinds.base import Kind, Reference, Referred
 from ...kinds.read.jobs import read_served, scan_jobs
 from ...kinds.registry import IMPORTABLE
-from ...kinds.releases import Release
 from ...kube.errors import ApiError
 from ...kube.objects import Json, name_of, namespace_of
 from ...kube.scope import Scope
 from ...task.module import Run
+from ..api.settings import Settings
 from ..input.options import Options
 from ..model.members import Member, read_member
 from ..model.operated import Context
-from ..model.sources import Source
 
 
 class MemberReader:
-    def __init__(
-        self,
-        run: Run,
-        scope: Scope,
-        options: Options,
-        release: Callable[[], Release | None],
-        groups: Iterable[Source] = (),
-    ) -> None:
-        """`release` is asked only if there is a job whose pod sets depend on it. `groups` run as one group each."""
+    def __init__(self, run: Run, scope: Scope, options: Options, settings: Callable[[], Settings]) -> None:
+        """`settings` is asked only if there is a job whose pod sets depend on Kueue's version."""
         self.members: list[Member] = []
         # The kinds that may not be listed.
         self.unread: set[str] = set()
-        self._run, self._scope, self._options, self._release = run, scope, options, release
+        self._run, self._scope, self._options, self._settings = run, scope, options, settings
         self._tried: set[Kind] = set()
-        self._sets: dict[Reference, Json] = {(each.kind.resource, *each.work.subject[1:]): each.obj for each in groups}
+        self._sets: dict[Reference, Json] = {}
 
     def read(self, kinds: Iterable[Kind]) -> None:
         wanted = {name for kind in kinds for name in (kind.name, *_children(kind))}
@@ -72,8 +64,10 @@ class MemberReader:
         def digest(obj: Json, referred: Referred) -> Member:
             run.check_stop()
             run.progress.tick(f"reading {kind.resource.plural}")
-            release = self._release() if isinstance(kind, Derived) else None
-            return read_member(kind, obj, self._options, for_pods if kind.is_pod else Context(referred, release))
+            context = for_pods if kind.is_pod else Context(referred)
+            if isinstance(kind, Derived):
+                context = Context(referred, self._settings().release, self._settings().version)
+            return read_member(kind, obj, self._options, context)
 
         self.members += scan_jobs(run.client, kind, names, digest)
 

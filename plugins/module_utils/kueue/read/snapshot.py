@@ -10,7 +10,6 @@ from typing import Any
 from ...kinds.pod import POD
 from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
-from ...kinds.releases import Release
 from ...kube.client import Client
 from ...kube.objects import Json, labels_of
 from ...kube.scope import Scope
@@ -22,7 +21,6 @@ from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
 from ..model.work import Work
-from ..plan.future import becomes_a_group
 from ..plan.misplacement import may_be_misplaced
 from ..plan.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.triage import works_to_admit
@@ -31,7 +29,7 @@ from .discovery import Kueue, load_everywhere
 from .members import MemberReader
 from .placement import read_devices
 from .settings import new_job, read_settings, read_webhook_configurations, with_manager
-from .sources import read_sources
+from .sources import read_sources, with_history
 
 
 def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Snapshot:
@@ -39,15 +37,10 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
 
     @cache
     def settings() -> Settings:
-        return with_manager(client, _settings(client, kueue, webhooks, options))
-
-    def release() -> Release | None:
-        return options.kueue_release if options.kueue_version else settings().release
+        return _settings(client, kueue, webhooks, options)
 
     webhooks = tuple(read_webhook_configurations(client))
-    sources = read_sources(client, scope.names, options)
-    sets = (s for s in sources if options.future_work and becomes_a_group(s, settings, scope.labels[s.work.namespace]))
-    reader = MemberReader(run, scope, options, release, sets)
+    reader = MemberReader(run, scope, options, settings)
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
@@ -61,16 +54,18 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     reader.read(filter(None, map(kind_of, owners)))
     members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
-    by_uid = {source.work.lead.uid: source for source in sources}
-    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=by_uid)
+    sources = read_sources(client, scope.names, members, options)
+    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     settings = _settings(client, kueue, snapshot.webhooks, options)
-    # Only an operator's job has controllers between it and its pods.
+    # Only an operator's job and a Deployment have controllers between them and their pods.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
+    beside |= {source.work.namespace for source in snapshot.sources.values()}
     snapshot = _traced(client, snapshot, (work for work in snapshot.works if work.namespace in beside))
-    return replace(snapshot, settings=settings, catalog=read_catalog(client, kueue, []))
+    sources = with_history(client, snapshot.sources)
+    return replace(snapshot, settings=settings, catalog=read_catalog(client, kueue, []), sources=sources)
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
@@ -96,12 +91,15 @@ def _traced(client: Client, snapshot: Snapshot, works: Iterable[Work]) -> Snapsh
 def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     snapshot, settings = replace(snapshot, queues=kueue.as_planned(snapshot.queues)), snapshot.settings
     works = works_to_admit(snapshot, options)
-    works += [each.work for each in snapshot.sources.values() if options.future_work and marks.QUEUE not in each.labels]
+    works += [
+        each.work
+        for each in snapshot.sources.values()
+        if options.future_work and (options.move or marks.QUEUE not in each.labels)
+    ]
     imported = ((work, each) for work in snapshot.works if work.selected for each in snapshot.workloads_of(work))
     placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
     catalog = read_catalog(client, kueue, works, placed)
     if works:
-        settings = with_manager(client, settings)
         catalog = replace(catalog, devices=read_devices(client, works, settings))
     if works and options.probe_writes and DEFAULT_CLASS in catalog.workload_priority_classes:
         job = new_job(client, works[0].namespace)
@@ -112,4 +110,5 @@ def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opti
 
 def _settings(client: Client, kueue: Kueue, webhooks: Iterable[Json], options: Options) -> Settings:
     found = read_settings(client, options.kueue_namespace, webhooks)
-    return replace(found, version=options.kueue_version, api_version=kueue.api_version)
+    stated = replace(found, version=options.kueue_version, release=options.kueue_release, api_version=kueue.api_version)
+    return with_manager(client, stated)

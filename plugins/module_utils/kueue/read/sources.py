@@ -2,44 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
-from ...kinds.controllers.base import Controller
+from ...kinds.controllers.base import Controller, Rolling
+from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.registry import CONTROLLERS
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
-from ...kube.objects import namespace_of
-from ...kube.resources import Resource
-from ...kube.scope import list_namespaces, scan_namespaces
+from ...kube.objects import Json, annotations_of, controller_of, dig, namespace_of
+from ...kube.scope import scan_namespaces
+from ..api import marks
 from ..input.options import Options
-from ..model.sources import Source, read_source
+from ..model.members import Member
+from ..model.sources import Source, bears_our_mark, is_marked, read_source
 
-_AUTOSCALERS = Resource("autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
+T = TypeVar("T")
 
 
-def read_sources(client: Client, namespaces: Collection[str], options: Options) -> tuple[Source, ...]:
+def read_sources(
+    client: Client, namespaces: Collection[str], members: Iterable[Member], options: Options
+) -> dict[str, Source]:
+    """By UID. Unless the options call for all, only those in the namespaces where an import has left its mark."""
+    grouped = {
+        each.namespace
+        for each in members
+        if each.controller
+        and each.controller.kind == STATEFUL_SET.name
+        and (each.in_a_made_group or each.born_under_a_controller)
+    }
+
+    def marked_namespace(obj: Json) -> str | None:
+        return namespace_of(obj) if bears_our_mark(obj) else None
+
     def read(kind: Controller) -> list[Source]:
-        try:
-            return scan_namespaces(
-                client, Selection(kind.resource), namespaces, partial(read_source, kind, options=options)
-            )
-        except ApiError as error:
-            if options.future_work or not error.forbidden:
-                raise
+        digest = partial(read_source, kind, options=options)
+        if options.future_work:
+            return scan_namespaces(client, Selection(kind.resource), namespaces, digest)
+        if options.reads_controllers:
+            return _scan_if_allowed(client, Selection(kind.resource), namespaces, digest)
+        if not isinstance(kind, Rolling):
             return []
+        places = set(
+            _scan_if_allowed(client, Selection(kind.resource, metadata_only=True), namespaces, marked_namespace)
+        )
+        if kind is STATEFUL_SET:
+            places |= grouped
+        return _scan_if_allowed(client, Selection(kind.resource), places, digest)
 
-    sources = [
-        source for found in client.each(read, CONTROLLERS if options.reads_controllers else ()) for source in found
-    ]
-    fixed = {source.work.namespace for source in sources if options.future_work and source.kind.is_one_group}
+    return {source.work.lead.uid: source for found in client.each(read, CONTROLLERS) for source in found}
+
+
+def with_history(client: Client, sources: Mapping[str, Source]) -> dict[str, Source]:
+    """The sources, each knowing whether a rollback would bring marks back."""
+
+    def marked_owner(kind: Rolling, entry: Json) -> str | None:
+        template = dig(entry, *kind.history_template) or {}
+        if is_marked(template) or marks.FUTURE_WORK in annotations_of(entry):
+            return dig(controller_of(entry), "uid") or None
+        return None
+
+    marked: set[str] = set()
+    for kind in (kind for kind in CONTROLLERS if isinstance(kind, Rolling)):
+        namespaces = {source.work.namespace for source in sources.values() if source.kind is kind}
+        marked.update(_scan_if_allowed(client, Selection(kind.history), namespaces, partial(marked_owner, kind)))
+    return {uid: replace(source, has_marked_history=uid in marked) for uid, source in sources.items()}
+
+
+def _scan_if_allowed(
+    client: Client, selection: Selection, namespaces: Collection[str], digest: Callable[[Json], T | None]
+) -> list[T]:
     try:
-        autoscalers = list_namespaces(client, Selection(_AUTOSCALERS), fixed)
+        return scan_namespaces(client, selection, namespaces, digest)
     except ApiError as error:
         if not error.forbidden:
             raise
-        return tuple(replace(source, scaler="HorizontalPodAutoscalers may not be listed") for source in sources)
-    targets = ((namespace_of(each), each["spec"]["scaleTargetRef"]) for each in autoscalers)
-    scaled = {(target["kind"], namespace, target["name"]) for namespace, target in targets}
-    return tuple(replace(each, scaler="An autoscaler targets it" * (each.work.subject in scaled)) for each in sources)
+        return []

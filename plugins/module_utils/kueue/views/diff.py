@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...kube.objects import PREFIX, Json
 from ...task.report import Report
+from ..model.requests import request_differences
 from ..model.workloads import Workload
 from ..plan.steps import Import, Priority, Undo
 
@@ -43,6 +44,16 @@ def diff_admission(report: Report, step: Import) -> None:
             {"queue": step.existing.queue} if step.existing else None,
             admitted,
         )
+
+
+def diff_mend(report: Report, step: Import) -> None:
+    if workload := step.leaves:
+        differences = request_differences(step.work, workload)
+        before: Json = {"topologyRequests": {each.pod_set: each.stored for each in differences}}
+        after: Json = {"topologyRequests": {each.pod_set: each.correction for each in differences}}
+        if workload.has_stale_marks:
+            before["template"] = "names another queue or Workload"
+        report.diff(f"Workload {'/'.join(workload.key)}", before, after)
 
 
 def priority_fields(priority: Priority) -> Json:

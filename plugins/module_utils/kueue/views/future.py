@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...kinds.registry import CONTROLLERS
-from ...kube.objects import Json, dig
+from ...kube.objects import Json
 from ...task.report import Report
 from ...task.text import some_of, table
 from ..api import marks
 from ..plan.outcomes import Outcomes
-from ..plan.plan import IMPORTED, Plan, Verdict
+from ..plan.plan import IMPORTED, MOVED, Plan, Verdict
 from ..plan.steps import S
 
 
@@ -16,15 +16,21 @@ def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff:
     taken = [step for step in plan.future if outcomes.verdicts.get(step.work.subject) == Verdict(plan.outcome)]
     rows = []
     for step in taken:
-        kind, labels = step.source.kind, step.labels or dig(step.source.record, "labels")
+        kind, labels = step.source.kind, step.labels or step.source.added_labels
         path, lines = ".".join(kind.labels_path), [f"{key}: {value}" for key, value in labels.items()]
-        report.record(*step.work.subject, plan.outcome, queue=labels.get(marks.QUEUE, ""), git={path: labels})
+        fields: Json = {"queue": labels.get(marks.QUEUE, ""), "git": {path: labels}}
+        if step.old_queue:
+            report.record(*step.work.subject, MOVED, from_queue=step.old_queue, **fields)
+        else:
+            report.record(*step.work.subject, plan.outcome, **fields)
         rows += [(kind.name, step.work.title, path, line) for line in lines]
         if diff:
-            sides: list[Json] = [{path: {}}, {path: labels}]
+            sides: list[Json] = [{path: {marks.QUEUE: step.old_queue} if step.old_queue else {}}, {path: labels}]
             report.diff(f"{kind.name} {step.work.title}", *(sides if step.labels else reversed(sides)))
     verb = "ADD IN GIT" if plan.outcome == IMPORTED else "REMOVE IN GIT"
     report.details += table(("KIND", "FUTURE WORK OF", "UNDER", verb), rows)
     for kind in CONTROLLERS:
-        if names := [step.work.title for step in taken if step.labels and step.source.kind is kind]:
+        if names := [
+            step.work.title for step in taken if step.labels and not step.old_queue and step.source.kind is kind
+        ]:
             report.warn(f"Once the {kind.name} {some_of(names)} is queued, {kind.consequence}.")

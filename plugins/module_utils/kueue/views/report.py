@@ -11,11 +11,13 @@ from ...task.text import some_of
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from ..plan.forecast import forecast
+from ..plan.mending import flaw_of
 from ..plan.outcomes import Outcomes
-from ..plan.plan import IMPORTED, MOVED, Plan, Verdict
+from ..plan.plan import IMPORTED, MENDED, MOVED, Plan, Verdict
 from ..plan.recovery import Recovery
 from ..plan.steps import Enqueue, Import, S, Undo
-from .diff import diff_admission, diff_deletion, diff_marks, priority_fields
+from .diff import diff_admission, diff_deletion, diff_marks, diff_mend, priority_fields
+from .stops import show_stops, stop_codes
 from .tables import show_queues, show_quota
 
 _NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.")
@@ -47,15 +49,22 @@ def tell_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
     show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps if not step.leaves))
-    show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.leaves))
+    show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.vacates))
+    show_queues(report, "MEND", ((step.work, step.queue) for step in steps if step.mends))
     show_quota(report, forecast(snapshot, steps, freed))
+    show_stops(report, [step.work for step in steps if not step.leaves])
     for step in steps:
-        placed: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
-        placed |= {"from_queue": step.leaves.queue} if step.leaves else {}
-        report.record(
-            *step.work.subject, MOVED if step.leaves else IMPORTED, **placed, priority=priority_fields(step.priority)
-        )
-        if diff:
+        fields: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
+        fields |= {"priority": priority_fields(step.priority), "stopped_by": stop_codes(step.work)}
+        if step.leaves and step.mends:
+            report.record(*step.work.subject, MENDED, flaw_of(step.work, step.leaves, snapshot), drift=True, **fields)
+        elif step.leaves:
+            report.record(*step.work.subject, MOVED, from_queue=step.leaves.queue, **fields)
+        else:
+            report.record(*step.work.subject, IMPORTED, **fields)
+        if diff and step.mends:
+            diff_mend(report, step)
+        elif diff:
             diff_marks(report, step)
             diff_admission(report, step)
 
@@ -104,6 +113,8 @@ def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
             yield f"{queue} was left on hold by a killed run. A real run would release it."
     if names := sorted("/".join(each.key) for each in recovery.moving):
         yield f"Another run has begun to move {some_of(names)}. A real run would end that first."
+    if names := [work.title for work in recovery.left_over]:
+        yield f"A killed run has left {some_of(names)} half made into a group. A real run would take that back first."
     for source in recovery.frozen:
         yield f"Another run has frozen {source.kind.name} {source.work.title}, and not thawed it. A real run would."
     if recovery.sentinels:

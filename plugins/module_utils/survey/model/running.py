@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ...kube.objects import dig, group_of
 from ...kube.pod_resources import pod_requests
 from ...kube.quantity import Amounts, add, times
+from ...kueue.input.options import Options
 from ...kueue.model.members import Member
 from ...kueue.model.snapshot import Snapshot
 from ...kueue.plan.routing import surroundings
 from ...kueue.plan.triage import out_of_reach
+from ...kueue.plan.undercharge import Undercharge, running_pods_of, undercharges
 
 _VOLCANO = "batch.volcano.sh"
 
@@ -34,9 +36,12 @@ class RunningPod:
     queued: bool
     # Why no option would bring it under Kueue, if so.
     beyond_reach: str
+    # For a queued pod, the part of its requests that its job's Workload is not charged for.
+    uncharged: Amounts = field(default_factory=dict)
 
 
-def running_pods(snapshot: Snapshot, team_label: str) -> list[RunningPod]:
+def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
+    team_label, uncharged = options.mapping.label, _uncharged(undercharges(snapshot, (), options))
     found = []
     for work in (work for work in snapshot.works if work.kind.is_pod):
         own = snapshot.workloads_of(work)
@@ -57,6 +62,7 @@ def running_pods(snapshot: Snapshot, team_label: str) -> list[RunningPod]:
                     (pod.uid, *(ref.uid for ref in chain)),
                     any(each.admitted and not each.finished for each in workloads),
                     "Volcano queues and schedules it, and Kueue cannot." if volcano else out_of_reach(work),
+                    uncharged.get(pod.uid, {}),
                 )
             )
     return found
@@ -69,6 +75,19 @@ def total(pods: Iterable[RunningPod]) -> Amounts:
         sizes[id(each.requests)] = each.requests
         counts[id(each.requests)] += 1
     return add(*(times(sizes[size], count) for size, count in counts.items()))
+
+
+def _uncharged(jobs: Iterable[Undercharge]) -> dict[str, Amounts]:
+    """By the UID of each pod, its part of what its job is short by. The last pods of a job bear that."""
+    parts: dict[str, Amounts] = {}
+    for job in jobs:
+        short = {name: amount - job.charge[name] for name, amount in job.running.items()}
+        for pod in reversed(running_pods_of(job.work)):
+            requests = _requests(pod.demand)
+            part = {name: min(amount, requests[name]) for name, amount in short.items() if amount and name in requests}
+            short = {name: amount - part.get(name, 0) for name, amount in short.items()}
+            parts[pod.uid] = part
+    return parts
 
 
 def _team(pod: Member, snapshot: Snapshot, label: str) -> str:

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import cache
 from typing import TypeVar
 
-from ...kube.quantity import add, format_quantity
+from ...kube.quantity import add, format_quantity, times
 from ...kueue.model.work import Work
 from ...kueue.plan.plan import Plan, Verdict
 from ...kueue.plan.steps import Import
@@ -54,6 +54,8 @@ def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Cov
     """Accelerators first."""
     have = add(*(node.allocatable for node in nodes if node.takes_work))
     queued, outside = (total(each for each in pods if each.queued is side) for side in (True, False))
+    uncharged = add(*(each.uncharged for each in pods if each.uncharged))
+    queued, outside = add(queued, times(uncharged, -1)), add(outside, uncharged)
     names = {*queued, *outside, *(name for name in have if is_accelerator(name) or name in ("cpu", "memory"))}
     return [
         Coverage(name, *(amounts.get(name, Fraction(0)) for amounts in (have, queued, outside)))
@@ -104,7 +106,7 @@ def _has_claims(demand: str) -> bool:
 
 
 def _way_in(work: Work) -> Way:
-    if work.kind.imported_by_default and not work.lead.joining:
+    if work.kind.imported_by_default and not work.lead.set_owner:
         return Way("It has not been imported.", "import", "Run the import.")
     return Way("Its kind is imported only if asked for.", "option", "Run the import with kueue_import_kinds: [all].")
 

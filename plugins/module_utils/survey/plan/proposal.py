@@ -98,7 +98,12 @@ def propose(cluster: Cluster) -> Proposal:
             queue_of[each.pod.namespace, each.team, each.labelled], flavor_of.get(each.pod.node, flavors[0].name)
         ].append(each)
     settings = cluster.snapshot.settings
-    charge = partial(charged, excluded_prefixes=settings.excluded_prefixes, transformations=settings.transformations)
+    charge = partial(
+        charged,
+        version=settings.version,
+        excluded_prefixes=settings.excluded_prefixes,
+        transformations=settings.transformations,
+    )
     used = {name: {flavor.name: charge(total(pods[name, flavor.name])) for flavor in flavors} for name in new}
     left = {flavor: charge(amounts) for flavor, amounts in _left(cluster, flavors).items()}
     resources = _resources(cluster, charge(total(waiting)), left)

@@ -16,7 +16,6 @@ from ...kueue.input.options import Options
 from ...kueue.model.snapshot import Catalog
 from ...kueue.read.catalog import with_queues
 from ...kueue.read.discovery import Kueue, load_everywhere
-from ...kueue.read.settings import with_manager
 from ...kueue.read.snapshot import take_snapshot, with_owners
 from ...task.module import Run
 from ..input.options import is_system
@@ -52,9 +51,9 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
     snapshot = with_owners(client, kueue, take_snapshot(run, kueue, scope, options), options)
     flavors = kueue.by_name(client, "ResourceFlavor")
     catalog = with_queues(Catalog(flavors=flavors), client, kueue)
-    snapshot = replace(snapshot, catalog=catalog, settings=with_manager(client, snapshot.settings))
+    snapshot = replace(snapshot, catalog=catalog)
     nodes = sorted(client.scan(Selection(NODES), read_node).items, key=lambda node: node.name)
-    return Cluster(snapshot, nodes, running_pods(snapshot, options.mapping.label), _held(run, elsewhere))
+    return Cluster(snapshot, nodes, running_pods(snapshot, options), _held(run, elsewhere))
 
 
 def _held(run: Run, namespaces: Collection[str]) -> dict[str, Amounts]:

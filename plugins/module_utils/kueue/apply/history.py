@@ -1,0 +1,70 @@
+"""Taking the marks out of what a rollback would restore, after a Deployment or StatefulSet has been taken back."""
+
+from __future__ import annotations
+
+import hashlib
+from copy import deepcopy
+
+from ...kinds.controllers.base import Rolling
+from ...kinds.controllers.statefulset import STATEFUL_SET
+from ...kube.errors import ApiError
+from ...kube.objects import Json, annotations_of, dig, labels_of, name_of, uid_of
+from ..api import marks
+from ..model.sources import Source, is_marked, template_digest, template_patch
+from .controllers import owned_objects
+from .session import Session
+
+
+def clean_history(session: Session, source: Source, kind: Rolling) -> None:
+    """The templates of ReplicaSets have been cleaned while their Deployment was frozen, since that needs the freeze."""
+    namespace = source.work.namespace
+    try:
+        for entry in owned_objects(session, source, kind.history):
+            if kind is STATEFUL_SET and is_marked(dig(entry, *kind.history_template)):
+                _replace_revision(session, source, kind, entry)
+            else:
+                session.client.update(kind.history, entry, _without_record)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        session.outcomes.warnings.append(
+            f"{kind.name} {namespace}/{source.work.lead.name} is taken back, but a rollback would restore Kueue's "
+            f"marks. Allow listing, patching, creating and deleting {kind.history.plural}, and undo it again."
+        )
+
+
+def _without_record(entry: Json) -> Json | None:
+    """Kubernetes copies a controller's annotations into its history, and a Deployment's back at a rollback."""
+    if marks.FUTURE_WORK not in annotations_of(entry):
+        return None
+    return {"metadata": {"annotations": {marks.FUTURE_WORK: None}}}
+
+
+def _replace_revision(session: Session, source: Source, kind: Rolling, revision: Json) -> None:
+    """A ControllerRevision cannot be edited, so one without the marks takes its place in the history."""
+    namespace, data = source.work.namespace, deepcopy(revision["data"])
+    template = data["spec"]["template"]
+    for section, changes in template_patch(source.marks_before, template)["metadata"].items():
+        merged = template["metadata"].get(section, {}) | changes
+        template["metadata"][section] = {key: value for key, value in merged.items() if value is not None}
+    if not _is_current(template, source):
+        # Kubernetes finds a revision by its labels and its owner. The hash among them would be of the old data.
+        labels = {key: value for key, value in labels_of(revision).items() if key != "controller.kubernetes.io/hash"}
+        metadata = {
+            "namespace": namespace,
+            "name": f"{source.work.lead.name}-{hashlib.sha256(uid_of(revision).encode()).hexdigest()[:8]}",
+            "labels": labels,
+            "annotations": {k: v for k, v in annotations_of(revision).items() if k != marks.FUTURE_WORK},
+            "ownerReferences": revision["metadata"]["ownerReferences"],
+        }
+        try:
+            session.client.create(kind.history, revision | {"metadata": metadata, "data": data})
+        except ApiError as error:
+            if not error.conflict:  # a killed run has made it
+                raise
+    session.client.delete(kind.history, namespace, name_of(revision), uid=uid_of(revision))
+
+
+def _is_current(template: Json, source: Source) -> bool:
+    """A revision may spell an empty field otherwise than the object does. A copy too many does no harm."""
+    return template_digest(template) == template_digest(source.template)
