@@ -153,7 +153,7 @@ class Unrest(ExitStack):
         scene.operated(self._kind, "operated", {"operated": "yes"}, **({"replicas": 1} if is_set else {}))
         self.names |= {"operated-0", "operated-0-1", "operated-0-2"} if is_set else {"operated"}
         rules = [{"match": {"labels": {"operated": "yes"}}, "toLocalQueue": "operated"}, {"toLocalQueue": "main"}]
-        scene.defaults |= {"kinds": ["all"], "rules": rules}
+        scene.defaults |= {"kinds": ["all"], "rules": rules, "accept_risks": ["resize"]}
 
     def _before(self, call):
         self._edited(call)

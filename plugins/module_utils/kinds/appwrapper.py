@@ -25,6 +25,12 @@ _POD_FIELDS = (
     *("nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "schedulerName"),
     *("restartPolicy", "dnsPolicy", "securityContext", "priorityClassName", "preemptionPolicy", "overhead"),
 )
+_POD_DEFAULTS: Json = {
+    "restartPolicy": "Always",
+    "dnsPolicy": "ClusterFirst",
+    "schedulerName": "default-scheduler",
+    "preemptionPolicy": "PreemptLowerPriority",
+}
 # Not restartPolicy, so a sidecar counts as an init container.
 _CONTAINER_FIELDS = (
     *("name", "image", "command", "args", "securityContext"),
@@ -109,7 +115,10 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _as_kueue_sees(template: Json) -> Json:
-    spec = {key: template["spec"][key] for key in _POD_FIELDS if template["spec"].get(key)}
+    spec = _POD_DEFAULTS | {key: template["spec"][key] for key in _POD_FIELDS if template["spec"].get(key)}
+    # The library sets the default, and drops any other value.
+    if template["spec"].get("terminationGracePeriodSeconds") is None:
+        spec["terminationGracePeriodSeconds"] = 30
     for key in _CONTAINERS:
         if containers := template["spec"].get(key):
             spec[key] = [_container(each) for each in containers]

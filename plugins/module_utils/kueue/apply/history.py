@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from copy import deepcopy
+from functools import partial
 
 from ...kinds.controllers.base import Rolling
 from ...kinds.controllers.statefulset import STATEFUL_SET
@@ -23,7 +24,7 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
             if kind is STATEFUL_SET and is_marked(dig(entry, *kind.history_template)):
                 _replace_revision(session, source, kind, entry)
             else:
-                session.client.update(kind.history, entry, _without_record)
+                session.client.update(kind.history, entry, partial(_unmarks_patch, kind))
     except ApiError as error:
         if not error.forbidden:
             raise
@@ -33,11 +34,14 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
         )
 
 
-def _without_record(entry: Json) -> Json | None:
-    """Kubernetes copies a controller's annotations into its history, and a Deployment's back at a rollback."""
-    if marks.FUTURE_WORK not in annotations_of(entry):
-        return None
-    return {"metadata": {"annotations": {marks.FUTURE_WORK: None}}}
+def _unmarks_patch(kind: Rolling, entry: Json) -> Json | None:
+    """Kubernetes copies a controller's annotations and its template's labels to its history, and some of them back."""
+    labels = dict.fromkeys(labels_of(entry).keys() & {marks.QUEUE, marks.MANAGED, marks.PRIORITY_CLASS})
+    # Those that its template still has are its owner's own.
+    for key in labels_of(dig(entry, *kind.history_template) or {}):
+        labels.pop(key, None)
+    annotations = dict.fromkeys(annotations_of(entry).keys() & {marks.FUTURE_WORK})
+    return {"metadata": {"labels": labels, "annotations": annotations}} if labels or annotations else None
 
 
 def _replace_revision(session: Session, source: Source, kind: Rolling, revision: Json) -> None:

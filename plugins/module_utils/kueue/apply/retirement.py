@@ -12,6 +12,7 @@ from datetime import timedelta
 from functools import partial
 
 from ...kinds.abilities import Queueable
+from ...kinds.pod import POD
 from ...kube.client import CONFLICT_RETRIES
 from ...kube.errors import ApiError, Failure
 from ...kube.objects import format_time, parse_time
@@ -113,4 +114,7 @@ def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
 
 
 def _kind_of(workload: Workload) -> Queueable | None:
+    """The kind of the objects whose labels tie them to this Workload."""
+    if workload.is_group:  # its first owner may be a StatefulSet
+        return POD if workload.owners else None
     return kind_of(workload.owners[0]) if workload.owners else None
