@@ -78,14 +78,14 @@ class Manager(ABC):
         self.restart()
         self.catch_up()
 
-    def run_with_all_kinds(self):
+    def run_with_all_kinds(self, *others):
         more = (f"{API_VERSIONS[kind].partition('/')[0]}/{kind.lower()}" for kind in self.operated)
-        self.run([*self.frameworks, *more])
+        self.run([*self.frameworks, *more, *others])
 
-    def run_with_controllers(self):
+    def run_with_controllers(self, **settings):
         """With the integrations for Deployments and StatefulSets, and Kubernetes' own controllers for them."""
         self._controllers = self._controllers or self.cluster.start_controller_manager(*ROLLING, "replicaset")
-        self.run([*self.frameworks, *ROLLING])
+        self.run([*self.frameworks, *ROLLING], **settings)
 
     def lag(self, **seconds):
         """Make its watches late, as in `lag(Pod=5, Workload=1)`. Kinds that are left out are on time."""
@@ -132,10 +132,10 @@ class Manager(ABC):
         self.thaw()
         self._lag.run_out()
         # The second is for what the first set off: a preemption is an eviction, and only then a deletion.
-        self._ping()
-        self._ping()
+        self.ping()
+        self.ping()
 
-    def _ping(self):
+    def ping(self):
         """New work is started only when each cache, each controller and the scheduler has got as far as it."""
         api, name = self._api, f"ping-{uuid.uuid4().hex[:8]}"
         frameworks = self._settings["integrations"]["frameworks"]
@@ -209,7 +209,7 @@ class Manager(ABC):
             }
         )
         hooked = [(group, "v1", kind) for group, _, kind in (each.rpartition("/") for each in self.frameworks)]
-        hooked += [(*API_VERSIONS[kind].split("/"), kind.lower()) for kind in self.operated]
+        hooked += [(*API_VERSIONS[kind].split("/"), kind.lower()) for kind in (*self.operated, "LeaderWorkerSet")]
         hooked += [("apps", "v1", kind) for kind in ROLLING]
         hooked += [("kueue.x-k8s.io", self.cluster.kueue, kind) for kind in ("workload", "clusterqueue")]
         for action, kind in (("mutate", "Mutating"), ("validate", "Validating")):
@@ -220,7 +220,8 @@ class Manager(ABC):
 
     def _hook(self, action, group, version, kind):
         url = f"https://127.0.0.1:{self._port}/{action}-{group.replace('.', '-')}-{version}-{kind}"
-        operations = ["CREATE"] if action == "mutate" and kind not in ROLLING else ["CREATE", "UPDATE"]
+        once = action == "mutate" and kind not in (*ROLLING, "leaderworkerset")
+        operations = ["CREATE"] if once else ["CREATE", "UPDATE"]
         plural = "workloads workloads/status" if (action, kind) == ("validate", "workload") else f"{kind}s"
         return hook(f"{action[0]}{kind}.kb.io", url, self.cluster.ca_file, group, plural, operations)
 

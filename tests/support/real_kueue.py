@@ -40,13 +40,13 @@ class RealManager(Manager):
         cluster.install_crds([compact_crd("autoscaling.x-k8s.io/v1", "ProvisioningRequest")])
         super().__init__(cluster, *others)
 
-    def run_with_all_kinds(self):
+    def run_with_all_kinds(self, *others):
         if not self._has_large_crds:
             api, self._has_large_crds = self.cluster.api, True
             for crd in large_definitions():
                 crd["metadata"]["resourceVersion"] = api.fresh(crd)["metadata"]["resourceVersion"]
                 api.request("PUT", api.path(crd["kind"], None, crd["metadata"]["name"]), crd)
-        super().run_with_all_kinds()
+        super().run_with_all_kinds(*others)
 
     def catch_up(self):
         """It gives waiting work another turn a second after a change, and that work may then preempt."""

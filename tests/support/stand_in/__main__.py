@@ -48,7 +48,7 @@ def main():
         threading.Thread(target=HTTPServer((host, int(port)), _Ready).serve_forever, daemon=True).start()
         while True:
             view = caches.next_view()
-            owners.reconcile(view, writer, frameworks)
+            owners.reconcile(view, writer, frameworks, reports_readiness="waitForPodsReady" in configuration)
             workloads.reconcile(view, writer)
             scheduler.cycle(view)
             queue_status.reconcile(view, writer)

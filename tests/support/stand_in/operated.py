@@ -17,6 +17,7 @@ class Operated(Job):
     suspend_in = ()  # under spec
     suspended = property(lambda self: is_suspended(self.lead))
     finished = property(lambda self: bool(conditions(self.lead) & {"Complete", "Completed", "Succeeded", "Failed"}))
+    ready = property(lambda self: self.active)
     spec = property(lambda self: self.lead["spec"])
     status = property(lambda self: self.lead.get("status", {}))
 

@@ -11,7 +11,7 @@ WORKLOAD_FINALIZER = "kueue.x-k8s.io/resource-in-use"
 _PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 
 
-def reconcile(view, writer, frameworks):
+def reconcile(view, writer, frameworks, *, reports_readiness):
     owned, known = defaultdict(list), ("Pod", "Job", *kinds_in(frameworks))
     for workload in view.changed("Workload"):
         namespace, refs = workload["metadata"]["namespace"], workload["metadata"].get("ownerReferences", [])
@@ -36,7 +36,7 @@ def reconcile(view, writer, frameworks):
         else:
             workloads = owned[work.lead["metadata"]["uid"]]
         if not all(map(is_deleted, work.members)):
-            _reconcile(view, writer, work, list(workloads))
+            _reconcile(view, writer, work, list(workloads), reports_readiness)
 
 
 def _queued_ancestor(view, obj):
@@ -58,7 +58,7 @@ def _all_work(view, frameworks):
     return [*found, *(PodGroup(*pods) for pods in groups.values())]
 
 
-def _reconcile(view, writer, work, workloads):
+def _reconcile(view, writer, work, workloads, reports_readiness):
     match = next(filter(work.matches, workloads), None)
     if match is None and not work.finished:
         work.stop(writer)
@@ -67,6 +67,8 @@ def _reconcile(view, writer, work, workloads):
         writer.delete(other)
     if match:
         _follow(writer, work, match)
+        if reports_readiness and "Admitted" in conditions(match) and work.ready != ("PodsReady" in conditions(match)):
+            writer.set_readiness(match, work.ready)
     elif work.suspended and not (workloads or work.active or work.finished):
         writer.create(_workload_for(view, work), work.lead)
 

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 
 from tests.support.safety import MANAGED, QUEUE, conditions, labels
+from tests.support.scene import GROUP_TOTAL
 
 GATE, POD_FINALIZER = "kueue.x-k8s.io/admission", "kueue.x-k8s.io/managed"
 GROUP_NAME, MAX_SECONDS = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/max-exec-time-seconds"
@@ -65,6 +66,11 @@ class Job(Work):
     finished = property(lambda self: bool(conditions(self.lead) & {"Complete", "Failed"}))
 
     @property
+    def ready(self):
+        status = self.lead["status"]
+        return status.get("ready", 0) + status.get("succeeded", 0) >= self.pod_sets[0]["count"]
+
+    @property
     def pod_sets(self):
         spec, least = self.lead["spec"], _annotation(self.lead, _MIN_PARALLELISM)
         count = min(spec["parallelism"], spec.get("completions", spec["parallelism"]))
@@ -83,6 +89,7 @@ class Pod(Work):
     managed = property(lambda self: any(labels(pod).get(MANAGED) == "true" for pod in self.members))
     suspended = property(lambda self: any(map(is_gated, self.members)))
     finished = property(lambda self: all(map(_has_ended, self.members)))
+    ready = property(lambda self: all("Ready" in conditions(pod) for pod in self.members))
     # Kueue takes the quota of a single pod back without waiting for it to go.
     active = False
 
@@ -106,6 +113,10 @@ class PodGroup(Pod):
 
     active = property(lambda self: not all(_has_ended(pod) or is_deleted(pod) for pod in self.members))
     workload_name = property(lambda self: labels(self.lead)[GROUP_NAME])
+
+    @property
+    def ready(self):
+        return super().ready and len(self.members) >= int(_annotation(self.lead, GROUP_TOTAL))
 
     @property
     def pod_sets(self):

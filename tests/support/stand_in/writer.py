@@ -46,6 +46,10 @@ class Writer:
     def finish(self, workload, reason):
         self._apply(workload, "kueue-job-controller", {"conditions": [condition("Finished", True, reason)]}, {})
 
+    def set_readiness(self, workload, ready):
+        status = {"conditions": [condition("PodsReady", ready, "Started" if ready else "WaitForRecovery")]}
+        self._apply(workload, "kueue-readiness", status, _as_cached(workload))
+
     def set_admission(self, workload, admission, *conditions, loose=False):
         """With `loose`, it lands on whatever has been written since the cached version."""
         cached = workload.get("status", {}).get("conditions", [])
