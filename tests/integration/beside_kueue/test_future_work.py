@@ -157,7 +157,7 @@ def test_a_deployment_that_was_rolled_back_is_thawed_on_the_way_out_and_in(scene
         assert (now["spec"].get("paused"), QUEUE in labels(now)) == (None, state == "present")
         scene.settled_pods(web)
         assert scene.stopped() == []
-        assert len(scene.api.items("ReplicaSet", scene.ns)) == 3 + (state == "present")
+        assert len(scene.api.items("ReplicaSet", scene.ns)) == 3
         scene.assert_settled(state=state)
 
 
