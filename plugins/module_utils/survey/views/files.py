@@ -9,6 +9,7 @@ from ...kube.libraries import yaml_library
 from ...kube.objects import Json
 from ...kueue.api import marks
 from ...task.text import printable
+from ...task.yaml_types import with_kubectl_types
 
 QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
 EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: "# No work is left to import.\n---\n{}\n"}
@@ -51,7 +52,9 @@ def _comment(text: str) -> str:
 
 
 def _yaml(document: Json) -> str:
+    """With quotes around any text that Ansible or kubectl would take for a number, a boolean or null."""
     # By way of JSON, so that equal parts are written out and not aliased.
-    return str(
-        yaml_library().safe_dump(json.loads(json.dumps(document)), sort_keys=False, default_flow_style=None, width=120)
-    )
+    unshared = json.loads(json.dumps(document))
+    yaml = yaml_library()
+    dumper = with_kubectl_types(yaml.SafeDumper)
+    return str(yaml.dump(unshared, Dumper=dumper, sort_keys=False, default_flow_style=None, width=120))
