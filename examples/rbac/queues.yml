@@ -1,5 +1,6 @@
 ---
 # What kueue_queues adds to plan.yml and apply.yml, which must be applied too.
+# plan.yml lets it list CronJobs, Deployments and the like, to keep the queues that their templates name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

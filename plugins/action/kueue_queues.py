@@ -20,8 +20,8 @@ class ActionModule(ModuleAction):
         if local:
             return {"files": [str(path) for path in paths]}
         try:
-            files = {file.resolve(): file for path in paths for file in manifest_files(path)}
+            files = manifest_files(paths)
         except Failure as failure:
             raise AnsibleActionFail(str(failure)) from None
         # Files in different folders may share a name.
-        return {"files": [self.copy_to_host(file, f"{n}-{file.name}") for n, file in enumerate(files.values())]}
+        return {"files": [self.copy_to_host(file, f"{n}-{file.name}") for n, file in enumerate(files)]}

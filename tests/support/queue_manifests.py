@@ -37,8 +37,20 @@ def priority_class(name, value):
     return manifest("WorkloadPriorityClass", name, value=value)
 
 
+def admission_check(name, controller="example.com/check", config=None):
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": config}
+    return manifest(
+        "AdmissionCheck", name, {"controllerName": controller} | ({"parameters": parameters} if config else {})
+    )
+
+
+def topology(name, *levels):
+    return manifest("Topology", name, {"levels": [{"nodeLabel": level} for level in levels]})
+
+
 def delete_declared(api):
     """All that kueue_queues has made, which the next test would prune."""
-    for kind in ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "Topology", "WorkloadPriorityClass"):
+    kinds = ("LocalQueue", "ClusterQueue", "Cohort", "AdmissionCheck", "ResourceFlavor", "Topology")
+    for kind in (*kinds, "WorkloadPriorityClass"):
         for obj in api.items(kind, selector="scheduling.batchops.io/created-by=kueue_queues"):
             api.delete(obj)

@@ -38,6 +38,10 @@ def flavor_quotas(obj: Json | None) -> list[Json]:
     return [flavor for group in dig(obj, "spec", "resourceGroups") or [] for flavor in group["flavors"]]
 
 
+def cluster_queue_of(local_queue: Json | None) -> Key:
+    return Key(CLUSTER_QUEUE, dig(local_queue, "spec", "clusterQueue") or "")
+
+
 def references(obj: Json | None) -> Iterator[Key]:
     parameters = dig(obj, "spec", "parameters") if dig(obj, "kind") == CHECK else None
     named = (

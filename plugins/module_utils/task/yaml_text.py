@@ -1,131 +1,165 @@
-"""YAML or JSON as people save it, read with every scalar left as text and every line number kept."""
+"""YAML or JSON as a tree in which every value knows its line. PyYAML decodes and parses the bytes."""
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterator
+import stat
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..kube.errors import Failure
 from ..kube.libraries import yaml_library
+from .yaml_limits import MOST_VALUES_IN_A_DOCUMENT, Budget
+from .yaml_types import MERGE, NULL, with_kubectl_types
 
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 20
-MOST_VALUES = 200_000
+MOST_INLINE_DEPTH = 64
+# YAML's own limit for an ordinary key. Kubernetes' longest has 317 characters.
+MOST_KEY_LENGTH = 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """`value` is a list of nodes, a dictionary of nodes, or a scalar; `place` begins a message about it."""
+    """A value, and where it was written."""
 
+    # A list of nodes, a dictionary of nodes, or a scalar. A file's scalars are all text, as it was typed.
     value: Any
+    # Begins a message about it, as in "queues.yml, line 7".
     place: str
-    # How many values it stands for once aliases are expanded.
-    size: int = 1
+    # For a file's scalar, the type that kubectl gives it; see yaml_types. Empty for inline data.
+    tag: str = ""
+    # The same for the key that it stands under.
+    key_tag: str = ""
+
+    @property
+    def is_null(self) -> bool:
+        return self.value is None or self.tag == NULL
 
     @property
     def is_empty(self) -> bool:
-        return self.value in (None, "", "~", "null")
+        return self.is_null or self.value == ""
 
 
-def from_plain(value: Any, place: str) -> Node:
+def read_bytes(path: Path, most: int) -> bytes:
+    """The start of a file: one byte more than `most`, if it has that many. Raises OSError."""
+    # To open a named pipe would wait for ever.
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(0, "It is not a regular file")
+    with path.open("rb") as file:
+        return file.read(most + 1)
+
+
+def from_plain(value: Any, place: str, depth: int = 0) -> Node:
     """Inline data in the same form as a file's."""
+    if depth > MOST_INLINE_DEPTH:
+        raise Failure(f"{place[:200]}: nested more than {MOST_INLINE_DEPTH} deep. Check the indentation.")
     if isinstance(value, dict):
-        return Node({key: from_plain(item, f"{place}.{key}") for key, item in value.items()}, place)
+        for key in value:
+            _require_short_key(str(key), place)
+        return Node({key: from_plain(item, f"{place}.{key}", depth + 1) for key, item in value.items()}, place)
     if isinstance(value, list):
-        return Node([from_plain(item, f"{place}[{index}]") for index, item in enumerate(value)], place)
+        return Node([from_plain(item, f"{place}[{index}]", depth + 1) for index, item in enumerate(value)], place)
     return Node(value, place)
 
 
 def parse(content: bytes, name: str) -> Node:
-    """A file that holds one document."""
+    """The only document of a small file."""
     if len(content) > MOST_BYTES:
         raise Failure(
             f"{name} is larger than {MOST_BYTES >> 20} MiB. Use fewer rules, or check that it is the right file."
         )
-    documents = parse_all(content, name)
+    budget = Budget(depth=MOST_DEPTH, values=MOST_VALUES_IN_A_DOCUMENT, characters=8 * MOST_BYTES)
+    documents = parse_all(content, name, budget)
     if len(documents) > 1:
         raise Failure(f"{documents[1].place}: a second document begins. Remove the '---' before it.")
     return documents[0] if documents else Node(None, name)
 
 
-def parse_all(content: bytes, name: str) -> list[Node]:
-    """The documents that are not empty."""
-    # Only comments can rightly hold other than ASCII; a replaced character anywhere else is refused later.
-    text = content.decode(json.detect_encoding(content), errors="replace")
+def parse_all(content: bytes, name: str, budget: Budget) -> list[Node]:
+    """The documents of a file that are not empty."""
     yaml = yaml_library()
+    loader = with_kubectl_types(getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     try:
-        events = yaml.parse(_as_yaml(text), Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        return [document for document in _Builder(events, name).documents() if not document.is_empty]
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{name}, line {mark.line + 1}" if mark else name
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        budget.spend(yaml.parse(content, loader), name)
+        documents = (_Tree(name).node(root) for root in yaml.compose_all(content, loader))
+        return [document for document in documents if not document.is_empty]
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
         raise Failure(
-            f"{place}: not valid YAML or JSON ({cause}). Indent with spaces, and close every quote."
+            f"{name}, line {line}: not UTF-8 text ({error.reason}). Save the file as UTF-8, with no control characters."
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        cause = ", ".join(part for part in (error.context, error.problem) if part)
+        raise Failure(
+            f"{name}, line {error.problem_mark.line + 1}: not valid YAML or JSON ({cause[:200]}). "
+            "Look for a tab, a no-break space, an open quote or bracket, or a comment that does not begin with '#'."
         ) from None
 
 
-def _as_yaml(text: str) -> str:
-    """Without what editors leave in a file and YAML forbids."""
-    text = text.rstrip("\x1a").replace("\N{NO-BREAK SPACE}", " ")
-    if re.match(r"(?:\s|//.*+)*+[\[{]", text):
-        # JSON may be indented with tabs, which YAML forbids, and editors let it have // comments.
-        return re.sub(r"(?m)^(?:[ \t]*+//.*|[ \t]+)", " ", text)
-    return re.sub(r"(?m)^[ \t]++(?=\r?$)", "", text)
+def _require_short_key(key: str, place: str) -> None:
+    if len(key) > MOST_KEY_LENGTH:
+        raise Failure(f"{place}: a key is longer than {MOST_KEY_LENGTH} characters. Shorten it.")
 
 
-class _Builder:
-    def __init__(self, events: Iterator[Any], name: str) -> None:
-        self._events = events
-        self._name = name
-        self._anchors: dict[str, Node] = {}
+class _Tree:
+    """Turns PyYAML's nodes of one document into ours."""
 
-    def documents(self) -> Iterator[Node]:
-        for event in self._events:
-            if _type(event) == "DocumentStart":
-                yield self._node(next(self._events), 0)
+    def __init__(self, file_name: str) -> None:
+        self._file_name = file_name
+        # An alias is the same object as its anchor, and is converted once.
+        self._converted: dict[Any, Node] = {}
 
-    def _node(self, event: Any, depth: int) -> Node:
-        place = f"{self._name}, line {event.start_mark.line + 1}"
-        if depth > MOST_DEPTH:
-            raise Failure(f"{place}: nested more than {MOST_DEPTH} deep. Check the indentation and the brackets.")
-        if _type(event) == "Alias":
-            if event.anchor not in self._anchors:
-                raise Failure(f"{place}: the alias *{event.anchor} has no finished anchor above it. Define it first.")
-            return self._anchors[event.anchor]
-        if _type(event) == "Scalar":
-            node = Node(event.value, place)
-        else:
-            children, size = [], 1
-            while not _type(child := next(self._events)).endswith("End"):
-                children.append(self._node(child, depth + 1))
-                if (size := size + children[-1].size) > MOST_VALUES:
-                    raise Failure(f"{place}: more than {MOST_VALUES} values once aliases are expanded. Use fewer.")
-            node = Node(children if _type(event) == "SequenceStart" else _mapping(children), place, size)
-        if event.anchor:
-            self._anchors[event.anchor] = node
-        return node
+    def node(self, source: Any) -> Node:
+        if source not in self._converted:
+            self._converted[source] = self._convert(source)
+        return self._converted[source]
+
+    def _convert(self, source: Any) -> Node:
+        place = f"{self._file_name}, line {source.start_mark.line + 1}"
+        if source.id == "sequence":
+            return Node([self.node(item) for item in source.value], place)
+        if source.id == "mapping":
+            return Node(self._entries(source), place)
+        if not source.style and "\N{NO-BREAK SPACE}" in source.value:
+            raise Failure(
+                f"{place}: there is a no-break space, which YAML takes for a letter. "
+                "Replace it with an ordinary space, or put the value in quotes."
+            )
+        return Node(source.value, place, source.tag)
+
+    def _entries(self, source: Any) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] | None = None
+        for key_source, value_source in source.value:
+            key, value = self.node(key_source), self.node(value_source)
+            if not isinstance(key.value, str):
+                raise Failure(f"{key.place}: a key must be plain text. Put it in quotes.")
+            _require_short_key(key.value, key.place)
+            if key.tag == MERGE:
+                if merged is not None:
+                    raise Failure(f"{key.place}: the key '<<' is a duplicate. Merge several maps with '<<: [*a, *b]'.")
+                merged = _merged(value, key.place, taken=own)
+            elif key.value in own:
+                raise Failure(f"{key.place}: the key {key.value!r} is a duplicate. Keep one.")
+            else:
+                # A value is reported at its key's line, which is where a person looks.
+                own[key.value] = Node(value.value, key.place, value.tag, key.tag)
+        return (merged or {}) | own
 
 
-def _type(event: Any) -> str:
-    return type(event).__name__.removesuffix("Event")
-
-
-def _mapping(children: list[Node]) -> dict[str, Node]:
-    own: dict[str, Node] = {}
-    for key, value in zip(children[::2], children[1::2], strict=True):
-        if not isinstance(key.value, str):
-            raise Failure(f"{key.place}: a key must be plain text. Put it in quotes.")
-        if key.value in own:
-            raise Failure(f"{key.place}: the key {key.value!r} is a duplicate. Keep one.")
-        # A value is reported at its key's line, which is where a person looks.
-        own[key.value] = Node(value.value, key.place, value.size)
-    merge = own.pop("<<", Node([], ""))
-    for source in merge.value if isinstance(merge.value, list) else [merge]:
+def _merged(value: Node, place: str, taken: dict[str, Node]) -> dict[str, Node]:
+    """The entries that a '<<' brings in. `taken` has those that stand above it in its map."""
+    entries: dict[str, Node] = {}
+    for source in value.value if isinstance(value.value, list) else [value]:
         if not isinstance(source.value, dict):
-            raise Failure(f"{merge.place}: '<<' can only merge maps. Point it at the anchor of a map.")
-        own = source.value | own
-    return own
+            raise Failure(f"{place}: '<<' can only merge maps. Point it at the anchor of a map.")
+        for key, item in source.value.items():
+            entries.setdefault(key, item)
+    for key in entries:
+        if key in taken:
+            raise Failure(
+                f"{place}: '<<' brings in {key!r}, which is also given above it. Kubernetes' tools would take "
+                "the merged value, and others the first. Move '<<' to the top of the map."
+            )
+    return entries

@@ -13,18 +13,21 @@ argument_specs:
         type: list
         elements: str
       kueue_queues_objects:
-        description: Manifests inline.
+        description: Manifests inline. An empty list with no files declares that there are none.
         type: list
         elements: dict
+      kueue_queues_namespace:
+        description: The namespace of the LocalQueues that name none. Those that name one keep it.
+        type: str
       kueue_queues_prune:
         description: Whether to delete what an earlier run created and is no longer declared. What is in use stays.
         type: bool
         default: false
       kueue_queues_accept_risks:
-        description: The ways in which the edits may stop running work.
+        description: The ways in which the edits may stop or strand work.
         type: list
         elements: str
-        choices: [preemption, drain, admission_checks]
+        choices: [preemption, drain, admission_checks, stranding, overcommit, default_queue]
         default: []
       kueue_queues_workers:
         description: How many requests are in flight at once.

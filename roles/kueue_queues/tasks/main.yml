@@ -5,6 +5,7 @@
     context: "{{ k8s_context | default(omit) }}"
     files: "{{ kueue_queues_files | default(omit) }}"
     objects: "{{ kueue_queues_objects | default(omit) }}"
+    namespace: "{{ kueue_queues_namespace | default(omit) }}"
     prune: "{{ kueue_queues_prune }}"
     accept_risks: "{{ kueue_queues_accept_risks }}"
     workers: "{{ kueue_queues_workers }}"

@@ -20,6 +20,7 @@ from tests.support.queue_manifests import (
     manifest,
     priority_class,
 )
+from tests.support.safety import QUEUE
 
 
 def outcomes(result):
@@ -76,10 +77,11 @@ def test_one_refusal_writes_nothing(cluster, ns, declare):
 
 
 @pytest.mark.skipif(not os.environ.get("BATCHOPS_CRDS"), reason="the compact CRDs drop and refuse nothing")
-def test_the_server_says_what_it_drops_and_refuses(cluster, ns, declare):
-    assert "objects[1].spec.cohort: ClusterQueue has no spec.cohort" in str(declare(queues(ns, cohort="x")))
+def test_the_server_says_which_fields_it_knows_and_what_it_refuses(cluster, ns, declare):
+    declare(queues(ns, cohortName=ns))
     mark = cluster.audit_mark()
-    assert not declare(queues(ns, cohort="x"))["changed"]
+    result = declare(queues(ns, cohortNane=ns))
+    assert "objects[1].spec.cohortNane: spec.cohortNane is no field of a ClusterQueue" in result["msg"]
     preemption = {"borrowWithinCohort": {"policy": "LowerPriority"}}
     result = declare([*queues(ns, preemption=preemption), priority_class(ns, 1)])
     assert "reclaimWithinCohort=Never" in result["msg"]
@@ -149,3 +151,70 @@ def test_a_rollout_applies_a_folder_beside_the_inventory(cluster, api, ns, decla
     assert played.code == 0, played.output
     assert api.get("LocalQueue", ns, ns)
     assert 'role="kueue_queues",dry_run="false",outcome="created"} 3' in (tmp_path / "metrics.prom").read_text()
+
+
+def test_a_playbook_gives_local_queues_their_namespace(cluster, api, ns, declare, tmp_path):
+    (tmp_path / "q.yml").write_text(yaml.safe_dump_all([local_queue("main", ns, namespace=None), *queues(ns)[1:]]))
+    host = {"k8s_context": cluster.name, "kueue_queues_files": ["q.yml"], "kueue_queues_namespace": ns}
+    (tmp_path / "hosts.yml").write_text(json.dumps({"clusters": {"hosts": {"one": host}}}))
+    played = run_playbook("playbooks/queues.yml", "-i", tmp_path / "hosts.yml", kubeconfig=cluster.kubeconfig)
+    assert played.code == 0, played.output
+    assert api.get("LocalQueue", ns, "main")["spec"]["clusterQueue"] == ns
+
+
+def test_an_empty_list_prunes_the_last_object_and_an_empty_file_does_not(api, ns, declare, tmp_path):
+    declare([flavor(ns)])
+    (tmp_path / "empty.yml").touch()
+    assert "Nothing is declared" in declare([], files=[str(tmp_path / "empty.yml")], prune=True)["msg"]
+    assert not declare([])["changed"]
+    assert declare([], prune=True)["summary"]["deleted"] == 1
+    assert api.get("ResourceFlavor", None, ns) is None
+    assert not declare([], prune=True)["changed"]
+
+
+def cron_job(ns):
+    job = {"metadata": {"labels": {QUEUE: ns}}, "spec": make.job(ns, "nightly")["spec"]}
+    spec = {"schedule": "0 0 * * *", "jobTemplate": job}
+    return {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": make.metadata(ns, "nightly"), "spec": spec}
+
+
+def test_a_queue_stays_while_a_cron_job_names_it_even_one_made_during_the_run(cluster, api, ns, proxy, declare):
+    declare(queues(ns))
+    proxy.intercept = Once(lambda call: call.is_write, lambda: api.create(cron_job(ns)))
+    result = declare([priority_class(ns, 1)], prune=True, kubeconfig=str(proxy.kubeconfig))
+    assert outcomes(result) == {"WorkloadPriorityClass": "created"}
+    assert f"in use by CronJob {ns}/nightly" in str(result["text"])
+    mark = cluster.audit_mark()
+    assert not declare([priority_class(ns, 1)], prune=True)["changed"]
+    assert cluster.writes_since(mark) == []
+
+    api.delete(api.get("CronJob", ns, "nightly"))
+    assert declare([priority_class(ns, 1)], prune=True)["summary"]["deleted"] == 3
+
+
+def test_an_account_that_may_not_list_controllers_keeps_the_queue(cluster, api, ns, declare):
+    declare([*queues(ns), flavor(f"{ns}-unused")])
+    rules = [
+        {"apiGroups": ["kueue.x-k8s.io"], "resources": ["*"], "verbs": ["*"]},
+        {"apiGroups": [""], "resources": ["namespaces"], "verbs": ["list"]},
+    ]
+    rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": ns}}
+    api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": make.metadata(ns, "narrow")})
+    api.create(rbac | {"kind": "ClusterRole", "rules": rules})
+    subjects = [{"kind": "ServiceAccount", "namespace": ns, "name": "narrow"}]
+    api.create(
+        rbac | {"kind": "ClusterRoleBinding", "roleRef": {"kind": "ClusterRole", "name": ns}, "subjects": subjects}
+    )
+    kubeconfig = str(cluster.write_kubeconfig(ns, cluster.service_account_token(ns, "narrow")))
+
+    result = wait_for(lambda: (run := declare([], prune=True, kubeconfig=kubeconfig))["changed"] and run, "the role")
+    assert (result["failed"], outcomes(result)) == (False, {"ResourceFlavor": "deleted"})
+    assert "that this account may not list" in str(result["text"])
+
+
+def test_a_version_that_kubectl_could_not_apply_is_mentioned(cluster, api, ns, declare):
+    (crd,) = (each for each in api.items("CustomResourceDefinition") if each["spec"]["names"]["kind"] == "ClusterQueue")
+    is_served = any(each["name"] == "v1beta1" and each["served"] for each in crd["spec"]["versions"])
+    result = declare(queues(ns, version="v1beta1"))
+    assert result["summary"]["created"] == 3
+    assert ("does not serve v1beta1" in str(result["report"]["warnings"])) != is_served

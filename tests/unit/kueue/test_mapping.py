@@ -43,14 +43,9 @@ def route(mapping, labels=None, priority="", requested=()):
         RULES,
         f"---\n{RULES}...\n---\n",
         RULES.replace("\n", "\r\n").encode("utf-8-sig"),
-        RULES.replace("toLocalQueue", "tolocalqueue") + "\t\n",
-        *(
-            RULES.encode(name)
-            for name in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le", "cp1252")
-        ),
-        *(f"\N{BYTE ORDER MARK}{RULES}".encode(name) for name in ("utf-16-be", "utf-32-be")),
-        RULES.replace(": ", ":\N{NO-BREAK SPACE}"),
-        "// as JSON\n" + json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
+        RULES.replace("toLocalQueue", "tolocalqueue") + "  \n",
+        *(f"\N{BYTE ORDER MARK}{RULES}".encode(name) for name in ("utf-16-le", "utf-16-be")),
+        json.dumps(yaml.load(RULES, yaml.BaseLoader), indent="\t"),
     ],
     ids=itertools.count(),
 )
@@ -95,6 +90,15 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n i
         ("a=b\n", "expected a list of rules"),
         ("- skip: true\n---\n- skip: true\n", "line 3: a second document"),
         ("- match:\n\tlabels: {}\n", "line 2: not valid YAML"),
+        (RULES.encode("cp1252"), "line 1: not UTF-8 text"),
+        (RULES.encode("utf-16-le"), "Save the file as UTF-8"),
+        (RULES.encode("utf-32"), "Save the file as UTF-8"),
+        ("- skip:\N{NO-BREAK SPACE}true\n", "line 1: there is a no-break space"),
+        ("// rules\n" + json.dumps([{"skip": True}], indent=2), "does not begin with '#'"),
+        ("- &a {skip: true}\n- skip: false\n  <<: *a\n", "line 3: '<<' brings in 'skip'"),
+        ("- &a {skip: true}\n- <<: *a\n  <<: *a\n", "line 3: the key '<<' is a duplicate"),
+        ("- &a0 [x]\n" + "".join(f"- &a{n + 1} [*a{n}]\n" for n in range(30)), "line 20: nested more than 20"),
+        ("? " + "k" * 2000 + "\n: v\n", "line 1: a key is longer than 1024"),
         ("- &a [*a]\n", "no finished anchor"),
         ("[" * 30 + "]" * 30, "nested more than 20"),
         ("#" * (2**20 + 1), "larger than 1 MiB"),

@@ -4,17 +4,13 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.files import load_documents
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.manifests import declare
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.options import RISKS, Options
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.kinds import KINDS, Key
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.plan import plan
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import Snapshot, Work, read_work
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.options import RISKS
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import read_work
 
 from tests.support.queue_manifests import cluster_queue as cq
 from tests.support.queue_manifests import cohort, flavor, manifest, priority_class
 from tests.support.queue_manifests import local_queue as lq
+from tests.unit.queues.paper import key_of, marked, ours, planned, running, waiting
 
 WITHIN = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 RECLAIM = {"preemption": {"reclaimWithinCohort": "Any"}}
@@ -22,35 +18,6 @@ C = {"cohortName": "c"}
 DRAIN, HOLD = {"stopPolicy": "HoldAndDrain"}, {"stopPolicy": "Hold"}
 HELD = {"scheduling.batchops.io/hold": json.dumps({"format": 1, "run": "r", "previous": "None"})}
 HELD_BEFORE = {"scheduling.batchops.io/hold": json.dumps({"format": 1, "run": "r", "previous": None})}
-BASE = [flavor(), flavor("g"), lq("a"), lq("b")]
-
-
-def key_of(obj):
-    return Key(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace", ""))
-
-
-def planned(live, declared, work=(), version="v1beta2", schemas=None, **options):
-    resources = {kind: Resource("kueue.x-k8s.io", version, kind.lower(), kind) for kind in KINDS}
-    objects = {key_of(obj): obj for obj in (*BASE, *live)}
-    snapshot = Snapshot(resources, {kind: {} for kind in KINDS} | (schemas or {}), objects, frozenset(["ns"]), work)
-    return plan(declare(load_documents([], declared)), snapshot, Options(**options))
-
-
-def running(name, queue="a", cpus=4, **fields):
-    usage = (("f", "cpu", str(cpus)),)
-    return Work(f"Job ns/{name}", Key("LocalQueue", queue, "ns"), queue, usage, running=True, **fields)
-
-
-def waiting(queue="a", priority=9, **fields):
-    return Work("Job ns/rival", Key("LocalQueue", queue, "ns"), waiting=True, priority=priority, **fields)
-
-
-def marked(obj, **metadata):
-    return obj | {"metadata": obj["metadata"] | metadata}
-
-
-def ours(obj):
-    return marked(obj, labels={"scheduling.batchops.io/created-by": "kueue_queues"})
 
 
 def checked(*flavors):
@@ -96,7 +63,12 @@ STOPPING = {
         [running("run", "z")],
         "admission_checks",
     ),
-    "add a v1beta1 check": ([cq("a")], [cq("a", version="v1beta1", admissionChecks=["c"])], RUN, "admission_checks"),
+    "add a v1beta1 check": (
+        [cq("a")],
+        [cq("a", version="v1beta1", admissionChecks=["check"])],
+        RUN,
+        "admission_checks",
+    ),
     "widen a check": ([cq("a", **checked("g"))], [cq("a", **checked("f"))], RUN, "admission_checks"),
     "turn preemption on": ([cq("a")], [cq("a", **WITHIN)], RIVAL, "preemption"),
     "turn it on beside a new hold": ([cq("a")], [lq("a", **HOLD), cq("a", **WITHIN)], RIVAL, "preemption"),
@@ -124,7 +96,12 @@ STOPPING = {
     ),
     "turn reclaim on": ([cq("a", 2, **C), cq("b", **C)], BORROWING[1:], [*RUN, waiting("b", 0)], "preemption"),
     "lower quota in use": ([cq("a", **WITHIN)], [cq("a", 3, **WITHIN)], RUN, "preemption"),
-    "replace the flavor in use": ([cq("a", **WITHIN)], [cq("a", flavor="g", **WITHIN)], RUN, "preemption"),
+    "replace the flavor in use": (
+        [cq("a", **WITHIN), flavor(nodeLabels={"pool": "a"}), flavor("other-nodes", nodeLabels={"pool": "b"})],
+        [cq("a", flavor="other-nodes", **WITHIN)],
+        RUN,
+        "preemption",
+    ),
     "make it a borrower": ([cq("a", **C), BORROWING[1]], BORROWING[:1], RUN, "preemption"),
     "lend less": (BORROWING, [cq("b", limits={"lendingLimit": "1"}, **C, **RECLAIM)], RUN, "preemption"),
     "borrow less": (BORROWING, [cq("a", 2, limits={"borrowingLimit": "1"}, **C)], RUN, "preemption"),
@@ -189,7 +166,7 @@ def test_an_edit_that_stops_nothing_is_made(live, declared, work):
 
 def test_quota_below_usage_is_a_warning_where_nothing_preempts():
     assert planned([cq("a")], [cq("a", 1)], RUN).warnings == (
-        "ClusterQueue a would use more cpu on f than is its own. Nothing is stopped, but new work may wait.",
+        "ClusterQueue a would use more cpu on f than is its own. Nothing is stopped, but new work must wait for room.",
     )
 
 
@@ -223,10 +200,10 @@ def test_what_is_unsound_is_refused_whatever_risks_are_accepted(live, declared, 
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        (cq("a", namespaceSelector=None), "it admits work from no namespace"),
-        (cq("a", **checked()), "it names AdmissionCheck check"),
+        (cq("a", namespaceSelector=None), "would admit nothing, since it has no namespaceSelector"),
+        (cq("a", admissionChecksStrategy={"admissionChecks": [{"name": "gone"}]}), "it names AdmissionCheck gone"),
         (lq("new"), "it names ClusterQueue new"),
-        (lq("default", "b"), "takes all new work in its namespace"),
+        (lq("default", "b"), "blocks the undo of an import"),
     ],
 )
 def test_what_is_seldom_meant_gets_a_warning(declared, message):
@@ -297,7 +274,7 @@ DECLARED = {"scheduling.batchops.io/managed-fields": "spec.stopPolicy"}
         (flavor(nodeLabels={"a": "b", "c": ""}), flavor(nodeLabels={"a": "b"}), "spec.nodeLabels"),
         (flavor(), flavor(nodeLabels={}), ""),
         (flavor(nodeLabels={"a": "b"}), flavor(nodeLabels={}), "spec.nodeLabels"),
-        (cq("a"), cq("a", namespaceSelector=None), "spec.namespaceSelector"),
+        (cq("z"), cq("z", namespaceSelector=None), "spec.namespaceSelector"),
         (cq("a", **C), cq("a"), "spec.cohortName"),
         (priority_class("p", 1), priority_class("p", 0), "value"),
         (marked(cq("a"), labels={"theirs": "x"}), cq("a"), ""),
@@ -329,18 +306,15 @@ def test_a_manifest_is_written_in_the_served_version(declared, served, spec):
     assert (written["apiVersion"], written["spec"]) == (f"kueue.x-k8s.io/{served}", cq("a", **spec)["spec"])
 
 
-def test_the_served_schema_gives_defaults_and_types_and_says_what_is_dropped():
+def test_the_served_schema_gives_defaults_and_types():
     fields = {
         "mode": {"type": "string", "enum": ["A", "B"], "default": "A"},
         "count": {"type": "integer"},
         "on": {"type": "boolean"},
     }
     schemas = {"ResourceFlavor": {"properties": {"spec": {"type": "object", "properties": fields}}}}
-    result = planned([], [flavor(count="3", on="false", later="x")], schemas=schemas)
+    result = planned([], [flavor(count="3", on="false")], schemas=schemas)
     assert result.after[key_of(flavor())]["spec"] == {"mode": "A", "count": 3, "on": False}
-    assert result.warnings == (
-        "objects[0].spec.later: ResourceFlavor has no spec.later in this cluster's v1beta2, so it is left out.",
-    )
     (step,) = planned([], [flavor(mode="C")], schemas=schemas).steps.values()
     assert step.reason == "objects[0].spec.mode: spec.mode is 'C'. Use one of A, B."
 
@@ -364,6 +338,7 @@ def test_a_workload_is_read_as_its_job():
         },
     }
     work = running("run", priority=5, priority_class="p", partial=(("gpu", "t4"),), checks=frozenset(["check"]))
+    assert work.requests == {"cpu"}
     assert read_work(workload) == work
     workload["status"]["conditions"].append({"type": "Evicted", "status": "True"})
     assert read_work(workload) == replace(work, running=False, waiting=True)

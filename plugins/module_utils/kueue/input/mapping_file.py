@@ -28,8 +28,7 @@ def load_mapping(params: Json) -> Mapping:
         return build_mapping(params, Node(None, ""))
     path = Path(params["mapping_file"])
     try:
-        with path.open("rb") as file:
-            content = file.read(yaml_text.MOST_BYTES + 1)
+        content = yaml_text.read_bytes(path, yaml_text.MOST_BYTES)
     except OSError as error:
         raise Failure(f"Could not read the mapping file {path}: {error.strerror}. Correct mapping_file.") from None
     return build_mapping(params, yaml_text.parse(content, path.name))

@@ -8,26 +8,32 @@ from ...kube.errors import Failure
 from ...sync.plan import CHANGES
 from ...task.module import Run
 from ...task.report import FAILED, SKIPPED
-from ..input.files import load_documents
-from ..input.manifests import declare
+from ..input.manifests import load_declaration
 from ..input.options import Options
-from ..plan.plan import plan
+from ..plan.plan import Plan, plan
 from ..plan.view import as_planned, show
 from ..read.cluster import read_again_with_work, read_snapshot
+from ..read.controllers import with_controllers
 from .writes import Writer
 
 
 def declare_queues(run: Run) -> None:
     params = run.params
-    declaration = declare(load_documents(params["files"] or (), params["objects"] or ()))
+    declaration = load_declaration(params)
     options = Options(params["prune"], frozenset(params["accept_risks"] or ()))
-    snapshot = read_snapshot(run.client)
+    snapshot = read_snapshot(run.client, {manifest.version for manifest in declaration.manifests})
     writer = Writer(run, snapshot.resources)
-    planned = plan(declaration, snapshot, options)
-    if planned.stages:
+    draft = planned = plan(declaration, snapshot, options)
+
+    def plan_with_work() -> Plan:
+        known = with_controllers(run.client, snapshot) if draft.depends_on_controllers else snapshot
+        return plan(declaration, read_again_with_work(run.client, known), options)
+
+    # A refusal must name the work that it is about, too.
+    if draft.stages or draft.risks:
         # The dry runs come first, so that little time passes between the look at the work and the writes.
         refusals = writer.try_out(planned)
-        planned = plan(declaration, read_again_with_work(run.client, snapshot), options)
+        planned = plan_with_work()
         standing = {key: step for key, step in refusals.items() if planned.steps[key].outcome in CHANGES}
         planned = replace(planned, steps={**planned.steps, **standing})
 
@@ -38,7 +44,7 @@ def declare_queues(run: Run) -> None:
             stage = {key: steps[key] for key in undone[0]}
             if any(step.after is None for step in stage.values()):
                 # Work may have come to use them while the others were written.
-                stage = writer.prune(stage, plan(declaration, read_again_with_work(run.client, snapshot), options))
+                stage = writer.prune(stage, plan_with_work())
             else:
                 stage = writer.write(stage)
             steps |= stage

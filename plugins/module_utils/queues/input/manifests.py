@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ...kube.errors import Failure
-from ...kube.objects import PREFIX, Json
+from ...kube.names import require_namespace_name
+from ...kube.objects import PREFIX, Json, dig
 from ...kueue.api.marks import GROUP
 from ...task.yaml_text import Node
 from ..kinds import KINDS, LOCAL_QUEUE, Key
-from . import shapes
+from . import scalars, shapes
+from .files import load_documents
+from .shapes import FieldPath
+from .versions import VERSIONS, foreign_field
 
-VERSIONS = ("v1beta2", "v1beta1")
-MOST_VALUES = 1_000_000
 # Kueue's kinds that say nothing of quota.
 _OTHER_KINDS = ("MultiKueueCluster", "MultiKueueConfig", "Workload")
+_KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 _ENVELOPE = ("apiVersion", "kind", "metadata", "status")
 # What an export from a cluster carries along.
 _NOT_DECLARED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
@@ -29,11 +32,20 @@ class Manifest:
     annotations: Mapping[str, str]
     # The spec, or for a WorkloadPriorityClass the fields that it has in place of one.
     content: Json
-    # The file and line of each path, such as spec.resourceGroups[0].
-    places: Mapping[str, str]
+    document: Node
 
-    def place(self, path: str = "") -> str:
-        return self.places.get(path) or self.places[""]
+    def node(self, path: FieldPath = ()) -> Node:
+        """What was written at a path. If nothing was, the nearest thing above it."""
+        node = self.document
+        for step in path:
+            try:
+                node = node.value[step]
+            except (LookupError, TypeError):
+                break
+        return node
+
+    def place(self, path: FieldPath = ()) -> str:
+        return self.node(path).place
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,33 +55,52 @@ class Declaration:
     ignored: tuple[str, ...] = ()
 
 
-def declare(documents: Iterable[Node]) -> Declaration:
+def load_declaration(params: Json) -> Declaration:
+    """What the module's options declare. Only `objects: []` declares nothing, since that can prune everything."""
+    if params["objects"] == [] and not params["files"]:
+        return Declaration(())
+    return declare(load_documents(params["files"] or (), params["objects"] or ()), params["namespace"] or "")
+
+
+def declare(documents: Iterable[Node], namespace: str = "") -> Declaration:
+    """The objects in the documents. `namespace` is for LocalQueues that name none."""
+    if namespace:
+        require_namespace_name(namespace)
     manifests: dict[Key, Manifest] = {}
-    ignored, size = [], 0
+    ignored = []
     for document in _unpacked(documents):
-        if (size := size + document.size) > MOST_VALUES:
-            raise Failure(f"{document.place}: more than {MOST_VALUES} values once aliases are expanded. Use fewer.")
         kind, version = _type(document)
         if not version:
-            ignored.append(f"{kind} at {document.place}")
+            ignored.append(f"{kind[:80]} at {document.place}")
             continue
-        manifest = _manifest(document, kind, version)
+        manifest = _manifest(document, kind, version, namespace)
         if (first := manifests.setdefault(manifest.key, manifest)) is not manifest:
             raise Failure(f"{manifest.place()}: {manifest.key} is also declared at {first.place()}. Keep one.")
     if not manifests:
-        raise Failure(f"Nothing is declared. Give files or objects with at least one of {', '.join(KINDS)}.")
+        raise Failure(
+            f"Nothing is declared. Give files or objects with at least one of {', '.join(KINDS)}. "
+            "To prune the last object, give objects: [] and no files."
+        )
     return Declaration(tuple(manifests.values()), tuple(ignored))
 
 
 def _unpacked(documents: Iterable[Node]) -> Iterator[Node]:
+    """The documents, with each list replaced by its items."""
     for document in documents:
-        fields = document.value if isinstance(document.value, dict) else {}
-        if "items" in fields and isinstance(fields["items"].value, list):
-            yield from _unpacked(fields["items"].value)
-        elif isinstance(document.value, list):
+        if isinstance(document.value, list):
             yield from _unpacked(document.value)
+        elif _is_list_object(document):
+            yield from _unpacked(document.value["items"].value)
         else:
             yield document
+
+
+def _is_list_object(document: Node) -> bool:
+    """Whether it is a List, a ClusterQueueList or the like. On a queue itself, `items` is a misplaced field."""
+    fields = shapes.entries(document)
+    if "items" not in fields or not isinstance(fields["items"].value, list):
+        return False
+    return "kind" not in fields or scalars.text(fields["kind"]) not in KINDS
 
 
 def _type(document: Node) -> tuple[str, str]:
@@ -79,8 +110,13 @@ def _type(document: Node) -> tuple[str, str]:
         raise Failure(
             f"{document.place}: there is no {missing[0]}, so this is no manifest. Add it, or leave the file out."
         )
-    kind, api_version = shapes.text(fields["kind"]), shapes.text(fields["apiVersion"])
+    kind, api_version = scalars.text(fields["kind"]), scalars.text(fields["apiVersion"])
     group, _slash, version = api_version.rpartition("/")
+    if group == _KUSTOMIZE_GROUP:
+        raise Failure(
+            f"{document.place}: this is a kustomization, so the files beside it may not be what reaches the cluster. "
+            "Run `kubectl kustomize` on its folder, and give the output in files."
+        )
     if kind in _OTHER_KINDS or (group.lower() != GROUP and kind.lower() not in map(str.lower, KINDS)):
         return kind, ""
     if kind not in KINDS:
@@ -93,28 +129,37 @@ def _type(document: Node) -> tuple[str, str]:
     return kind, version
 
 
-def _manifest(document: Node, kind: str, version: str) -> Manifest:
-    places: dict[str, str] = {}
-    obj = shapes.read(document, shapes.MANIFESTS[kind], "", places)
+def _manifest(document: Node, kind: str, version: str, default_namespace: str) -> Manifest:
+    obj = shapes.read(document, shapes.MANIFESTS[kind])
     metadata = obj["metadata"]
-    if kind == LOCAL_QUEUE and "namespace" not in metadata:
-        raise Failure(f"{places['metadata']}: LocalQueue {metadata['name']} has no namespace. Add it to its metadata.")
+    namespace = ""
+    if kind == LOCAL_QUEUE:
+        namespace = metadata.get("namespace") or default_namespace
+        if not namespace:
+            raise Failure(
+                f"{document.value['metadata'].place}: LocalQueue {metadata['name']} has no namespace. "
+                "Add it to its metadata, or set kueue_queues_namespace."
+            )
     labels, annotations = (
         {key: value for key, value in metadata.get(part, {}).items() if not key.startswith(_NOT_DECLARED)}
         for part in ("labels", "annotations")
     )
-    key = Key(kind, metadata["name"], metadata["namespace"] if kind == LOCAL_QUEUE else "")
     content = {name: value for name, value in obj.items() if name not in _ENVELOPE}
-    manifest = Manifest(key, version, labels, annotations, content, places)
+    manifest = Manifest(Key(kind, metadata["name"], namespace), version, labels, annotations, content, document)
+    if foreign := foreign_field(kind, version, content.get("spec", {})):
+        path, problem = foreign
+        raise Failure(f"{manifest.place(path)}: {manifest.key} is in {version}, {problem}.")
     _require_sound_groups(manifest)
     return manifest
 
 
 def _require_sound_groups(manifest: Manifest) -> None:
     """Kueue's webhook says the same, but with no line, and not to an account that may only read."""
+    if manifest.key.kind not in shapes.WITH_QUOTA:
+        return
     seen: set[tuple[str, str]] = set()
-    for number, group in enumerate(manifest.content.get("spec", {}).get("resourceGroups", [])):
-        path, covered = f"spec.resourceGroups[{number}]", group["coveredResources"]
+    for number, group in enumerate(dig(manifest.content, "spec", "resourceGroups") or []):
+        path, covered = ("spec", "resourceGroups", number), group["coveredResources"]
         for each in (*(("resource", name) for name in covered), *(("flavor", f["name"]) for f in group["flavors"])):
             if each in seen:
                 raise Failure(f"{manifest.place(path)}: {manifest.key} has the {' '.join(each)} twice. Keep one.")
@@ -122,6 +167,6 @@ def _require_sound_groups(manifest: Manifest) -> None:
         for index, flavor in enumerate(group["flavors"]):
             if [quota["name"] for quota in flavor["resources"]] != covered:
                 raise Failure(
-                    f"{manifest.place(f'{path}.flavors[{index}]')}: the resources of flavor {flavor['name']} are not "
+                    f"{manifest.place((*path, 'flavors', index))}: the resources of flavor {flavor['name']} are not "
                     f"those of coveredResources. List {', '.join(covered)}, in this order."
                 )

@@ -5,45 +5,63 @@ Which other fields exist is for the cluster's own schema to say.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from ...kube.errors import Failure
-from ...kube.names import is_object_name, require_label_key, require_label_value, require_text
-from ...kube.quantity import parse_quantity
+from ...kube.names import require_label_key, require_label_value
 from ...task.yaml_text import Node
 from .. import kinds
+from . import scalars
+from .scalars import integer, name, quantity, text
 
 # A function reads one value, and a list of one shape stands for a list of such values.
 Shape: TypeAlias = "Callable[[Node], Any] | list[Shape] | Fields"
+# The keys and list positions that lead from the top of a manifest to a value.
+FieldPath = tuple[str | int, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Fields:
     required: dict[str, Shape] = field(default_factory=dict)
     optional: dict[str, Shape] = field(default_factory=dict)
+    # Whether these are all the fields that there are, on any cluster.
+    is_complete: bool = False
 
 
-def read(node: Node, shape: Shape | None, path: str, places: dict[str, str]) -> Any:
-    """The plain value. `places` gets the line of each path in it."""
-    places[path] = node.place
+def read(node: Node, shape: Shape | None, path: FieldPath = ()) -> Any:
+    """The plain value of a node, checked against its shape if it has one."""
     if callable(shape):
         return shape(node)
     if isinstance(shape, list) or (shape is None and isinstance(node.value, list)):
         if not isinstance(node.value, list):
-            raise Failure(f"{node.place}: {path} is a list. Begin each of its entries with '- '.")
+            raise Failure(f"{node.place}: {dotted(path)} is a list. Begin each of its entries with '- '.")
         each = shape[0] if shape else None
-        return [read(item, each, f"{path}[{index}]", places) for index, item in enumerate(node.value)]
+        return [read(item, each, (*path, index)) for index, item in enumerate(node.value)]
     if shape is None and not isinstance(node.value, dict):
-        return node.value
-    fields, given = shape or Fields(), {key: value for key, value in entries(node).items() if not value.is_empty}
+        return scalars.any_type(node)
+    return _read_fields(node, shape or Fields(), path)
+
+
+def _read_fields(node: Node, fields: Fields, path: FieldPath) -> dict[str, Any]:
     known = fields.required | fields.optional
-    _require_spelling(given, known)
-    if missing := [name for name in fields.required if name not in given]:
-        raise Failure(f"{node.place}: {path or 'the manifest'} has no {missing[0]}. Add it, or check the indentation.")
-    return {key: read(value, known.get(key), f"{path}.{key}".lstrip("."), places) for key, value in given.items()}
+    spellings = {each.lower(): each for each in known}
+    # As for kubectl, a key with no value is as good as none.
+    given = {scalars.key(key, value): value for key, value in entries(node).items() if not value.is_null}
+    for key, value in given.items():
+        if key in known:
+            continue
+        if right := spellings.get(key.strip().lower()):
+            raise Failure(f"{value.place}: Kubernetes does not know the field {key!r}. Write {right}.")
+        if fields.is_complete:
+            remedy = remedy_for_unknown(key, known)
+            raise Failure(f"{value.place}: {dotted((*path, key))} is no field of this kind. {remedy}.")
+    if missing := [each for each in fields.required if each not in given]:
+        subject = dotted(path) or "the manifest"
+        raise Failure(f"{node.place}: {subject} has no {missing[0]}. Add it, check the indentation, or quote a null.")
+    return {key: read(value, known.get(key), (*path, key)) for key, value in given.items()}
 
 
 def entries(node: Node) -> dict[str, Node]:
@@ -52,44 +70,28 @@ def entries(node: Node) -> dict[str, Node]:
     return node.value
 
 
-def _require_spelling(given: dict[str, Node], known: dict[str, Shape]) -> None:
-    spellings = {name.lower(): name for name in known}
-    for key, value in given.items():
-        if (right := spellings.get(require_text(key, value.place).strip().lower(), key)) != key:
-            raise Failure(f"{value.place}: Kubernetes would ignore {key!r}. Write {right}.")
+def dotted(path: FieldPath) -> str:
+    """A path as people write it, such as spec.resourceGroups[0].flavors."""
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in path]
+    return "".join(steps).removeprefix(".")
 
 
-def text(node: Node) -> str:
-    if isinstance(node.value, (dict, list)):
-        raise Failure(f"{node.place}: expected one value, not a list or a map. Check the indentation, or add quotes.")
-    if "\N{REPLACEMENT CHARACTER}" in require_text(node.value, node.place):
-        raise Failure(f"{node.place}: a character cannot be read. Save the file as UTF-8.")
-    return str(node.value)
+def remedy_for_unknown(key: str, known: Collection[str]) -> str:
+    if similar := get_close_matches(key, known, n=1, cutoff=0.75):
+        return f"Write {similar[0]}, or remove it"
+    return "Check its spelling and its indentation, or remove it"
 
 
-def _name(node: Node) -> str:
-    if not is_object_name(name := text(node)):
-        raise Failure(f"{node.place}: {name[:80]!r} cannot name an object. Use a-z, 0-9, '-' and '.'.")
-    return name
+def _ignored(_node: Node) -> None:
+    """The shape of what the server writes, and an export carries along."""
 
 
-def _integer(node: Node) -> int:
-    if not re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,18})", str(node.value)):
-        raise Failure(f"{node.place}: {str(node.value)[:80]!r} is not a whole number. Write it like 1000.")
-    return int(node.value)
-
-
-def _quantity(node: Node) -> str:
-    try:
-        if parse_quantity(node.value) < 0:
-            raise Failure(f"{node.value} is negative. Give 0 or more.")
-    except Failure as failure:
-        raise Failure(f"{node.place}: {failure}") from None
-    return str(node.value).strip()
+def _namespace(node: Node) -> str:
+    return name(node) if node.value != "" else ""
 
 
 def _texts(node: Node) -> dict[str, str]:
-    return {key: text(value) for key, value in entries(node).items()}
+    return {scalars.key(key, value): text(value) for key, value in entries(node).items()}
 
 
 def _labels(node: Node) -> dict[str, str]:
@@ -109,14 +111,15 @@ def _one_of(*choices: str) -> Shape:
 
 
 _STOP_POLICY = _one_of("None", "Hold", "HoldAndDrain")
-_FAIR_SHARING = Fields(optional={"weight": _quantity})
-_QUOTA = Fields({"name": text, "nominalQuota": _quantity}, {"borrowingLimit": _quantity, "lendingLimit": _quantity})
-_GROUPS: Shape = [Fields({"coveredResources": [text], "flavors": [Fields({"name": _name, "resources": [_QUOTA]})]})]
+_FAIR_SHARING = Fields(optional={"weight": quantity})
+_QUOTA = Fields({"name": text, "nominalQuota": quantity}, {"borrowingLimit": quantity, "lendingLimit": quantity})
+_GROUPS: Shape = [Fields({"coveredResources": [text], "flavors": [Fields({"name": name, "resources": [_QUOTA]})]})]
+_REQUIREMENT = Fields({"key": text, "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist")}, {"values": [text]})
 _CLUSTER_QUEUE: dict[str, Shape] = {
-    "cohort": _name,
-    "cohortName": _name,
+    "cohort": name,
+    "cohortName": name,
     "resourceGroups": _GROUPS,
-    "namespaceSelector": Fields(optional={"matchLabels": _labels}),
+    "namespaceSelector": Fields(optional={"matchLabels": _labels, "matchExpressions": [_REQUIREMENT]}),
     "stopPolicy": _STOP_POLICY,
     "fairSharing": _FAIR_SHARING,
     "flavorFungibility": Fields(optional={"whenCanBorrow": text, "whenCanPreempt": text}),
@@ -124,40 +127,59 @@ _CLUSTER_QUEUE: dict[str, Shape] = {
         optional={
             "withinClusterQueue": text,
             "reclaimWithinCohort": text,
-            "borrowWithinCohort": Fields(optional={"policy": text, "maxPriorityThreshold": _integer}),
+            "borrowWithinCohort": Fields(optional={"policy": text, "maxPriorityThreshold": integer}),
         }
     ),
-    "admissionChecks": [_name],
-    "admissionChecksStrategy": Fields(optional={"admissionChecks": [Fields({"name": _name}, {"onFlavors": [_name]})]}),
+    "admissionChecks": [name],
+    "admissionChecksStrategy": Fields(optional={"admissionChecks": [Fields({"name": name}, {"onFlavors": [name]})]}),
 }
 _FLAVOR: dict[str, Shape] = {
     "nodeLabels": _labels,
-    "nodeTaints": [Fields({"key": text, "effect": text})],
-    "tolerations": [Fields(optional={"tolerationSeconds": _integer})],
-    "topologyName": _name,
+    "nodeTaints": [Fields({"key": text, "effect": text}, {"value": text})],
+    "tolerations": [Fields(optional={"key": text, "value": text, "tolerationSeconds": integer})],
+    "topologyName": name,
 }
-_IDENTITY: dict[str, Shape] = {
-    "apiVersion": text,
-    "kind": text,
-    "metadata": Fields({"name": _name}, {"namespace": _name, "labels": _labels, "annotations": _texts}),
-}
+_SERVER_METADATA = (
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+)
+_METADATA = Fields(
+    {"name": name},
+    {"namespace": _namespace, "labels": _labels, "annotations": _texts, **dict.fromkeys(_SERVER_METADATA, _ignored)},
+    is_complete=True,
+)
+
+
+def _manifest(required: dict[str, Shape], optional: dict[str, Shape]) -> Fields:
+    identity: dict[str, Shape] = {"apiVersion": text, "kind": text, "metadata": _METADATA}
+    return Fields(identity | required, {"status": _ignored, **optional}, is_complete=True)
 
 
 def _with_spec(spec: Fields) -> Fields:
-    return Fields(_IDENTITY | {"spec": spec}) if spec.required else Fields(_IDENTITY, {"spec": spec})
+    return _manifest({"spec": spec}, {}) if spec.required else _manifest({}, {"spec": spec})
 
 
+WITH_QUOTA = (kinds.COHORT, kinds.CLUSTER_QUEUE)
 MANIFESTS = {
     kinds.TOPOLOGY: _with_spec(Fields({"levels": [Fields({"nodeLabel": text})]})),
     kinds.FLAVOR: _with_spec(Fields(optional=_FLAVOR)),
-    kinds.PRIORITY_CLASS: Fields(_IDENTITY | {"value": _integer}, {"description": text}),
+    kinds.PRIORITY_CLASS: _manifest({"value": integer}, {"description": text}),
     kinds.PROVISIONING_CONFIG: _with_spec(Fields({"provisioningClassName": text}, {"parameters": _texts})),
-    kinds.CHECK: _with_spec(Fields({"controllerName": text}, {"parameters": Fields({"kind": text, "name": _name})})),
+    kinds.CHECK: _with_spec(Fields({"controllerName": text}, {"parameters": Fields({"kind": text, "name": name})})),
     kinds.COHORT: _with_spec(
-        Fields(optional={"parentName": _name, "resourceGroups": _GROUPS, "fairSharing": _FAIR_SHARING})
+        Fields(optional={"parentName": name, "resourceGroups": _GROUPS, "fairSharing": _FAIR_SHARING})
     ),
-    kinds.CLUSTER_QUEUE: Fields(_IDENTITY | {"spec": Fields(optional=_CLUSTER_QUEUE)}),
+    kinds.CLUSTER_QUEUE: _manifest({"spec": Fields(optional=_CLUSTER_QUEUE)}, {}),
     kinds.LOCAL_QUEUE: _with_spec(
-        Fields({"clusterQueue": _name}, {"stopPolicy": _STOP_POLICY, "fairSharing": _FAIR_SHARING})
+        Fields({"clusterQueue": name}, {"stopPolicy": _STOP_POLICY, "fairSharing": _FAIR_SHARING})
     ),
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
 from ...kueue.api.cluster_queues import RECLAIM, WITHIN
+from ...kueue.api.cohorts import parent_of
 from ..kinds import Key
 from .claims import STOP_POLICY, changed_fields
 
@@ -33,6 +34,14 @@ class Edit:
     @property
     def fields(self) -> set[str]:
         return changed_fields(self.before, self.after) - {"description"}
+
+    @property
+    def changes_cohort(self) -> bool:
+        return self.before is not None and parent_of(self.before) != parent_of(self.after)
+
+    @property
+    def moves_quota(self) -> bool:
+        return not self.fields.isdisjoint(("spec.resourceGroups", "spec.cohort", "spec.cohortName", "spec.parentName"))
 
     @property
     def widens_preemption(self) -> bool:

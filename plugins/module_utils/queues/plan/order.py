@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ...kueue.api.cohorts import parent_of
 from ..kinds import CLUSTER_QUEUE, COHORT, KINDS, LOCAL_QUEUE, Key, Objects, ancestry
 from .edits import Edit
 from .quota import lowers_quota
@@ -33,7 +32,6 @@ def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
         return _FEED, kind, depth
     if edit.before and edit.widens_preemption:
         return _PREEMPT, kind, depth
-    moves = edit.before is not None and parent_of(edit.before) != parent_of(edit.after)
-    if moves:
+    if edit.changes_cohort:
         return _TAKE if key.kind == CLUSTER_QUEUE else _GIVE, kind, depth
     return _TAKE if lowers_quota(edit.before, edit.after) else _GIVE, kind, depth

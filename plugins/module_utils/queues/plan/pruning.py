@@ -6,26 +6,45 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from ...task.text import some_of
-from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, KINDS, PRIORITY_CLASS, Key, Objects, ancestry, references
+from ..kinds import (
+    CLUSTER_QUEUE,
+    COHORT,
+    FLAVOR,
+    KINDS,
+    LOCAL_QUEUE,
+    PRIORITY_CLASS,
+    Key,
+    Objects,
+    ancestry,
+    references,
+)
 from .claims import is_held_by_import
-from .quota import Balance, losses, usage_of
-from .snapshot import Work
+from .quota import Balance, losses, resources_within_reach, usage_of
+from .snapshot import Snapshot, Work
+
+# The kinds that the template of a controller can name.
+NAMED_BY_TEMPLATES = (LOCAL_QUEUE, PRIORITY_CLASS)
 
 
-def in_use(obsolete: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, str]:
+def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> dict[Key, str]:
     """Those that must stay, each with the reason. `objects` still has them all."""
     if not obsolete:
         return {}
     users: dict[Key, set[str]] = defaultdict(set)
-    for each in work:
+    for each in snapshot.work:
         named = (each.local_queue, Key(CLUSTER_QUEUE, each.cluster_queue), Key(PRIORITY_CLASS, each.priority_class))
         for key in (*named, *(Key(FLAVOR, flavor) for flavor in each.flavors)):
             users[key].add(each.title)
+    for controller in snapshot.controllers:
+        for key in controller.names:
+            users[key].add(controller.title)
     for key in obsolete:
+        if snapshot.unlisted and key.kind in NAMED_BY_TEMPLATES:
+            users[key].add(f"any of the {' and '.join(snapshot.unlisted)} that this account may not list")
         if is_held_by_import(objects[key]):
             users[key].add("an import")
     unused = set(obsolete) - _kept(obsolete, objects, users).keys()
-    for key, borrowers in _lenders(unused, objects, work).items():
+    for key, borrowers in _lenders(unused, objects, snapshot.work).items():
         users[key] |= borrowers
     return _kept(obsolete, objects, users)
 
@@ -45,12 +64,19 @@ def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]
 
 
 def _lenders(unused: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, set[str]]:
-    """A ClusterQueue or Cohort that nothing names is in use while others run on its quota."""
+    """A ClusterQueue or Cohort that nothing names is in use while others run on its quota, or have none but it."""
     usage = usage_of(work)
     idle = {key for key in unused if key.kind in (CLUSTER_QUEUE, COHORT)}
+    if not idle:
+        return {}
     now, without = Balance(objects, usage), Balance({k: obj for k, obj in objects.items() if k not in idle}, usage)
     borrowers = defaultdict(set)
     for queue in usage:
         if losses(now, without, queue):
+            borrowers[now.root(queue)].add(str(queue))
+    for queue in objects:
+        if queue.kind != CLUSTER_QUEUE or queue in idle:
+            continue
+        if resources_within_reach(objects, now, queue) - resources_within_reach(objects, without, queue):
             borrowers[now.root(queue)].add(str(queue))
     return {key: borrowers[now.root(key)] for key in idle}

@@ -44,6 +44,10 @@ class Balance:
     def cohorts(self, queue: Key) -> list[Key]:
         return [Key(*holder) for holder in self._trees.path((queue.kind, queue.name))[1:]]
 
+    def is_barred(self, queue: Key, pool: Pool) -> bool:
+        """Whether the queue has no quota of the pool and could borrow none, even if nothing ran."""
+        return self._trees.is_barred(queue.name, pool)
+
     def borrowed(self, queue: Key, cohort: Key | None = None) -> dict[Pool, Fraction]:
         """Of the queue's resources, what it uses beyond its own quota, or what a cohort above it does."""
         holder = cohort or queue
@@ -61,6 +65,11 @@ def losses(before: Balance, after: Balance, queue: Key) -> set[Pool]:
     sides = [(before.borrowed(queue, key), after.borrowed(queue, key)) for key in (queue, *after.cohorts(queue))]
     sides.append((before.overdrawn(queue), after.overdrawn(queue)))
     return {pool for old, new in sides for pool, amount in new.items() if amount > old.get(pool, 0)}
+
+
+def resources_within_reach(objects: Objects, balance: Balance, queue: Key) -> set[str]:
+    """The resources of which a ClusterQueue has some quota, or can borrow some."""
+    return {pool[1] for pool in quotas_of(objects.get(queue)) if not balance.is_barred(queue, pool)}
 
 
 def lowers_quota(before: Json | None, after: Json | None) -> bool:

@@ -3,31 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from ...kube.objects import dig
+from ...kube.objects import Json, dig
 from ...kueue.api import local_queues
 from ...kueue.api.cluster_queues import RECLAIM, WITHIN, checks_on
+from ...kueue.api.cohorts import quotas_of
+from ...kueue.api.flavors import topology_of
 from ...task.text import some_of
 from ..input.options import ADMISSION_CHECKS, DRAIN, PREEMPTION
 from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, PRIORITY_CLASS, Key, Objects, references
 from .edits import Edit, preempts, reach
 from .quota import Balance, losses, usage_of
+from .risk import Risk, titles
 from .snapshot import Work
-
-_QUOTA_FIELDS = {"spec.resourceGroups", "spec.cohort", "spec.cohortName", "spec.parentName"}
-
-
-@dataclass(frozen=True, slots=True)
-class Risk:
-    # As in accept_risks. Empty if it stops nothing, and is only worth a warning.
-    name: str
-    # The objects whose edits bring it about.
-    causes: frozenset[Key]
-    work: tuple[str, ...]
-    effect: str
-    remedy: str = ""
 
 
 def find_risks(before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work]) -> list[Risk]:
@@ -36,12 +25,10 @@ def find_risks(before: Objects, after: Objects, edits: Sequence[Edit], work: Seq
         *_drains(before, after, running),
         *_new_checks(before, after, running),
         *_relabelled(edits, running),
+        *_lost_tolerations(edits, running),
+        *_new_holds(edits),
         *_Preemption(before, after, edits, work).risks(),
     ]
-
-
-def _titles(work: Iterable[Work]) -> tuple[str, ...]:
-    return tuple(sorted({each.title for each in work}))
 
 
 def _cause(queue: Key, work: Work, before: Objects, after: Objects) -> Key:
@@ -57,7 +44,7 @@ def _drains(before: Objects, after: Objects, running: Sequence[Work]) -> Iterato
                 if policy == local_queues.DRAIN:
                     drained[_cause(key, each, before, after)].append(each)
     for key, victims in drained.items():
-        names = _titles(victims)
+        names = titles(victims)
         yield Risk(DRAIN, frozenset([key]), names, f"HoldAndDrain would stop {some_of(names)}", "Use Hold")
 
 
@@ -73,7 +60,7 @@ def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Ite
             checked[cause].append(each)
             added[cause] |= new
     for queue, victims in checked.items():
-        names = _titles(victims)
+        names = titles(victims)
         effect = (
             f"The admission check {', '.join(sorted(added[queue]))} would start on running work, and can evict "
             f"{some_of(names)}"
@@ -87,13 +74,43 @@ def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk
     partial = [each for each in running if each.partial]
     for edit in (edit for edit in edits if edit.key.kind == FLAVOR and "spec.nodeLabels" in edit.fields):
         labels = dig(edit.after, "spec", "nodeLabels") or {}
-        if names := _titles(
+        if names := titles(
             each
             for each in partial
             if edit.key.name in each.flavors and any(labels.get(key, value) != value for key, value in each.partial)
         ):
             effect = f"Its nodeLabels contradict the nodeSelector of {some_of(names)}, which Kueue would then stop"
             yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Wait until that has ended")
+
+
+def _lost_tolerations(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
+    """On a topology-aware flavor, Kueue takes a node for failed if it has a taint that its work no longer tolerates."""
+    for edit in edits:
+        if edit.key.kind != FLAVOR or not topology_of(edit.before):
+            continue
+        old, new = (dig(side, "spec", "tolerations") or [] for side in (edit.before, edit.after))
+        if all(_is_among(toleration, new) for toleration in old):
+            continue
+        if names := titles(each for each in running if edit.key.name in each.flavors):
+            effect = f"Without one of its tolerations, Kueue could evict {some_of(names)} from tainted nodes"
+            yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Keep the toleration until that has ended")
+
+
+def _new_holds(edits: Sequence[Edit]) -> Iterator[Risk]:
+    """A hold does what it says, so it is only mentioned."""
+    held = []
+    for edit in edits:
+        old, new = (dig(side, "spec", "stopPolicy") or local_queues.NONE for side in (edit.before, edit.after))
+        if old == local_queues.NONE and new != old:
+            held.append(edit.key)
+    if held:
+        effect = f"{some_of([str(key) for key in held])} would admit nothing until its stopPolicy is None again"
+        yield Risk("", frozenset(held), (), effect)
+
+
+def _is_among(toleration: Json, others: Sequence[Json]) -> bool:
+    defaults = {"key": "", "operator": "Equal", "value": "", "effect": ""}
+    return any(defaults | toleration == defaults | other for other in others)
 
 
 class _Preemption:
@@ -156,8 +173,8 @@ class _Preemption:
             rivals += [rival] if found else []
             victims += found
         if victims and (causes := self._causes(members)):
-            names = _titles(victims)
-            effect = f"{some_of(_titles(rivals))} is waiting, and after this edit could preempt {some_of(names)}"
+            names = titles(victims)
+            effect = f"{some_of(titles(rivals))} is waiting, and after this edit could preempt {some_of(names)}"
             yield Risk(PREEMPTION, causes, names, effect, "Edit when nothing waits, or first turn preemption off")
 
     def _causes(self, members: set[Key]) -> frozenset[Key]:
@@ -173,7 +190,7 @@ class _Preemption:
 
     def _at_next_arrival(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
         after = self._sides[1]
-        causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].fields & _QUOTA_FIELDS)
+        causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].moves_quota)
         reclaimers = {key for key in tree if reach(after[key], RECLAIM)}
         for queue in (key for key in tree if causes and key in self._running):
             others = reclaimers - {queue}
@@ -181,12 +198,15 @@ class _Preemption:
             if others and self._before.root(queue) != self._after.root(queue):
                 pools |= self._after.borrowed(queue).keys()
             using = (each for each in self._running[queue] if any(charge[:2] in pools for charge in each.usage))
-            if not (names := _titles(using)):
+            if not (names := titles(using)):
                 continue
             what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))
             effect = f"{queue} would use more {what} than is its own"
             if others or (reach(after[queue], WITHIN) and pools & self._after.overdrawn(queue).keys()):
                 effect += f", and the next work to arrive could preempt {some_of(names)}"
                 yield Risk(PREEMPTION, causes, names, effect, "Keep the quota until that has ended")
+            elif pools <= quotas_of(after[queue]).keys():
+                yield Risk("", causes, names, f"{effect}. Nothing is stopped, but new work must wait for room")
             else:
-                yield Risk("", causes, names, f"{effect}. Nothing is stopped, but new work may wait")
+                effect = f"{queue} would drop {what}. {some_of(names)} runs on, but no longer shows in its usage"
+                yield Risk("", causes, names, effect)

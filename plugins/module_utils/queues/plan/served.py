@@ -1,100 +1,83 @@
-"""A manifest as the cluster would store it: in the served version, with its defaults, without what it drops."""
+"""A manifest as the cluster would store it: in the served version, and with its defaults.
+
+A manifest that the cluster's schema does not allow is refused here, with its line.
+"""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ...kube.errors import Failure
 from ...kube.objects import Json
 from ..input.manifests import Manifest
-from ..kinds import CLUSTER_QUEUE
+from ..input.shapes import FieldPath, dotted, remedy_for_unknown
+from ..input.versions import converted
 
-_STOP_SEARCH = {"whenCanBorrow": "Borrow", "whenCanPreempt": "Preempt"}
 _BOOLEANS = {"true": True, "false": False}
+_PYTHON_TYPES = {"string": str, "integer": int, "number": int, "boolean": bool}
+
+
+def as_served(manifest: Manifest, version: str, schema: Json) -> Json:
+    content = manifest.content
+    if manifest.version != version and "spec" in content:
+        content = content | {"spec": converted(manifest.key.kind, content["spec"], version)}
+    properties = {name: each for name, each in schema.get("properties", {}).items() if name != "status"}
+    return _Walk(manifest, version).fields(content, schema | {"properties": properties, "required": []}, ())
 
 
 @dataclass(frozen=True, slots=True)
-class Served:
-    content: Json
-    # The paths of the fields that the served version does not have.
-    dropped: tuple[str, ...]
-
-
-def as_served(manifest: Manifest, version: str, schema: Json) -> Served:
-    content = manifest.content
-    if manifest.key.kind == CLUSTER_QUEUE and manifest.version != version:
-        content = content | {"spec": (_to_v1beta1 if version == "v1beta1" else _to_v1beta2)(content["spec"])}
-    walk = _Walk(manifest)
-    properties = {name: each for name, each in schema.get("properties", {}).items() if name != "status"}
-    return Served(walk.conform(content, schema | {"properties": properties, "required": []}, ""), tuple(walk.dropped))
-
-
-def _to_v1beta2(spec: Json) -> Json:
-    spec = _renamed(spec, "cohort", "cohortName")
-    if "admissionChecks" in spec and "admissionChecksStrategy" not in spec:
-        spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": name} for name in spec.pop("admissionChecks")]}
-    if fungibility := spec.get("flavorFungibility"):
-        spec["flavorFungibility"] = {
-            key: "MayStopSearch" if value == _STOP_SEARCH.get(key) else value for key, value in fungibility.items()
-        }
-    return spec
-
-
-def _to_v1beta1(spec: Json) -> Json:
-    spec = _renamed(spec, "cohortName", "cohort")
-    if fungibility := spec.get("flavorFungibility"):
-        spec["flavorFungibility"] = {
-            key: _STOP_SEARCH.get(key, value) if value == "MayStopSearch" else value
-            for key, value in fungibility.items()
-        }
-    return spec
-
-
-def _renamed(spec: Json, old: str, new: str) -> Json:
-    return {new if key == old else key: value for key, value in spec.items()}
-
-
-@dataclass(slots=True)
 class _Walk:
     manifest: Manifest
-    dropped: list[str] = field(default_factory=list)
+    version: str
 
-    def conform(self, value: Any, schema: Json, path: str) -> Any:
+    def conform(self, value: Any, schema: Json, path: FieldPath) -> Any:
         wanted = schema.get("type")
         if isinstance(value, dict) and wanted in ("object", None):
-            return self._object(value, schema, path)
+            return self.fields(value, schema, path)
         if isinstance(value, list) and wanted in ("array", None):
-            if len(value) > schema.get("maxItems", len(value)):
-                raise self._wrong(path, f"has {len(value)} entries. Kueue takes at most {schema['maxItems']}")
-            return [self.conform(item, schema.get("items", {}), f"{path}[{n}]") for n, item in enumerate(value)]
-        # A file's scalars are all text.
-        if wanted == "integer" and re.fullmatch(r"-?[0-9]{1,19}", str(value)):
-            return int(value)
-        if wanted == "boolean" and str(value).lower() in _BOOLEANS:
-            return _BOOLEANS[str(value).lower()]
-        if wanted and not (wanted == "string" and isinstance(value, str)):
-            raise self._wrong(path, f"must be of type {wanted}. Check the indentation and the quotes")
+            self._require_count(len(value), schema.get("maxItems"), path)
+            return [self.conform(item, schema.get("items", {}), (*path, n)) for n, item in enumerate(value)]
+        if isinstance(value, str) and wanted in ("integer", "boolean") and not self.manifest.node(path).tag:
+            value = _from_template(value)
+        if wanted and type(value) is not _PYTHON_TYPES.get(wanted):
+            remedy = "Put it in quotes" if wanted == "string" else "Check the indentation, and remove any quotes"
+            raise self._wrong(path, f"must be of type {wanted}. {remedy}")
         if value not in schema.get("enum", [value]):
             raise self._wrong(path, f"is {str(value)[:80]!r}. Use one of {', '.join(schema['enum'])}")
         return value
 
-    def _object(self, value: Json, schema: Json, path: str) -> Json:
+    def fields(self, value: Json, schema: Json, path: FieldPath) -> Json:
         properties, others = schema.get("properties", {}), schema.get("additionalProperties")
         if schema.get("x-kubernetes-preserve-unknown-fields") or not (properties or others):
             others = {}
+        self._require_count(len(value), schema.get("maxProperties"), path)
         defaults = {key: each["default"] for key, each in properties.items() if "default" in each}
         kept = {}
         for key, item in (defaults | value).items():
-            inner, item_schema = f"{path}.{key}".lstrip("."), properties.get(key, others)
+            item_schema = properties.get(key, others)
             if item_schema is None:
-                self.dropped.append(inner)
-            else:
-                kept[key] = self.conform(item, item_schema, inner)
+                remedy = remedy_for_unknown(key, properties)
+                raise self._wrong(
+                    (*path, key),
+                    f"is no field of a {self.manifest.key.kind} in this cluster's {self.version}. {remedy}",
+                )
+            kept[key] = self.conform(item, item_schema, (*path, key))
         if missing := [name for name in schema.get("required", []) if name not in kept]:
             raise self._wrong(path, f"has no {missing[0]}. Add it")
         return kept
 
-    def _wrong(self, path: str, problem: str) -> Failure:
-        return Failure(f"{self.manifest.place(path)}: {path} {problem}.")
+    def _require_count(self, count: int, most: int | None, path: FieldPath) -> None:
+        if most is not None and count > most:
+            raise self._wrong(path, f"has {count} entries. Kueue takes at most {most}")
+
+    def _wrong(self, path: FieldPath, problem: str) -> Failure:
+        return Failure(f"{self.manifest.place(path)}: {dotted(path)} {problem}.")
+
+
+def _from_template(value: str) -> Any:
+    """The number or boolean that inline text stands for, since a template of Ansible may give only text."""
+    if re.fullmatch(r"-?[0-9]{1,19}", value):
+        return int(value)
+    return _BOOLEANS.get(value.lower(), value)

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ...kube.objects import Json, dig
+from ...kube.objects import Json, dig, is_terminating, is_true, labels_of, name_of, namespace_of
+from ...kube.quantity import parse_quantity
 from ...kube.resources import Resource
+from ...kueue.api import marks
+from ...kueue.api.cohorts import Pool
 from ...kueue.model.workloads import read_workload
-from ..kinds import CLUSTER_QUEUE, LOCAL_QUEUE, Key, Objects
+from ..kinds import LOCAL_QUEUE, PRIORITY_CLASS, Key, Objects, cluster_queue_of
+
+# Where the kinds of controllers keep their pod templates, below their spec.
+_POD_TEMPLATES = (
+    ("template",),
+    ("jobTemplate", "spec", "template"),
+    ("leaderWorkerTemplate", "leaderTemplate"),
+    ("leaderWorkerTemplate", "workerTemplate"),
+)
+# Kueue's webhook gives these kinds the default queue when they are edited, and others only when they are created.
+_DEFAULTED_ON_UPDATE = ("Deployment", "StatefulSet", "LeaderWorkerSet")
+_LEVEL_FIELDS = ("required", "preferred", "podSetSliceRequiredTopology")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +44,39 @@ class Work:
     partial: tuple[tuple[str, str], ...] = ()
     # The admission checks that Kueue has started on it.
     checks: frozenset[str] = frozenset()
+    # The names of the resources that its pods ask for, or that it is charged for.
+    requests: frozenset[str] = frozenset()
+    # The topology levels that it asks for.
+    levels: frozenset[str] = frozenset()
 
     @property
     def flavors(self) -> set[str]:
         return {charge[0] for charge in self.usage}
 
+    def uses(self, pool: Pool) -> bool:
+        return any(charge[:2] == pool for charge in self.usage)
+
     def routed_to(self, objects: Objects) -> Key:
         """The ClusterQueue that its LocalQueue names, which need not be the one that it is charged to."""
-        return Key(CLUSTER_QUEUE, dig(objects.get(self.local_queue), "spec", "clusterQueue") or "")
+        return cluster_queue_of(objects.get(self.local_queue))
 
     def stop_policies(self, objects: Objects) -> dict[Key, str]:
         queues = (self.local_queue, self.routed_to(objects))
         return {key: dig(objects[key], "spec", "stopPolicy") or "None" for key in queues if key in objects}
+
+
+@dataclass(frozen=True, slots=True)
+class Controller:
+    """An object that will make more work from a template, such as a CronJob or a Deployment."""
+
+    title: str
+    namespace: str
+    # The LocalQueues and WorkloadPriorityClasses that it or its templates name.
+    names: frozenset[Key] = frozenset()
+    # The names of the resources that its pods ask for.
+    requests: frozenset[str] = frozenset()
+    # Whether Kueue would refuse its edits once its namespace has a LocalQueue named "default".
+    is_blocked_by_default_queue: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +85,14 @@ class Snapshot:
     resources: Mapping[str, Resource]
     schemas: Mapping[str, Json]
     objects: Objects
-    namespaces: frozenset[str]
+    # The labels of each namespace that is not being deleted.
+    namespaces: Mapping[str, Mapping[str, str]]
     work: tuple[Work, ...] = ()
+    controllers: tuple[Controller, ...] = ()
+    # The kinds of controllers that the account may not list.
+    unlisted: tuple[str, ...] = ()
+    # The API versions that manifests are written in, and the cluster does not serve.
+    unserved: frozenset[str] = frozenset()
 
 
 def read_work(obj: Json) -> Work | None:
@@ -78,4 +119,43 @@ def read_work(obj: Json) -> Work | None:
             for pair in (dig(each, "template", "spec", "nodeSelector") or {}).items()
         ),
         checks=frozenset(each["name"] for each in dig(obj, "status", "admissionChecks") or []),
+        requests=_requested(each.get("template") for each in pod_sets) | _charged(workload.usage),
+        levels=frozenset(
+            level for each in pod_sets for name in _LEVEL_FIELDS if (level := dig(each, "topologyRequest", name))
+        ),
     )
+
+
+def read_controller(obj: Json) -> Controller | None:
+    """None if it will make no more work, or if no queue can matter to it."""
+    if is_terminating(obj) or is_true(obj, "Complete") or is_true(obj, "Failed"):
+        return None
+    namespace = namespace_of(obj)
+    templates = [template for path in _POD_TEMPLATES if (template := dig(obj, "spec", *path))]
+    names = set()
+    for labelled in (obj, dig(obj, "spec", "jobTemplate") or {}, *templates):
+        labels = labels_of(labelled)
+        if labels.get(marks.QUEUE):
+            names.add(Key(LOCAL_QUEUE, labels[marks.QUEUE], namespace))
+        if labels.get(marks.PRIORITY_CLASS):
+            names.add(Key(PRIORITY_CLASS, labels[marks.PRIORITY_CLASS]))
+    is_blocked = obj["kind"] in _DEFAULTED_ON_UPDATE and not labels_of(obj).get(marks.QUEUE)
+    if not (names or is_blocked):
+        return None
+    title = f"{obj['kind']} {namespace}/{name_of(obj)}"
+    return Controller(title, namespace, frozenset(names), _requested(templates), is_blocked)
+
+
+def _requested(templates: Iterable[Json | None]) -> frozenset[str]:
+    """The resources of which pods ask for more than 0. A limit stands in for a missing request."""
+    names = set()
+    for template in templates:
+        pod = dig(template, "spec") or {}
+        for part in (pod, *(pod.get("containers") or ()), *(pod.get("initContainers") or ())):
+            amounts = (dig(part, "resources", "limits") or {}) | (dig(part, "resources", "requests") or {})
+            names |= {name for name, amount in amounts.items() if parse_quantity(amount)}
+    return frozenset(names)
+
+
+def _charged(usage: Iterable[tuple[str, str, str]]) -> frozenset[str]:
+    return frozenset(resource for _flavor, resource, amount in usage if parse_quantity(amount))

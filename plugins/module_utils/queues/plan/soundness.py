@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from ...kube.objects import Json, dig, is_terminating
+from ...kube.objects import Json, is_terminating
 from ...kueue.api.cohorts import parent_of
 from .. import kinds
 from ..kinds import Key, Objects, ancestry, flavor_quotas, references
 from .claims import changed_fields
-
-_IMMUTABLE = {
-    kinds.LOCAL_QUEUE: {"spec.clusterQueue"},
-    kinds.TOPOLOGY: {"spec.levels"},
-    kinds.CHECK: {"spec.controllerName"},
-}
-_IMMUTABLE_WITH_TOPOLOGY = {"spec.topologyName", "spec.nodeLabels", "spec.tolerations"}
+from .immutable import forbidden_change
+from .snapshot import Snapshot
 
 
-def fault(key: Key, before: Objects, after: Objects, namespaces: frozenset[str]) -> str:
+def fault(key: Key, snapshot: Snapshot, after: Objects) -> str:
     """Why a declared object must not be written."""
-    obj, old = after[key], before.get(key)
-    if key.namespace and key.namespace not in namespaces:
+    obj, old = after[key], snapshot.objects.get(key)
+    if key.namespace and key.namespace not in snapshot.namespaces:
         return f"Namespace {key.namespace} does not exist, or is being deleted. Create it first."
-    fixed = _IMMUTABLE_WITH_TOPOLOGY if dig(old, "spec", "topologyName") else _IMMUTABLE.get(key.kind, set())
-    if old and (changed := sorted(fixed & changed_fields(old, obj))):
-        return f"{' and '.join(changed)} of a {key.kind} is immutable. Declare the new one under another name."
+    if old and (problem := forbidden_change(key.kind, old, obj, snapshot.schemas[key.kind])):
+        return problem
     if missing := _missing(obj, after, kinds.FLAVOR, kinds.TOPOLOGY):
         return f"It names {missing}, which the cluster would not have, so it would admit nothing. Declare that too."
     if key.kind in (kinds.COHORT, kinds.CLUSTER_QUEUE):
@@ -33,17 +25,13 @@ def fault(key: Key, before: Objects, after: Objects, namespaces: frozenset[str])
     return ""
 
 
-def doubts(key: Key, before: Objects, after: Objects) -> Iterator[str]:
-    """What is allowed, but seldom meant. Each is a sentence about the object."""
-    obj = after[key]
-    if missing := _missing(obj, after, kinds.CLUSTER_QUEUE, kinds.CHECK, kinds.PROVISIONING_CONFIG):
-        yield f"it names {missing}, which the cluster does not have. No work is admitted through it until then."
-    if key in before and not changed_fields(before[key], obj):
-        return
-    if key.kind == kinds.CLUSTER_QUEUE and dig(obj, "spec", "namespaceSelector") is None:
-        yield "with no namespaceSelector it admits work from no namespace. For all, write namespaceSelector: {}."
-    if key.kind == kinds.LOCAL_QUEUE and key.name == "default" and key not in before:
-        yield "a LocalQueue of this name takes all new work in its namespace that names no queue."
+def doubt(key: Key, before: Objects, after: Objects) -> str:
+    """A sentence about an object that is of no use yet, since another is missing. Empty if none is."""
+    if key.kind == kinds.CLUSTER_QUEUE and (key not in before or changed_fields(before[key], after[key])):
+        return ""  # The judgement of its edit says what it could admit.
+    if missing := _missing(after[key], after, kinds.CLUSTER_QUEUE, kinds.CHECK, kinds.PROVISIONING_CONFIG):
+        return f"it names {missing}, which the cluster does not have. Declare that before work is sent there."
+    return ""
 
 
 def _missing(obj: Json, objects: Objects, *of_kinds: str) -> str:

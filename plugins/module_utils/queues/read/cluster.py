@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
 
 from ...kube.client import Client, Selection
 from ...kube.errors import Failure
-from ...kube.objects import Json, is_terminating, name_of, namespace_of
+from ...kube.objects import Json, is_terminating, labels_of, name_of, namespace_of
 from ...kube.resources import NAMESPACES, Resource
 from ...kube.transport import Request
+from ...kueue.api.marks import GROUP
 from ...kueue.read.discovery import Kueue
 from ..kinds import KINDS, Key
 from ..plan.snapshot import Snapshot, read_work
 
 
-def read_snapshot(client: Client) -> Snapshot:
-    """Without the work, which only a change needs."""
+def read_snapshot(client: Client, versions: Collection[str]) -> Snapshot:
+    """The queues without the work, which only a change needs. `versions` are those of the manifests."""
     with closing(Kueue.discover(client)) as kueue:
         resources = {kind: each for kind, each in kueue.resources.items() if kind in (*KINDS, "Workload")}
-    return _with_objects(client, Snapshot(resources, _schemas(client, resources), {}, frozenset()))
+    others = set(versions) - {resources["Workload"].version}
+    unserved = frozenset(version for version in others if not client.discover(GROUP, version))
+    return _with_objects(client, Snapshot(resources, _schemas(client, resources), {}, {}, unserved=unserved))
 
 
 def read_again_with_work(client: Client, snapshot: Snapshot) -> Snapshot:
@@ -34,7 +38,7 @@ def _with_objects(client: Client, snapshot: Snapshot) -> Snapshot:
     return replace(
         snapshot,
         objects={Key(obj["kind"], name_of(obj), namespace_of(obj)): obj for objects in found for obj in objects},
-        namespaces=frozenset(name_of(obj) for obj in namespaces if not is_terminating(obj)),
+        namespaces={name_of(obj): labels_of(obj) for obj in namespaces if not is_terminating(obj)},
     )
 
 
