@@ -9,7 +9,7 @@ minor_changes:
     pdb - the new option ``unhealthy_pod_eviction_policy``, and the role's ``gang_unhealthy_pod_eviction_policy``, let a
     drain evict a pod that keeps crashing.
   - Modules run in a fork of Ansible's worker only on ansible-core 2.18 to 2.22, and in Ansible's usual way on later ones.
-  - The requirements name urllib3 1.26 or later, which the modules import.
+  - The requirements name urllib3 2.0 or later, which the modules import. Upgrade an older one.
 bugfixes:
   - Ansible's own warnings about a module's options were lost from ansible-core 2.19 on.
   - A kubeconfig whose ``clusters``, ``users`` or ``contexts`` is not a list gets an error that says so.

@@ -8,7 +8,7 @@ class ModuleDocFragment:
 requirements:
   - kubernetes >= 30.1
   - jmespath >= 1.0
-  - urllib3 >= 1.26
+  - urllib3 >= 2.0
 notes:
   - The connection options are those of kubernetes.core. One that is not given is read from the variable
     C(K8S_AUTH_) plus its name or alias in capitals, such as C(K8S_AUTH_CONTEXT).
