@@ -31,6 +31,7 @@ bugfixes:
     meanwhile is imported by the next run, and every run thaws a Deployment that a killed run has left paused.
   - kueue_import - a suspended Ray worker group no longer fails the import, and a JobSet with a coordinator or long names can be
     moved.
+  - podgroup - a LeaderWorkerSet with ``groupIdentity`` Hash no longer gets PodGroups that none of its pods can join.
   - kueue_import - a gated pod that Kueue has made no Workload for yet counts as a rival that could preempt.
   - kueue_import - the pods of a LeaderWorkerSet with ``groupIdentity`` Hash are imported, and so is a worker that was replaced
     alone. Every run says what leaks from such a set.

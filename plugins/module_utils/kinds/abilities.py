@@ -204,13 +204,9 @@ class Gang(Kind):
         """What it asks of its PodGroup, with the keys of Kubeflow's schedulingPolicy."""
         return dig(obj, *self.run_policy, "schedulingPolicy") or {}
 
-    def counted_requests(self, resources: Json) -> Json:
-        """What a container with these resources adds to minResources."""
-        return resources.get("limits" if resources.get("requests") is None else "requests") or {}
-
 
 class Replicated(Gang):
-    """It runs several gangs that are alike, numbered from 0. Its `replica_types` are those of one."""
+    """It runs several gangs that are alike. Its `replica_types` are those of one."""
 
     # The labels that hold the name of a pod's object, and the number of its gang.
     name_label: str
@@ -218,3 +214,7 @@ class Replicated(Gang):
 
     @abstractmethod
     def groups(self, obj: Json) -> int: ...
+
+    @abstractmethod
+    def numbered_groups(self, obj: Json) -> int:
+        """How many of its gangs have a number. The others are known only by a key that no manifest can name."""

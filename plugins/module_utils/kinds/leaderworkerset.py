@@ -19,6 +19,9 @@ class LeaderWorkerSet(Replicated):
     def groups(self, obj: Json) -> int:
         return int(obj["spec"].get("replicas", 1))
 
+    def numbered_groups(self, obj: Json) -> int:
+        return 0 if obj["spec"].get("groupIdentity") == "Hash" else self.groups(obj)
+
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         group = obj["spec"]["leaderWorkerTemplate"]
         worker, workers = group["workerTemplate"], group.get("size", 1) - 1

@@ -129,7 +129,10 @@ def test_topology_and_future_work_are_recognised_and_undone(release, cluster, ap
     original = marks(api, ns)
     replay.send(recorded["import"])
     mark = cluster.audit_mark()
-    assert counts(kueue("present", future_work=True)) == {"unchanged": 2}
+    # Kueue 0.20 would stop the pod under its Workload, and that release's roles do not allow the mend.
+    result = kueue("present", future_work=True, on_error="skip")
+    assert counts(result) == {"unchanged": 1, "failed": 1}
+    assert "Kueue 0.20 and later would stop it" in result["report"]["errors"][0]["message"]
     assert cluster.writes_since(mark) == []
     assert counts(kueue("absent")) == {"removed": 2}
     assert (marks(api, ns), api.items("Workload", ns)) == (original, [])

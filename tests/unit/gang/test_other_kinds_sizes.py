@@ -47,6 +47,7 @@ def ray(autoscaled=False, **group):
         ("LeaderWorkerSet", {"startupPolicy": "LeaderReady"}, [], {}, 6, [(1, "1")] * 2),
         ("LeaderWorkerSet", {}, ["leaderworkerset.sigs.k8s.io/exclusive-topology"], {}, 6, [(1, "1")] * 2),
         ("LeaderWorkerSet", {"leaderWorkerTemplate": {"workerTemplate": template(CREW)}}, [], {}, 2, [(1, "2")] * 2),
+        ("LeaderWorkerSet", {"groupIdentity": "Hash"}, [], {}, 6, []),
         ("LeaderWorkerSet", {"replicas": 0}, [], {}, 0, []),
     ],
 )

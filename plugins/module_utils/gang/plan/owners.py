@@ -34,7 +34,7 @@ def is_named_after(reference: Json, name: str) -> bool:
 def has_lost_gang(owner: Json, name: str) -> bool:
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
     number = _gang_number(controller_reference(owner), name)
-    return isinstance(kind, Replicated) and number is not None and number >= kind.groups(owner)
+    return isinstance(kind, Replicated) and number is not None and number >= kind.numbered_groups(owner)
 
 
 def _gang_number(reference: Json, name: str) -> int | None:

@@ -28,6 +28,7 @@ class Job:
         self.annotations = {k: v for k, v in annotations_of(obj).items() if not k.startswith(_NOT_INHERITED)}
         self.replica_types = [_prepared(each, obj) for each in kind.replica_types(obj, referred)]
         self.groups = kind.groups(obj) if isinstance(kind, Replicated) else 1
+        self._numbered_groups = kind.numbered_groups(obj) if isinstance(kind, Replicated) else 0
         self.first_replicas = sum(each.first_replicas for each in self.replica_types)
         self.policy, self.has_own_groups = kind.scheduling_policy(obj, referred), kind.has_own_groups(obj, referred)
         self.pod_selector, self.manual_selector = kind.pod_selector(obj), kind.has_manual_selector(obj)
@@ -86,7 +87,7 @@ class Job:
         """The parts that are placed together: the job itself, or each of its groups under a name of its own."""
         if not isinstance(self.kind, Replicated):
             return [self]
-        gangs = [copy(self) for _ in range(self.groups)]
+        gangs = [copy(self) for _ in range(self._numbered_groups)]
         for index, gang in enumerate(gangs):
             gang.name, gang.groups = f"{self.name}-{index}", 1
             gang.pod_selector = {"matchLabels": self.pod_selector["matchLabels"] | {self.kind.group_label: str(index)}}
