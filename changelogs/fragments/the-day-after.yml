@@ -9,8 +9,8 @@ breaking_changes:
     again. Nothing restarts.
   - kueue_import - work that Kueue would stop later is skipped, where it was imported with a warning or with none. The new risks
     are ``resize`` (RayServices and elastic jobs), ``deadline`` and ``no_return``. ``preemption`` also covers borrowing where a
-    sibling reclaims, and ``unready`` a pod group whose pods can finish beside Kueue before 0.20. To import such work as before,
-    add the risk to ``accept_risks``.
+    sibling reclaims, and ``unready`` a pod group whose pods have a controller, or can finish beside Kueue before 0.20. To import
+    such work as before, add the risk to ``accept_risks``.
   - kueue_import - ``future_work`` refuses a Deployment or CronJob whose namespace the ClusterQueue does not select, or whose work
     is larger than all its quota, since that work would wait for ever. Correct the queue, or skip it with a rule.
 minor_changes:

@@ -45,8 +45,8 @@ options:
     elements: str
     default: []
     choices:
-      unready: Import work that is pending or not ready, and before Kueue 0.20 pod groups whose pods can finish one by
-        one. Otherwise it is skipped.
+      unready: Import work that is pending or not ready, and pod groups that Kueue would come to take for unready
+        when a pod finishes or is replaced. Otherwise it is skipped.
       foreign_owner: Import the pods and Jobs of unknown controllers, which could be preempted one by one.
         Otherwise they are skipped.
       preemption: Import although pending Workloads could preempt the work at once, which otherwise is an error. Also

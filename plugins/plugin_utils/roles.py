@@ -11,6 +11,7 @@ from pathlib import Path
 from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.yaml import yaml_load
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils.kube.objects import Json
 from .host_variables import HostVariables
@@ -36,6 +37,8 @@ class Role:
     dry_run: str = ""
     # Its own playbook then runs it on every host.
     needs_no_variable: bool = False
+    # A list and a switch. The list may be empty and still ask for the role, if the switch says to prune.
+    pruning: tuple[str, ...] = ()
 
 
 _SYNCED = ("created", "updated", "deleted")
@@ -49,7 +52,11 @@ _VOLCANO_JOBS = Gauge("volcano_jobs", "Volcano Jobs, by outcome.", ("changed",))
 
 # In the order in which they run. Each is a folder in roles/, and its name is its tag.
 ROLES = {
-    "kueue_queues": Role(("kueue_queues_files", "kueue_queues_objects"), (_QUEUES,)),
+    "kueue_queues": Role(
+        ("kueue_queues_files", "kueue_queues_objects"),
+        (_QUEUES,),
+        pruning=("kueue_queues_objects", "kueue_queues_prune"),
+    ),
     "kueue_import": Role(
         ("kueue_import_namespaces", "kueue_import_namespace_selector"), (_IMPORTED,), "kueue_import_dry_run"
     ),
@@ -69,7 +76,12 @@ ROLES = {
 
 def roles_wanted(roles: Iterable[str], variables: HostVariables, *, by_own_playbook: bool) -> list[str]:
     def is_wanted(role: Role) -> bool:
-        return (by_own_playbook and role.needs_no_variable) or any(map(variables.get, role.triggers))
+        if any(map(variables.get, role.triggers)) or (by_own_playbook and role.needs_no_variable):
+            return True
+        if not role.pruning:
+            return False
+        objects, prune = map(variables.get, role.pruning)
+        return bool(objects == [] and boolean(prune, strict=False))
 
     return [name for name in roles if is_wanted(ROLES[name])]
 

@@ -79,6 +79,19 @@ def manifest(kind, ns, name, labels=None, **spec):
     }
 
 
+def annotated(value, annotations):
+    """The manifest with these annotations on each pod template."""
+    if isinstance(value, list):
+        return [annotated(each, annotations) for each in value]
+    if not isinstance(value, dict):
+        return value
+    found = {key: annotated(each, annotations) for key, each in value.items()}
+    if "containers" in (found.get("spec") or {}):
+        metadata = found.get("metadata", {})
+        found["metadata"] = metadata | {"annotations": metadata.get("annotations", {}) | annotations}
+    return found | {"annotations": annotations} if "coreRequest" in found else found
+
+
 def conditions(*types):
     common = {"status": "True", "reason": "Test", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
     return {"conditions": [{"type": each, **common} for each in types]}

@@ -1,7 +1,6 @@
 """Our pod sets against those that the manager gives a new job. Any field may be compared by a later Kueue."""
 
 import os
-from copy import deepcopy
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.abilities import Derived, Referring
@@ -12,7 +11,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.op
 
 from sandbox import objects as make
 from sandbox.processes import wait_for
-from tests.support.operators import CREW, GPU, LEAD, manifest, ray_cluster, replicated_job, runtime, template
+from tests.support.operators import CREW, GPU, LEAD, annotated, manifest, ray_cluster, replicated_job, runtime, template
 from tests.support.real_kueue import RealManager
 from tests.support.safety import QUEUE
 
@@ -114,27 +113,14 @@ def as_stored(scene, kind, job, context):
     return scene.api.request("POST", scene.api.path("Workload", scene.ns) + "?dryRun=All", workload)["spec"]["podSets"]
 
 
-def with_topology(value):
-    """The manifest with a topology annotation on each pod template."""
-    if isinstance(value, list):
-        return list(map(with_topology, value))
-    if not isinstance(value, dict):
-        return value
-    found = {key: with_topology(each) for key, each in value.items()}
-    if "containers" in (found.get("spec") or {}):
-        metadata = found.get("metadata", {})
-        found["metadata"] = metadata | {"annotations": metadata.get("annotations", {}) | PREFERRED}
-    return found | {"annotations": PREFERRED} if "coreRequest" in found else found
-
-
 @pytest.fixture
 def kueue(manager):
     manager.run_with_all_kinds()
     return manager
 
 
-@pytest.mark.parametrize("annotate", [deepcopy, with_topology])
-def test_ours_equal_the_managers(scene, kueue, annotate):
+@pytest.mark.parametrize("annotations", [{}, PREFERRED], ids=["flat", "topology"])
+def test_ours_equal_the_managers(scene, kueue, annotations):
     api, ns, release = scene.api, scene.ns, known_release(kueue.version)
     cases = [
         (manifest(kind, ns, "usual"), runtime(ns, "usual") if kind == "TrainJob" else None) for kind in kueue.operated
@@ -142,7 +128,7 @@ def test_ours_equal_the_managers(scene, kueue, annotate):
     if isinstance(kueue, RealManager):
         cases += [case for case in intricate(ns) if case[0]["kind"] in kueue.operated]
         cases += [(each | {"apiVersion": api.api_version(each["kind"])}, None) for each in of_default_kinds(ns)]
-    cases = [(annotate(obj), annotate(each)) for obj, each in cases]
+    cases = [(annotated(obj, annotations), annotated(each, annotations)) for obj, each in cases]
     runtimes = {each["metadata"]["name"]: api.create(each) for _, each in cases if each}
     kueue.catch_up()
     for obj, _ in cases:

@@ -24,7 +24,7 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
     job["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "2", "provreq.kueue.x-k8s.io/a": "b"}
     job["spec"]["template"]["metadata"] = {"labels": {"l": "1"}, "annotations": {"a": "2"}}
     scene.api.create(job)
-    scene.succeed()
+    scene.succeed(accept_risks=["deadline"])
     workload = scene.workloads()["job"]
     (pod_set,) = workload["spec"]["podSets"]
     assert workload["metadata"]["name"] == "chosen"

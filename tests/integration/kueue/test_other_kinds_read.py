@@ -7,7 +7,9 @@ from sandbox.proxy import refusal
 from tests.support.operators import API_VERSIONS, Operator, conditions, manifest
 from tests.support.scene import outcomes, warnings
 
-ALL = {"kinds": ["all"], "kueue_version": "v0.19.2"}
+ALL = {"kinds": ["all"], "kueue_version": "v0.19.2", "accept_risks": ["resize"]}
+# One of each kind, but of a LeaderWorkerSet its six pods.
+UNITS = len(API_VERSIONS) + 5
 
 
 def start(scene, kind, name):
@@ -21,7 +23,7 @@ def test_reads_do_not_grow_with_the_jobs(scene):
             for n in range(count):
                 start(scene, kind, f"{kind.lower()}-{count}-{n}")
         mark = scene.cluster.audit_mark()
-        assert scene.succeed(**ALL)["summary"]["imported"] == count * (len(API_VERSIONS) + 1)
+        assert scene.succeed(**ALL)["summary"]["imported"] == count * UNITS
         reads.append([each for each in scene.cluster.requests_since(mark) if each["verb"] in ("get", "list")])
     few, many = ([each["requestURI"] for each in events if "queues" not in each["requestURI"]] for events in reads)
     assert len(many) <= len(few), sorted(set(many) - set(few))
@@ -70,5 +72,5 @@ def test_the_example_roles_cover_every_kind(scene, run_module, kueue_configurati
 
     budgets = run_module("pdb", namespaces=[scene.ns], kinds=["all"], **account)
     assert (budgets["failed"], "left out" in warnings(budgets)) == (False, False)
-    assert scene.succeed(**ALL, **account)["summary"]["imported"] == len(API_VERSIONS) + 1
-    assert scene.succeed(state="absent", **account)["summary"]["removed"] == len(API_VERSIONS) + 1
+    assert scene.succeed(**ALL, **account)["summary"]["imported"] == UNITS
+    assert scene.succeed(state="absent", **account)["summary"]["removed"] == UNITS

@@ -6,7 +6,7 @@ from sandbox import objects as make
 from tests.support.accounts import new_token
 from tests.support.kueue_manager import NAMESPACE
 from tests.support.moments import Once, admitting, creating
-from tests.support.operators import Operator, manifest
+from tests.support.operators import Operator, annotated, manifest, runtime
 from tests.support.scene import ROOMY, outcomes, reasons
 
 HOST, WORKLOAD = "kubernetes.io/hostname", "kueue.x-k8s.io/workload"
@@ -55,7 +55,10 @@ def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothi
 
 @pytest.mark.parametrize(("kind", "undone"), [("TrainJob", None), ("JobSet", ["JobSet"])])
 def test_an_undo_finds_a_jobs_pods_below_kinds_that_it_does_not_take(scene, node, kueue_configuration, kind, undone):
-    Operator(scene.api, node, node, annotations=ON_ONE_NODE).start(manifest(kind, scene.ns, "job"))
+    scene.api.create(annotated(runtime(scene.ns, "job"), ON_ONE_NODE))
+    Operator(scene.api, node, node, annotations=ON_ONE_NODE).start(
+        annotated(manifest(kind, scene.ns, "job"), ON_ONE_NODE)
+    )
     before = annotations(scene)
     scene.succeed(kinds=[kind], accept_risks=["topology"], kueue_version="v0.19.2")
     assert all(WORKLOAD in each for each in annotations(scene).values())

@@ -2,7 +2,7 @@ import pytest
 import yaml
 from ansible.errors import AnsibleUndefinedVariable
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.host_variables import HostVariables
-from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import ROLES, invalid_variables
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import ROLES, invalid_variables, roles_wanted
 
 from sandbox.commands import ROOT
 
@@ -41,3 +41,17 @@ def test_invalid_variables_are_named(variables, named):
     message = invalid_variables(["gang", "volcano_jobs"], HostVariables(variables, template))
     assert [name for name in variables if name in message] == named
     assert bool(message) == bool(named)
+
+
+@pytest.mark.parametrize(
+    ("variables", "wanted"),
+    [
+        ({"kueue_queues_objects": [], "kueue_queues_prune": True}, True),
+        ({"kueue_queues_objects": [], "kueue_queues_prune": "false"}, False),
+        ({"kueue_queues_objects": []}, False),
+        ({"kueue_queues_files": [], "kueue_queues_prune": True}, False),
+        ({"kueue_queues_prune": True}, False),
+    ],
+)
+def test_an_empty_list_of_queues_asks_for_the_role_only_to_prune(variables, wanted):
+    assert bool(roles_wanted(["kueue_queues"], HostVariables(variables, template), by_own_playbook=False)) == wanted

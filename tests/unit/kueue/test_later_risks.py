@@ -63,6 +63,15 @@ def test_a_group_whose_pods_can_finish_one_by_one(paper, version, configuration,
     assert verdicts(paper.plan(kueue_version=version, accept_risks=["unready"])) == {"g": "imported"}
 
 
+def test_a_group_whose_controller_would_replace_a_pod_without_the_queue_label(paper):
+    owner = paper.controller("StatefulSet", "ring")
+    for name in "ab":
+        paper.pod(name, {GROUP_NAME: "g"}, annotations={GROUP_TOTAL: "2"}, owner=owner)
+    assert verdicts(paper.plan(kueue_version="v0.20.0"))["g"].startswith("skipped: A pod that its StatefulSet makes")
+    paper.configuration["waitForPodsReady"] = {"recoveryTimeout": "0s"}
+    assert verdicts(paper.plan()) == {"g": "imported"}
+
+
 @pytest.mark.parametrize(("version", "outcome"), [("v0.19.6", "skipped"), ("v0.20.0", "imported")])
 def test_a_group_with_a_succeeded_pod_is_ready_from_0_20(paper, version, outcome):
     for name, status in (("a", make.RUNNING), ("b", {"phase": "Succeeded"})):

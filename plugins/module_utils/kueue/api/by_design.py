@@ -31,6 +31,7 @@ STOPS = (
         "a pod joins the group while that is whole, as before the one it replaces has ended",
         (POD_GROUPS,),
     ),
+    Stop("group_replacement", "one of its pods is replaced by a pod without the queue label", (POD_GROUPS,)),
     Stop(
         "readiness_timeout",
         "a pod is missing or not ready for longer than waitForPodsReady in Kueue's configuration allows",

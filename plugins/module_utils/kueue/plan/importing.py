@@ -16,7 +16,7 @@ from .admission import Admitter
 from .compatibility import incompatibility
 from .forecast import forecast
 from .future import with_future_work
-from .later_risks import reclaimable_steps, risk_of_an_early_finish, risk_of_no_return
+from .later_risks import reclaimable_steps, risk_of_an_unready_group, risk_of_no_return
 from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
 from .pairing import kept_together
@@ -94,7 +94,7 @@ def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter
         return candidate
     if not candidate.existing and (reason := incompatibility(work, snapshot.owners, snapshot.settings)):
         return Verdict(SKIPPED, reason, exposed=work.lead.managed)
-    if not work.lead.managed and (reason := risk_of_an_early_finish(work, snapshot.settings, options)):
+    if not work.lead.managed and (reason := risk_of_an_unready_group(work, snapshot.settings, options)):
         return Verdict(SKIPPED, reason)
     try:
         return admitter.step(candidate)

@@ -30,10 +30,15 @@ def risk_in_the_work(work: Work, options: Options) -> str:
     return ""
 
 
-def risk_of_an_early_finish(work: Work, settings: Settings, options: Options) -> str:
-    """For a pod group whose pods can finish one by one. Empty if Kueue would let the others run on."""
+def risk_of_an_unready_group(work: Work, settings: Settings, options: Options) -> str:
+    """Why Kueue would come to take a healthy pod group for unready, and evict it. Empty if it would not."""
     if "unready" in options.accepted or len(work.counted) < 2 or not settings.may_evict_unready:
         return ""
+    if controller := work.lead.controller:
+        return (
+            f"A pod that its {controller.kind} makes in place of another has no queue label, so Kueue can take the "
+            "group for unready, and waitForPodsReady evicts it. Set Kueue's recoveryTimeout to 0s (risk unready)."
+        )
     if settings.is_at_least(SUCCEEDED_PODS_ARE_READY):
         return ""
     if all(pod_set.pod_spec.get("restartPolicy", "Always") == "Always" for pod_set in work.pod_sets):
