@@ -302,10 +302,17 @@ def test_an_app_wrappers_template_is_cut_down_and_defaulted():
         "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"cpu": "2m"}},
     }
     metadata = {"labels": {"a": "b"}, "annotations": {}}
+    defaults = {
+        "restartPolicy": "Always",
+        "dnsPolicy": "ClusterFirst",
+        "schedulerName": "default-scheduler",
+        "preemptionPolicy": "PreemptLowerPriority",
+        "terminationGracePeriodSeconds": 30,
+    }
     assert pod_set == {
         "name": "job-0",
         "count": 1,
-        "template": {"metadata": metadata, "spec": {"initContainers": [container]}},
+        "template": {"metadata": metadata, "spec": {"initContainers": [container], **defaults}},
     }
 
 
