@@ -64,11 +64,8 @@ class TrainJob(Operated):
 
 
 class Kubeflow(Operated):
-    programs = ("training-operator",)
     field = container = None
     lead = "Master"
-    # The training operator can stall when a failed pod goes before it has deleted that itself.
-    outlives_a_failed_pod = False
 
     def spec(self, twin):
         counts = {self.lead: self.leads, "Worker": self.size}
@@ -79,7 +76,15 @@ class Kubeflow(Operated):
         return "Running" in conditions(obj)
 
 
-class PyTorchJob(Kubeflow):
+class Training(Kubeflow):
+    programs = ("training-operator",)
+
+    def lose(self, twin, pod):
+        """This operator restarts a pod that has failed. One that it sees terminating can make it fail the job."""
+        twin.api.patch(pod, {"status": {"phase": "Failed"}}, "status")
+
+
+class PyTorchJob(Training):
     kind, field, container = "PyTorchJob", "pytorchReplicaSpecs", "pytorch"
 
 
@@ -90,19 +95,19 @@ class ElasticPyTorchJob(PyTorchJob):
         return super().spec(twin) | {"elasticPolicy": {"rdzvBackend": "c10d", "minReplicas": 1, "maxReplicas": 9}}
 
 
-class TFJob(Kubeflow):
+class TFJob(Training):
     kind, field, container, lead = "TFJob", "tfReplicaSpecs", "tensorflow", "Chief"
 
 
-class XGBoostJob(Kubeflow):
+class XGBoostJob(Training):
     kind, field, container = "XGBoostJob", "xgbReplicaSpecs", "xgboost"
 
 
-class PaddleJob(Kubeflow):
+class PaddleJob(Training):
     kind, field, container = "PaddleJob", "paddleReplicaSpecs", "paddle"
 
 
-class JAXJob(Kubeflow):
+class JAXJob(Training):
     kind, field, container, leads = "JAXJob", "jaxReplicaSpecs", "jax", 0
 
 

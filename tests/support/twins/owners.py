@@ -15,8 +15,6 @@ class Owner:
     kind = None
     # Whether an import with the default options takes its pods.
     is_imported = True
-    # Without this, a lost pod vanishes as with its node, and is never seen to fail.
-    outlives_a_failed_pod = True
 
     def __init__(self, name, size=2):
         self.name, self.size, self.image = name, size, "example.com/app:1"
@@ -45,6 +43,11 @@ class Owner:
     def is_at_rest(self, twin):
         """Whether its controller has acted on all that it was told, and says that the pods are ready."""
         return True
+
+    def lose(self, twin, pod):
+        name = pod["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        twin.api.request("POST", f"{twin.api.path('Pod', twin.ns, name)}/eviction", eviction)
 
     def lost_with(self, twin, pods):
         """These pods, and those that its own controller may end when they go."""

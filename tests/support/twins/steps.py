@@ -87,14 +87,7 @@ def replace_from_git(pair, owners):
 
 def lose_a_pod(pair, owners):
     with _step(pair, "a lost pod", owners):
-        for twin, owner in _each(pair, owners):
-            pod = twin.pods(owner)[-1]
-            if owner.outlives_a_failed_pod:
-                _evict_pods(pair, [pod])
-            else:
-                pair.ask_for([pod])
-                twin.api.delete(pod)
-        _resubmit(pair)
+        _lose(pair, [(twin, owner, twin.pods(owner)[-1]) for twin, owner in _each(pair, owners)])
 
 
 def replace_a_worker(pair, owner):
@@ -111,20 +104,20 @@ def drain(pair, node):
     with pair.step(f"a drain of {node}"):
         cordoned = pair.api.patch(pair.api.get("Node", None, node), {"spec": {"unschedulable": True}})
         try:
-            pods = [pod for twin, owner in _each(pair, pair.owners) for pod in twin.pods(owner)]
-            _evict_pods(pair, [pod for pod in pods if pod["spec"]["nodeName"] == node])
-            _resubmit(pair)
+            running = ((twin, owner, pod) for twin, owner in _each(pair, pair.owners) for pod in twin.pods(owner))
+            _lose(pair, [each for each in running if each[2]["spec"]["nodeName"] == node])
         finally:
             pair.api.patch(cordoned, {"spec": {"unschedulable": False}})
 
 
-def _evict_pods(pair, pods):
+def _lose(pair, losses):
+    """Each loss is a twin, an owner and a pod."""
+    pods = [pod for _, _, pod in losses]
     pair.ask_for(pods)
-    for pod in pods:
-        namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
-        pair.api.request("POST", f"{pair.api.path('Pod', namespace, name)}/eviction", eviction)
+    for twin, owner, pod in losses:
+        owner.lose(twin, pod)
     pair.await_end_of(pods)
+    _resubmit(pair)
 
 
 def _resubmit(pair):
