@@ -65,11 +65,11 @@ class TrainJob(Operated):
 
 class Kubeflow(Operated):
     field = container = None
-    lead = "Master"
+    lead, restart_policy = "Master", "OnFailure"
 
     def spec(self, twin):
         counts = {self.lead: self.leads, "Worker": self.size}
-        role = {"restartPolicy": "OnFailure", "template": self.template(self.container)}
+        role = {"restartPolicy": self.restart_policy, "template": self.template(self.container)}
         return {self.field: {name: role | {"replicas": count} for name, count in counts.items() if count}}
 
     def says_it_is_ready(self, obj):
@@ -81,7 +81,8 @@ class Training(Kubeflow):
 
     def lose(self, twin, pod):
         """This operator restarts a pod that has failed. One that it sees terminating can make it fail the job."""
-        twin.api.patch(pod, {"status": {"phase": "Failed"}}, "status")
+        killed = {"name": self.container, "state": {"terminated": {"exitCode": 137}}}
+        twin.api.patch(pod, {"status": {"phase": "Failed", "containerStatuses": [killed]}}, "status")
 
 
 class PyTorchJob(Training):
@@ -101,6 +102,8 @@ class TFJob(Training):
 
 class XGBoostJob(Training):
     kind, field, container = "XGBoostJob", "xgbReplicaSpecs", "xgboost"
+    # With any other, a failed pod fails the job.
+    restart_policy = "ExitCode"
 
 
 class PaddleJob(Training):

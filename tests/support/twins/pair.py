@@ -10,9 +10,10 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support.informer import TROUBLE
 from tests.support.kueue_scene import KueueScene
-from tests.support.safety import SENTINEL, conditions, is_admitted, labels
-from tests.support.scene import ROOMY
+from tests.support.safety import QUEUE, SENTINEL, conditions, is_admitted, labels
+from tests.support.scene import GROUP_NAME, ROOMY
 from tests.support.twins.journal import uid
+from tests.support.twins.owners import PodGroup
 from tests.support.twins.site import POOL, TOPOLOGY
 from tests.support.twins.twin import Twin, is_ready, owner_name
 
@@ -62,8 +63,16 @@ class Pair:
 
     def excuse(self, code, owner):
         """Kueue stops this owner's pods by design at the present step. They must still come back."""
-        assert code in {stop.code for stop in STOPS}, f"{code} is not among the stops by design"
+        _require_listed(code)
         self._excused.add(owner.name)
+
+    def has_unqueued_replacement(self, workload):
+        """Kueue then sees the group only by chance, so it may count it as unready, and may not act on an eviction."""
+        members = self.api.items("Pod", self.migrated.ns, f"{GROUP_NAME}={workload['metadata']['name']},!{QUEUE}")
+        is_plain = any(owner_name(pod) == owner.name for pod in members for owner in self.of(PodGroup))
+        if is_plain:
+            _require_listed("group_replacement")
+        return is_plain
 
     def await_end_of(self, pods):
         """Until a pod of a group has ended, Kueue deletes its replacement as one too many."""
@@ -126,7 +135,8 @@ class Pair:
     def _at_risk(self):
         """A Workload that counts as unready is evicted when Kueue's timeout passes, which no test waits for."""
         for workload in self.migrated.workloads():
-            if not (is_admitted(workload) and "PodsReady" in conditions(workload)):
+            is_sound = is_admitted(workload) and "PodsReady" in conditions(workload)
+            if not (is_sound or self.has_unqueued_replacement(workload)):
                 said = [
                     f"{c['type']}={c['status']} ({c['message']})"
                     for c in workload.get("status", {}).get("conditions", [])
@@ -148,6 +158,10 @@ class Pair:
             if key not in self._accounted_for and SENTINEL not in labels(pod):
                 by_owner[owner_name(pod)].append(pod["metadata"]["name"])
         return by_owner
+
+
+def _require_listed(code):
+    assert code in {stop.code for stop in STOPS}, f"{code} is not among the stops by design"
 
 
 def _lasting(find_fault):

@@ -131,6 +131,8 @@ def evict_and_return(pair, owners):
         workloads, victims = [], []
         for owner in owners:
             for workload, pods in pair.migrated.covered(owner)[:1]:
+                if pair.has_unqueued_replacement(workload):
+                    continue
                 pair.ask_for(owner.lost_with(pair.migrated, pods))
                 workloads.append(pair.api.patch(workload, {"spec": {"active": False}}))
                 victims += pods
