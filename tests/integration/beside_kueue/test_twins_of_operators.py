@@ -76,6 +76,8 @@ def test_a_job_outlives_a_lost_pod_an_eviction_and_a_change_of_queue(imported, k
 @pytest.mark.parametrize("kind", JOBS)
 def test_a_job_on_a_topology_aware_flavor_returns_after_an_eviction(imported, kind):
     job = kind("job")
+    # There Kueue 0.20 stops an AppWrapper each time that it has started it, so an import may leave that out.
+    job.is_imported = kind is not operated.AppWrapper
     with imported(job, on_topology=True) as pair:
         steps.evict_and_return(pair, [job])
         migration.run_import(pair, "a second import")

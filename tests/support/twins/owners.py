@@ -13,7 +13,7 @@ class Owner:
     """`size` and `image` are what its manifest in Git says."""
 
     kind = None
-    # Whether an import with the default options takes its pods.
+    # Whether an import with the default options must take its pods.
     is_imported = True
 
     def __init__(self, name, size=2):
