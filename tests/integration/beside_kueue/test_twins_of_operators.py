@@ -83,11 +83,12 @@ def test_a_job_on_a_topology_aware_flavor_returns_after_an_eviction(imported, ki
         migration.run_import(pair, "a second import")
 
 
-@pytest.mark.parametrize("kind", [operated.PyTorchJob, operated.MPIJob, operated.RayCluster])
-def test_a_job_returns_after_an_edit_of_its_pod_sets(imported, kind):
+@pytest.mark.parametrize(("kind", "by"), [(operated.PyTorchJob, +1), (operated.MPIJob, +1), (operated.RayCluster, -1)])
+def test_a_job_returns_after_an_edit_of_its_pod_sets(imported, kind, by):
+    """The RayCluster shrinks: if a worker goes just after KubeRay has made it, KubeRay makes none for five minutes."""
     job = kind("job")
     with imported(job) as pair:
-        steps.edit_pod_sets(pair, [job])
+        steps.edit_pod_sets(pair, [job], by)
 
 
 def test_an_elastic_pytorch_job_keeps_its_workers_when_it_is_scaled(imported):

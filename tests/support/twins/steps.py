@@ -167,11 +167,11 @@ def new_jobs(pair):
                 cron_job.fire(twin)
 
 
-def edit_pod_sets(pair, owners):
-    """Jobs get one more pod. Kueue stops them for that, and must then start them again."""
+def edit_pod_sets(pair, owners, by=+1):
+    """Jobs change their number of pods. Kueue stops them for that, and must then start them again."""
     with _step(pair, "an edit of pod sets", owners):
         for owner in owners:
-            owner.size += 1
+            owner.size += by
             pair.excuse("pod_set_edit", owner)
         for twin, owner in _each(pair, owners):
             twin.api.apply(owner.manifest(twin), "git")
