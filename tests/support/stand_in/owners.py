@@ -66,11 +66,28 @@ def _reconcile(view, writer, work, workloads, reports_readiness):
         writer.remove_finalizer(other, WORKLOAD_FINALIZER)
         writer.delete(other)
     if match:
+        _adopt_members(writer, work, match)
         _follow(writer, work, match)
         if reports_readiness and "Admitted" in conditions(match) and work.ready != ("PodsReady" in conditions(match)):
             writer.set_readiness(match, work.ready)
     elif work.suspended and not (workloads or work.active or work.finished):
         writer.create(_workload_for(view, work), work.lead)
+
+
+def _adopt_members(writer, work, workload):
+    """A pod that has joined a group becomes an owner of its Workload too."""
+    refs = workload["metadata"].get("ownerReferences", [])
+    known = {ref["uid"] for ref in refs}
+    if newcomers := [ref for ref in _references_to(work) if ref["uid"] not in known and isinstance(work, PodGroup)]:
+        writer.patch(workload, {"metadata": {"ownerReferences": [*refs, *newcomers]}})
+
+
+def _references_to(work):
+    return [
+        {"apiVersion": each["apiVersion"], "kind": each["kind"], "controller": not isinstance(work, PodGroup)}
+        | {key: each["metadata"][key] for key in ("name", "uid")}
+        for each in work.members
+    ]
 
 
 def _follow(writer, work, workload):
@@ -95,16 +112,11 @@ def _follow(writer, work, workload):
 def _workload_for(view, work):
     lead, alone = work.lead, not isinstance(work, PodGroup)
     priority_class = view.get("WorkloadPriorityClass", None, labels(lead).get(_PRIORITY_CLASS)) or {"value": 0}
-    owners = [
-        {"apiVersion": each["apiVersion"], "kind": each["kind"], "controller": alone}
-        | {key: each["metadata"][key] for key in ("name", "uid")}
-        for each in work.members
-    ]
     metadata = {
         "namespace": lead["metadata"]["namespace"],
         "name": work.workload_name,
         "labels": {"kueue.x-k8s.io/job-uid": lead["metadata"]["uid"]} if alone else {},
-        "ownerReferences": owners,
+        "ownerReferences": _references_to(work),
         "finalizers": [WORKLOAD_FINALIZER],
     }
     spec = {"queueName": labels(lead).get(QUEUE), "podSets": work.pod_sets, "priority": priority_class["value"]}
