@@ -19,13 +19,12 @@ from .apply.confirmation import confirmed, contradicted_steps
 from .apply.exemption import Exemption
 from .apply.future import try_future_work
 from .apply.hold import wait_until_free
-from .apply.importing import apply_import
 from .apply.labeller import Labeller
-from .apply.moving import finish_moves
+from .apply.plans import apply_import, apply_undo
 from .apply.recovery import recover, sweep
 from .apply.session import Session
 from .apply.trial import try_import, try_labels, try_undo
-from .apply.undo import apply_undo
+from .apply.unfinished_moves import finish_moves
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
 from .plan.importing import plan_import
@@ -45,19 +44,19 @@ OUTCOMES = (IMPORTED, UNCHANGED, SKIPPED, FAILED)
 
 
 @dataclass(frozen=True, slots=True)
-class _Direction(Generic[S]):
+class _State(Generic[S]):
     """What differs between an import and an undo. A recovery alone is an import with nothing selected."""
 
     outcome: str
     read: Callable[[Client, Kueue, Snapshot, Options], Snapshot]
     plan: Callable[[Snapshot, Options], Plan[S]]
     try_out: Callable[[Session, Snapshot, Sequence[S]], list[tuple[S, str]]]
-    apply: Callable[[Session, Labeller, Snapshot, Plan[S], set[str]], None]
+    apply: Callable[[Labeller, Snapshot, Plan[S]], None]
     tell: Callable[..., None]
 
 
-_IMPORT = _Direction(IMPORTED, read_for_import, plan_import, try_import, apply_import, tell_import)
-_UNDO = _Direction(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, tell_undo)
+_IMPORT = _State(IMPORTED, read_for_import, plan_import, try_import, apply_import, tell_import)
+_UNDO = _State(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, tell_undo)
 
 
 def import_many(run: Run) -> None:
@@ -132,7 +131,7 @@ def _take_back(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo])
     labeller = Labeller(session, Exemption(session))
     try:
         plan = _tried(run, session, labeller, plan, partial(try_undo, session, snapshot))
-        apply_undo(session, labeller, snapshot, plan, set())
+        apply_undo(labeller, snapshot, plan)
     finally:
         labeller.exemption.remove(())
         tell(run.report, plan, session.outcomes)
@@ -151,55 +150,55 @@ def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snaps
     except Failure as failure:
         try:
             if not (run.dry_run or run.stop.is_set()):
-                recover(session, labeller, Recovery(held=held()), ())
+                recover(labeller, Recovery(held=held()), ())
         finally:
             tell(run.report, Plan(IMPORTED, errors=(str(failure),)), session.outcomes)
         return None
 
 
-def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapshot, direction: _Direction[S]) -> None:
+def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapshot, state: _State[S]) -> None:
     report, outcomes, options = run.report, session.outcomes, session.options
-    plan: Plan[S] = Plan(direction.outcome)
+    plan: Plan[S] = Plan(state.outcome)
     recovery = Recovery()
     try:
         try:
             if options.kinds:
-                snapshot = direction.read(run.client, session.kueue, snapshot, options)
-                snapshot, plan = _planned(run, session, snapshot, direction)
-                plan = _tried(run, session, labeller, plan, partial(direction.try_out, session, snapshot))
+                snapshot = state.read(run.client, session.kueue, snapshot, options)
+                snapshot, plan = _planned(run, session, snapshot, state)
+                plan = _tried(run, session, labeller, plan, partial(state.try_out, session, snapshot))
         except Interrupted:
             raise
         except Failure as failure:
             plan = plan.blocked(str(failure))  # no step is left, but the recovery goes ahead
         recovery = plan_recovery(snapshot, plan.kept)
-        if direction.outcome == IMPORTED:
+        if state.outcome == IMPORTED:
             outcomes.warnings += about_made_groups(snapshot)
         if run.dry_run:
             outcomes.foresee(plan, recovery)
             outcomes.warnings += foretell_recovery(recovery, snapshot.now)
             return
-        encumbered = recover(session, labeller, recovery, {m.uid for step in plan.steps for m in step.work.members})
-        direction.apply(session, labeller, snapshot, plan, encumbered)
+        recover(labeller, recovery, {member.uid for step in plan.steps for member in step.work.members})
+        state.apply(labeller, snapshot, plan)
         sweep(session, recovery.ended)
     finally:
         if not run.dry_run:
             labeller.exemption.remove(recovery.exemptions)
         gone = outcomes.deleted | outcomes.finished
         freed = [each for each in (*recovery.ended, *recovery.abandoned) if each.key in gone]
-        direction.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
+        state.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
         tell_future_work(report, plan, outcomes, diff=run.wants_diff)
         tell_recovery(report, recovery, outcomes)
 
 
-def _planned(run: Run, session: Session, snapshot: Snapshot, direction: _Direction[S]) -> tuple[Snapshot, Plan[S]]:
+def _planned(run: Run, session: Session, snapshot: Snapshot, state: _State[S]) -> tuple[Snapshot, Plan[S]]:
     """The plan, with the pod sets that are in doubt confirmed by Kueue; and the snapshot that it was made from."""
     options = session.options
-    plan = direction.plan(snapshot, options)
+    plan = state.plan(snapshot, options)
     # A plan that is going to be refused writes nothing, not even a copy.
     only_tries = run.dry_run or (options.stop_on_error and (plan.failed or bool(run.report.run_errors)))
     if plan.doubtful and (options.probe_writes or not run.dry_run):
         snapshot = confirmed(session, snapshot, plan.doubtful, dry_run=only_tries)
-        plan = direction.plan(snapshot, options)
+        plan = state.plan(snapshot, options)
     if snapshot.settings.is_newer_than_known and not only_tries:
         plan = plan.without(contradicted_steps(session, plan.steps), SKIPPED)
     return snapshot, plan

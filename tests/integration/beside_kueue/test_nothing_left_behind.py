@@ -74,7 +74,7 @@ def test_new_work_gets_its_turn_between_the_holds_of_a_large_queue(scene, proxy)
             ran_before_the_end.append(not scene.api.fresh(arrived[0])["spec"]["suspend"])
         return call.forward()
 
-    scene.run_through(proxy, intercept, workers=1, constants={"kueue.apply.batches.BATCH_OBJECTS": 1})
+    scene.run_through(proxy, intercept, workers=1, constants={"kueue.plan.turns.TURN_OBJECTS": 1})
     assert (len(scene.labelled()), scene.stopped(), ran_before_the_end[-1]) == (6, [], True)
 
 

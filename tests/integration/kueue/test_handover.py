@@ -63,7 +63,7 @@ def test_queues_are_held_a_batch_at_a_time(scene):
     for name in ("main", "other"):
         scene.pods(2, name, {QUEUE: name})
     watch = SafetyWatch(scene.api, scene.ns)
-    scene.succeed(rules=[], constants={"kueue.apply.batches.BATCH_OBJECTS": 3})
+    scene.succeed(rules=[], constants={"kueue.plan.turns.TURN_OBJECTS": 3})
     queues = [event["object"] for event in watch.events() if event["object"]["kind"] == "LocalQueue"]
     steps = [step for step, _ in itertools.groupby((q["metadata"]["name"], q["spec"]["stopPolicy"]) for q in queues)]
     assert steps == [("main", "Hold"), ("main", "None"), ("other", "Hold"), ("other", "None")]
@@ -231,7 +231,7 @@ def test_a_killed_runs_workload_goes_under_its_own_queues_lock(scene, proxy):
         if call.method == "DELETE":
             locked.append(scene.policies()["main"])
 
-    options = {"rules": [{"toLocalQueue": "another"}], "constants": {"kueue.apply.batches.BATCH_OBJECTS": 0}}
+    options = {"rules": [{"toLocalQueue": "another"}], "constants": {"kueue.plan.turns.TURN_OBJECTS": 0}}
     assert outcomes(scene.run_with(proxy, on_write, **options)) == {"a": "imported"}
     assert (locked, scene.labelled()) == (["None*"], {"a": "another"})
 

@@ -1,4 +1,4 @@
-"""Queueing a source's future work, and taking that back, with no pod replaced."""
+"""The direction of future work: queueing what a source creates, or taking that back, with no pod replaced."""
 
 from __future__ import annotations
 
@@ -7,23 +7,25 @@ from functools import partial
 
 from ...kinds.controllers.base import Rolling
 from ...kube.errors import ApiError, Failure, may_have_landed
+from ...kube.mirror import Key
 from ...kube.objects import Json, labels_of, name_of
-from ...task.module import Interrupted
 from ...task.report import without_name
 from ...task.text import some_of
 from ..api import marks
 from ..model.members import Member, State
 from ..model.sources import Source, read_source
-from ..plan.alteration import AlteredError, stop_if_grave
+from ..model.work import Work
+from ..plan.alteration import AlteredError
 from ..plan.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
-from ..plan.plan import Verdict
 from ..plan.steps import Enqueue
 from ..plan.webhook import refusal_explained
 from .controllers import fresh_object, fresh_pods, owned_objects
 from .exemption import other_complaints, refusing_hook
 from .history import clean_history
 from .labeller import Labeller
+from .protocol import Direction
 from .session import Session
+from .turn import Pace, Turn
 
 _NO_CONTROLLER = (
     "It stays frozen, so that its pods do not restart. Check Kubernetes' controller manager, and run again."
@@ -57,25 +59,26 @@ def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueu
     return [(step, reason) for step, reason in zip(steps, session.client.each(refusal, steps), strict=True) if reason]
 
 
-def apply_future_work(
-    session: Session, labeller: Labeller, steps: Sequence[Enqueue], outcome: str
-) -> list[tuple[Enqueue, str]]:
-    """One at a time, so that a webhook which ignores dry runs has one victim. Returns the failures."""
-    failures = []
-    for step in steps:
-        session.check_stop()
-        session.progress.tick(f"changing the queue of {step.source.kind.name} {step.work.title}")
-        try:
-            _take(session, labeller, step)
-        except Interrupted:
-            raise
-        except Failure as failure:
-            failures.append((step, str(failure)))
-            session.outcomes.fail(step.work, str(failure))
-            stop_if_grave(failure)
-        else:
-            session.outcomes.verdicts[step.work.subject] = Verdict(outcome)
-    return failures
+class FutureWork(Direction[Enqueue]):
+    """It makes no Workload, and so holds no queue. Its proof comes from Kubernetes' own controllers."""
+
+    doing = "changing the queue of"
+    writes_per_step = 1
+
+    @property
+    def watched(self) -> list[Work]:
+        return []
+
+    def queues_of(self, step: Enqueue) -> Sequence[Key]:
+        return []
+
+    def write(self, turn: Turn[Enqueue]) -> None:
+        def change_queue(step: Enqueue) -> None:
+            self.session.progress.tick(f"changing the queue of {step.source.kind.name} {step.work.title}")
+            _change_queue(self.session, self.labeller, step)
+            self.complete(step)
+
+        turn.write(change_queue, Pace.ONE_BY_ONE)
 
 
 def thaw(session: Session, source: Source) -> None:
@@ -101,7 +104,8 @@ def thaw(session: Session, source: Source) -> None:
     session.wait(still_frozen, _NO_CONTROLLER, to_the_end=True)
 
 
-def _take(session: Session, labeller: Labeller, step: Enqueue) -> None:
+def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
+    """Freeze the source, change its label, thaw it, and check at once that its pods were spared."""
     source, kind = step.source, step.source.kind
     before = _await_seen(session, source)
     pods = fresh_pods(session, source)

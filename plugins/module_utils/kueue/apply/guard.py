@@ -11,6 +11,7 @@ from ...kinds.abilities import Queueable
 from ...kinds.base import NOTHING, Referred
 from ...kinds.read.jobs import read_referred
 from ...kinds.registry import QUEUEABLE
+from ...kube.errors import Failure
 from ...kube.objects import dig
 from ..api.local_queues import is_confirmed
 from ..model.members import Member
@@ -95,6 +96,11 @@ class Guard:
                 self._weighed = len(rivals)
             objection = self._recheck.objection(step)
         return objection and f"This came about after the plan. {objection}"
+
+    def require(self, step: Import) -> None:
+        """Raise if the step has become unsafe since the plan."""
+        if objection := self.objection(step):
+            raise Failure(objection)
 
     def _read(self) -> None:
         self._catalog = with_queues(self._catalog, self._session.client, self._session.kueue)

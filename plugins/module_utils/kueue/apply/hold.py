@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
 from collections.abc import Collection
@@ -20,15 +19,18 @@ from .session import Session
 HEARTBEAT_SECONDS = 5
 _HEARTBEAT_SHARE = 0.2
 _RETAKE_SECONDS = 5
+_MOST_QUEUES = 32
 
 
 class TakenError(Failure):
     """Another run got to a free queue first."""
 
 
-def most_queues(qps: float) -> float:
+def most_queues(qps: float) -> int:
     """How many queues a run can hold at once, and still have most of its requests for the work."""
-    return max(1, int(qps * HEARTBEAT_SECONDS * _HEARTBEAT_SHARE)) if qps else math.inf
+    if not qps:
+        return _MOST_QUEUES
+    return min(_MOST_QUEUES, max(1, int(qps * HEARTBEAT_SECONDS * _HEARTBEAT_SHARE)))
 
 
 def wait_until_free(session: Session, keys: Collection[Key]) -> None:

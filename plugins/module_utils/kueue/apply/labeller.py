@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -12,7 +11,6 @@ from ...kube.errors import ApiError, Failure
 from ...kube.objects import Json
 from ..model.members import Member, read_member
 from ..plan.alteration import AlteredError, lost_marks, side_effect
-from ..plan.steps import S
 from ..plan.webhook import refusal_explained
 from .exemption import Exemption, objects_to_the_label, refusing_hook
 from .session import Session
@@ -33,25 +31,6 @@ class Labeller:
 
     def suspects(self, member: Member) -> list[str]:
         return self.session.mutators.suspects(member.kind.resource, self.session.namespaces[member.namespace])
-
-    def each(self, write: Callable[[S], object], steps: Sequence[S]) -> None:
-        """So that a webhook which ignores dry runs has one victim: the first of each kind goes alone, and so do all
-        that a known one could change. No write starts after one has raised."""
-        client, failed = self.session.client, threading.Event()
-
-        def unless_failed(step: S) -> None:
-            try:
-                if not failed.is_set():
-                    write(step)
-            except Failure:
-                failed.set()
-                raise
-
-        firsts = {id(step) for step in {step.work.kind: step for step in reversed(steps)}.values()}
-        alone = firsts | {id(step) for step in steps if self.suspects(step.work.lead)}
-        for step in (step for step in steps if id(step) in alone):
-            write(step)
-        client.each(unless_failed, [step for step in steps if id(step) not in alone])
 
     def write(self, member: Member, change: Change) -> Member | None:
         """Patch the member, but only while it is as `change` saw it. Returns it as it is then, unless it is gone."""

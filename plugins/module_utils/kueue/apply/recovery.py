@@ -8,29 +8,25 @@ from ...kube.errors import Failure
 from ..model.members import Member
 from ..model.workloads import Workload
 from ..plan.recovery import Recovery
-from .batch import Batch, Labels
-from .batches import work_through
+from ..plan.turns import split_into_turns
+from .batch import Labels
 from .discard import discard
 from .future import thaw
+from .hold import most_queues
+from .holding import held
 from .labeller import Labeller
 from .retirement import delete_retired
 from .session import Session
 
 
-def recover(session: Session, labeller: Labeller, recovery: Recovery, wanted: Collection[str]) -> set[str]:
-    """`wanted` has the UIDs of the owners that are about to get new Workloads. Returns all that still have old ones."""
-    outcomes = session.outcomes
+def recover(labeller: Labeller, recovery: Recovery, wanted: Collection[str]) -> None:
+    """Clear away what killed runs have left. `wanted` has the UIDs of the owners that are to get new Workloads."""
+    session, outcomes = labeller.session, labeller.session.outcomes
     for each in recovery.sentinels:
         resource = each.kind.resource if isinstance(each, Member) else session.workloads
         outcomes.other_changes += session.client.delete(resource, each.namespace, each.name, uid=each.uid)
 
-    def abandon(batch: Batch) -> None:
-        for workload in recovery.abandoned:
-            if (queue := (workload.namespace, workload.queue)) in batch.queues:
-                batch.loose[workload.key] = queue, Labels.UNKNOWN
-
-    untidy = {queue.key for queue in recovery.held} | {(each.namespace, each.queue) for each in recovery.abandoned}
-    work_through(session, labeller, dict.fromkeys(untidy, 0), abandon, stop=False)
+    _release_queues(labeller, recovery)
     for source in recovery.frozen:
         try:
             thaw(session, source)
@@ -42,7 +38,18 @@ def recover(session: Session, labeller: Labeller, recovery: Recovery, wanted: Co
     again = [found for each in in_the_way if (found := session.fresh_workload(each.key)) and found.retired_at]
     delete_retired(session, [*recovery.retired, *again])
     staying = (each for each in (*recovery.abandoned, *recovery.retired) if each.key not in outcomes.deleted)
-    return {owner.uid for each in staying for owner in each.owners}
+    outcomes.owners_with_old_workloads = {owner.uid for each in staying for owner in each.owners}
+
+
+def _release_queues(labeller: Labeller, recovery: Recovery) -> None:
+    """Take over the queues of killed runs. Their release ends the Workloads that those runs have abandoned."""
+    untidy = {queue.key for queue in recovery.held} | {(each.namespace, each.queue) for each in recovery.abandoned}
+    limit = most_queues(labeller.session.client.limits.qps)
+    for queues in split_into_turns(list(untidy), lambda key: [key], most_queues=limit, stops_queues=False):
+        with held(labeller, queues, stop=False) as batch:
+            for workload in recovery.abandoned:
+                if (queue := (workload.namespace, workload.queue)) in queues:
+                    batch.loose[workload.key] = queue, Labels.UNKNOWN
 
 
 def sweep(session: Session, ended: Sequence[Workload]) -> None:

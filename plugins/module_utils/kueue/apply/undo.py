@@ -1,10 +1,8 @@
-"""Applying the plan of an undo, which is the hand-over backwards: remove the labels, and then end the Workloads."""
+"""The direction of an undo, which is the hand-over backwards: remove the labels, and then end the Workloads."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,51 +10,89 @@ from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kube.errors import Failure
 from ...kube.mirror import Key
 from ...kube.objects import Json, labels_of
-from ...task.report import FAILED
 from ..api import marks
 from ..model.members import Member, State
-from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload, read_workload
-from ..plan.alteration import stop_if_grave
-from ..plan.pairing import without_sources
 from ..plan.patches import release_patch
-from ..plan.plan import REMOVED, Plan, Verdict
 from ..plan.steps import Undo
 from ..plan.undo import STOPPED
 from .assigned_pods import unname_workload
 from .batch import Batch, Labels
-from .batches import work_through
 from .children import unlabel_children
 from .controllers import fresh_pods
 from .discard import discard
-from .future import apply_future_work
-from .labeller import Labeller
+from .protocol import Direction
 from .session import Session
+from .turn import Pace, Turn
 from .verification import Verifier
 
 
-def apply_undo(session: Session, labeller: Labeller, _: Snapshot, plan: Plan[Undo], __: set[str]) -> None:
-    rest = without_sources(plan, apply_future_work(session, labeller, plan.future, REMOVED))
-    session.outcomes.verdicts |= {work.subject: verdict for work, verdict in rest.verdicts[len(plan.verdicts) :]}
-    gone = [step.source for step in rest.future]
-    steps = _with_late_pods(session, rest.steps, gone)
-    if steps:
-        _take_back(session, labeller, replace(rest, steps=tuple(steps)))
-    # The report lists only what was planned.
-    for late in steps[len(rest.steps) :]:
-        if (verdict := session.outcomes.verdicts.get(late.work.subject)) and verdict.outcome == FAILED:
-            session.outcomes.errors.append(f"Pod {late.work.title}: {verdict.reason}")
+class Removal(Direction[Undo]):
+    """The release of each turn gets Kueue's proof, and then ends the Workloads."""
+
+    doing = "taking back"
+    writes_per_step = 1
+
+    def queues_of(self, step: Undo) -> Sequence[Key]:
+        return [step.queue_key]
+
+    def write(self, turn: Turn[Undo]) -> None:
+        self.session.look_for_mutators()
+        unlabel_children(self.labeller, turn)
+        turn.write(partial(self._unmark, turn.batch), Pace.FIRST_ALONE)
+
+    def faults(self, verifier: Verifier, steps: Sequence[Undo]) -> Iterator[tuple[Undo, str]]:
+        session = self.session
+        rolling = {member.uid for undo in steps if undo.is_rolling for member in undo.work.members}
+        found = verifier.faults([undo.work for undo in steps], managed=False, replaceable=rolling)
+        ended = session.outcomes.deleted | session.outcomes.finished
+        for undo, fault in zip(steps, found, strict=True):
+            key = undo.workload.key if undo.workload and undo.deletes else None
+            if fault:
+                yield undo, f"Its labels were taken off, but {fault}. Look at its events."
+            elif key and key not in ended and session.fresh_workload(key):
+                yield undo, "Its labels are off, but its Workload had to stay. Run again."
+
+    def _unmark(self, batch: Batch, undo: Undo) -> None:
+        """Take the marks off the work, and leave its Workload for the release to end."""
+        session, labeller, workload = self.session, self.labeller, undo.workload
+
+        def unmarks(member: Member) -> Json | None:
+            if member.managed and member.state is State.SUSPENDED:
+                raise Failure(STOPPED)
+            return undo.patch(member)
+
+        if workload and not undo.deletes:
+            _remove_added_labels(session, undo.work, workload)
+        key = workload.key if workload else (undo.work.namespace, undo.work.workload_name)
+        if undo.adopts:
+            # Before the marks go, since nothing else would tell a later run whose it is.
+            workload = _adopt(session, key)
+        released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
+        for member in filter(None, released):
+            labeller.write(member, unmarks)
+        unname_workload(labeller, undo.assigned_pods)
+        if undo.adopts and workload is None:
+            workload = _adopt(session, key)  # Kueue may have made it meanwhile
+        if workload and (undo.deletes or undo.adopts):
+            # Work that a killed import has not labelled yet may still be.
+            written = all(member.managed or member.born_under_a_controller for member in undo.work.live)
+            batch.loose[workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
+        self.complete(undo)
+
+
+def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], steps: Sequence[Undo]) -> None:
+    """Kueue keeps the Workload of a StatefulSet that has no pods, and so no step."""
     keys = {undo.workload.key for undo in steps if undo.workload}
-    for source in gone:
-        # Kueue keeps the Workload of a StatefulSet that has no pods.
+    for source in sources:
         key = source.work.namespace, source.work.workload_name
         if source.kind is STATEFUL_SET and key not in keys and (workload := _adopt(session, key)):
             discard(session, workload, locked=True)
 
 
-def _with_late_pods(session: Session, planned: Sequence[Undo], sources: Sequence[Source]) -> list[Undo]:
+def with_late_pods(session: Session, planned: Sequence[Undo], sources: Sequence[Source]) -> list[Undo]:
     """The steps with the pods that these sources made after the plan, while their templates still had the marks."""
     steps = {undo.work.subject: undo for undo in planned}
     known = {member.uid for undo in planned for member in undo.work.members}
@@ -88,69 +124,9 @@ def _adopt(session: Session, key: Key) -> Workload | None:
     return read_workload(obj) if obj else None
 
 
-def _take_back(session: Session, labeller: Labeller, plan: Plan[Undo]) -> None:
-    outcomes, advance = (
-        session.outcomes,
-        session.progress.meter(f"taking back {len(plan.steps)} objects", len(plan.steps)),
-    )
-    removed: list[Undo] = []
-
-    def take_back(batch: Batch, undo: Undo) -> None:
-        session.check_stop()
-        if batch.lease.has(undo.queue_key) and not batch.lease.is_ours(undo.queue_key):
-            raise Failure(batch.lease.why_lost(undo.queue_key))
-        try:
-            _unmark(session, labeller, batch, undo)
-        except Failure as failure:
-            outcomes.fail(undo.work, str(failure))
-            stop_if_grave(failure)
-        else:
-            removed.append(undo)
-            outcomes.verdicts[undo.work.subject] = Verdict(REMOVED)
-        advance()
-
-    def work(batch: Batch) -> None:
-        session.look_for_mutators()
-        undos = [undo for undo in plan.steps if undo.queue_key in batch.queues]
-        labeller.each(partial(take_back, batch), unlabel_children(session, labeller, undos))
-
-    with closing(Verifier(session, [undo.work for undo in plan.steps])) as verifier:
-        work_through(session, labeller, Counter(undo.queue_key for undo in plan.steps), work, stop=False)
-        rolling = {member.uid for undo in removed if undo.is_rolling for member in undo.work.members}
-        faults = verifier.faults([undo.work for undo in removed], managed=False, replaceable=rolling)
-    ended = outcomes.deleted | outcomes.finished
-    for undo, fault in zip(removed, faults, strict=True):
-        key = undo.workload.key if undo.workload and undo.deletes else None
-        if fault:
-            outcomes.fail(undo.work, f"Its labels were taken off, but {fault}. Look at its events.")
-        elif key and key not in ended and session.fresh_workload(key):
-            outcomes.fail(undo.work, "Its labels are off, but its Workload had to stay. Run again.")
-
-
-def _unmark(session: Session, labeller: Labeller, batch: Batch, undo: Undo) -> None:
-    def unmarks(member: Member) -> Json | None:
-        if member.managed and member.state is State.SUSPENDED:
-            raise Failure(STOPPED)
-        return undo.patch(member)
-
-    if (workload := undo.workload) and not undo.deletes:
-        # A Workload of Kueue's importer stays, without the add_labels that we gave it.
-        added = undo.work.lead.added()["labels"].items()
-        if labels := {
-            key: None for key, value in added if marks.KUEUE not in key and workload.labels.get(key) == value
-        }:
-            session.client.patch(session.workloads, *workload.key, {"metadata": {"labels": labels}})
-    key = workload.key if workload else (undo.work.namespace, undo.work.workload_name)
-    if undo.adopts:
-        # Before the marks go, since nothing else would tell a later run whose it is.
-        workload = _adopt(session, key)
-    released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
-    for member in filter(None, released):
-        labeller.write(member, unmarks)
-    unname_workload(labeller, undo.assigned_pods)
-    if undo.adopts and workload is None:
-        workload = _adopt(session, key)  # Kueue may have made it meanwhile
-    if workload and (undo.deletes or undo.adopts):
-        # Work that a killed import has not labelled yet may still be.
-        written = all(member.managed or member.born_under_a_controller for member in undo.work.live)
-        batch.loose[workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
+def _remove_added_labels(session: Session, work: Work, workload: Workload) -> None:
+    """A Workload of Kueue's importer stays, without the add_labels that an import gave it."""
+    added = work.lead.added()["labels"]
+    ours = [key for key, value in added.items() if marks.KUEUE not in key and workload.labels.get(key) == value]
+    if ours:
+        session.client.patch(session.workloads, *workload.key, {"metadata": {"labels": dict.fromkeys(ours)}})

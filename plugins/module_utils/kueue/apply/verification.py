@@ -17,7 +17,7 @@ from ...task.text import some_of
 from ..model.members import Member, State, start_of, state_of
 from ..model.work import Work
 from ..model.workloads import Workload
-from .batches import await_release
+from .holding import await_release
 from .session import Session
 
 _CATCH_UP_SECONDS = 5
@@ -98,8 +98,11 @@ class Verifier:
             return ""
         return of(self._session.fresh_workload(key)) if not mirror.connected or of(mirror.items.get(key)) else ""
 
-    def tell_of_bystanders(self, ours: Collection[str], cluster_queues: Collection[str]) -> None:
+    def report_bystanders(self, ours: Collection[str], queues: Collection[Key]) -> None:
+        """Name the work that Kueue has preempted for the Workloads with these UIDs, or in these queues at all."""
         outcomes = self._session.outcomes
+        known = filter(None, map(self._session.kueue.queues.items.get, queues))
+        cluster_queues = {queue.cluster_queue for queue in known}
         others = [each for uid, each in dict(self._preempted).items() if uid not in ours]
         outcomes.preempted |= {each.key for each in others if each.preemptor in ours}
         if names := sorted(map("/".join, outcomes.preempted)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...kube.errors import Failure, may_have_landed
+from ...kube.errors import Failure
 from ...kube.objects import Json, dig
 from ...task.text import some_of
 from ..api.pod_sets import shape_of
@@ -19,16 +19,6 @@ class AlteredError(Failure):
         )
         # False for a dry run.
         self.written = written
-
-
-def stop_if_grave(failure: Failure) -> None:
-    """One refusal spares the rest of the work. A victim, or a server in trouble, ends the run."""
-    if may_have_landed(failure):
-        raise Failure("The API server keeps failing, so the run stopped early. Run again to finish.") from None
-    if isinstance(failure, AlteredError) and failure.written:
-        raise Failure(
-            "A write had another result than its dry run, so the run stopped early. Look at the failed work."
-        ) from None
 
 
 def lost_marks(sent: Json, reply: Json) -> str:

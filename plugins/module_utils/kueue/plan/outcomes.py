@@ -21,6 +21,8 @@ class Outcomes:
     deleted: set[tuple[str, str]] = field(default_factory=set)
     finished: set[tuple[str, str]] = field(default_factory=set)
     preempted: set[tuple[str, str]] = field(default_factory=set)
+    # The UIDs of the pods and jobs whose Workload from an earlier run could not be deleted yet.
+    owners_with_old_workloads: set[str] = field(default_factory=set)
     # Holds, sentinels and exemptions cleared away, and steps that were written and then failed.
     other_changes: int = 0
     # Kueue's webhooks from which the run's writes are exempted.

@@ -220,3 +220,4 @@ class Enqueue:
 
 
 S = TypeVar("S", bound=Import | Undo)
+AnyStep = TypeVar("AnyStep", bound=Import | Undo | Enqueue)

@@ -1,0 +1,64 @@
+"""Applying a plan: the directions that an import and an undo take, in their order."""
+
+from __future__ import annotations
+
+from ...task.report import FAILED, SKIPPED
+from ..model.snapshot import Snapshot
+from ..plan.pairing import AFTER_ITS_PODS, without_sources
+from ..plan.plan import IMPORTED, REMOVED, Plan, Verdict
+from ..plan.steps import Import, Undo
+from .future import FutureWork
+from .handover import Handover
+from .labeller import Labeller
+from .moving import Moving
+from .protocol import carry_out
+from .undo import Removal, delete_workloads_of_empty_sets, with_late_pods
+
+_IN_THE_WAY = "An earlier run has left it a Workload that could not be deleted yet. Run again."
+
+
+def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> None:
+    """Import and move the running work, and then queue the future work of the sources whose pods are all in."""
+    outcomes = labeller.session.outcomes
+    imports, moves = [], []
+    for step in plan.steps:
+        if step.leaves:
+            moves.append(step)
+        elif any(member.uid in outcomes.owners_with_old_workloads for member in step.work.members):
+            outcomes.fail(step.work, _IN_THE_WAY)
+        else:
+            imports.append(step)
+    may_go_on = carry_out(Handover(labeller, imports, snapshot)) and carry_out(Moving(labeller, moves, snapshot))
+
+    left_out = {
+        step.work.subject for step in plan.steps if outcomes.verdicts.get(step.work.subject) != Verdict(IMPORTED)
+    }
+    ready = []
+    for source in plan.future:
+        if any(work.subject in left_out for work in source.running):
+            outcomes.verdicts[source.work.subject] = Verdict(SKIPPED, AFTER_ITS_PODS)
+        else:
+            ready.append(source)
+    if may_go_on:
+        carry_out(FutureWork(labeller, ready, IMPORTED))
+
+
+def apply_undo(labeller: Labeller, _: Snapshot, plan: Plan[Undo]) -> None:
+    """Take back the sources of future work, and then the running work, but for the pods of a source that failed."""
+    session, outcomes = labeller.session, labeller.session.outcomes
+    if not carry_out(FutureWork(labeller, plan.future, REMOVED)):
+        return
+    rest = without_sources(plan, [(step, outcomes.verdicts[step.work.subject].reason) for step in plan.future])
+    for work, verdict in rest.verdicts[len(plan.verdicts) :]:
+        outcomes.verdicts[work.subject] = verdict
+
+    sources = [step.source for step in rest.future]
+    steps = with_late_pods(session, rest.steps, sources)
+    may_go_on = carry_out(Removal(labeller, steps, REMOVED))
+    # The report lists only what was planned.
+    for late in steps[len(rest.steps) :]:
+        result = outcomes.verdicts.get(late.work.subject)
+        if result and result.outcome == FAILED:
+            outcomes.errors.append(f"Pod {late.work.title}: {result.reason}")
+    if may_go_on:
+        delete_workloads_of_empty_sets(session, sources, steps)
