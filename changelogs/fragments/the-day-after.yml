@@ -13,6 +13,7 @@ breaking_changes:
     such work as before, add the risk to ``accept_risks``.
   - kueue_import - ``future_work`` refuses a Deployment or CronJob whose namespace the ClusterQueue does not select, or whose work
     is larger than all its quota, since that work would wait for ever. Correct the queue, or skip it with a rule.
+  - kueue_import, kueue_survey_info - Kueue before 0.14 is refused, where they warned. Upgrade Kueue first. An undo still works.
 minor_changes:
   - kueue_import - the plan names the steps at which Kueue stops the imported work by design, and the report has them in
     ``stopped_by``.

@@ -44,8 +44,6 @@ class Queueable(Kind):
     # The kinds of child that its operator gives its labels, and whether it also does so once the child runs.
     passes_labels_to: tuple[str, ...] = ()
     relabels_children = False
-    # The release before which Kueue suspends a labelled one whose controller it knows, even if that is not queued.
-    queued_as_a_part_since = (0, 0, 0)
     # Its objects run themselves. They have had their defaults, and Kueue stops them by deletion.
     is_pod = False
 

@@ -21,7 +21,6 @@ class Job(Sentinel, Gang):
     framework = "batch/job"
     rank_label = COMPLETION_INDEX
     may_be_a_rank = imported_by_default = established = True
-    queued_as_a_part_since = (0, 11, 4)
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "spec.template", pods_at_once(obj), obj["spec"]["template"])]

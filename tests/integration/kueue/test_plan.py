@@ -131,9 +131,9 @@ def test_kueues_configuration_and_version_are_read(scene):
     manager = controller(scene, "Deployment", "kueue", {"control-plane": "controller-manager"})
     container = {"name": "manager", "image": "example.com:5000/kueue:v0.12.3"}
     scene.api.patch(manager, {"spec": {"template": {"spec": {"containers": [container]}}}})
-    said = warnings(scene.succeed(dry_run=True))
-    assert "not watching the kind Pod" in said
-    assert "Kueue 0.12.3 is older" in said
+    scene.refuse("Kueue 0.12.3 is older")
+    assert "not watching the kind Pod" in warnings(scene.succeed(kueue_version="v0.14.8"))
+    assert scene.succeed(state="absent")["changed"]
 
 
 def test_rbac_is_found_by_the_plan_and_a_reader_can_plan_without_probes(scene):

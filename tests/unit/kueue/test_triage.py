@@ -1,6 +1,7 @@
 """Which work is imported, and why the rest is not."""
 
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
 
 from sandbox import objects as make
 from tests.support.paper import NOW, NS, set_condition, verdicts, warned
@@ -161,8 +162,8 @@ def test_imported_work(paper, change, verdict):
 @pytest.mark.parametrize(
     ("field", "version", "imported"),
     [
-        *(("containers", version, False) for version in ("v0.13.7", "v0.14.2", None)),
-        *(("containers", version, True) for version in ("v0.13.8", "v0.14.3", "v0.15.0")),
+        *(("containers", version, False) for version in ("v0.14.2", None)),
+        *(("containers", version, True) for version in ("v0.14.3", "v0.15.0")),
         *(("initContainers", version, False) for version in ("v0.14.8", "v0.15.4", "v0.16.1", None)),
         *(("initContainers", version, True) for version in ("v0.15.5", "v0.16.2", "v0.17.0")),
     ],
@@ -173,12 +174,11 @@ def test_a_repeated_env_name_needs_a_kueue_that_drops_it(paper, field, version, 
     assert verdict.startswith("imported" if imported else f"skipped: One of its {field} repeats")
 
 
-@pytest.mark.parametrize(("version", "outcome"), [("v0.11.3", "skipped"), ("v0.11.4", "imported")])
-def test_old_kueue_would_suspend_the_job_of_a_larger_whole(paper, version, outcome):
-    paper.job("a", owner=foreign(paper))
-    plan = paper.plan(kueue_version=version, accept_risks=["foreign_owner"])
-    assert verdicts(plan)["a"].startswith(outcome)
-    assert ("older than 0.14" in warned(plan)) == bool(plan.steps)
+def test_kueue_before_0_14_is_refused(paper):
+    paper.job("a")
+    with pytest.raises(Failure, match=r"Kueue 0\.13\.9 is older than 0\.14, .* set kueue_version"):
+        paper.plan(kueue_version="v0.13.9")
+    assert verdicts(paper.plan(kueue_version="v0.14.0-rc.0"))["a"].startswith("imported")
 
 
 def test_a_name_cut_at_a_dot_is_still_a_name(paper):

@@ -24,12 +24,12 @@ class Version(NamedTuple):
         return has_change(self, *firsts)
 
 
-OLDEST_SUPPORTED = Version(0, 14)
+OLDEST_SUPPORTED = Version(0, 14, -1)
 # The last series whose changes the rules here follow.
 NEWEST_KNOWN = Version(0, 20)
 # From these on, Kueue drops a repeated env name before it compares a pod with its Workload.
 DROPS_REPEATED_ENV = {
-    "containers": (Version(0, 13, 8), Version(0, 14, 3), Version(0, 15)),
+    "containers": (Version(0, 14, 3), Version(0, 15)),
     "initContainers": (Version(0, 15, 5), Version(0, 16, 2), Version(0, 17)),
 }
 # From these on, Kueue looks a node up by the hostname in an assignment, and evicts the work if none has that name.
@@ -50,7 +50,6 @@ ADMISSION_HAS_READINESS = Version(0, 18)
 SERVES_V1BETA2 = Version(0, 15, -1)
 # The series from which each feature gate is on by default.
 GATES = {
-    "SanitizePodSets": Version(0, 13, -1),
     "ManagedJobsNamespaceSelectorAlwaysRespected": Version(0, 15, -1),
     "WorkloadPriorityClassDefaulting": Version(0, 20, -1),
     "TopologyAwareScheduling": Version(0, 14, -1),

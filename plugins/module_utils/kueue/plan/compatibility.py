@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from ...kinds.owners import Owner, Owners
 from ..api.settings import Settings
-from ..api.versions import DROPS_REPEATED_ENV, Version
+from ..api.versions import DROPS_REPEATED_ENV
 from ..model.work import Work
-from .triage import foreign_owner
 
 
-def incompatibility(work: Work, owners: Owners[Owner], settings: Settings) -> str:
+def incompatibility(work: Work, settings: Settings) -> str:
     """Why the work must be skipped beside this Kueue; empty if it need not."""
     version = settings.version
     remedy = f"This is Kueue {version}; upgrade it." if version else "Kueue's version is unknown; set kueue_version."
@@ -19,8 +17,5 @@ def incompatibility(work: Work, owners: Owners[Owner], settings: Settings) -> st
         if settings.gates.get("SanitizePodSets") is False:
             return f"One of its {field} repeats an env name, and Kueue would stop it. Turn its gate SanitizePodSets on."
         if not (version and version.has(*firsts)):
-            return f"One of its {field} repeats an env name, and Kueue before {firsts[1]} would stop it. {remedy}"
-    since = Version(*work.kind.queued_as_a_part_since)
-    if any(since) and not settings.is_at_least(since) and (owner := foreign_owner(work, owners)):
-        return f"Its controller is a {owner}, and Kueue before {since} would suspend it. {remedy}"
+            return f"One of its {field} repeats an env name, and Kueue before {firsts[-2]} would stop it. {remedy}"
     return ""

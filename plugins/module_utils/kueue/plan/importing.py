@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...kube.errors import Failure
 from ...task.report import FAILED, SKIPPED
 from ..api.settings import WORKLOAD_HOOK, hooks_of
-from ..api.versions import SUCCEEDED_PODS_ARE_READY
+from ..api.versions import OLDEST_SUPPORTED, SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
@@ -38,6 +38,11 @@ _NEEDS_HOLD = (
 
 
 def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
+    if (version := snapshot.settings.version) and version < OLDEST_SUPPORTED:
+        raise Failure(
+            f"Kueue {version} is older than {OLDEST_SUPPORTED}, and can stop the work that is imported. Upgrade it. "
+            "If its image's tag is not Kueue's version, set kueue_version."
+        )
     snapshot = _with_kueues_readiness(snapshot)
     admitter = Admitter(snapshot, options)
     decisions = [(work, _decide(work, snapshot, options, admitter)) for work in snapshot.works]
@@ -92,7 +97,7 @@ def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter
     candidate = triage(work, snapshot, options)
     if not isinstance(candidate, Candidate):
         return candidate
-    if not candidate.existing and (reason := incompatibility(work, snapshot.owners, snapshot.settings)):
+    if not candidate.existing and (reason := incompatibility(work, snapshot.settings)):
         return Verdict(SKIPPED, reason, exposed=work.lead.managed)
     if not work.lead.managed and (reason := risk_of_an_unready_group(work, snapshot.settings, options)):
         return Verdict(SKIPPED, reason)

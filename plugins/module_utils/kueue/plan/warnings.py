@@ -11,7 +11,7 @@ from ...task.text import some_of
 from ..api import marks
 from ..api.cluster_queues import WITHIN, preemption_policy
 from ..api.settings import Settings
-from ..api.versions import NEWEST_KNOWN, OLDEST_SUPPORTED
+from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
 from .forecast import Quota
@@ -129,8 +129,6 @@ def _about_kueue(steps: Sequence[Import], snapshot: Snapshot, settings: Settings
 
 
 def _about_version(steps: Sequence[Import], catalog: Catalog, settings: Settings) -> Iterator[str]:
-    if steps and settings.version and settings.version[:2] < OLDEST_SUPPORTED[:2]:
-        yield f"Kueue {settings.version} is older than {OLDEST_SUPPORTED}, the oldest that is supported. Upgrade it."
     if settings.is_newer_than_known:
         yield (
             f"Kueue {settings.version} is newer than {NEWEST_KNOWN[0]}.{NEWEST_KNOWN[1]}, the last that is known "

@@ -12,7 +12,6 @@ from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, name_of, namespace_of
 from ...kube.resources import LIMIT_RANGES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
 from ...kube.scope import list_namespaces
-from ..api import marks
 from ..api.cluster_queues import checks_of, cohort_of
 from ..api.flavors import node_labels_of
 from ..model.snapshot import Catalog
@@ -28,11 +27,7 @@ def with_queues(catalog: Catalog, client: Client, kueue: Kueue, *, related: bool
     cohorts: dict[str, Json] = {}
     if related and any(map(cohort_of, queues.values())):
         try:
-            # Up to Kueue 0.12 they are in an API version of their own.
-            older = (
-                {} if "Cohort" in kueue.resources or not kueue.resources else client.discover(marks.GROUP, "v1alpha1")
-            )
-            cohorts = replace(kueue, resources=older | kueue.resources).by_name(client, "Cohort")
+            cohorts = kueue.by_name(client, "Cohort")
         except ApiError as error:
             if not error.forbidden:
                 raise
