@@ -8,23 +8,20 @@ import pytest
 
 from sandbox.commands import ROOT
 
-# These never touch a cluster, and neither does anything below them but `read` and `apply`.
-PURE = [
-    "kinds",
-    "sync",
-    "labels",
-    "queues",
-    "gang/plan",
-    "volcano/model",
-    "volcano/predict",
-    "volcano/plan",
-    "survey/input",
-    "survey/model",
-    "survey/plan",
-    "survey/views",
-    *(f"kueue/{name}" for name in ("api", "input", "model", "plan", "views")),
-]
-IMPURE_NAMES = {"read", "apply"}
+# A file is pure unless one of these is in its path, or it is listed below.
+IMPURE_NAMES = {"read", "apply", "run"}
+ENTRY_POINTS = {
+    "task/module",
+    *(f"gang/{name}" for name in ("pdb", "podgroup", "volcano_podgroups")),
+    *(f"volcano/{name}" for name in ("event_source", "volcano_job", "volcano_job_info")),
+}
+CLIENT = {
+    f"kube/{name}"
+    for name in (
+        *("client", "mirror", "namespaces", "scope", "watch"),
+        *("connection", "credentials", "exec_plugin", "oidc", "pools", "transport"),
+    )
+}
 # What a folder must not know of.
 STRANGERS = {
     "kube": ["task", "kinds", "sync", "labels", "gang", "volcano", "kueue"],
@@ -71,8 +68,9 @@ def files_in(graph, folder):
     return found
 
 
-def ways_out(graph, folder):
-    pure = (name for name in files_in(graph, folder) if IMPURE_NAMES.isdisjoint(name.removeprefix(folder).split("/")))
+def ways_out(graph):
+    """For each file that should be pure and is not, the imports by which it can reach a cluster."""
+    pure = (name for name in graph.keys() - ENTRY_POINTS - CLIENT if IMPURE_NAMES.isdisjoint(name.split("/")))
     return sorted(filter(None, (way(graph, name, WAYS_OUT.__contains__) for name in pure)))
 
 
@@ -89,9 +87,12 @@ def graph():
     return read_imports(ROOT / "plugins/module_utils")
 
 
-@pytest.mark.parametrize("folder", PURE)
-def test_a_pure_folder_cannot_reach_a_cluster(graph, folder):
-    assert ways_out(graph, folder) == []
+def test_a_file_cannot_reach_a_cluster_unless_its_path_says_so(graph):
+    assert ways_out(graph) == []
+
+
+def test_no_file_is_excused_without_need(graph):
+    assert [name for name in ENTRY_POINTS | CLIENT if not way(graph, name, WAYS_OUT.__contains__)] == []
 
 
 @pytest.mark.parametrize("folder", STRANGERS)
@@ -125,7 +126,8 @@ def test_the_checks_find_what_they_look_for(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / f"{name}.py").write_text(text)
     graph = read_imports(tmp_path)
-    assert ways_out(graph, "a/plan") == [
+    assert ways_out(graph) == [
+        "a/helper -> kube/client -> kube/transport",
         "a/plan/direct -> urllib.request",
         "a/plan/indirect -> a/helper -> kube/client -> kube/transport",
     ]
