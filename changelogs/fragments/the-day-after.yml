@@ -1,6 +1,6 @@
 ---
 breaking_changes:
-  - kueue_import - before you upgrade Kueue to 0.20, run the import until it changes nothing. That Kueue stops work whose
+  - kueue_import - before you upgrade Kueue to 0.20, run the import until it changes nothing and finds no drift. That Kueue stops work whose
     Workload from release 1.0.0 or 1.1.0 lacks a ``topologyRequest`` that it compares. The import mends those with nothing
     restarted, which needs the right to create and delete pods and Jobs, and fails where it cannot.
   - kueue_import - ``future_work`` no longer queues StatefulSets, and the pods of StatefulSets and LeaderWorkerSets are imported
@@ -25,7 +25,7 @@ bugfixes:
   - kueue_import - Workloads have the ``topologyRequest`` that Kueue derives, on every flavor.
   - kueue_import - a Job that was undone after an eviction, and imported into another queue, starts again after the next one.
   - kueue_import - the undo finds a Deployment whose record a rollback or a replace has dropped, works in a stalled rollout,
-    frees the pods that wait, and leaves no marks for a rollback to restore.
+    frees the pods and a CronJob's Jobs that wait, and leaves no marks for a rollback to restore.
   - kueue_import - the undo takes back a job that Kueue has given a Workload of its own, and skips one whose template has
     Kueue's topology gate, whose later pods would never have run.
   - kueue_import - ``future_work`` fails if a Deployment lost pods or began a rollout while it was frozen. A pod that was made

@@ -244,3 +244,28 @@ def test_a_stateful_set_that_was_taken_back_can_be_rolled_back(scene):
     assert_free(scene, db)
     assert roll_back(scene, db) == "example.com/app:2"
     assert_free(scene, db)
+
+
+def test_the_jobs_of_a_cron_job_are_taken_back_and_the_one_that_waits_starts(scene):
+    api = scene.api
+    nightly = api.create(make.controller("CronJob", scene.ns, "nightly"))
+    assert scene.succeed()["report"]["objects"][0]["stopped_by"] == ["pod_set_edit", "readiness_timeout"]
+
+    def fire(name):
+        job = make.job(scene.ns, name, {QUEUE: "main"}) | {"status": None}
+        job["metadata"]["ownerReferences"] = make.owned_by(nightly)
+        return api.create(job)
+
+    running = fire("running")
+    scene.await_running(running)
+    api.patch(scene.cluster_queue, {"spec": {"resourceGroups": [make.resource_group({scene.ns: ROOMY | {"cpu": "0"}})]}})
+    scene.kueue.catch_up()
+    waiting = fire("waiting")
+    wait_for(lambda: len(api.items("Workload", scene.ns)) == 2, "its Workload")
+    assert api.fresh(waiting)["spec"]["suspend"]
+
+    scene.kueue.lag(Job=1)
+    assert outcomes(scene.succeed(**ABSENT)) == dict.fromkeys(("nightly", "running", "waiting"), "removed")
+    wait_for(lambda: scene.when_ready(waiting), "the Job to start")
+    assert (scene.stopped(), api.items("Workload", scene.ns), api.items("Job", scene.ns, QUEUE)) == ([], [], [])
+    scene.assert_settled(**ABSENT)

@@ -166,9 +166,11 @@ def test_a_frozen_controller_is_thawed_and_taken_back(release, stand_in_manager,
         found = (obj for kind in ("Deployment", "StatefulSet") for obj in cluster.api.items(kind, ns))
         return {obj["metadata"]["name"]: (labels(obj), obj["spec"]) for obj in found}
 
-    def after(state):
+    def after(state, *errors):
         result = ModuleProcess("kueue_import", options | {"state": state}).result()
-        assert not result["failed"], result["msg"]
+        found = [each["message"] for each in result["report"]["errors"]]
+        assert len(found) == len(errors), found
+        assert all(words in message for words, message in zip(errors, found, strict=True)), found
         return controllers()
 
     cluster.api.create(make.namespace(ns))
@@ -178,7 +180,8 @@ def test_a_frozen_controller_is_thawed_and_taken_back(release, stand_in_manager,
     replay.send(recorded["import"][:landed])
     assert controllers()[frozen][1] != thawed
     assert after("recovered")[frozen] == ({QUEUE: "main"}, thawed)
-    assert after("absent") == original
+    # That release's roles do not allow cleaning a StatefulSet's history. The changelog has the upgrade step.
+    assert after("absent", *(["a rollback would restore"] if frozen == "db" else [])) == original
 
 
 def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):

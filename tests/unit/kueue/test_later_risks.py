@@ -2,6 +2,8 @@
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.by_design import STOPS
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.settings import Settings
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.versions import Version
 
 from sandbox import objects as make
 from sandbox.commands import ROOT
@@ -65,8 +67,8 @@ def test_a_group_whose_pods_can_finish_one_by_one(paper, version, configuration,
 
 def test_a_group_whose_controller_would_replace_a_pod_without_the_queue_label(paper):
     owner = paper.controller("StatefulSet", "ring")
-    for name in "ab":
-        paper.pod(name, {GROUP_NAME: "g"}, annotations={GROUP_TOTAL: "2"}, owner=owner)
+    for name, controller in (("a", None), ("b", owner)):
+        paper.pod(name, {GROUP_NAME: "g"}, annotations={GROUP_TOTAL: "2"}, owner=controller)
     assert verdicts(paper.plan(kueue_version="v0.20.0"))["g"].startswith("skipped: A pod that its StatefulSet makes")
     paper.configuration["waitForPodsReady"] = {"recoveryTimeout": "0s"}
     assert verdicts(paper.plan()) == {"g": "imported"}
@@ -136,3 +138,9 @@ def test_the_docs_show_the_list_of_stops_by_design():
     section = (ROOT / "docs/import.md").read_text().partition("## What can still stop")[2].partition("\n## ")[0]
     rows = [line for line in section.splitlines() if line.startswith("| `")]
     assert rows == [f"| `{stop.code}` | {', '.join(stop.concerns)} | {stop.step} |" for stop in STOPS]
+
+
+def test_a_configuration_that_cannot_be_read_may_evict():
+    version = Version(0, 17)
+    assert not Settings(version=version).may_evict_unready
+    assert Settings("It may not be read", version=version).may_evict_unready

@@ -64,13 +64,13 @@ def test_a_job_on_a_topology_aware_flavor_is_mended_before_its_first_eviction():
     assert list(mend(paper, workload)["topologyRequest"]) == ["podIndexLabel"]
 
 
-@pytest.mark.parametrize(("annotations", "outcome"), [({}, "unchanged"), (PREFERRED, "failed")])
-def test_a_kind_that_cannot_be_mended_fails_the_run_if_the_upgrade_would_stop_it(annotations, outcome):
+@pytest.mark.parametrize("annotations", [{}, PREFERRED])
+def test_a_kind_that_cannot_be_mended_fails_the_run(annotations):
     paper = topology_aware()
     job = paper.add(make.training_job("PyTorchJob", NS, "a", {"Worker": 1}))
     import_without_requests(paper)
     job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["metadata"] = {"annotations": annotations}
-    assert verdicts(paper.plan())["a"].startswith(outcome)
+    assert verdicts(paper.plan())["a"].startswith("failed")
     assert "undo its import and import it again" in verdicts(paper.plan())["a"]
 
 
@@ -114,3 +114,31 @@ def test_a_job_that_kueue_has_placed_itself_is_left_by_the_undo():
     plan = paper.plan(state="absent")
     assert (plan.steps, plan.failed) == ((), False)
     assert "ns/a: Kueue has started it on a topology-aware flavor" in warned(plan)
+
+
+def test_a_skipped_move_does_not_hide_a_flaw(paper):
+    pod = paper.pod("a")
+    import_without_requests(paper)
+    paper.add(make.cluster_queue("checked", {"any": {"cpu": "9", "memory": "9Gi"}}))["spec"]["admissionChecks"] = ["c"]
+    paper.add(make.local_queue(NS, "other", "checked"))
+    move = {"move": True, "rules": [{"toLocalQueue": "other"}]}
+    assert verdicts(paper.plan(**move))["a"].startswith("skipped: It stays in the queue main")
+    pod["metadata"]["annotations"] |= PREFERRED
+    assert verdicts(paper.plan(**move))["a"].startswith("failed: Its Workload has another topologyRequest")
+
+
+@pytest.mark.parametrize("narrowed", [{"kinds": ["Job"]}, {"label_selector": "team=other"}])
+def test_a_flaw_is_named_where_the_work_is_not_selected(paper, narrowed):
+    pod = paper.pod("a")
+    import_without_requests(paper)
+    assert verdicts(paper.plan(**narrowed)) == {}
+    pod["metadata"]["annotations"] |= PREFERRED
+    plan = paper.plan(**narrowed)
+    assert (plan.steps, plan.failed, [verdict.drift for _, verdict in plan.verdicts]) == ((), False, [True])
+    assert "ns/a: Its Workload has another topologyRequest" in warned(plan)
+
+
+def test_an_imported_risk_is_named_where_the_work_is_not_selected(paper):
+    paper.job("a", {f"{KUEUE}max-exec-time-seconds": "60"})
+    paper.import_all(accept_risks=["deadline"])
+    assert "(risk deadline)" in warned(paper.plan(kinds=["Pod"]))

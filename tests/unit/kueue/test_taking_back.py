@@ -213,3 +213,31 @@ def test_a_stateful_sets_outdated_pods_stay_outdated(paper, notes, aligned):
     source = frozen_for_an_undo(paper, STATEFUL_SET, {}, **notes)
     pods = {each: make.pod(NS, each, {"controller-revision-hash": each}) for each in ("c-0", "c-1", "c-2")}
     assert [name for name, pod in pods.items() if alignment(source, STATEFUL_SET, pod)] == aligned
+
+
+@pytest.mark.parametrize(
+    ("suspended", "workload", "expected"),
+    [
+        (False, {"holds": {"cpu": "1"}}, None),
+        (True, {}, {"suspend": False}),
+        (True, None, {"suspend": False}),
+        (True, {"holds": {"cpu": "1"}}, "failed: Kueue is just starting or stopping it"),
+    ],
+)
+def test_the_jobs_of_a_queued_cron_job_go_with_it(paper, suspended, workload, expected):
+    cron_job = paper.add(make.controller("CronJob", NS, "c"))
+    cron_job["spec"]["jobTemplate"]["metadata"] = {"labels": {QUEUE: "main"}}
+    job = paper.job("j", {QUEUE: "main"}, owner=cron_job)
+    job["spec"]["suspend"] = suspended
+    if workload is not None:
+        paper.workload("of-kueue", job, **workload)
+    assert taken_back(paper) == []
+
+    cron_job["metadata"]["annotations"] = record_of({QUEUE: "main"})
+    plan = paper.plan(**ABSENT)
+    if isinstance(expected, str):
+        assert verdicts(plan)["j"].startswith(expected)
+        return
+    [step] = plan.steps
+    patch = step.patch(step.work.lead)
+    assert (patch["metadata"]["labels"], patch.get("spec"), step.adopts) == ({QUEUE: None}, expected, True)

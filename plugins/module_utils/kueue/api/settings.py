@@ -73,6 +73,8 @@ class Settings:
         """Whether Kueue may evict work that was ready once, and then is not for too long."""
         if self.gates.get("DisableWaitForPodsReady"):
             return False
+        if self.unknown:
+            return True
         if self.pods_ready is None:
             return self.is_at_least(WAITS_FOR_PODS_BY_DEFAULT) is not False
         if "recoveryTimeout" in self.pods_ready:

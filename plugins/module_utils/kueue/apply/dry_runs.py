@@ -50,9 +50,12 @@ def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exem
         if exempted:
             labeller.send_exempted(member, partial(_or_nothing, change), dry_run=True)
             continue
+        if not member.operated:
+            _try_labels(labeller, member, partial(_or_nothing, change), may_exempt=may_exempt)
+            continue
         # Apart, since the server tells of one refusal only.
         _try_labels(labeller, member, partial(_only, "metadata", change), may_exempt=may_exempt)
-        if member.operated and _only("spec", change, member):
+        if _only("spec", change, member):
             _try_preparation(labeller, member, partial(_only, "spec", change), may_exempt=may_exempt)
 
 

@@ -35,6 +35,7 @@ from .verification import Verifier
 class Handover(Direction[Import]):
     doing = "importing"
     writes_per_step = 2
+    admits = True
 
     def __init__(self, labeller: Labeller, steps: Sequence[Import], planned: Snapshot) -> None:
         super().__init__(labeller, steps, IMPORTED)
@@ -43,10 +44,6 @@ class Handover(Direction[Import]):
         # The steps whose pods name their Workload, and those pods as that write left them.
         self._named: list[Import] = []
         self._named_pods: dict[str, Member] = {}
-
-    @property
-    def stops_queues(self) -> bool:
-        return self.session.options.hold_queues
 
     @property
     def workload_uids(self) -> set[str]:

@@ -28,7 +28,7 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
     except ApiError as error:
         if not error.forbidden:
             raise
-        session.outcomes.warnings.append(
+        session.outcomes.errors.append(
             f"{kind.name} {namespace}/{source.work.lead.name} is taken back, but a rollback would restore Kueue's "
             f"marks. Allow listing, patching, creating and deleting {kind.history.plural}, and undo it again."
         )

@@ -34,6 +34,7 @@ from .verification import Verifier
 class Moving(Direction[Import]):
     doing = "moving"
     writes_per_step = 2
+    admits = True
 
     def __init__(self, labeller: Labeller, steps: Sequence[Import], planned: Snapshot) -> None:
         super().__init__(labeller, steps, IMPORTED)
@@ -43,8 +44,9 @@ class Moving(Direction[Import]):
         self._readmitted: set[Key] = set()
 
     @property
-    def stops_queues(self) -> bool:
-        return True
+    def queues_per_turn(self) -> int:
+        """Each pair of queues has a turn to itself, so that trouble in one leaves no other work detached."""
+        return 1
 
     @property
     def workload_uids(self) -> set[str]:

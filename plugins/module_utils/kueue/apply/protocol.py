@@ -32,6 +32,8 @@ class Direction(ABC, Generic[AnyStep]):
     # For the lines of progress: what the run is doing, and how many times `Turn.write` meets each step.
     doing: ClassVar[str]
     writes_per_step: ClassVar[int]
+    # Whether its Workloads are pending for a moment, and could then preempt others.
+    admits: ClassVar[bool] = False
 
     def __init__(self, labeller: Labeller, steps: Sequence[AnyStep], outcome: str) -> None:
         self.labeller, self.session, self.steps = labeller, labeller.session, steps
@@ -39,8 +41,13 @@ class Direction(ABC, Generic[AnyStep]):
 
     @property
     def stops_queues(self) -> bool:
-        """Whether its queues must be on hold, as they must while a Workload is pending. Else they are only locked."""
-        return False
+        """Whether its queues are put on hold. Otherwise they are only locked against other runs."""
+        return self.admits and self.session.options.hold_queues
+
+    @property
+    def queues_per_turn(self) -> int:
+        """Steps of different queues share a turn only up to this many queues."""
+        return most_queues(self.session.client.limits.qps)
 
     @abstractmethod
     def queues_of(self, step: AnyStep) -> Sequence[Key]:
@@ -81,7 +88,7 @@ def carry_out(direction: Direction[AnyStep]) -> bool:
     session = direction.session
     if not direction.steps:
         return True
-    if direction.stops_queues:
+    if direction.admits:
         session.kueue.workloads.follow({step.work.namespace for step in direction.steps})
     written: set[Key] = set()
     failure = None
@@ -95,7 +102,7 @@ def carry_out(direction: Direction[AnyStep]) -> bool:
             session.outcomes.errors.append(str(failure))
         # A run does not keep its user waiting once more for what has just failed it.
         has_waited = failure is not None and (isinstance(failure, TimedOutError) or may_have_landed(failure))
-        _check(direction, verifier, written if direction.stops_queues else set(), await_kueue=not has_waited)
+        _check(direction, verifier, written if direction.admits else set(), await_kueue=not has_waited)
     return failure is None
 
 
@@ -103,7 +110,7 @@ def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
     """Adds to `written` the queues of each turn that begins."""
     session, steps, stop = direction.session, direction.steps, direction.stops_queues
     advance = session.progress.meter(f"{direction.doing} {len(steps)} objects", direction.writes_per_step * len(steps))
-    limit = most_queues(session.client.limits.qps)
+    limit = direction.queues_per_turn
     try:
         for part in split_into_turns(steps, direction.queues_of, most_queues=limit, stops_queues=stop):
             queues = sorted({key for step in part for key in direction.queues_of(step)})
@@ -117,12 +124,12 @@ def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
         direction.tidy_up()
 
 
-def _check(direction: Direction[AnyStep], verifier: Verifier, stopped: set[Key], *, await_kueue: bool) -> None:
-    """Fail each completed step whose work has stopped, and report other work that Kueue has preempted."""
+def _check(direction: Direction[AnyStep], verifier: Verifier, queues: set[Key], *, await_kueue: bool) -> None:
+    """Fail each completed step whose work has stopped, and name other work in `queues` that was preempted."""
     outcomes = direction.session.outcomes
     try:
         if await_kueue:
-            verifier.await_kueue(stopped)
+            verifier.await_kueue(queues)
         faults = list(direction.faults(verifier, direction.completed(direction.steps)))
     except Interrupted:
         raise
@@ -132,5 +139,5 @@ def _check(direction: Direction[AnyStep], verifier: Verifier, stopped: set[Key],
     for step, fault in faults:
         outcomes.fail(step.work, fault)
         outcomes.other_changes += 1
-    if stopped:
-        verifier.report_bystanders(direction.workload_uids, stopped)
+    if queues:
+        verifier.report_bystanders(direction.workload_uids, queues)

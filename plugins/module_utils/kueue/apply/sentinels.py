@@ -98,7 +98,7 @@ def copy_of(session: Session, kind: Copyable, namespace: str, original: Json) ->
     # An operator refuses a job if the names that it derives from the job's are too long.
     length = max(len(name_of(original)), _SHORTEST_NAME)
     if length < len(name_of(copy)):
-        copy["metadata"]["name"] = "s" + "".join(secrets.choice(_NAME_CHARACTERS) for _ in range(length - 1))
+        copy["metadata"]["name"] = "s" + "".join(secrets.choice(_NAME_CHARACTERS) for _place in range(length - 1))
     unsuspended = copy | {"spec": kind.idle_copy(original, suspended=False)}
     reply = session.client.create(kind.resource, unsuspended, dry_run=True)
     return copy if kind.is_suspended(reply) and kind.is_ignored(reply) else None

@@ -60,7 +60,7 @@ class Removal(Direction[Undo]):
         session, labeller, workload = self.session, self.labeller, undo.workload
 
         def unmarks(member: Member) -> Json | None:
-            if member.managed and member.state is State.SUSPENDED:
+            if member.managed and member.state is State.SUSPENDED and undo.cron_job_labels is None:
                 raise Failure(STOPPED)
             return undo.patch(member)
 

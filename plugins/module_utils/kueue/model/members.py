@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from ...kinds.abilities import Queueable
 from ...kinds.base import Reference
+from ...kinds.controllers.cronjob import CRON_JOB
 from ...kinds.controllers.deployment import DEPLOYMENT
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
@@ -206,7 +207,10 @@ def read_member(
     else:
         asked_for = kind in options.kinds and options.name in (None, name_of(obj))
     selected = asked_for and options.selector.matches(seen)
-    whole = whole or selected or in_group or _is_born_under_a_controller(annotations)
+    # What an import has brought under Kueue, itself or through its controller, concerns a run that does not select it.
+    is_of_a_cron_job = bool(controller and controller.kind == CRON_JOB.name and marks.QUEUE in labels)
+    is_imported = marks.ADDED in annotations or is_of_a_cron_job or _is_born_under_a_controller(annotations)
+    whole = whole or selected or in_group or is_imported
     pod_sets = read_pod_sets(kind, obj, context) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(

@@ -64,7 +64,7 @@ class Source:
 
     def require_readable_record(self) -> None:
         """Fail if the record was edited, or written by a newer release."""
-        _ = self.record
+        _record = self.record
 
     @property
     def added_labels(self) -> dict[str, str]:

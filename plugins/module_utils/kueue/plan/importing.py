@@ -17,6 +17,7 @@ from .compatibility import incompatibility
 from .forecast import forecast
 from .future import with_future_work
 from .later_risks import reclaimable_steps, risk_of_an_unready_group, risk_of_no_return
+from .mending import moves_that_must_mend
 from .moving import arrival_obstacle, departure
 from .other_kinds import about_operated, about_unasked
 from .pairing import kept_together
@@ -47,6 +48,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     admitter = Admitter(snapshot, options)
     decisions = [(work, _decide(work, snapshot, options, admitter)) for work in snapshot.works]
     plan = Plan.of(IMPORTED, decisions)
+    unless_moved = moves_that_must_mend(plan.steps, snapshot)
     claims = Counter(step.workload_key for step in plan.steps)
     plan = plan.without((step, _CLASH) for step in plan.steps if claims[step.workload_key] > 1)
 
@@ -68,6 +70,11 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
         free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
         plan = plan.without(reclaimable_steps(free, forecast(snapshot, plan.steps, leaving), snapshot.catalog), SKIPPED)
 
+    verdicts = tuple(
+        (work, unless_moved.get(work.subject, verdict) if verdict.outcome == SKIPPED else verdict)
+        for work, verdict in plan.verdicts
+    )
+    plan = replace(plan, verdicts=verdicts)
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
     warnings = (
         *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),

@@ -34,7 +34,7 @@ def risk_of_an_unready_group(work: Work, settings: Settings, options: Options) -
     """Why Kueue would come to take a healthy pod group for unready, and evict it. Empty if it would not."""
     if "unready" in options.accepted or len(work.counted) < 2 or not settings.may_evict_unready:
         return ""
-    if controller := work.lead.controller:
+    if controller := next((pod.controller for pod in work.counted if pod.controller), None):
         return (
             f"A pod that its {controller.kind} makes in place of another has no queue label, so Kueue can take the "
             "group for unready, and waitForPodsReady evicts it. Set Kueue's recoveryTimeout to 0s (risk unready)."

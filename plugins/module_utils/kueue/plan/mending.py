@@ -5,18 +5,20 @@ A Workload's pod sets cannot be edited while it is admitted, so a mend is a move
 
 from __future__ import annotations
 
-from ...task.report import FAILED, UNCHANGED
+from collections.abc import Iterable
+
+from ...task.report import FAILED
 from ..api.cluster_queues import checks_on
 from ..input.options import Options
 from ..model.members import State
 from ..model.requests import request_differences
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from ..model.workloads import Workload
+from ..model.workloads import Maker, Workload
 from .domains import aware_flavors
 from .moving import obstacle_to_detaching
 from .plan import Verdict
-from .steps import Candidate
+from .steps import Candidate, Import
 
 _AT_THE_UPGRADE = "Its Workload has another topologyRequest than Kueue derives, so Kueue 0.20 and later would stop it."
 _AFTER_AN_EVICTION = (
@@ -34,9 +36,18 @@ def mend_of(work: Work, workload: Workload, snapshot: Snapshot, options: Options
         return None
     if not (obstacle := _obstacle(work, workload, snapshot, options)):
         return Candidate(work, workload.queue, workload, leaves=workload)
-    # One more restart just after a start loses no work, so it fails no run.
-    outcome = UNCHANGED if flaw == _AFTER_AN_EVICTION else FAILED
-    return Verdict(outcome, not_mended(flaw, obstacle), drift=True, endangered=True)
+    return Verdict(FAILED, not_mended(flaw, obstacle), drift=True, endangered=True)
+
+
+def moves_that_must_mend(steps: Iterable[Import], snapshot: Snapshot) -> dict[tuple[str, str, str], Verdict]:
+    """By subject, the verdict on each moved work with a flawed Workload, in case its move is skipped."""
+    verdicts = {}
+    for step in steps:
+        old = step.vacates
+        if old and old.maker is not Maker.KUEUE and (flaw := flaw_of(step.work, old, snapshot)):
+            reason = f"{flaw} Its move is skipped, so run once without move, which mends it."
+            verdicts[step.work.subject] = Verdict(FAILED, reason, drift=True, endangered=True)
+    return verdicts
 
 
 def flaw_of(work: Work, workload: Workload, snapshot: Snapshot) -> str:

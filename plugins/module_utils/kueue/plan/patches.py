@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig
 from ..api import marks
-from ..model.members import Member
+from ..model.members import Member, State
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
 
@@ -90,6 +90,28 @@ def unmarks_patch(member: Member) -> Json | None:
         if marks.MANAGED in member.finalizers:
             patch["metadata"]["finalizers"] = [name for name in member.finalizers if name != marks.MANAGED]
     return patch
+
+
+def cron_job_unmarks_patch(job: Member, added_labels: dict[str, str]) -> Json | None:
+    """The patch that frees a Job which has these labels from its CronJob.
+
+    One that waits is resumed in the same write, so that Kueue never sees it running with the queue label.
+    """
+    if not job.managed:
+        return None
+    if job.state is State.RUNNING and has_topology_gate(job):
+        raise Failure("Kueue has just started it on a topology-aware flavor, so it must stay queued. Let it finish.")
+    ours = [key for key, value in added_labels.items() if job.labels.get(key) == value]
+    patch: Json = {"metadata": {"labels": dict.fromkeys([marks.QUEUE, *ours]), "annotations": {}}}
+    if job.state is State.SUSPENDED:
+        patch["spec"] = {"suspend": False}
+    return patch
+
+
+def has_topology_gate(job: Member) -> bool:
+    """Whether its pods are born with a scheduling gate that only Kueue removes."""
+    gates = (gate for pod_set in job.pod_sets for gate in pod_set.pod_spec.get("schedulingGates") or [])
+    return any(gate["name"] == marks.TOPOLOGY_GATE for gate in gates)
 
 
 def stays_managed(member: Member) -> bool:

@@ -18,6 +18,7 @@ from .patches import (
     attach_patch,
     child_marks_patch,
     child_unmarks_patch,
+    cron_job_unmarks_patch,
     detach_patch,
     marks_patch,
     stays_managed,
@@ -153,10 +154,12 @@ class Import:
 class Undo:
     work: Work
     workload: Workload | None
-    # For pods that are Kueue's because an import queued their controller, the UID of that.
+    # For work that is Kueue's because an import queued its controller, the UID of that.
     source_uid: str = ""
     # Its controller is in a rollout, and may replace it at any moment.
     is_rolling: bool = False
+    # For a Job of a queued CronJob, the labels that an import gave that.
+    cron_job_labels: dict[str, str] | None = None
 
     @property
     def queue_key(self) -> tuple[str, str]:
@@ -189,6 +192,8 @@ class Undo:
         return [pod for pod in marked if pod.annotations.get(marks.WORKLOAD) in names]
 
     def patch(self, member: Member) -> Json | None:
+        if self.cron_job_labels is not None:
+            return cron_job_unmarks_patch(member, self.cron_job_labels)
         return unmarks_patch(member)
 
     @property

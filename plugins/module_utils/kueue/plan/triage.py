@@ -17,7 +17,7 @@ from ..model.workloads import Maker, Workload
 from .drift import drift_of
 from .later_risks import risk_in_the_work
 from .made_groups import is_fragile_group, is_left_over
-from .mending import mend_of
+from .mending import flaw_of, mend_of
 from .misplacement import misplacement
 from .moving import move_of
 from .patches import marks_patch
@@ -31,8 +31,10 @@ _QUEUED = "Kueue already queues it."
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
     """None for work that this run does not count."""
-    if not work.selected or is_left_over(work, snapshot):
+    if is_left_over(work, snapshot):
         return None
+    if not work.selected:
+        return _danger_to_unselected(work, snapshot, options)
     workloads = snapshot.workloads_of(work)
     # A job speaks for its pods, unless they have been imported one by one.
     job = work.job_among(options.kinds)
@@ -63,8 +65,29 @@ def works_to_admit(snapshot: Snapshot, options: Options) -> list[Work]:
         admitted = (w.admitted and w.priority != marks.LOWEST_PRIORITY for w in snapshot.workloads_of(work))
         return all(member.managed for member in work.live) and any(admitted)
 
-    undecided = (work for work in snapshot.works if options.move or not is_handed_over(work))
+    undecided = (work for work in snapshot.works if work.selected and (options.move or not is_handed_over(work)))
     return [work for work in undecided if isinstance(triage(work, snapshot, options), Candidate)]
+
+
+def _danger_to_unselected(work: Work, snapshot: Snapshot, options: Options) -> Verdict | None:
+    """Drift, if Kueue would stop this imported work later. The run leaves it alone, since it is not selected."""
+    if options.name or marks.ADDED not in work.lead.annotations or work.lead.state is not State.RUNNING:
+        return None
+    for workload in snapshot.workloads_of(work):
+        if not (workload.ours and work.lead.managed) or drift_of(work, workload):
+            continue
+        if flaw := flaw_of(work, workload, snapshot):
+            reason = f"{flaw} Run an import whose kinds and label_selector include it, which mends that."
+            return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+        return _risk_to_imported(work, options)
+    return None
+
+
+def _risk_to_imported(work: Work, options: Options) -> Verdict | None:
+    if risk := risk_in_the_work(work, options):
+        reason = f"It is imported already. {risk} Undo its import, or accept that risk."
+        return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+    return None
 
 
 def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: Options) -> Verdict | Candidate:
@@ -107,9 +130,8 @@ def _has_outdated_pod_sets(work: Work, workload: Workload) -> bool:
 
 def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Verdict | None:
     """What is to be said of work that matches its Workload and needs no write."""
-    if risk := risk_in_the_work(work, options):
-        reason = f"It is imported already. {risk} Undo its import, or accept that risk."
-        return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+    if endangered := _risk_to_imported(work, options):
+        return endangered
     if drift := misplacement(work, workload, snapshot.catalog, options):
         return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
     return None

@@ -34,9 +34,10 @@ def undercharges(snapshot: Snapshot, steps: Sequence[Import], options: Options) 
     found = []
     for work in (each for each in snapshot.works if each.selected and each.pods and not each.kind.is_pod):
         if work.subject in planned:
-            amounts = [{resource: amount} for (_, _, resource), amount in taken_by([planned[work.subject]]).items()]
+            taken = taken_by([planned[work.subject]])
+            amounts = [{resource: amount} for (_queue, _flavor, resource), amount in taken.items()]
         elif admitted := [each for each in snapshot.workloads_of(work) if not each.trouble]:
-            amounts = [{resource: parse_quantity(amount)} for _, resource, amount in admitted[0].usage]
+            amounts = [{resource: parse_quantity(amount)} for _flavor, resource, amount in admitted[0].usage]
         else:
             continue
         if undercharge := _compare(work, add(*amounts), snapshot, options):

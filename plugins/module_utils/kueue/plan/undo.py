@@ -6,7 +6,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ...kinds.controllers.base import Rolling
+from ...kinds.controllers.cronjob import CRON_JOB
+from ...kinds.job import JOB
 from ...kube.errors import Failure
+from ...kube.objects import dig
 from ...task.report import FAILED, SKIPPED, UNCHANGED
 from ...task.text import some_of
 from ..api import marks
@@ -14,11 +17,12 @@ from ..api.settings import Settings
 from ..input.options import Options
 from ..model.members import State
 from ..model.snapshot import Snapshot
+from ..model.sources import Source
 from ..model.work import Work
 from .future import without_future_work
 from .made_groups import is_left_over
 from .pairing import BEFORE_ITS_PODS, kept_together
-from .patches import stays_managed
+from .patches import has_topology_gate, stays_managed
 from .plan import REMOVED, Plan, Verdict
 from .steps import Undo
 from .webhook import without_foreseen_refusals
@@ -44,7 +48,7 @@ _GATED_TEMPLATE = (
 
 def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
     sources = without_future_work(snapshot)
-    leaving = {work.lead.uid for work, _ in sources.verdicts} | {step.work.lead.uid for step in sources.future}
+    leaving = {work.lead.uid for work, _verdict in sources.verdicts} | {step.work.lead.uid for step in sources.future}
     plan = Plan.of(REMOVED, [(work, _decide(work, leaving, snapshot, options)) for work in snapshot.works])
     plan = replace(plan, verdicts=(*plan.verdicts, *sources.verdicts), future=sources.future)
     plan = kept_together(without_foreseen_refusals(plan, snapshot, options))
@@ -66,11 +70,36 @@ def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
     """`leaving` has the UIDs of the sources that this run is to take back."""
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
     undo, source = Undo(work, workloads[0] if workloads else None), snapshot.source_of(work)
+    if source and source.kind is CRON_JOB and _follows_its_cron_job(undo, source, leaving):
+        return replace(undo, source_uid=source.work.lead.uid, cron_job_labels=source.added_labels)
     if not (source and isinstance(source.kind, Rolling)) or source.work.lead.controller:
         return undo
     uid = source.work.lead.uid
     follows = (work.born_under_a_controller or work.is_made_group) and (uid in leaving or source.has_let_go)
     return replace(undo, source_uid=uid if follows else "", is_rolling=not source.kind.is_settled(source.obj))
+
+
+def _follows_its_cron_job(undo: Undo, source: Source, leaving: Collection[str]) -> bool:
+    """Whether the work is a Job that Kueue has only because an import queued its CronJob."""
+    job = undo.work.lead
+    if job.kind is not JOB or not job.managed or marks.ADDED in job.annotations:
+        return False
+    # A killed undo has taken the CronJob back, and has made the Workload ours.
+    return source.work.lead.uid in leaving or bool(undo.workload and undo.workload.ours and source.has_let_go)
+
+
+def _decide_job_of_a_cron_job(undo: Undo, snapshot: Snapshot) -> Undo | Verdict | None:
+    job, workload, source = undo.work.lead, undo.workload, snapshot.sources[undo.source_uid]
+    if job.state not in (State.RUNNING, State.SUSPENDED):
+        return None
+    if _has_gated_template(undo):
+        return Verdict(SKIPPED, _GATED_TEMPLATE)
+    if job.state is State.SUSPENDED:
+        if dig(source.obj, "spec", "jobTemplate", "spec", "suspend") or (workload and not workload.active):
+            return Verdict(SKIPPED, "Someone has stopped it on purpose, so it stays in its queue.")
+        if workload and not workload.pending:
+            return Verdict(FAILED, "Kueue is just starting or stopping it. Run again in a moment.")
+    return Verdict(FAILED, WOULD_BE_SUSPENDED) if snapshot.settings.manages_unlabelled_jobs else undo
 
 
 def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
@@ -79,6 +108,8 @@ def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: O
         return None
     if undo.workload and undo.workload.moving:
         return Verdict(SKIPPED, "Another run has begun to move it.")
+    if undo.cron_job_labels is not None:
+        return _decide_job_of_a_cron_job(undo, snapshot)
     if undo.source_uid:
         return undo if work.live else None
     has_record = any(marks.ADDED in each.annotations for each in work.members)
@@ -106,8 +137,7 @@ def _has_gated_template(undo: Undo) -> bool:
     # Not every kind shows the gate in its pod sets.
     if workload and workload.has_topology and workload.ever_evicted:
         return True
-    gates = (gate for pod_set in work.pod_sets for gate in pod_set.pod_spec.get("schedulingGates") or [])
-    return any(gate["name"] == marks.TOPOLOGY_GATE for gate in gates)
+    return has_topology_gate(work.lead)
 
 
 def _objection(undo: Undo, snapshot: Snapshot, settings: Settings) -> str:

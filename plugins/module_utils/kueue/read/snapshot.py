@@ -96,7 +96,7 @@ def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opti
         for each in snapshot.sources.values()
         if options.future_work and (options.move or marks.QUEUE not in each.labels)
     ]
-    imported = ((work, each) for work in snapshot.works if work.selected for each in snapshot.workloads_of(work))
+    imported = ((work, each) for work in snapshot.works for each in snapshot.workloads_of(work))
     placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
     catalog = read_catalog(client, kueue, works, placed)
     if works:

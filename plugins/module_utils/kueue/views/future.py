@@ -10,6 +10,7 @@ from ..api import marks
 from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, MOVED, Plan, Verdict
 from ..plan.steps import S
+from .stops import show_stops, stop_codes
 
 
 def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff: bool) -> None:
@@ -19,6 +20,8 @@ def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff:
         kind, labels = step.source.kind, step.labels or step.source.added_labels
         path, lines = ".".join(kind.labels_path), [f"{key}: {value}" for key, value in labels.items()]
         fields: Json = {"queue": labels.get(marks.QUEUE, ""), "git": {path: labels}}
+        if step.labels:
+            fields["stopped_by"] = stop_codes(step.work)
         if step.old_queue:
             report.record(*step.work.subject, MOVED, from_queue=step.old_queue, **fields)
         else:
@@ -29,6 +32,7 @@ def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff:
             report.diff(f"{kind.name} {step.work.title}", *(sides if step.labels else reversed(sides)))
     verb = "ADD IN GIT" if plan.outcome == IMPORTED else "REMOVE IN GIT"
     report.details += table(("KIND", "FUTURE WORK OF", "UNDER", verb), rows)
+    show_stops(report, "LATER WORK OF", [step.work for step in taken if step.labels and not step.old_queue])
     for kind in CONTROLLERS:
         if names := [
             step.work.title for step in taken if step.labels and not step.old_queue and step.source.kind is kind

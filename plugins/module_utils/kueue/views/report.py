@@ -52,7 +52,7 @@ def tell_import(
     show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.vacates))
     show_queues(report, "MEND", ((step.work, step.queue) for step in steps if step.mends))
     show_quota(report, forecast(snapshot, steps, freed))
-    show_stops(report, [step.work for step in steps if not step.leaves])
+    show_stops(report, "ONCE IMPORTED", [step.work for step in steps if not step.leaves])
     for step in steps:
         fields: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
         fields |= {"priority": priority_fields(step.priority), "stopped_by": stop_codes(step.work)}

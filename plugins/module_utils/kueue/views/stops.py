@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...kinds.controllers.base import Controller
 from ...task.report import Report
 from ...task.text import some_of, table
 from ..api.by_design import JOBS, POD_GROUPS, SINGLE_PODS, STOPS
@@ -11,16 +12,17 @@ from ..model.work import Work
 
 
 def stop_codes(work: Work) -> list[str]:
-    """The codes of the stops that concern this work."""
+    """The codes of the stops that concern this work or, for a Deployment or CronJob, the work that it makes."""
+    kind = work.kind.creates if isinstance(work.kind, Controller) else work.kind
     sort = JOBS
-    if work.kind.is_pod:
+    if kind.is_pod:
         sort = POD_GROUPS if work.is_group else SINGLE_PODS
     return [stop.code for stop in STOPS if sort in stop.concerns]
 
 
-def show_stops(report: Report, works: Sequence[Work]) -> None:
+def show_stops(report: Report, heading: str, works: Sequence[Work]) -> None:
     rows = []
     for stop in STOPS:
         if names := [work.title for work in works if stop.code in stop_codes(work)]:
             rows.append((some_of(names, 1), stop.step))
-    report.details += table(("ONCE IMPORTED", "IS STOPPED BY KUEUE IF"), rows)
+    report.details += table((heading, "IS STOPPED BY KUEUE IF"), rows)

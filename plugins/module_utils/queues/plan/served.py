@@ -41,7 +41,8 @@ class _Walk:
             return [self.conform(item, schema.get("items", {}), (*path, n)) for n, item in enumerate(value)]
         if isinstance(value, str) and wanted in ("integer", "boolean") and not self.manifest.node(path).tag:
             value = _from_template(value)
-        if wanted and type(value) is not _PYTHON_TYPES.get(wanted):
+        found = type(value)  # not isinstance, for which true is an integer
+        if wanted and found is not _PYTHON_TYPES.get(wanted):
             remedy = "Put it in quotes" if wanted == "string" else "Check the indentation, and remove any quotes"
             raise self._wrong(path, f"must be of type {wanted}. {remedy}")
         if value not in schema.get("enum", [value]):
