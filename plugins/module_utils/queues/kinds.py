@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..kube.objects import Json, dig
+from ..kueue.admission.cohorts import parent_of, path_to_root
 from ..kueue.api.cluster_queues import checks_of
-from ..kueue.api.cohorts import parent_of
 
 TOPOLOGY = "Topology"
 FLAVOR = "ResourceFlavor"
@@ -57,7 +57,5 @@ def references(obj: Json | None) -> Iterator[Key]:
 
 def ancestry(objects: Objects, key: Key) -> list[Key]:
     """A ClusterQueue or Cohort, and the cohorts above it up to the root. A cohort need not have an object."""
-    path = {key: None}
-    while (parent := parent_of(objects.get(key))) and (key := Key(COHORT, parent)) not in path:
-        path[key] = None
-    return list(path)
+    path = path_to_root((key.kind, key.name), lambda holder: objects.get(Key(*holder)))
+    return [key, *(Key(*cohort) for cohort in path[1:])]

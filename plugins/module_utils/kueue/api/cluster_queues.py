@@ -7,17 +7,6 @@ from collections.abc import Collection
 from ...kube.objects import Json, dig
 from . import marks
 
-WITHIN, RECLAIM = "withinClusterQueue", "reclaimWithinCohort"
-
-
-def preemption_policy(cluster_queue: Json, name: str) -> str:
-    return dig(cluster_queue, "spec", "preemption", name) or "Never"
-
-
-def may_preempt(cluster_queue: Json) -> bool:
-    """Whether a Workload that waits in it could stop other work."""
-    return any(preemption_policy(cluster_queue, name) != "Never" for name in (WITHIN, RECLAIM))
-
 
 def checks_of(cluster_queue: Json | None) -> dict[str, frozenset[str]]:
     """Each admission check with the flavors that it is for; none means all."""
@@ -37,6 +26,10 @@ def cohort_of(cluster_queue: Json) -> str:
 
 def resource_groups(cluster_queue: Json) -> list[Json]:
     return dig(cluster_queue, "spec", "resourceGroups") or []
+
+
+def flavor_names(cluster_queue: Json) -> list[str]:
+    return [flavor["name"] for group in resource_groups(cluster_queue) for flavor in group["flavors"]]
 
 
 def covered_resources(cluster_queue: Json) -> set[str]:

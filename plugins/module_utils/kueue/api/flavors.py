@@ -32,22 +32,3 @@ def is_set_apart(flavor: Json, wider: Json) -> bool:
 
 def _taint_keys(flavor: Json) -> set[str]:
     return {each.get("key", "") for field in ("nodeTaints", "tolerations") for each in dig(flavor, "spec", field) or ()}
-
-
-def untolerated_taint(flavor: Json, tolerations: list[Json]) -> str:
-    """The key of a taint for which Kueue keeps such pods off the flavor. Its own tolerations count as theirs."""
-    tolerations = [*tolerations, *(dig(flavor, "spec", "tolerations") or ())]
-    for taint in dig(flavor, "spec", "nodeTaints") or ():
-        if taint["effect"] != "PreferNoSchedule" and not any(_tolerates(each, taint) for each in tolerations):
-            return str(taint["key"])
-    return ""
-
-
-def _tolerates(toleration: Json, taint: Json) -> bool:
-    if any(toleration.get(field) not in (None, "", taint[field]) for field in ("effect", "key")):
-        return False
-    operator, own, value = toleration.get("operator") or "Equal", toleration.get("value", ""), taint.get("value", "")
-    if operator in ("Lt", "Gt"):
-        numbers = all(text.removeprefix("-").isdecimal() for text in (own, value))
-        return numbers and (int(value) < int(own) if operator == "Lt" else int(value) > int(own))
-    return operator == "Exists" or bool(own == value)

@@ -13,12 +13,12 @@ from ...kinds.read.jobs import read_referred
 from ...kinds.registry import QUEUEABLE
 from ...kube.errors import Failure
 from ...kube.objects import dig
+from ..admission.policies import has_preemptors
 from ..api.local_queues import is_confirmed
 from ..model.members import Member
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from ..plan.recheck import Recheck
-from ..plan.risks import has_preemptors
 from ..plan.steps import Import
 from ..read.arrivals import read_waiting
 from ..read.catalog import with_queues

@@ -9,8 +9,8 @@ from ...kube.errors import Failure, may_have_landed
 from ...kube.mirror import Key
 from ...kube.scope import scan_namespaces
 from ...task.text import some_of
+from ..admission.policies import may_preempt
 from ..api import marks
-from ..api.cluster_queues import may_preempt
 from ..api.local_queues import HOLD
 from ..model.workloads import Workload, read_workload
 from .batch import Batch, Labels

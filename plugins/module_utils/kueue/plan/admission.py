@@ -7,15 +7,14 @@ from functools import cache, partial
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig, is_terminating, name_of
+from ..admission.policies import may_preempt, may_reclaim
 from ..api import marks
-from ..api.cluster_queues import may_preempt
 from ..api.local_queues import DRAIN, drained
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
 from .demand import Demands
 from .priority import priority_of
-from .risks import may_reclaim
 from .steps import Candidate, Import
 
 _MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}

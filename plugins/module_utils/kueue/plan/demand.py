@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...kinds.controllers.base import Rolling
 from ...kube.errors import Failure
-from ...kube.objects import Json, dig, name_of
-from ...kube.quantity import Amounts, format_quantity, times
-from ...kube.selectors import Selector
-from ..api.cluster_queues import resource_groups
-from ..api.cohorts import QuotaTrees
-from ..api.flavors import topology_of
+from ...kube.objects import Json, name_of
+from ...kube.quantity import Amounts, times
+from ..admission.eligibility import beyond_quota, selector_clash, selects_namespace, unrequested_topology
+from ..admission.quota import QuotaTrees
+from ..admission.reasons import Code, Reason
 from ..api.pod_sets import PodSet
 from ..input.options import Options
 from ..model.members import Member
@@ -76,9 +76,8 @@ class Demands:
     def obstacle_to_admission(self, work: Work, cluster_queue: Json) -> str:
         """Why Kueue would never admit work like this, however much room there was. Empty if it would."""
         self._offers.require_flavors(cluster_queue)
-        selector, labels = dig(cluster_queue, "spec", "namespaceSelector"), self._namespaces[work.namespace]
-        if selector is None or (labels is not None and not Selector.from_api(selector).matches(labels)):
-            return f"its namespaceSelector does not match {work.namespace}"
+        if not selects_namespace(cluster_queue, self._namespaces[work.namespace]):
+            return str(Reason(Code.NAMESPACE_NOT_SELECTED, name_of(cluster_queue), work.namespace))
         for pod_set in work.pod_sets:
             one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
             pods = min(pod_set.min_count or pod_set.count, pod_set.count - work.reclaimable(pod_set))
@@ -88,26 +87,20 @@ class Demands:
                 amounts = {resource: needed[resource] for resource in choice.resources}
                 obstacles = [self._obstacle(cluster_queue, pod_set, offer, amounts) for offer in choice.offers]
                 if all(obstacles):
-                    return "; ".join(obstacles)
+                    return "; ".join(map(str, obstacles))
         return ""
 
-    def _obstacle(self, cluster_queue: Json, pod_set: PodSet, offer: Offer, amounts: Amounts) -> str:
-        """Why Kueue would never give this flavor to the pod set, as a clause."""
-        flavor, flavors = offer.flavor, self._catalog.flavors
-        if clause := offer.objection or self._offers.selector_clash(flavor, pod_set.demand):
-            return clause
-        if topology_of(flavors[flavor]) and not pod_set.topology:
-            offered = (each["name"] for group in resource_groups(cluster_queue) for each in group["flavors"])
-            if not all(topology_of(flavors[name]) for name in offered):
-                return f"it asks for no topology, and not all flavors are topology-aware like {flavor}"
+    def _obstacle(self, cluster_queue: Json, pod_set: PodSet, offer: Offer, amounts: Amounts) -> Reason | None:
+        """Why Kueue would never give this flavor to the pod set."""
+        flavor = self._catalog.flavors[offer.flavor]
+        reason = (
+            offer.objection
+            or selector_clash(flavor, json.loads(pod_set.demand))
+            or unrequested_topology(flavor, _request(pod_set), cluster_queue, self._catalog)
+        )
         for resource, amount in amounts.items():
-            most = self._trees.most(name_of(cluster_queue), (flavor, resource))
-            if amount and most <= 0:
-                return f"the flavor {flavor} has no quota for {resource}"
-            if amount > most:
-                figures = format_quantity(amount, resource), format_quantity(most, resource)
-                return f"it needs {figures[0]} {resource}, and can have at most {figures[1]} of the flavor {flavor}"
-        return ""
+            reason = reason or beyond_quota(self._trees, name_of(cluster_queue), (offer.flavor, resource), amount)
+        return reason
 
 
 def _request(pod_set: PodSet) -> Json:

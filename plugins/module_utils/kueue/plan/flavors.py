@@ -12,9 +12,10 @@ from ...kube.errors import Failure
 from ...kube.objects import Json, name_of
 from ...kube.quantity import Amounts
 from ...task.text import some_of
-from ..api.cluster_queues import covered_resources, resource_groups
-from ..api.flavors import has_node, is_set_apart, node_labels_of, own_flavor, topology_of, untolerated_taint
-from ..api.topology import levels_asked
+from ..admission.eligibility import missing_topology, untolerated_taint
+from ..admission.reasons import Reason
+from ..api.cluster_queues import covered_resources, flavor_names, resource_groups
+from ..api.flavors import has_node, is_set_apart, own_flavor
 from ..model.snapshot import Catalog
 
 # For each pod, a description of where it is, and the labels there.
@@ -26,8 +27,8 @@ class Offer:
     flavor: str
     # The pods on other flavors' nodes, by flavor.
     elsewhere: tuple[tuple[str, int], ...] = ()
-    # Why Kueue itself would not give this flavor to the pod set, as a clause.
-    objection: str = ""
+    # Why Kueue itself would not give this flavor to the pod set.
+    objection: Reason | None = None
     # Its labels match the nodes only for want of a label that says "not spot", or the like.
     is_too_wide: bool = False
 
@@ -61,7 +62,7 @@ class Offers:
         if key not in self._known:
             spec = json.loads(demand)
             places = [] if nodes is None else self._places(nodes, spec)
-            objection = partial(self._objection, spec.get("tolerations") or [], request)
+            objection = partial(self._objection, spec, request)
             choices = []
             for group in resource_groups(cluster_queue):
                 if used := tuple(resource for resource in group["coveredResources"] if resource in usage):
@@ -70,20 +71,13 @@ class Offers:
             self._known[key] = tuple(choices)
         return self._known[key]
 
-    def selector_clash(self, flavor: str, demand: str) -> str:
-        """Why pods that are yet to be scheduled could not have this flavor's nodes, as a clause."""
-        labels, selector = node_labels_of(self._catalog.flavors[flavor]), json.loads(demand).get("nodeSelector") or {}
-        key = next((key for key, value in labels.items() if selector.get(key, value) != value), "")
-        return key and f"it selects another {key} than the flavor {flavor} has"
-
     def require_flavors(self, cluster_queue: Json) -> None:
         queue, groups = name_of(cluster_queue), resource_groups(cluster_queue)
         if not groups:
             raise Failure(
                 f"ClusterQueue {queue} has no resourceGroups, so nothing can be charged to it. Give it quota."
             )
-        offered = (entry["name"] for group in groups for entry in group["flavors"])
-        if missing := [name for name in offered if name not in self._catalog.flavors]:
+        if missing := [name for name in flavor_names(cluster_queue) if name not in self._catalog.flavors]:
             verb, pronoun = ("do", "them") if missing[1:] else ("does", "it")
             raise Failure(
                 f"ResourceFlavor {', '.join(missing)} of ClusterQueue {queue} {verb} not exist. Create {pronoun}."
@@ -113,7 +107,7 @@ class Offers:
         return tuple(map(Offer, asked))
 
     def _fitting(
-        self, cluster_queue: Json, group: Json, places: Places, objection: Callable[[str], str]
+        self, cluster_queue: Json, group: Json, places: Places, objection: Callable[[str], Reason | None]
     ) -> tuple[Offer, ...]:
         offered = {entry["name"]: self._catalog.flavors[entry["name"]] for entry in group["flavors"]}
         homes = [(own_flavor(offered, labels), place, labels) for place, labels in places]
@@ -130,13 +124,6 @@ class Offers:
                 offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name), is_too_wide))
         return tuple(offers)
 
-    def _objection(self, tolerations: list[Json], request: Json, name: str) -> str:
+    def _objection(self, pod_spec: Json, request: Json, name: str) -> Reason | None:
         flavor = self._catalog.flavors[name]
-        if key := untolerated_taint(flavor, tolerations):
-            return f"it does not tolerate the taint {key} of the flavor {name}"
-        if request and not topology_of(flavor):
-            return f"it asks for a topology, and the flavor {name} has none"
-        levels = (self._catalog.topologies or {}).get(topology_of(flavor))
-        if levels and (lacking := sorted(levels_asked(request) - set(levels))):
-            return f"the topology of the flavor {name} has no level {lacking[0]}"
-        return ""
+        return untolerated_taint(flavor, pod_spec) or missing_topology(flavor, request, self._catalog)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 from ...kube.objects import Json
 from ...kube.quantity import format_quantity, parse_quantity
+from ..admission.quota import Charge, QuotaKey, total_of
 from ..api.cluster_queues import resource_groups
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
 from .steps import Import
-
-# ClusterQueue, flavor and resource.
-QuotaKey = tuple[str, str, str]
-# The same, and a quantity.
-_Charge = tuple[str, str, str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +52,10 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
 
 
 def taken_by(steps: Iterable[Import]) -> dict[QuotaKey, Fraction]:
-    return _total(charge for step in steps for charge in _taken(step))
+    return total_of(charge for step in steps for charge in _taken(step))
 
 
-def _taken(step: Import) -> Iterator[_Charge]:
+def _taken(step: Import) -> Iterator[Charge]:
     for each in step.assignments:
         for resource, amount in each.usage.items():
             if each.reclaimable:
@@ -71,11 +66,4 @@ def _taken(step: Import) -> Iterator[_Charge]:
 
 
 def held_by(workloads: Iterable[Workload]) -> dict[QuotaKey, Fraction]:
-    return _total((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)
-
-
-def _total(charges: Iterable[_Charge]) -> dict[QuotaKey, Fraction]:
-    total: dict[QuotaKey, Fraction] = {}
-    for charge, count in Counter(charges).items():
-        total[charge[:3]] = total.get(charge[:3], 0) + parse_quantity(charge[3]) * count
-    return total
+    return total_of((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)

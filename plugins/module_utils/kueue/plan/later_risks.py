@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from ..admission.policies import reclaimers
+from ..admission.quota import QuotaKey, quotas_of
 from ..api import marks
-from ..api.cohorts import quotas_of
 from ..api.settings import Settings
 from ..api.versions import SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Catalog
 from ..model.work import Work
-from .forecast import Quota, QuotaKey, taken_by
-from .risks import reclaimers
+from .forecast import Quota, taken_by
 from .steps import Import
 
 

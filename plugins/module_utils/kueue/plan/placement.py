@@ -9,7 +9,8 @@ from functools import cached_property
 
 from ...kube.errors import Failure
 from ...kube.quantity import Amounts, format_amounts, times
-from ..api.cohorts import QUEUE, QuotaTrees
+from ..admission.cohorts import QUEUE
+from ..admission.quota import QuotaTrees
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload

@@ -7,54 +7,27 @@ from collections.abc import Collection, Sequence
 from itertools import product
 
 from ...kube.managers import gitops_owner
-from ...kube.objects import Json, dig
-from ..api.cluster_queues import RECLAIM, WITHIN, checks_on, cohort_of, may_preempt, preemption_policy
+from ...kube.objects import dig
+from ..admission.cohorts import CohortTrees
+from ..admission.policies import RECLAIM, WITHIN, policy_of, reclaimers
+from ..admission.quota import QuotaKey
+from ..api.cluster_queues import checks_on
 from ..api.local_queues import NONE
 from ..input.options import Options
-from ..model.snapshot import Catalog, Snapshot
+from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
-from .forecast import Quota, QuotaKey
+from .forecast import Quota
 from .placement_notes import spread_risk, topology_risk
 from .steps import Import
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
 
-def may_reclaim(catalog: Catalog, in_use: Collection[str], name: str) -> bool:
-    """Whether it could do so whatever its priority. `in_use` has the ClusterQueues that have admitted work."""
-    any_priority = preemption_policy(catalog.cluster_queues[name], RECLAIM) == "Any"
-    return any_priority and any(other in in_use for other in siblings(catalog, name))
-
-
-def siblings(catalog: Catalog, name: str) -> list[str]:
-    """The other ClusterQueues of its cohort tree."""
-
-    def root(cluster_queue: Json) -> str:
-        cohort = cohort_of(cluster_queue)
-        for _ in catalog.cohorts:
-            spec = dig(catalog.cohorts.get(cohort), "spec") or {}
-            cohort = spec.get("parentName") or spec.get("parent") or cohort
-        return cohort
-
-    own = root(catalog.cluster_queues[name])
-    return [other for other, queue in catalog.cluster_queues.items() if own and other != name and root(queue) == own]
-
-
-def reclaimers(catalog: Catalog, name: str) -> list[str]:
-    """The siblings that may take back what this ClusterQueue borrows."""
-    queues = catalog.cluster_queues
-    return [each for each in siblings(catalog, name) if preemption_policy(queues[each], RECLAIM) != "Never"]
-
-
-def has_preemptors(catalog: Catalog, name: str) -> bool:
-    """Whether any ClusterQueue of its cohort tree preempts."""
-    return any(may_preempt(catalog.cluster_queues[each]) for each in (name, *siblings(catalog, name)))
-
-
 class Risks:
     def __init__(self, snapshot: Snapshot, options: Options, quotas: Sequence[Quota], in_hand: Collection[str]) -> None:
         """`in_hand` has the UIDs of the Workloads that this run will admit or delete."""
         self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
+        self._trees = CohortTrees(self._catalog.cluster_queues, self._catalog.cohorts)
         self._over = {(q.cluster_queue, q.flavor, q.resource): q for q in quotas if q.over}
         self._reclaimers = {name: reclaimers(snapshot.catalog, name) for name, _, _ in self._over}
         self._reserving = {(w.namespace, w.queue) for w in snapshot.workloads.values() if _only_reserved(w)}
@@ -134,10 +107,10 @@ class Risks:
         ]
         for name, field, rivals, exposed in threats:
             queue = self._catalog.cluster_queues.get(name, {})
-            policy, rival = preemption_policy(queue, field), rivals.get(name)
+            policy, rival = policy_of(queue, field), rivals.get(name)
             victims = [(step.priority.value, "it"), *(self._weakest[key] for key in exposed if key in self._weakest)]
             for priority, victim in victims:
-                if rival and _preempts(policy, rival.priority, priority):
+                if rival and policy.allows(rival.priority, priority):
                     return (
                         f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
                         f"ClusterQueue {name} and could preempt {victim} at once. Wait until that is admitted"
@@ -145,7 +118,7 @@ class Risks:
             unseen = (
                 not self._snapshot.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
             )
-            if unseen and policy != "Never":
+            if unseen and policy:
                 return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
         return ""
 
@@ -154,12 +127,12 @@ class Risks:
         if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
             return ""
         old = step.leaves.cluster_queue
-        tree = [old, *siblings(self._catalog, old)]
+        tree = [old, *self._trees.siblings(old)]
         for name, rival in ((name, self._strongest[name]) for name in tree if name in self._strongest):
             for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
-                policy = preemption_policy(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
+                policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
                 weakest = self._weakest.get((exposed, flavor, resource))
-                if weakest and _preempts(policy, rival.priority, weakest[0]):
+                if weakest and policy.allows(rival.priority, weakest[0]):
                     return (
                         f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
                         f"ClusterQueue {name}, and with the quota that this gives back in {old} could preempt "
@@ -191,8 +164,3 @@ def describe_overrun(quota: Quota) -> str:
 
 def _only_reserved(workload: Workload) -> bool:
     return bool(workload.cluster_queue) and not workload.admitted and not workload.finished
-
-
-def _preempts(policy: str, rival: int, own: int) -> bool:
-    # An imported Workload is always the newer one.
-    return {"Any": True, "LowerPriority": rival > own, "LowerOrNewerEqualPriority": rival >= own}.get(policy, False)

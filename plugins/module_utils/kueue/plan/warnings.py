@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...kinds.owners import Owner, Owners
-from ...kube.objects import dig
-from ...kube.selectors import Selector
 from ...task.text import some_of
+from ..admission.eligibility import selects_namespace
+from ..admission.policies import WITHIN, policy_of, reclaimers
 from ..api import marks
-from ..api.cluster_queues import WITHIN, preemption_policy
 from ..api.settings import Settings
 from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
@@ -20,7 +19,7 @@ from .mending import flaw_of
 from .placement_notes import about_placement
 from .plan import Plan, Verdict
 from .priority import DEFAULT_CLASS, DEFAULTING
-from .risks import describe_overrun, reclaimers
+from .risks import describe_overrun
 from .steps import Enqueue, Import
 
 _LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."
@@ -94,7 +93,7 @@ def _about_quota(
     for name in sorted({step.cluster_queue for step in steps}):
         if (queue := catalog.cluster_queues.get(name)) is None:
             continue
-        if preemption_policy(queue, WITHIN) != "Never" or reclaimers(catalog, name):
+        if policy_of(queue, WITHIN) or reclaimers(catalog, name):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
     if steps and not snapshot.sees_all:
         yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
@@ -104,8 +103,8 @@ def about_selectors(steps: Sequence[Import | Enqueue], snapshot: Snapshot) -> It
     for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
         if (queue := snapshot.catalog.cluster_queues.get(name)) is None:
             continue
-        selector, labels = dig(queue, "spec", "namespaceSelector"), snapshot.namespaces[namespace]
-        if labels is not None and (selector is None or not Selector.from_api(selector).matches(labels)):
+        labels = snapshot.namespaces[namespace]
+        if labels is not None and not selects_namespace(queue, labels):
             yield (
                 f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
                 "the same, but no new or preempted work from there will be admitted."

@@ -5,24 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
-from ...kueue.api.cluster_queues import RECLAIM, WITHIN
-from ...kueue.api.cohorts import parent_of
+from ...kueue.admission.cohorts import parent_of
+from ...kueue.admission.policies import RECLAIM, WHILE_BORROWING, WITHIN, policy_of, priority_threshold
 from ..kinds import Key
 from .claims import STOP_POLICY, changed_fields
-
-# Each preempts all that the one before it does.
-_POLICIES = ("Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any")
-
-
-def reach(cluster_queue: Json | None, *path: str) -> int:
-    """0 if it never preempts, 1 for lower priorities, 2 for equal ones too, 3 for any."""
-    policy = dig(cluster_queue, "spec", "preemption", *path) or "Never"
-    return _POLICIES.index(policy if policy in _POLICIES else "Any")
-
-
-def preempts(extent: int, rival: int, victim: int) -> bool:
-    """Whether work of one priority may preempt that of another, under a policy of this `reach`."""
-    return (False, victim < rival, victim <= rival, True)[extent]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +31,11 @@ class Edit:
 
     @property
     def widens_preemption(self) -> bool:
-        paths = ((WITHIN,), (RECLAIM,), ("borrowWithinCohort", "policy"))
-        old, new = (
-            dig(side, "spec", "preemption", "borrowWithinCohort", "maxPriorityThreshold")
-            for side in (self.before, self.after)
-        )
-        raises_threshold = reach(self.after, *paths[2]) > 0 and old is not None and (new is None or new > old)
-        return raises_threshold or any(reach(self.after, *path) > reach(self.before, *path) for path in paths)
+        old, new = priority_threshold(self.before), priority_threshold(self.after)
+        if policy_of(self.after, WHILE_BORROWING) and old is not None and (new is None or new > old):
+            return True
+        fields = WITHIN, RECLAIM, WHILE_BORROWING
+        return any(policy_of(self.after, field) > policy_of(self.before, field) for field in fields)
 
     @property
     def is_calm(self) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ...kube.objects import dig, is_terminating, is_true
-from ...kube.selectors import Selector
+from ...kueue.admission.eligibility import selects_namespace
+from ...kueue.admission.quota import quotas_of
 from ...kueue.api.cluster_queues import checks_of
-from ...kueue.api.cohorts import quotas_of
 from ..kinds import CHECK, PROVISIONING_CONFIG, Key, Objects, references
 from .quota import Balance, resources_within_reach
 
@@ -47,8 +47,7 @@ class Obstacles:
         return self._of_references(queue) or self._of_check_combination(queue)
 
     def selects(self, queue: Key, namespace: str) -> bool:
-        selector = dig(self._objects.get(queue), "spec", "namespaceSelector")
-        return selector is not None and Selector.from_api(selector).matches(self._namespaces.get(namespace, {}))
+        return selects_namespace(self._objects.get(queue), self._namespaces.get(namespace, {}))
 
     def resources_within_reach(self, queue: Key) -> set[str]:
         return resources_within_reach(self._objects, self._balance, queue)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from ...kube.quantity import format_quantity
-from ...kueue.api.cohorts import NOMINAL, Pool, quotas_of
+from ...kueue.admission.quota import NOMINAL, Pool, quotas_of
 from ...kueue.api.flavors import node_labels_of
 from ...task.text import some_of
 from ..input.options import OVERCOMMIT

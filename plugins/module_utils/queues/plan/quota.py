@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
 
 from ...kube.objects import Json
-from ...kube.quantity import parse_quantity
-from ...kueue.api.cohorts import Pool, QuotaTrees, quotas_of
+from ...kueue.admission.quota import Pool, QuotaTrees, quotas_of, total_of
 from ..kinds import CLUSTER_QUEUE, COHORT, Key, Objects
 from .snapshot import Work
 
 Usage = dict[Key, dict[Pool, Fraction]]
-_ZERO = Fraction(0)
 
 
 def usage_of(work: Iterable[Work]) -> Usage:
     usage: Usage = defaultdict(dict)
-    charges = Counter((each.cluster_queue, *charge) for each in work for charge in each.usage)
-    for (queue, flavor, resource, amount), count in charges.items():
-        used = usage[Key(CLUSTER_QUEUE, queue)]
-        used[flavor, resource] = used.get((flavor, resource), _ZERO) + parse_quantity(amount) * count
+    charges = ((each.cluster_queue, *charge) for each in work for charge in each.usage)
+    for (queue, flavor, resource), amount in total_of(charges).items():
+        usage[Key(CLUSTER_QUEUE, queue)][flavor, resource] = amount
     return dict(usage)
 
 

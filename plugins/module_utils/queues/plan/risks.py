@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...kube.objects import Json, dig
+from ...kueue.admission.policies import RECLAIM, WITHIN, Policy, policy_of
+from ...kueue.admission.quota import quotas_of
 from ...kueue.api import local_queues
-from ...kueue.api.cluster_queues import RECLAIM, WITHIN, checks_on
-from ...kueue.api.cohorts import quotas_of
+from ...kueue.api.cluster_queues import checks_on
 from ...kueue.api.flavors import topology_of
 from ...task.text import some_of
 from ..input.options import ADMISSION_CHECKS, DRAIN, PREEMPTION
 from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, PRIORITY_CLASS, Key, Objects, references
-from .edits import Edit, preempts, reach
+from .edits import Edit
 from .quota import Balance, losses, usage_of
 from .risk import Risk, titles
 from .snapshot import Work
@@ -148,8 +149,8 @@ class _Preemption:
             for key in (work.local_queue, work.routed_to(self._sides[1]))
         )
 
-    def _reach(self, queue: Key, policy: str) -> int:
-        return max(reach(side.get(queue), policy) for side in self._sides)
+    def _policy(self, queue: Key, field: str) -> Policy:
+        return max(policy_of(side.get(queue), field) for side in self._sides)
 
     def _priorities(self, work: Work) -> list[int]:
         key = Key(PRIORITY_CLASS, work.priority_class)
@@ -163,12 +164,12 @@ class _Preemption:
         for queue in queued:
             rival = max(self._waiting[queue], key=lambda each: (max(self._priorities(each)), each.title))
             priority = max(self._priorities(rival))
-            targets = {key: self._reach(queue, RECLAIM) for key in borrowers} | {queue: self._reach(queue, WITHIN)}
+            targets = {key: self._policy(queue, RECLAIM) for key in borrowers} | {queue: self._policy(queue, WITHIN)}
             found = [
                 each
-                for key, extent in targets.items()
-                for each in (self._running.get(key, ()) if extent else ())
-                if preempts(extent, priority, min(self._priorities(each)))
+                for key, policy in targets.items()
+                for each in (self._running.get(key, ()) if policy else ())
+                if policy.allows(priority, min(self._priorities(each)))
             ]
             rivals += [rival] if found else []
             victims += found
@@ -191,7 +192,7 @@ class _Preemption:
     def _at_next_arrival(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
         after = self._sides[1]
         causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].moves_quota)
-        reclaimers = {key for key in tree if reach(after[key], RECLAIM)}
+        reclaimers = {key for key in tree if policy_of(after[key], RECLAIM)}
         for queue in (key for key in tree if causes and key in self._running):
             others = reclaimers - {queue}
             pools = losses(self._before, self._after, queue)
@@ -202,7 +203,7 @@ class _Preemption:
                 continue
             what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))
             effect = f"{queue} would use more {what} than is its own"
-            if others or (reach(after[queue], WITHIN) and pools & self._after.overdrawn(queue).keys()):
+            if others or (policy_of(after[queue], WITHIN) and pools & self._after.overdrawn(queue).keys()):
                 effect += f", and the next work to arrive could preempt {some_of(names)}"
                 yield Risk(PREEMPTION, causes, names, effect, "Keep the quota until that has ended")
             elif pools <= quotas_of(after[queue]).keys():

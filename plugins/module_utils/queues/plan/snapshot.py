@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ...kube.objects import Json, dig, is_terminating, is_true, labels_of, name_of, namespace_of
 from ...kube.quantity import parse_quantity
 from ...kube.resources import Resource
+from ...kueue.admission.quota import Pool
 from ...kueue.api import marks
-from ...kueue.api.cohorts import Pool
 from ...kueue.model.workloads import read_workload
 from ..kinds import LOCAL_QUEUE, PRIORITY_CLASS, Key, Objects, cluster_queue_of
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...kube.objects import Json, is_terminating
-from ...kueue.api.cohorts import parent_of
+from ...kueue.admission.cohorts import parent_of
 from .. import kinds
 from ..kinds import Key, Objects, ancestry, flavor_quotas, references
 from .claims import changed_fields

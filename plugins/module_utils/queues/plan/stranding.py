@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.cluster_queues import covered_resources
-from ...kueue.api.cohorts import NOMINAL, quotas_of
 from ...kueue.api.flavors import topology_of
 from ...task.text import some_of
 from ..input.options import DEFAULT_QUEUE, STRANDING

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig
-from ...kueue.api.flavors import node_labels_of, topology_of, untolerated_taint
+from ...kueue.admission.eligibility import NodeSelection, is_tolerated
+from ...kueue.api.flavors import node_labels_of, topology_of
 from ...kueue.api.versions import COMPARES_OWN_KEYS
 from ...kueue.model.snapshot import Snapshot
 from ...task.quota import is_accelerator
@@ -16,7 +17,6 @@ from ...task.text import some_of
 from ..model.cluster import Cluster
 from ..model.nodes import Pool, Taint, pools_of
 from ..model.running import RunningPod
-from ..model.selections import Selection, read_selection
 from .names import names_for
 
 
@@ -32,7 +32,7 @@ class Flavor:
 class Wish:
     """All that decides which flavors new work like a running pod can get."""
 
-    selection: Selection
+    selection: NodeSelection
     accelerators: frozenset[str]
     # Of those that nodes have.
     tolerated: frozenset[Taint]
@@ -49,7 +49,7 @@ def wishes_of(cluster: Cluster) -> dict[Wish, RunningPod]:
     wishes: dict[Wish, RunningPod] = {}
     for each in sorted(cluster.pods, key=lambda each: (each.queued, each.pod.namespace, each.pod.name)):
         spec = {} if each.beyond_reach else each.pod.pod_sets[0].unpack()["template"]["spec"]
-        if (selection := read_selection(spec)).requirements:
+        if (selection := NodeSelection.of(spec)).requirements:
             tolerated = frozenset(taint for taint in taints if _tolerates(spec, taint))
             wishes.setdefault(Wish(selection, frozenset(filter(is_accelerator, each.requests)), tolerated), each)
     return wishes
@@ -138,12 +138,12 @@ def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple
     specs = [pod_set.unpack()["template"]["spec"] for pod_set in pod_sets]
     jobs_seen = any(work.lead.uid in owners and not work.kind.is_pod for work in snapshot.works)
 
-    def is_tolerated(taint: Taint) -> bool:
+    def all_tolerate(taint: Taint) -> bool:
         return all(_tolerates(spec, taint) for spec in specs)
 
-    return tuple(taint for taint in pool.taints if is_tolerated(taint) and (jobs_seen or not is_accelerator(taint[0])))
+    return tuple(taint for taint in pool.taints if all_tolerate(taint) and (jobs_seen or not is_accelerator(taint[0])))
 
 
 def _tolerates(spec: Json, taint: Taint) -> bool:
-    flavor = {"spec": {"nodeTaints": [dict(zip(("key", "value", "effect"), taint, strict=True))]}}
-    return not untolerated_taint(flavor, spec.get("tolerations") or [])
+    key, value, effect = taint
+    return is_tolerated({"key": key, "value": value, "effect": effect}, spec.get("tolerations") or ())

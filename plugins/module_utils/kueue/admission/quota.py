@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 
-from ...kube.objects import Json, dig
+from ...kube.objects import Json
 from ...kube.quantity import parse_quantity
-from .cluster_queues import cohort_of, resource_groups
+from ..api.cluster_queues import resource_groups
+from .cohorts import QUEUE, CohortTrees, Holder
 
 # A flavor and a resource.
 Pool = tuple[str, str]
-# The kind and name of a ClusterQueue or a Cohort.
-Holder = tuple[str, str]
-QUEUE, COHORT = "ClusterQueue", "Cohort"
+# A ClusterQueue, a flavor and a resource.
+QuotaKey = tuple[str, str, str]
+# A ClusterQueue, a flavor, a resource and a quantity.
+Charge = tuple[str, str, str, str]
 NOMINAL, BORROWING, LENDING = "nominalQuota", "borrowingLimit", "lendingLimit"
 _ZERO = Fraction(0)
 
 
-def parent_of(obj: Json | None) -> str:
-    """The cohort that a ClusterQueue or a Cohort is in."""
-    return cohort_of(obj or {}) or dig(obj, "spec", "parentName") or dig(obj, "spec", "parent") or ""
+def total_of(charges: Iterable[Charge]) -> dict[QuotaKey, Fraction]:
+    """The sum for each ClusterQueue, flavor and resource. Equal charges are parsed once."""
+    total: dict[QuotaKey, Fraction] = {}
+    for charge, count in Counter(charges).items():
+        total[charge[:3]] = total.get(charge[:3], 0) + parse_quantity(charge[3]) * count
+    return total
 
 
 def quotas_of(obj: Json | None) -> dict[Pool, dict[str, Fraction]]:
@@ -34,28 +40,17 @@ def quotas_of(obj: Json | None) -> dict[Pool, dict[str, Fraction]]:
     }
 
 
-class QuotaTrees:
+class QuotaTrees(CohortTrees):
     """The spare quota of each ClusterQueue and cohort. A charge costs one step for each cohort above its queue."""
 
     def __init__(self, cluster_queues: Mapping[str, Json], cohorts: Mapping[str, Json]) -> None:
-        self._objects = {(QUEUE, name): obj for name, obj in cluster_queues.items()}
-        self._objects |= {(COHORT, name): obj for name, obj in cohorts.items()}
+        super().__init__(cluster_queues, cohorts)
         self._quotas = {holder: quotas_of(obj) for holder, obj in self._objects.items()}
         self._spare: dict[tuple[Holder, Pool], Fraction] = {}
-        self._paths: dict[Holder, list[Holder]] = {}
         for holder, quotas in self._quotas.items():
             for pool, quota in quotas.items():
                 self._add(holder, pool, quota[NOMINAL])
         self._unused = dict(self._spare)
-
-    def path(self, holder: Holder) -> list[Holder]:
-        """From it up to its root. A cohort need not have an object."""
-        if holder not in self._paths:
-            path, last = {holder: None}, holder
-            while (parent := parent_of(self._objects.get(last))) and (last := (COHORT, parent)) not in path:
-                path[last] = None
-            self._paths[holder] = list(path)
-        return self._paths[holder]
 
     def quota(self, holder: Holder, pool: Pool, name: str = NOMINAL) -> Fraction | None:
         return self._quotas.get(holder, {}).get(pool, {}).get(name)
@@ -76,7 +71,18 @@ class QuotaTrees:
         """What the queue could have, borrowing if need be, if nothing else ran."""
         return self._within_reach(queue, pool, self._unused)
 
+    def with_room(self, queue: str, pool: Pool, amount: Fraction) -> Iterator[Holder]:
+        """Of the queue and the cohorts above it, those that would not borrow if the queue took this much more."""
+        for holder in self.path((QUEUE, queue)):
+            spare = self.spare(holder, pool)
+            if amount <= spare:
+                yield holder
+            # What a lendingLimit keeps back is used first, and the parent never sees it.
+            kept_back = spare - self._lent(holder, pool, spare)
+            amount = max(amount - kept_back, _ZERO)
+
     def charge(self, queue: str, pool: Pool, amount: Fraction) -> None:
+        """Count usage against the queue and its cohorts. A negative amount gives quota back."""
         self._add((QUEUE, queue), pool, -amount)
 
     def _within_reach(self, queue: str, pool: Pool, spares: Mapping[tuple[Holder, Pool], Fraction]) -> Fraction:

@@ -1,0 +1,113 @@
+"""What keeps pods out of a ClusterQueue or off a flavor, however little else runs there."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ...kube.objects import Json, dig, name_of
+from ...kube.selectors import Requirement, Selector
+from ..api.cluster_queues import flavor_names
+from ..api.flavors import node_labels_of, topology_of
+from ..api.topology import levels_asked
+from ..model.snapshot import Catalog
+from .quota import Pool, QuotaTrees
+from .reasons import Code, Reason
+
+_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+@dataclass(frozen=True, slots=True)
+class NodeSelection:
+    """The nodes that a pod asks for, by its node selector and its required affinity."""
+
+    # A node must match one of them.
+    terms: tuple[Selector, ...]
+
+    @classmethod
+    def of(cls, pod_spec: Json) -> NodeSelection:
+        terms = dig(pod_spec, *_REQUIRED) or [{}]
+        return cls(tuple(Selector.from_api(term | {"matchLabels": pod_spec.get("nodeSelector")}) for term in terms))
+
+    @property
+    def requirements(self) -> set[Requirement]:
+        return {each for term in self.terms for each in term.requirements}
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return any(term.matches(labels) for term in self.terms)
+
+    def takes_flavor(self, labels: Mapping[str, str], keys: Collection[str]) -> bool:
+        """Whether a flavor's node labels match, when Kueue compares only these keys."""
+        return any(all(each.matches(labels) for each in term.requirements if each.key in keys) for term in self.terms)
+
+
+def selects_namespace(cluster_queue: Json | None, labels: Mapping[str, str] | None) -> bool:
+    """Whether it admits from a namespace with these labels. Labels that could not be read are None, and match."""
+    selector = dig(cluster_queue, "spec", "namespaceSelector")
+    if selector is None:
+        return False
+    return labels is None or Selector.from_api(selector).matches(labels)
+
+
+def is_tolerated(taint: Json, tolerations: Iterable[Json]) -> bool:
+    """Whether pods with these tolerations may have a flavor with this taint."""
+    return taint["effect"] == "PreferNoSchedule" or any(_tolerates(each, taint) for each in tolerations)
+
+
+def _tolerates(toleration: Json, taint: Json) -> bool:
+    if any(toleration.get(field) not in (None, "", taint[field]) for field in ("effect", "key")):
+        return False
+    operator, own, value = toleration.get("operator") or "Equal", toleration.get("value", ""), taint.get("value", "")
+    if operator in ("Lt", "Gt"):
+        numbers = all(text.removeprefix("-").isdecimal() for text in (own, value))
+        return numbers and (int(value) < int(own) if operator == "Lt" else int(value) > int(own))
+    return operator == "Exists" or bool(own == value)
+
+
+def untolerated_taint(flavor: Json, pod_spec: Json) -> Reason | None:
+    """The first taint that keeps the pods off the flavor. The flavor's own tolerations count as theirs."""
+    tolerations = [*(pod_spec.get("tolerations") or ()), *(dig(flavor, "spec", "tolerations") or ())]
+    for taint in dig(flavor, "spec", "nodeTaints") or ():
+        if not is_tolerated(taint, tolerations):
+            return Reason(Code.TAINT_NOT_TOLERATED, name_of(flavor), taint["key"])
+    return None
+
+
+def selector_clash(flavor: Json, pod_spec: Json) -> Reason | None:
+    """The node label of the flavor that the pods' node selector or affinity rules out."""
+    labels, selection = node_labels_of(flavor), NodeSelection.of(pod_spec)
+    compared = []
+    for key in labels:
+        compared.append(key)
+        if not selection.takes_flavor(labels, compared):
+            return Reason(Code.OTHER_NODES_SELECTED, name_of(flavor), key)
+    return None
+
+
+def missing_topology(flavor: Json, request: Json, catalog: Catalog) -> Reason | None:
+    """What the flavor lacks for a pod set's topologyRequest. A Topology that could not be read lacks nothing."""
+    if request and not topology_of(flavor):
+        return Reason(Code.NO_TOPOLOGY, name_of(flavor))
+    levels = (catalog.topologies or {}).get(topology_of(flavor))
+    if levels and (lacking := levels_asked(request) - set(levels)):
+        return Reason(Code.NO_TOPOLOGY_LEVEL, name_of(flavor), min(lacking))
+    return None
+
+
+def unrequested_topology(flavor: Json, request: Json, cluster_queue: Json, catalog: Catalog) -> Reason | None:
+    """A pod set with no topologyRequest gets a topology-aware flavor only where the ClusterQueue has no other sort."""
+    if request or not topology_of(flavor):
+        return None
+    if all(topology_of(catalog.flavors[name]) for name in flavor_names(cluster_queue)):
+        return None
+    return Reason(Code.TOPOLOGY_NOT_REQUESTED, name_of(flavor))
+
+
+def beyond_quota(trees: QuotaTrees, queue: str, pool: Pool, amount: Fraction) -> Reason | None:
+    """Why the ClusterQueue could not have this much of a flavor's resource, even by borrowing from an idle cohort."""
+    most = trees.most(queue, pool)
+    if amount <= most:
+        return None
+    flavor, resource = pool
+    return Reason(Code.QUOTA_TOO_SMALL if most else Code.NO_QUOTA, flavor, resource, amount, most)

@@ -1,0 +1,115 @@
+"""Would Kueue admit this Workload, and whom would it stop?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from fractions import Fraction
+
+from ...kube.objects import dig
+from ..api.cluster_queues import checks_of, flavor_names
+from ..api.flavors import topology_of
+from .assignment import Assignment, Starts
+from .eligibility import selects_namespace
+from .policies import may_preempt
+from .preemption import Preemption
+from .quota import Pool
+from .reasons import Code, Reason
+from .state import Queues, Request, Reservation
+
+
+class Outcome(Enum):
+    STARTS = "starts"
+    PREEMPTS = "preempts"
+    # Until other work ends, or a hold is lifted.
+    WAITS = "waits"
+    # Not even in an idle cohort.
+    NEVER = "never"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: Outcome
+    # Why it does not start, or why the model cannot tell.
+    reasons: tuple[Reason, ...] = ()
+    # If it starts or preempts: for each pod set, the flavor of each resource.
+    flavors: tuple[dict[str, str], ...] = ()
+    victims: tuple[Reservation, ...] = ()
+
+
+def judge(queues: Queues, request: Request) -> Verdict:
+    """What Kueue does with a Workload whose turn it is. Its ClusterQueue must be among the queues."""
+    name, catalog = request.cluster_queue, queues.catalog
+    queue = catalog.cluster_queues[name]
+    if missing := [flavor for flavor in flavor_names(queue) if flavor not in catalog.flavors]:
+        return Verdict(Outcome.NEVER, tuple(Reason(Code.FLAVOR_MISSING, flavor) for flavor in missing))
+    if not selects_namespace(queue, request.namespace_labels):
+        return Verdict(Outcome.NEVER, (Reason(Code.NAMESPACE_NOT_SELECTED, name, request.namespace),))
+
+    verdict = _schedule(queues, request)
+    if verdict.outcome is Outcome.WAITS:
+        when_idle = _schedule(queues.idle, _with_fewest_pods(request))
+        if when_idle.outcome is Outcome.WAITS:
+            return replace(when_idle, outcome=Outcome.NEVER)
+    if dig(queue, "spec", "stopPolicy") not in (None, "None"):
+        return Verdict(Outcome.WAITS, (Reason(Code.HELD, name),))
+    if doubt := _doubt(queues, request, verdict):
+        return Verdict(Outcome.UNKNOWN, (doubt,))
+    return verdict
+
+
+def _schedule(queues: Queues, request: Request) -> Verdict:
+    """Give the Workload turns until one finds it room, or all the flavors have been tried."""
+    tried: list[Starts] = []
+    starts: Starts = {}
+    reasons: list[Reason] = []
+    while starts not in tried:
+        tried.append(starts)
+        turn = Assignment(queues, request, starts)
+        reasons += turn.reasons
+        starts = turn.next_starts
+        if not turn.is_complete:
+            continue
+        if not queues.lacking(request.cluster_queue, turn.usage):
+            return Verdict(Outcome.STARTS, flavors=tuple(turn.flavors))
+        if victims := _victims(queues, request, turn.usage):
+            return Verdict(Outcome.PREEMPTS, tuple(turn.reasons), tuple(turn.flavors), tuple(victims))
+    return Verdict(Outcome.WAITS, tuple(dict.fromkeys(reasons)))
+
+
+def _victims(queues: Queues, request: Request, usage: Mapping[Pool, Fraction]) -> list[Reservation]:
+    """Kueue searches with only what the containers request, and so must check the quota of `pods` afterwards."""
+    requested = {pool: amount for pool, amount in usage.items() if amount and pool[1] != "pods"}
+    victims = Preemption(queues, request, requested, queues.lacking(request.cluster_queue, usage)).victims()
+    with queues.without(victims):
+        return [] if queues.lacking(request.cluster_queue, usage) else victims
+
+
+def _with_fewest_pods(request: Request) -> Request:
+    pod_sets = (replace(each, count=each.min_count or each.count) for each in request.pod_sets)
+    return replace(request, pod_sets=tuple(pod_sets))
+
+
+def _doubt(queues: Queues, request: Request, verdict: Verdict) -> Reason | None:
+    """What the model does not know and could overturn this verdict, which is by quota alone."""
+    name, catalog = request.cluster_queue, queues.catalog
+    queue = catalog.cluster_queues[name]
+    if queues.fair_sharing and may_preempt(queue):
+        # Even where one flavor has room, Kueue may prefer to preempt on another.
+        first_turn = Assignment(queues, request, {})
+        if verdict.outcome is not Outcome.STARTS or any(each.code is Code.QUOTA_IN_USE for each in first_turn.reasons):
+            return Reason(Code.FAIR_SHARING_DECIDES, name)
+    if verdict.outcome is Outcome.WAITS:
+        if _with_fewest_pods(request) != request:
+            return Reason(Code.PARTIAL_ADMISSION_DECIDES, name)
+        return None
+    for flavors in verdict.flavors:
+        for flavor in flavors.values():
+            if topology_of(catalog.flavors[flavor]):
+                return Reason(Code.TOPOLOGY_DECIDES, flavor)
+    # A check on other flavors counts too: while it is not active, the ClusterQueue admits nothing.
+    if checks := checks_of(queue):
+        return Reason(Code.CHECK_DECIDES, name, min(checks))
+    return None
