@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from ...kube.objects import Json, dig
 from ..model.snapshot import Catalog
+from ..model.workloads import Workload
 from .cohorts import CohortTrees
 
 WITHIN, RECLAIM, WHILE_BORROWING = "withinClusterQueue", "reclaimWithinCohort", "borrowWithinCohort"
@@ -48,6 +49,14 @@ def priority_threshold(cluster_queue: Json | None) -> int | None:
     """The highest priority that it preempts in other ClusterQueues while it borrows. None if there is no limit."""
     threshold: int | None = dig(cluster_queue, "spec", "preemption", WHILE_BORROWING, "maxPriorityThreshold")
     return threshold
+
+
+def wants_quota(workload: Workload) -> bool:
+    """Whether it is pending, or is evicted and so will be pending again as soon as its pods have stopped.
+
+    Until then an evicted Workload also holds its quota, and Kueue counts it among those that it may preempt.
+    """
+    return workload.pending or (workload.evicted and workload.active and not workload.finished)
 
 
 def may_preempt(cluster_queue: Json) -> bool:

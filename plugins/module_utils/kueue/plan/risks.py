@@ -9,7 +9,7 @@ from itertools import product
 from ...kube.managers import gitops_owner
 from ...kube.objects import dig
 from ..admission.cohorts import CohortTrees
-from ..admission.policies import RECLAIM, WITHIN, policy_of, reclaimers
+from ..admission.policies import RECLAIM, WITHIN, Policy, policy_of, reclaimers, wants_quota
 from ..admission.quota import QuotaKey
 from ..api.cluster_queues import checks_on
 from ..api.local_queues import NONE
@@ -32,22 +32,22 @@ class Risks:
         self._reclaimers = {name: reclaimers(snapshot.catalog, name) for name, _, _ in self._over}
         self._reserving = {(w.namespace, w.queue) for w in snapshot.workloads.values() if _only_reserved(w)}
         self._pending: Counter[str] = Counter()
-        # The strongest of the pending Workloads of each ClusterQueue, and of those that Kueue has yet to try to admit.
+        # The strongest of the Workloads that want quota in each ClusterQueue, and of those that Kueue has yet to try.
         self._strongest: dict[str, Workload] = {}
         self._strongest_untried: dict[str, Workload] = {}
-        # The lowest priority that is charged to each ClusterQueue, flavor and resource, and whose it is.
-        self._weakest: dict[QuotaKey, tuple[int, str]] = {}
+        # The Workload of the lowest priority that is charged to each ClusterQueue, flavor and resource.
+        self._weakest: dict[QuotaKey, Workload] = {}
         for workload in (each for each in snapshot.workloads.values() if each.uid not in in_hand):
             queue = snapshot.queues.get((workload.namespace, workload.queue))
-            if queue and workload.pending and not queue.stays_stopped:
-                self._pending[queue.cluster_queue] += 1
+            if queue and wants_quota(workload) and not queue.stays_stopped:
+                if workload.pending:
+                    self._pending[queue.cluster_queue] += 1
                 _keep_stronger(self._strongest, queue.cluster_queue, workload)
                 if workload.uid not in snapshot.waiting:
                     _keep_stronger(self._strongest_untried, queue.cluster_queue, workload)
-            elif not workload.finished:
-                victim = workload.priority, f"Workload {'/'.join(workload.key)}"
-                for key in ((workload.cluster_queue, flavor, resource) for flavor, resource, _ in workload.usage):
-                    self._weakest[key] = min(self._weakest.get(key, victim), victim)
+            if not workload.finished:
+                for flavor, resource, _amount in workload.usage:
+                    _keep_weaker(self._weakest, (workload.cluster_queue, flavor, resource), workload)
 
     def objection(self, step: Import) -> str:
         """The first risk that stands in the step's way and is not accepted."""
@@ -108,13 +108,11 @@ class Risks:
         for name, field, rivals, exposed in threats:
             queue = self._catalog.cluster_queues.get(name, {})
             policy, rival = policy_of(queue, field), rivals.get(name)
-            victims = [(step.priority.value, "it"), *(self._weakest[key] for key in exposed if key in self._weakest)]
-            for priority, victim in victims:
-                if rival and policy.allows(rival.priority, priority):
-                    return (
-                        f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
-                        f"ClusterQueue {name} and could preempt {victim} at once. Wait until that is admitted"
-                    )
+            if rival and policy.allows(rival.priority, step.priority.value):
+                return f"{_waits_in(rival, name)} and could preempt it at once. Wait until that is admitted"
+            for key in exposed:
+                if rival and (victim := self._victim(rival, policy, key)):
+                    return f"{_waits_in(rival, name)} and could preempt {victim} at once. Wait until that is admitted"
             unseen = (
                 not self._snapshot.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
             )
@@ -131,13 +129,18 @@ class Risks:
         for name, rival in ((name, self._strongest[name]) for name in tree if name in self._strongest):
             for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
                 policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
-                weakest = self._weakest.get((exposed, flavor, resource))
-                if weakest and policy.allows(rival.priority, weakest[0]):
+                if victim := self._victim(rival, policy, (exposed, flavor, resource)):
                     return (
-                        f"Workload {rival.namespace}/{rival.name} (priority {rival.priority}) is pending in "
-                        f"ClusterQueue {name}, and with the quota that this gives back in {old} could preempt "
-                        f"{weakest[1]}. Wait until that is admitted"
+                        f"{_waits_in(rival, name)}, and with the quota that this gives back in {old} could preempt "
+                        f"{victim}. Wait until that is admitted"
                     )
+        return ""
+
+    def _victim(self, rival: Workload, policy: Policy, key: QuotaKey) -> str:
+        """Names the weakest Workload that is charged to this quota, if the policy lets the rival preempt it."""
+        weakest = self._weakest.get(key)
+        if weakest and weakest is not rival and policy.allows(rival.priority, weakest.priority):
+            return f"Workload {weakest.namespace}/{weakest.name}"
         return ""
 
     def _overruns(self, step: Import) -> list[Quota]:
@@ -151,7 +154,20 @@ def _charges(step: Import) -> list[QuotaKey]:
 
 
 def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload: Workload) -> None:
-    strongest[cluster_queue] = max(strongest.get(cluster_queue, workload), workload, key=lambda each: each.priority)
+    """Of equal priorities, keep one that is pending: it could preempt one that is evicted."""
+    known = strongest.get(cluster_queue, workload)
+    strongest[cluster_queue] = max(known, workload, key=lambda each: (each.priority, each.pending))
+
+
+def _keep_weaker(weakest: dict[QuotaKey, Workload], key: QuotaKey, workload: Workload) -> None:
+    """Of equal priorities, keep one that is not evicted: one that is may be the rival itself."""
+    known = weakest.get(key, workload)
+    weakest[key] = min(known, workload, key=lambda each: (each.priority, each.evicted, each.key))
+
+
+def _waits_in(rival: Workload, cluster_queue: str) -> str:
+    state = "is pending" if rival.pending else "is evicted, will be pending again"
+    return f"Workload {'/'.join(rival.key)} (priority {rival.priority}) {state} in ClusterQueue {cluster_queue}"
 
 
 def describe_overrun(quota: Quota) -> str:

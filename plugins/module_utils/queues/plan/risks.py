@@ -122,12 +122,13 @@ class _Preemption:
         usage = usage_of(work)
         self._before, self._after = Balance(before, usage), Balance(after, usage)
         self._edits = {edit.key: edit for edit in edits if not edit.is_calm}
-        self._running: dict[Key, list[Work]] = defaultdict(list)
+        self._holding: dict[Key, list[Work]] = defaultdict(list)
         self._waiting: dict[Key, list[Work]] = defaultdict(list)
         for each in work:
-            if each.running:
-                self._running[Key(CLUSTER_QUEUE, each.cluster_queue)].append(each)
-            elif each.waiting and self._is_fed(each):
+            # An evicted Workload that still holds quota is in both lists.
+            if each.running or (each.waiting and each.cluster_queue):
+                self._holding[Key(CLUSTER_QUEUE, each.cluster_queue)].append(each)
+            if each.waiting and self._is_fed(each):
                 self._waiting[each.routed_to(after)].append(each)
 
     def risks(self) -> Iterator[Risk]:
@@ -168,8 +169,8 @@ class _Preemption:
             found = [
                 each
                 for key, policy in targets.items()
-                for each in (self._running.get(key, ()) if policy else ())
-                if policy.allows(priority, min(self._priorities(each)))
+                for each in (self._holding.get(key, ()) if policy else ())
+                if each is not rival and policy.allows(priority, min(self._priorities(each)))
             ]
             rivals += [rival] if found else []
             victims += found
@@ -185,7 +186,7 @@ class _Preemption:
             near |= {other for key in near for other in references(self._sides[1].get(key))}
         for key in members:
             near |= {each.local_queue for each in self._waiting.get(key, ())}
-            for each in (*self._waiting.get(key, ()), *self._running.get(key, ())):
+            for each in (*self._waiting.get(key, ()), *self._holding.get(key, ())):
                 near.add(Key(PRIORITY_CLASS, each.priority_class))
         return frozenset(near & self._edits.keys())
 
@@ -193,12 +194,12 @@ class _Preemption:
         after = self._sides[1]
         causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].moves_quota)
         reclaimers = {key for key in tree if policy_of(after[key], RECLAIM)}
-        for queue in (key for key in tree if causes and key in self._running):
+        for queue in (key for key in tree if causes and key in self._holding):
             others = reclaimers - {queue}
             pools = losses(self._before, self._after, queue)
             if others and self._before.root(queue) != self._after.root(queue):
                 pools |= self._after.borrowed(queue).keys()
-            using = (each for each in self._running[queue] if any(charge[:2] in pools for charge in each.usage))
+            using = (each for each in self._holding[queue] if any(charge[:2] in pools for charge in each.usage))
             if not (names := titles(using)):
                 continue
             what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))

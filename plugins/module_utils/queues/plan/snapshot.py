@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ...kube.objects import Json, dig, is_terminating, is_true, labels_of, name_of, namespace_of
 from ...kube.quantity import parse_quantity
 from ...kube.resources import Resource
+from ...kueue.admission.policies import wants_quota
 from ...kueue.admission.quota import Pool
 from ...kueue.api import marks
 from ...kueue.model.workloads import read_workload
@@ -109,8 +110,7 @@ def read_work(obj: Json) -> Work | None:
         cluster_queue=workload.cluster_queue,
         usage=workload.usage,
         running=workload.admitted and not workload.evicted,
-        # Evicted work is about to wait again.
-        waiting=workload.pending or (workload.evicted and workload.active),
+        waiting=wants_quota(workload),
         priority=workload.priority,
         priority_class=workload.priority_class,
         partial=tuple(
