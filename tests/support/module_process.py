@@ -33,7 +33,7 @@ def _main(name, folder, environment, constants):
 
 
 class ModuleProcess:
-    """`constants` shortens a wait that has no option, as in {"kueue.apply.hold.HEARTBEAT_SECONDS": 1}."""
+    """`constants` shortens a wait that has no option, as in {"kueue.apply.protocol.lease.HEARTBEAT_SECONDS": 1}."""
 
     def __init__(self, name, args, *, check=False, diff=False, env=None, constants=None):
         self._folder = tempfile.TemporaryDirectory()

@@ -19,11 +19,11 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.op
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog, snapshot_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import bears_our_mark, read_source
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.forecast import forecast
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.charging.forecast import forecast
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.recovery import plan_recovery
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.undo import plan_undo
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes import manifests
 
 from sandbox import objects as make
 from tests.support.scene import ROOMY

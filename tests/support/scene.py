@@ -12,7 +12,7 @@ GPU = "nvidia.com/gpu"
 ROOMY = {"cpu": "1000", "memory": "1000Gi", GPU: "100"}
 GROUP_NAME, GROUP_TOTAL = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
 # The queues here are new, and no Kueue will come to notice them or their labels.
-NO_WAITS = {"kueue.api.local_queues.UNNOTICED_SECONDS": -5, "kueue.apply.retirement.LONGEST_LAG_SECONDS": 0}
+NO_WAITS = {"kueue.api.local_queues.UNNOTICED_SECONDS": -5, "kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 0}
 
 
 class Scene:

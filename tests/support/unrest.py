@@ -128,7 +128,7 @@ class Unrest(ExitStack):
         cpus, ours, theirs = _QUEUES[self._queue]
         scene = self.scene = KueueScene(self._kueue, quota=ROOMY | {"cpu": cpus}, preemption=PREEMPTING)
         # No lag here, even after a freeze, comes near the minute that a run allows for.
-        scene.constants = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 9}
+        scene.constants = {"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 9}
         self._priority, queue = scene.priority(ours), "main"
         if self._edit == "drain":
             queue = scene.lender("2")

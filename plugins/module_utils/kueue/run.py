@@ -15,24 +15,24 @@ from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import LocalQueue
-from .apply.confirmation import confirmed, contradicted_steps
-from .apply.exemption import Exemption
-from .apply.future import try_future_work
-from .apply.hold import wait_until_free
-from .apply.labeller import Labeller
+from .apply.directions.future_work import try_future_work
 from .apply.plans import apply_import, apply_undo
+from .apply.protocol.exemption import Exemption
+from .apply.protocol.labeller import Labeller
+from .apply.protocol.lease import wait_until_free
 from .apply.recovery import recover, sweep
 from .apply.session import Session
-from .apply.trial import try_import, try_labels, try_undo
+from .apply.trial.confirmation import confirmed, contradicted_steps
+from .apply.trial.refusals import try_import, try_labels, try_undo
 from .apply.unfinished_moves import finish_moves
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
+from .plan.future_work.pairing import kept_together, without_sources
 from .plan.importing import plan_import
-from .plan.made_groups import about_made_groups
 from .plan.outcomes import Outcomes
-from .plan.pairing import kept_together, without_sources
 from .plan.plan import IMPORTED, REMOVED, Plan
 from .plan.recovery import Recovery, plan_recovery
+from .plan.selection.made_groups import about_made_groups
 from .plan.steps import S, Undo
 from .plan.undo import plan_left_over, plan_undo
 from .read.discovery import Kueue, load_everywhere, planned_objects

@@ -11,9 +11,9 @@ from ..kube.errors import Failure
 from ..kube.scope import missing_namespace
 from ..kueue.input.options import Options, import_options, with_defaults
 from ..kueue.model.snapshot import Snapshot
-from ..kueue.plan.forecast import forecast
+from ..kueue.plan.charging.forecast import forecast
+from ..kueue.plan.charging.undercharge import about_undercharges, undercharges
 from ..kueue.plan.importing import plan_import
-from ..kueue.plan.undercharge import about_undercharges, undercharges
 from ..kueue.plan.warnings import about_selectors
 from ..kueue.read.discovery import Kueue, planned_objects
 from ..kueue.read.snapshot import with_catalog

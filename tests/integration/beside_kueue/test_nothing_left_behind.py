@@ -55,7 +55,7 @@ def test_heartbeats_do_not_starve_a_run_with_many_queues_and_few_requests(scene)
     for name in names:
         scene.pods(2, f"{name}-", {"team": name})
     # Five requests a second, on a clock that runs four times as fast.
-    faster = {"kueue.apply.hold.HEARTBEAT_SECONDS": 5 / 4, "kueue.api.local_queues.STALE_SECONDS": 30 / 4}
+    faster = {"kueue.apply.protocol.lease.HEARTBEAT_SECONDS": 5 / 4, "kueue.api.local_queues.STALE_SECONDS": 30 / 4}
     mapping = {"queue_label": "team", "queue_mapping": {name: name for name in names}}
     result = scene.run(qps=5 * 4, burst=10, constants=faster, **mapping)
     assert scene.stopped() == []

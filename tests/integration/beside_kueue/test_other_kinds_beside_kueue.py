@@ -127,7 +127,7 @@ def test_without_proof_a_workload_stays_until_kueue_has_had_time_to_see_the_labe
             scene.api.patch(job, {"metadata": {"annotations": {"example.com/stirred": "yes"}}})
 
     finishing = Once(lambda call: call.is_write and b"ImportUndone" in call.body, stir, landed=True, then=no_copies)
-    patience = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 4}
+    patience = {"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 4}
     result = scene.run_through(proxy, finishing, state="absent", constants=patience)
     assert (outcomes(result), finishing.happened) == ({"set": "removed"}, True)
     assert scene.stopped() == []

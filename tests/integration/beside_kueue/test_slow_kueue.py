@@ -9,7 +9,7 @@ from tests.support.moments import Once, asking_for_proof, creating, unlabelling
 from tests.support.safety import conditions
 
 FOR_EVER = 3600
-NO_LAG = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 0}
+NO_LAG = {"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 0}
 
 
 def imported(scene, pods, jobs):

@@ -258,7 +258,9 @@ def test_the_jobs_of_a_cron_job_are_taken_back_and_the_one_that_waits_starts(sce
 
     running = fire("running")
     scene.await_running(running)
-    api.patch(scene.cluster_queue, {"spec": {"resourceGroups": [make.resource_group({scene.ns: ROOMY | {"cpu": "0"}})]}})
+    api.patch(
+        scene.cluster_queue, {"spec": {"resourceGroups": [make.resource_group({scene.ns: ROOMY | {"cpu": "0"}})]}}
+    )
     scene.kueue.catch_up()
     waiting = fire("waiting")
     wait_for(lambda: len(api.items("Workload", scene.ns)) == 2, "its Workload")

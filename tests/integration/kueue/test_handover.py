@@ -306,7 +306,7 @@ def test_a_waiting_run_keeps_its_heartbeat_fresh(scene):
     scene.pod("a")
     with QueueController(scene.api, scene.ns) as kueue:
         kueue.answers = False
-        process = scene.start(constants={"kueue.apply.hold.HEARTBEAT_SECONDS": 0.2})
+        process = scene.start(constants={"kueue.apply.protocol.lease.HEARTBEAT_SECONDS": 0.2})
         beats = set()
 
         def beats_twice():

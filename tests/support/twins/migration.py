@@ -29,7 +29,7 @@ def import_elsewhere(pair):
     pair.queue = "other"
     pair.scene.await_active(pair.api.create(make.local_queue(pair.scene.ns, pair.queue, pair.scene.ns)))
     # For some kinds, a run deletes the Workloads of an undo only once they are a minute old.
-    no_wait = {"kueue.apply.retirement.LONGEST_LAG_SECONDS": 0}
+    no_wait = {"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 0}
     run_import(pair, "an import into another queue", move=True, constants=no_wait)
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import start_patch
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future_work.freezing import start_patch
 
 from sandbox import objects as make
 from tests.support.paper import NS, Paper, verdicts, warned

@@ -8,10 +8,10 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.pod_
     shape_of,
     stored_shape,
 )
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.exemption import expression
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.protocol.exemption import expression
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.options import Options
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.patches import unmarks_patch
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes.patches import unmarks_patch
 
 
 def pod_set(**container):

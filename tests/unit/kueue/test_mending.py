@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.requests import request_differences
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.manifests import mended_pod_sets
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes.manifests import mended_pod_sets
 
 from sandbox import objects as make
 from tests.support.paper import NS, Paper, set_condition, verdicts, warned

@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.topology import Domains
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan import manifests
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes import manifests
 
 from sandbox import objects as make
 from tests.support.paper import NOW, NS, Paper, set_condition, verdicts, warned

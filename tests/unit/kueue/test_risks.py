@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.recheck import Recheck
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.risks.recheck import Recheck
 
 from sandbox import objects as make
 from tests.support.paper import NS, Paper, verdicts

@@ -9,13 +9,15 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.so
     read_source,
     template_digest,
 )
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.freezing import (
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future_work.freezing import (
     alignment,
     start_patch,
     thaw_patch,
 )
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.made_groups import about_made_groups
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.pairing import kept_together
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future_work.pairing import kept_together
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.selection.made_groups import (
+    about_made_groups,
+)
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.undo import plan_left_over
 
 from sandbox import objects as make

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ...task.report import FAILED, SKIPPED
 from ..model.snapshot import Snapshot
-from ..plan.pairing import AFTER_ITS_PODS, without_sources
+from ..plan.future_work.pairing import AFTER_ITS_PODS, without_sources
 from ..plan.plan import IMPORTED, REMOVED, Plan, Verdict
 from ..plan.steps import Import, Undo
-from .future import FutureWork
-from .handover import Handover
-from .labeller import Labeller
-from .moving import Moving
-from .protocol import carry_out
-from .undo import Removal, delete_workloads_of_empty_sets, with_late_pods
+from .directions.future_work import FutureWork
+from .directions.handover import Handover
+from .directions.moving import Moving
+from .directions.removal import Removal, delete_workloads_of_empty_sets, with_late_pods
+from .protocol.direction import carry_out
+from .protocol.labeller import Labeller
 
 _IN_THE_WAY = "An earlier run has left it a Workload that could not be deleted yet. Run again."
 

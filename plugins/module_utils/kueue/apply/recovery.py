@@ -9,13 +9,13 @@ from ..model.members import Member
 from ..model.workloads import Workload
 from ..plan.recovery import Recovery
 from ..plan.turns import split_into_turns
-from .batch import Labels
-from .discard import discard
-from .future import thaw
-from .hold import most_queues
-from .holding import held
-from .labeller import Labeller
-from .retirement import delete_retired
+from .directions.future_work import thaw
+from .protocol.batch import Labels
+from .protocol.discard import discard
+from .protocol.holding import held
+from .protocol.labeller import Labeller
+from .protocol.lease import most_queues
+from .protocol.retirement import delete_retired
 from .session import Session
 
 

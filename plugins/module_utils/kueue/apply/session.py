@@ -20,8 +20,8 @@ from ..api.local_queues import LocalQueue
 from ..input.options import Options
 from ..model.members import Member, read_member
 from ..model.workloads import Workload, read_workload
-from ..plan.alteration import AlteredError
 from ..plan.outcomes import Outcomes
+from ..plan.writes.alteration import AlteredError
 from ..read.discovery import Kueue
 from ..read.mutators import Mutators, read_mutators
 

@@ -11,12 +11,12 @@ from ..api.settings import hooks_of
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
-from .batch import Batch
-from .exemption import Exemption
-from .holding import held
-from .labeller import Labeller
-from .readmission import NOT_PROVED, GoneError, MovingWorkload, end_moves, mended_pod_sets
-from .sentinels import has_seen_owners
+from .directions.readmission import NOT_PROVED, GoneError, MovingWorkload, end_moves, mended_pod_sets
+from .protocol.batch import Batch
+from .protocol.exemption import Exemption
+from .protocol.holding import held
+from .protocol.labeller import Labeller
+from .protocol.sentinels import has_seen_owners
 from .session import Session
 
 

@@ -12,24 +12,24 @@ from ..api.versions import OLDEST_SUPPORTED, SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
-from .admission import Admitter
-from .compatibility import incompatibility
-from .forecast import forecast
-from .future import with_future_work
-from .later_risks import reclaimable_steps, risk_of_an_unready_group, risk_of_no_return
-from .mending import moves_that_must_mend
-from .moving import arrival_obstacle, departure
-from .other_kinds import about_operated, about_unasked
-from .pairing import kept_together
-from .placement import place
+from .charging.admitter import Admitter
+from .charging.forecast import forecast
+from .charging.placement import place
+from .charging.undercharge import about_undercharges, undercharges
+from .future_work.pairing import kept_together
+from .future_work.sources import with_future_work
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
-from .risks import Risks
+from .risks.later import reclaimable_steps, risk_of_an_unready_group, risk_of_no_return
+from .risks.now import Risks
+from .selection.compatibility import incompatibility
+from .selection.mending import moves_that_must_mend
+from .selection.moving import arrival_obstacle, departure
+from .selection.other_kinds import about_operated, about_unasked
+from .selection.triage import triage
 from .steps import Candidate, Import
-from .triage import triage
-from .undercharge import about_undercharges, undercharges
 from .warnings import warnings_about
-from .webhook import without_foreseen_refusals
+from .writes.webhook import without_foreseen_refusals
 
 _CLASH = "Other work wants the same name for its Workload. Skip one of them with a rule."
 _NEEDS_HOLD = (

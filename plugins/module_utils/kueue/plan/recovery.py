@@ -14,7 +14,7 @@ from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
-from .made_groups import is_left_over
+from .selection.made_groups import is_left_over
 
 
 @dataclass(frozen=True, slots=True)

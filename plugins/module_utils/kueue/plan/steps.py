@@ -12,9 +12,9 @@ from ..model.members import Member
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Workload
-from .demand import Demand
-from .flavors import Choice
-from .patches import (
+from .charging.demand import Demand
+from .charging.flavors import Choice
+from .writes.patches import (
     attach_patch,
     child_marks_patch,
     child_unmarks_patch,

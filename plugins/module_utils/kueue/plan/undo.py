@@ -19,13 +19,13 @@ from ..model.members import State
 from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
-from .future import without_future_work
-from .made_groups import is_left_over
-from .pairing import BEFORE_ITS_PODS, kept_together
-from .patches import has_topology_gate, stays_managed
+from .future_work.pairing import BEFORE_ITS_PODS, kept_together
+from .future_work.sources import without_future_work
 from .plan import REMOVED, Plan, Verdict
+from .selection.made_groups import is_left_over
 from .steps import Undo
-from .webhook import without_foreseen_refusals
+from .writes.patches import has_topology_gate, stays_managed
+from .writes.webhook import without_foreseen_refusals
 
 STOPPED = "Kueue has suspended it, and nothing would resume it. Run again when it has been admitted, or delete it."
 WOULD_BE_SUSPENDED = (

@@ -13,13 +13,13 @@ from ..api.settings import Settings
 from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
-from .forecast import Quota
-from .leaks import about_leaks
-from .mending import flaw_of
-from .placement_notes import about_placement
+from .charging.forecast import Quota
+from .charging.priority import DEFAULT_CLASS, DEFAULTING
+from .future_work.leaks import about_leaks
 from .plan import Plan, Verdict
-from .priority import DEFAULT_CLASS, DEFAULTING
-from .risks import describe_overrun
+from .risks.now import describe_overrun
+from .risks.placement import about_placement
+from .selection.mending import flaw_of
 from .steps import Enqueue, Import
 
 _LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."

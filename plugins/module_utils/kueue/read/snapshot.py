@@ -21,9 +21,9 @@ from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
 from ..model.work import Work
-from ..plan.misplacement import may_be_misplaced
-from ..plan.priority import DEFAULT_CLASS, DEFAULTING
-from ..plan.triage import works_to_admit
+from ..plan.charging.priority import DEFAULT_CLASS, DEFAULTING
+from ..plan.selection.misplacement import may_be_misplaced
+from ..plan.selection.triage import works_to_admit
 from .catalog import read_catalog
 from .discovery import Kueue, load_everywhere
 from .members import MemberReader

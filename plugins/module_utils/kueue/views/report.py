@@ -10,11 +10,11 @@ from ...task.report import FAILED, Report
 from ...task.text import some_of
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload
-from ..plan.forecast import forecast
-from ..plan.mending import flaw_of
+from ..plan.charging.forecast import forecast
 from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, MENDED, MOVED, Plan, Verdict
 from ..plan.recovery import Recovery
+from ..plan.selection.mending import flaw_of
 from ..plan.steps import Enqueue, Import, S, Undo
 from .diff import diff_admission, diff_deletion, diff_marks, diff_mend, priority_fields
 from .stops import show_stops, stop_codes

@@ -9,7 +9,7 @@ from ...task.quota import FIELDS, is_over, split_quota
 from ...task.report import Report
 from ...task.text import table
 from ..model.work import Work
-from ..plan.forecast import Quota
+from ..plan.charging.forecast import Quota
 
 
 def show_queues(report: Report, verb: str, placed: Iterable[tuple[Work, str]]) -> None:

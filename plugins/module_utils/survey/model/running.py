@@ -14,9 +14,9 @@ from ...kube.quantity import Amounts, add, times
 from ...kueue.input.options import Options
 from ...kueue.model.members import Member
 from ...kueue.model.snapshot import Snapshot
-from ...kueue.plan.routing import surroundings
-from ...kueue.plan.triage import out_of_reach
-from ...kueue.plan.undercharge import Undercharge, running_pods_of, undercharges
+from ...kueue.plan.charging.undercharge import Undercharge, running_pods_of, undercharges
+from ...kueue.plan.selection.routing import surroundings
+from ...kueue.plan.selection.triage import out_of_reach
 
 _VOLCANO = "batch.volcano.sh"
 

@@ -13,7 +13,7 @@ from ...kube.errors import Failure
 from ...kube.quantity import Amounts, add, counts_bytes, times
 from ...kueue.api.usage import charged
 from ...kueue.model.snapshot import Snapshot
-from ...kueue.plan.forecast import Quota
+from ...kueue.plan.charging.forecast import Quota
 from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
 from ..model.running import RunningPod, total

@@ -1,0 +1,184 @@
+"""The direction of future work: queueing what a source creates, or taking that back, with no pod replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ....kinds.controllers.base import Rolling
+from ....kube.errors import ApiError, Failure, may_have_landed
+from ....kube.mirror import Key
+from ....kube.objects import Json, labels_of, name_of
+from ....task.report import without_name
+from ....task.text import some_of
+from ...api import marks
+from ...model.members import Member, State
+from ...model.sources import Source, read_source
+from ...model.work import Work
+from ...plan.future_work.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
+from ...plan.steps import Enqueue
+from ...plan.writes.alteration import AlteredError
+from ...plan.writes.webhook import refusal_explained
+from ..protocol.direction import Direction
+from ..protocol.exemption import other_complaints, refusing_hook
+from ..protocol.labeller import Labeller
+from ..protocol.turn import Pace, Turn
+from ..session import Session
+from .controllers import fresh_object, fresh_pods, owned_objects
+from .history import clean_history
+
+_NO_CONTROLLER = (
+    "It stays frozen, so that its pods do not restart. Check Kubernetes' controller manager, and run again."
+)
+
+
+def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, str]]:
+    """Returns the refusals. One that the exemption would lift is noted among its needs."""
+
+    def refusal(step: Enqueue) -> str:
+        session.check_stop()
+        kind, lead = step.source.kind, step.work.lead
+        try:
+            if not step.source.is_frozen:
+                _try_dependents(session, step.source)
+                _start(session, labeller, step, step.source.obj, dry_run=True)
+        except ApiError as error:
+            if not error.refused:
+                raise
+            if refusing_hook(error, kind) != kind.hook or other_complaints(error):
+                return f"A dry run was refused. {without_name(str(error), lead.name)}"
+            if not session.options.webhook_exemption:
+                return refusal_explained(kind)
+            labeller.exemption.needs.setdefault(kind.hook, set()).add(lead.namespace)
+        except Failure as failure:
+            if may_have_landed(failure):
+                raise
+            return str(failure)
+        return ""
+
+    return [(step, reason) for step, reason in zip(steps, session.client.each(refusal, steps), strict=True) if reason]
+
+
+class FutureWork(Direction[Enqueue]):
+    """It makes no Workload, and so holds no queue. Its proof comes from Kubernetes' own controllers."""
+
+    doing = "changing the queue of"
+    writes_per_step = 1
+
+    @property
+    def watched(self) -> list[Work]:
+        return []
+
+    def queues_of(self, step: Enqueue) -> Sequence[Key]:
+        return []
+
+    def write(self, turn: Turn[Enqueue]) -> None:
+        def change_queue(step: Enqueue) -> None:
+            self.session.progress.tick(f"changing the queue of {step.source.kind.name} {step.work.title}")
+            _change_queue(self.session, self.labeller, step)
+            self.complete(step)
+
+        turn.write(change_queue, Pace.ONE_BY_ONE)
+
+
+def thaw(session: Session, source: Source) -> None:
+    """Whichever way the run that froze it was going, this is what is left to do."""
+    if not isinstance(kind := source.kind, Rolling):
+        return
+
+    def read(obj: Json) -> Source:
+        return read_source(kind, obj, session.options)
+
+    def still_frozen() -> str:
+        if (obj := fresh_object(session, source)) is None or not read(obj).is_frozen:
+            return ""
+        dependents = owned_objects(session, read(obj), kind.dependents)
+        # First, since it refuses a template that someone has edited.
+        if thaw_patch(read(obj), kind, dependents):
+            obj = session.client.update(kind.resource, obj, lambda now: thaw_patch(read(now), kind, dependents))
+        elif kind.has_seen(obj):
+            for dependent in dependents:
+                session.client.update(kind.dependents, dependent, partial(alignment, read(obj), kind))
+        return f"{kind.name} {source.work.title} to find its pods up to date" if obj and read(obj).is_frozen else ""
+
+    session.wait(still_frozen, _NO_CONTROLLER, to_the_end=True)
+
+
+def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
+    """Freeze the source, change its label, thaw it, and check at once that its pods were spared."""
+    source, kind = step.source, step.source.kind
+    before = _await_seen(session, source)
+    pods = fresh_pods(session, source)
+    for pod in pods if step.labels else ():
+        if _is_outside(pod):
+            raise Failure("One of its pods is new, and not imported yet. Run again soon.")
+        labeller.write(pod, partial(parent_patch, framework=kind.framework))
+    for dry_run in (True, False):
+        labeller.exempted(step.work.lead, partial(_start, session, labeller, step, before, dry_run=dry_run))
+    if not isinstance(kind, Rolling):
+        return
+    thaw(session, source)
+    after = _await_seen(session, source)
+    if not step.labels:
+        clean_history(session, source, kind)
+    _verify(step, kind, (before, after), (pods, fresh_pods(session, source)))
+
+
+def _await_seen(session: Session, source: Source) -> Json:
+    """The object, once its status is about its present spec."""
+    found: list[Json] = []
+
+    def unseen() -> str:
+        if (obj := fresh_object(session, source)) is None:
+            raise Failure("It was deleted during the run.")
+        found[:] = [obj]
+        if isinstance(source.kind, Rolling) and not source.kind.has_seen(obj):
+            return f"Kubernetes to see the last change of {source.kind.name} {source.work.title}"
+        return ""
+
+    session.wait(unseen, "Check Kubernetes' controller manager, and run again.")
+    return found[0]
+
+
+def _verify(step: Enqueue, kind: Rolling, objects: tuple[Json, Json], pods: tuple[list[Member], list[Member]]) -> None:
+    """Fail unless the freeze has spared its pods. Each pair has what was before the freeze, and what is after it."""
+    blame = "Someone may have written to it while it was frozen. Look at its events."
+    if kind.is_up_to_date(objects[0]):
+        running = {pod.uid for pod in pods[1] if pod.state is State.RUNNING}
+        if lost := [pod.name for pod in pods[0] if pod.state is State.RUNNING and pod.uid not in running]:
+            raise Failure(f"Its pod {some_of(lost)} went during the run. {blame}")
+        if not kind.is_up_to_date(objects[1]):
+            raise Failure(f"It began a rollout during the run, which replaces its pods. {blame}")
+    if labels_of(objects[1]).get(marks.QUEUE) != step.labels.get(marks.QUEUE):
+        raise Failure(f"Its queue label is not as this run left it. {blame}")
+    if step.labels and (outside := [pod.name for pod in pods[1] if _is_outside(pod)]):
+        raise Failure(
+            f"It is queued, but made the pod {some_of(outside)} just before that, which is outside the queue. "
+            "Run again when that is ready, to import it."
+        )
+
+
+def _is_outside(pod: Member) -> bool:
+    return pod.state is State.RUNNING and not pod.managed
+
+
+def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dry_run: bool) -> None:
+    kind, sent = step.source.kind, []
+
+    def change(current: Json) -> Json | None:
+        source = read_source(kind, current, session.options)
+        if patch := start_patch(source, step.labels):
+            sent.append((source, patch))
+        return patch
+
+    manager = labeller.exemption.field_manager
+    reply = session.client.update(kind.resource, obj, change, field_manager=manager, dry_run=dry_run)
+    if reply and sent and (what := surprise(*sent[-1], read_source(kind, reply, session.options))):
+        raise AlteredError(what, labeller.suspects(step.work.lead), written=not dry_run)
+
+
+def _try_dependents(session: Session, source: Source) -> None:
+    """Once it is frozen, it is too late to find that these may not be read or written."""
+    if isinstance(kind := source.kind, Rolling) and fresh_object(session, source):
+        for dependent in owned_objects(session, source, kind.dependents)[:1]:
+            session.client.patch(kind.dependents, source.work.namespace, name_of(dependent), {}, dry_run=True)

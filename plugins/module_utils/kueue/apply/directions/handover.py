@@ -1,0 +1,167 @@
+"""The direction of an import: admit a Workload, get proof that Kueue has seen that, and label the work.
+
+At any cut, no running work is labelled without an admitted Workload.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+
+from ....kube.errors import Failure, may_have_landed
+from ....kube.mirror import Key
+from ....kube.objects import Json, format_time
+from ...api import marks
+from ...api.pod_sets import shape_of
+from ...model.members import Member, State
+from ...model.snapshot import Snapshot
+from ...plan.plan import IMPORTED
+from ...plan.steps import Import
+from ...plan.writes.alteration import AlteredError
+from ...plan.writes.patches import unmarks_patch
+from ..protocol.batch import Batch, Labels
+from ..protocol.direction import Direction
+from ..protocol.guard import Guard
+from ..protocol.labeller import Labeller
+from ..protocol.sentinels import await_workloads_seen
+from ..protocol.turn import EndedError, Pace, Turn
+from ..protocol.verification import Verifier
+from .admitting import Admissions
+from .assigned_pods import name_workload, unname_if_not_imported
+from .children import label_children
+
+
+class Handover(Direction[Import]):
+    doing = "importing"
+    writes_per_step = 2
+    admits = True
+
+    def __init__(self, labeller: Labeller, steps: Sequence[Import], planned: Snapshot) -> None:
+        super().__init__(labeller, steps, IMPORTED)
+        self._planned = planned
+        self._admissions = Admissions(self.session, planned.settings)
+        # The steps whose pods name their Workload, and those pods as that write left them.
+        self._named: list[Import] = []
+        self._named_pods: dict[str, Member] = {}
+
+    @property
+    def workload_uids(self) -> set[str]:
+        return set(self._admissions.uids.values())
+
+    def queues_of(self, step: Import) -> Sequence[Key]:
+        return [step.queue_key]
+
+    def write(self, turn: Turn[Import]) -> None:
+        session, batch = self.session, turn.batch
+        with closing(Guard(session, self._planned, turn.steps)) as guard:
+            guard.refresh()
+            batch.unproved = True
+            turn.write(partial(self._admit, batch, guard), Pace.TOGETHER)
+
+            if batch.stopped and any(map(session.has_kueue, batch.queues)):
+                await_workloads_seen(session, batch.queues[0][0])
+            batch.unproved = False
+            self._admissions.await_mirrored(turn.remaining)
+
+            session.look_for_mutators()
+            guard.refresh()
+            try:
+                turn.write(partial(self._label, batch, guard), Pace.FIRST_ALONE)
+            finally:
+                self._take_back_endangered(turn, guard)
+            label_children(self.labeller, turn)
+
+    def tidy_up(self) -> None:
+        imported = self.completed(self.steps)
+        keys = {step.workload_key for step in imported}
+        left_out = [step for step in self._named if step.workload_key not in keys]
+        self.session.client.each(partial(unname_if_not_imported, self.labeller), left_out)
+        if not self.session.stop.is_set():
+            self._refresh_usage(imported)
+
+    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, str]]:
+        found = verifier.faults([step.work for step in steps], managed=True)
+        for step, fault_of_work in zip(steps, found, strict=True):
+            key = step.workload_key
+            if fault := fault_of_work or verifier.trouble(step.work, key, self._admissions.uids[key]):
+                yield step, f"It was imported, but now {fault}. Look at its events, and at its Workload's conditions."
+
+    def _refresh_usage(self, imported: Sequence[Import]) -> None:
+        """Touch one Workload of each ClusterQueue, whose status shows the old usage until one of them changes."""
+        session = self.session
+        patch = {"metadata": {"annotations": {marks.RELEASED: format_time(session.client.now())}}}
+
+        def touch(key: Key) -> None:
+            with suppress(Failure):  # the quota is enforced all the same
+                session.client.patch(session.workloads, *key, patch, metadata_only=True)
+
+        session.client.each(touch, {step.cluster_queue: step.workload_key for step in imported}.values())
+
+    def _admit(self, batch: Batch, guard: Guard, step: Import) -> None:
+        if step.assigned_pods:
+            self._named.append(step)
+            self._named_pods.update(name_workload(self.labeller, step))
+        self._admissions.admit(batch, guard, step)
+
+    def _label(self, batch: Batch, guard: Guard, step: Import) -> None:
+        labelled: list[Member] = []
+        try:
+            # Finished pods last: after a kill, labels on them alone would be nobody's to finish or take back.
+            for member in sorted(step.work.members, key=lambda member: member.state is State.FINISHED):
+                latest = self._named_pods.pop(member.uid, member)
+                if not self.labeller.write(latest, partial(self._checked_patch, batch, guard, step, member)):
+                    raise EndedError("It was deleted during the run.")
+                labelled.append(member)
+        except Failure as failure:
+            if may_have_landed(failure) or (isinstance(failure, AlteredError) and failure.written):
+                # The label may yet arrive, or cannot safely be taken off. So the Workload must stay.
+                del batch.loose[step.workload_key]
+            elif labelled:
+                self._take_back(batch, step, labelled)
+            raise
+        del batch.loose[step.workload_key]
+        self.complete(step)
+
+    def _checked_patch(self, batch: Batch, guard: Guard, step: Import, planned: Member, current: Member) -> Json | None:
+        """The patch that labels a member as it is now. Raises if that is no longer safe."""
+        patch = step.patch(current)
+        if patch is None:
+            return None
+        if current.state is not State.RUNNING and not (step.work.is_group and current.state is State.FINISHED):
+            raise EndedError(f"It became {current.state.value} during the run.")
+        if shape_of(current.pod_sets) != shape_of(planned.pod_sets) or current.kueue_marks != planned.kueue_marks:
+            raise Failure("It was changed during the run, and no longer matches the plan. Run again.")
+        if current.operated != planned.operated or current.doubt or guard.has_changed_around(planned):
+            raise Failure("It or its runtime was changed during the run, and may no longer match the plan. Run again.")
+        guard.require(step)
+        self._admissions.require_sound(step)
+        batch.require([step.queue_key])
+        return patch
+
+    def _take_back_endangered(self, turn: Turn[Import], guard: Guard) -> None:
+        """Take the labels off work that a drain or a new rival would stop at the release."""
+
+        def take_back(step: Import) -> None:
+            had_labels = any(member.managed for member in step.work.members)
+            if not had_labels and (objection := guard.objection(step)):
+                turn.drop(step, objection)
+                self._take_back(turn.batch, step, step.work.members)
+
+        try:
+            if labelled := self.completed(turn.steps):
+                guard.reread()
+                self.session.client.each(take_back, [step for step in labelled if guard.objection(step)])
+        except Failure as failure:
+            turn.batch.unsafe = str(failure)
+
+    def _take_back(self, batch: Batch, step: Import, members: Sequence[Member]) -> None:
+        """Take off the labels that this run has put on these members, and leave the Workload for the release to end."""
+        _, labels = batch.loose.get(step.workload_key, (None, Labels.REMOVED))
+        batch.loose[step.workload_key] = step.queue_key, Labels.UNKNOWN if labels is Labels.UNKNOWN else Labels.REMOVED
+        for member in members:
+            if member.managed:
+                continue
+            current = self.session.fresh_member(member.kind, member.namespace, member.name, member.uid)
+            if current and current.state is not State.SUSPENDED:
+                self.labeller.write(current, unmarks_patch)

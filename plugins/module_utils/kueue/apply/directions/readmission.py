@@ -1,0 +1,170 @@
+"""The writes of a move to one Workload and its owners.
+
+A record on the Workload has its admission in either queue, so any run can attach the owners wherever a move stopped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from ....kube.client import CONFLICT_RETRIES
+from ....kube.errors import ApiError, Failure
+from ....kube.mirror import Key
+from ....kube.objects import Json, annotations_of, format_time, uid_of
+from ...api import marks
+from ...api.moves import MoveRecord
+from ...model.members import Member, State, kind_of
+from ...model.work import Work
+from ...model.workloads import Workload, read_workload
+from ...plan.writes import manifests
+from ...plan.writes.patches import attach_patch, fence_patch
+from ..protocol.batch import Batch
+from ..protocol.labeller import Labeller
+from ..protocol.sentinels import await_workloads_seen
+
+NOT_PROVED = "Kueue did not prove that it had let go of it, so it stays in its queue. Check that Kueue is running."
+# To take the admission away, change the spec, admit it, and read it.
+_WRITES = 4
+
+
+class GoneError(Failure):
+    """The Workload has gone with its owner."""
+
+
+class MovingWorkload:
+    """A Workload that is being moved under the hold of `batch`. Every method reads it afresh."""
+
+    def __init__(self, labeller: Labeller, batch: Batch, key: Key, uid: str) -> None:
+        self.key, self._uid = key, uid
+        self._labeller, self._session, self._batch = labeller, labeller.session, batch
+
+    def fresh(self) -> Json:
+        obj = self._session.client.get(self._session.workloads, *self.key)
+        if obj is None or uid_of(obj) != self._uid:
+            raise GoneError("Its Workload was deleted during the run.")
+        return obj
+
+    def owners(self, workload: Workload) -> list[Member]:
+        """Its owners as they are now. Finished ones are among them, since only Kueue takes its finalizer off them."""
+        found = []
+        for ref in workload.owners:
+            kind = kind_of(ref)
+            if kind and (owner := self._session.fresh_member(kind, workload.namespace, ref.name, ref.uid)):
+                found.append(owner)
+        return found
+
+    def fence(self, workload: Workload) -> None:
+        """Write to it and its owners. Each write of a move names a version, so no earlier one can land after."""
+        session = self._session
+        session.client.patch(session.workloads, *self.key, {"metadata": {"annotations": {marks.FENCE: session.id}}})
+        for owner in self.owners(workload):
+            if fenced := self._labeller.write(owner, partial(fence_patch, run_id=session.id)):
+                self._labeller.write(fenced, partial(fence_patch, run_id=None))
+
+    def admit(self, queue: str, *, mend: bool = False) -> None:
+        """Admit it in a queue while its owners are detached. Each write names the version that it was decided on.
+
+        With `mend`, which takes proof that Kueue has seen the owners detached, its pod sets are corrected on the way.
+        """
+        session = self._session
+        for _ in range(CONFLICT_RETRIES + _WRITES):
+            obj = self.fresh()
+            workload, record = read_workload(obj), MoveRecord.read(annotations_of(obj))
+            admission = record.admissions.get(queue) if record else None
+            changes: Json = {} if workload.queue == queue else {"queueName": queue}
+            if mend and (pod_sets := mended_pod_sets(obj)):
+                changes["podSets"] = pod_sets
+            if workload.finished or not admission or (workload.admitted and not workload.evicted and not changes):
+                return
+            # A pending Workload must be admitted whatever else is wrong, but an admitted one need not become pending.
+            if workload.cluster_queue:
+                self._batch.require(self._batch.queues)
+            self._batch.unproved = True
+            try:
+                if workload.cluster_queue:
+                    self._write_admission(obj, None)
+                elif changes:
+                    patch = {"metadata": {"resourceVersion": workload.version}, "spec": changes}
+                    session.client.patch(session.workloads, *self.key, patch, urgent=True)
+                else:
+                    self._write_admission(obj, admission)
+            except ApiError as error:
+                if not error.conflict:
+                    raise
+        raise Failure("Its Workload keeps changing. Run again.")
+
+    def settle(self, *, go_back: bool) -> None:
+        """See that it is admitted in the queue that it names now, or in the one that it came from."""
+        obj = self.fresh()
+        record = MoveRecord.read(annotations_of(obj))
+        if record is None:
+            raise GoneError("Its move has not begun, or has ended.")
+        if go_back:
+            self.fence(read_workload(obj))
+        if not any(owner.managed for owner in self.owners(read_workload(obj))):
+            self.admit(record.origin if go_back else self.fresh()["spec"]["queueName"])
+
+    def attach_owners(self) -> None:
+        """Label its owners with its queue, and remove the record of the move."""
+        for owner in self.owners(read_workload(self.fresh())):
+            self._labeller.write(owner, self._checked_patch)
+        cleared = {marks.MOVING: None}
+        patch = {"metadata": {"labels": cleared, "annotations": cleared}}
+        self._session.client.patch(self._session.workloads, *self.key, patch)
+
+    def _checked_patch(self, owner: Member) -> Json | None:
+        """The patch that attaches an owner. Raises if Kueue would stop it then."""
+        workload = read_workload(self.fresh())
+        patch = attach_patch(owner, workload.queue)
+        if patch and owner.state is State.RUNNING:
+            fault = workload.trouble
+            # The pod sets of other kinds can be told only with what the plan had read.
+            is_comparable = owner.kind.imported_by_default and not owner.group
+            if not fault and is_comparable and not workload.matches(Work((owner,))):
+                fault = "different from it"
+            if fault:
+                raise Failure(f"Its Workload is {fault}, so it runs on outside Kueue. See why, and run again.")
+        return patch
+
+    def _write_admission(self, obj: Json, admission: Json | None) -> None:
+        client = self._session.client
+        status = manifests.readmission(obj, admission, format_time(client.now()))
+        client.apply_status(self._session.workloads, status, field_manager=manifests.ADMISSION_MANAGER, urgent=True)
+
+
+def mended_pod_sets(workload: Json) -> list[Json] | None:
+    """The pod sets that a moving Workload is to get. None if it has them already."""
+    record = MoveRecord.read(annotations_of(workload))
+    return manifests.mended_pod_sets(workload, record.requests if record else {})
+
+
+def end_moves(labeller: Labeller, moves: list[MovingWorkload], objection: Callable[[Key], str]) -> dict[Key, str]:
+    """Hand the work back to Kueue: in its old queue where there is an objection to the new. Returns why some failed.
+
+    It goes on whatever fails, and after a signal too, since detached work is outside its queue until then.
+    """
+    session = labeller.session
+    failures: dict[Key, str] = {}
+    admitted: list[MovingWorkload] = []
+
+    def settle(move: MovingWorkload) -> None:
+        if reason := objection(move.key):
+            failures[move.key] = reason
+        move.settle(go_back=bool(reason))
+        admitted.append(move)
+
+    def attempt(write: Callable[[MovingWorkload], None], move: MovingWorkload) -> None:
+        try:
+            write(move)
+        except GoneError:
+            return
+        except Failure as failure:
+            failures[move.key] = str(failure)
+
+    for move in moves:
+        attempt(settle, move)
+    if admitted:
+        await_workloads_seen(session, admitted[0].key[0], to_the_end=True)
+    session.client.each(partial(attempt, MovingWorkload.attach_owners), admitted)
+    return failures

@@ -1,0 +1,47 @@
+"""Some queues that a run has locked, and what it must clear away before it releases them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ....kube.errors import Failure
+from ....kube.mirror import Key
+from .lease import Lease
+
+
+class Labels(Enum):
+    """What is known of Kueue's labels on the owners of a Workload that is to go."""
+
+    NEVER_SENT = auto()
+    # By this run, so that no earlier write can still land. Kueue may not have seen it yet.
+    REMOVED = auto()
+    # Another run made the Workload.
+    UNKNOWN = auto()
+
+
+@dataclass(slots=True)
+class Batch:
+    queues: list[Key]
+    lease: Lease
+    # Whether the queues are on hold, and not only locked against other runs.
+    stopped: bool
+    # The queue of each Workload that is to go before the release, unless labelled work depends on it by then.
+    loose: dict[Key, tuple[Key, Labels]] = field(default_factory=dict)
+    # Whether Kueue may still take a Workload of ours for pending.
+    unproved: bool = False
+    # Why it cannot be told, or brought about, that the release stops no labelled work.
+    unsafe: str = ""
+
+    def is_intact(self, key: Key) -> bool:
+        """Whether the run still has this queue in the way that it took it."""
+        if self.stopped:
+            return self.lease.stands(key)
+        return self.lease.is_ours(key) or not self.lease.has(key)
+
+    def require(self, keys: Iterable[Key]) -> None:
+        """Raise, with the cause, if the run has lost one of these queues."""
+        for key in keys:
+            if not self.is_intact(key):
+                raise Failure(self.lease.why_lost(key))

@@ -1,0 +1,59 @@
+"""Deleting our Workloads. Every deletion goes through here, and looks at the owners afresh first."""
+
+from __future__ import annotations
+
+from ....kinds.pod import POD
+from ....kinds.registry import CONTROLLERS, kind_for
+from ....kube.client import CONFLICT_RETRIES, Selection
+from ....kube.errors import ApiError, Failure
+from ....kube.names import is_label_value
+from ....kube.resources import PODS
+from ...api import marks
+from ...model.members import Member, State, kind_of, read_member
+from ...model.workloads import Workload
+from ...plan.recovery import may_discard
+from ..session import Session
+
+
+def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended: bool = False) -> bool:
+    """Delete it unless work depends on it. True if it is gone.
+
+    Without the lock on its queue, another run may be about to label a live owner, so only a Workload that
+    such a run would not label under can go.
+    """
+    current: Workload | None = workload
+    for _ in range(CONFLICT_RETRIES):
+        if current is None or current.uid != workload.uid:
+            return True
+        owners = live_owners(session, current)
+        may_be_in_use = only_if_ended or not (locked or current.never_admitted)
+        if not current.ours or not may_discard(current, owners) or (owners and may_be_in_use):
+            return False
+        try:
+            # This request may outlive our lock. A run that goes on with the Workload writes to it first.
+            version = current.version if owners else None
+            session.client.delete(session.workloads, *current.key, uid=current.uid, resource_version=version)
+        except ApiError as error:
+            if not error.conflict:
+                raise
+            current = session.fresh_workload(current.key)
+        else:
+            return True
+    raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not deleted. Run again.")
+
+
+def live_owners(session: Session, workload: Workload) -> list[Member]:
+    client, found = session.client, []
+    for ref in workload.owners:
+        kind = kind_of(ref) or kind_for(ref.api_version, ref.kind, CONTROLLERS)
+        if kind is None:
+            raise Failure(f"Workload {'/'.join(workload.key)} is owned by a {ref.kind}. Upgrade batchops.scheduling.")
+        if owner := session.fresh_member(kind, workload.namespace, ref.name, ref.uid):
+            found += [owner] if owner.managed or ref != workload.source else []
+    if workload.is_group and is_label_value(workload.name):
+        # A pod that has replaced a member may not be among the owners yet.
+        pods = client.list_all(
+            Selection(PODS, workload.namespace, f"{marks.GROUP_NAME}={workload.name},{marks.MANAGED}")
+        )
+        found += [read_member(POD, pod, session.options) for pod in pods]
+    return [member for member in found if member.state is not State.FINISHED]

@@ -1,0 +1,120 @@
+"""The narrow, temporary exemption from Kueue's webhook, which calls the queue label of running work immutable."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from ....kinds.abilities import Queueable
+from ....kube.errors import ApiError, Failure
+from ....kube.objects import FIELD_MANAGER, Json, dig, name_of
+from ....kube.resources import Resource
+from ...api import marks
+from ...api.local_queues import live_runs
+from ...api.settings import hooks_of
+from ...read.settings import WEBHOOK_CONFIGURATIONS, read_webhook_configurations
+from ..session import Session
+
+_SELF_REVIEWS = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", False)
+_FIELD = re.compile(r"[ \[]((?:metadata|spec)\.\S+): ")
+
+
+def refusing_hook(error: ApiError, kind: Queueable) -> str:
+    """Kueue's, or one that guards what Kueue needs in the job; empty for any other refusal."""
+    hooks = (kind.hook, *kind.operator_hooks)
+    return next((hook for hook in hooks if f'admission webhook "{hook}" denied' in error.detail), "")
+
+
+def other_complaints(error: ApiError) -> list[str]:
+    """The fields that Kueue's webhook objects to, besides the labels that the exemption is for."""
+    expected = {f"metadata.labels[{key}]" for key in marks.IMMUTABLE}
+    return sorted(set(_FIELD.findall(error.detail)) - expected)
+
+
+def objects_to_the_label(error: ApiError) -> bool:
+    """And to nothing else."""
+    return marks.QUEUE in error.detail and not other_complaints(error)
+
+
+def expression(user: str, field_manager: str, namespaces: Collection[str]) -> str:
+    """The hook is called unless all of this holds. A JSON string is a CEL string, so a name stays a name."""
+    user, field_manager, listed = (json.dumps(v, ensure_ascii=False) for v in (user, field_manager, sorted(namespaces)))
+    return (
+        f'!(request.operation == "UPDATE" && request.userInfo.username == {user} && request.namespace in {listed}'
+        " && has(request.options) && has(request.options.fieldManager)"
+        f" && request.options.fieldManager == {field_manager})"
+    )
+
+
+@dataclass(slots=True)
+class Exemption:
+    session: Session
+    # The namespaces in which each hook refuses.
+    needs: dict[str, set[str]] = field(default_factory=dict)
+    _added: bool = False
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def field_manager(self) -> str:
+        """Unique to the run, so that an entry left by a killed one exempts nothing that will ever be sent."""
+        return f"{FIELD_MANAGER}-{self.session.id}" if self.needs else FIELD_MANAGER
+
+    def add(self, *, dry_run: bool = False) -> None:
+        """Does nothing while the entries are in place."""
+        client = self.session.client
+        review = client.create(
+            _SELF_REVIEWS, {"apiVersion": _SELF_REVIEWS.api_version, "kind": _SELF_REVIEWS.kind, "metadata": {}}
+        )
+        user, name = dig(review, "status", "userInfo", "username"), marks.EXEMPTION + self.session.id
+
+        def with_entry(hook: Json) -> list[Json]:
+            entries = hook.get("matchConditions") or []
+            if hook["name"] not in self.needs:
+                return entries
+            own = {"name": name, "expression": expression(user, self.field_manager, set(self.needs[hook["name"]]))}
+            return entries if own in entries else [*(entry for entry in entries if entry["name"] != name), own]
+
+        with self._lock:
+            configurations = read_webhook_configurations(client)
+            if unseen := self.needs.keys() - {hook["name"] for hook in hooks_of(configurations)}:
+                raise Failure(
+                    f"The exemption needs to list and patch the ValidatingWebhookConfiguration that has {min(unseen)}. "
+                    "Grant this; examples/rbac has the role."
+                )
+            self._added = self._added or not dry_run
+            self._edit(configurations, with_entry, dry_run=dry_run)
+
+    def remove(self, dead: Collection[str]) -> None:
+        """Take out this run's entries and those of dead runs. Nothing else in the configuration is touched."""
+        outcomes = self.session.outcomes
+        dead = set(dead) - live_runs(self.session.kueue.queues.present(), self.session.client.now())
+        if not (dead or self._added):
+            return
+        names = {marks.EXEMPTION + run for run in (*dead, self.session.id)}
+        try:
+            self._edit(
+                read_webhook_configurations(self.session.client),
+                lambda hook: [entry for entry in hook.get("matchConditions") or [] if entry["name"] not in names],
+            )
+            outcomes.other_changes += len(dead)
+        except Failure as failure:
+            message = f"{failure} A webhook exemption is left. It is harmless, and the next run that may removes it."
+            (outcomes.errors if self._added else outcomes.warnings).append(message)
+
+    def _edit(
+        self, configurations: list[Json], entries_for: Callable[[Json], list[Json]], *, dry_run: bool = False
+    ) -> None:
+        def change(configuration: Json) -> Json | None:
+            hooks = configuration.get("webhooks") or []
+            if all(entries_for(hook) == (hook.get("matchConditions") or []) for hook in hooks):
+                return None
+            return {"webhooks": [{**hook, "matchConditions": entries_for(hook)} for hook in hooks]}
+
+        for configuration in configurations:
+            if not dry_run:
+                self.session.client.update(WEBHOOK_CONFIGURATIONS, configuration, change)
+            elif patch := change(configuration):
+                self.session.client.patch(WEBHOOK_CONFIGURATIONS, None, name_of(configuration), patch, dry_run=True)

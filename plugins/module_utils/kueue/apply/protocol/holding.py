@@ -1,0 +1,91 @@
+"""Holding a batch of queues for a time, and the waits for Kueue to see the hold and its release."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from ....kube.client import CONFLICT_RETRIES
+from ....kube.errors import Failure
+from ....kube.mirror import Key
+from ....kube.transport import backoff
+from ...api.local_queues import is_confirmed
+from ..session import Session
+from .batch import Batch
+from .labeller import Labeller
+from .lease import Lease, TakenError, wait_until_free
+from .release import release
+from .sentinels import NO_KUEUE, await_workloads_seen
+
+
+@contextmanager
+def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Batch]:
+    """Lock the queues against other runs, and clean up and release them afterwards, whatever happens.
+
+    With `stop` they are also put on hold, and Kueue has confirmed that before the block starts.
+    """
+    session = labeller.session
+    session.check_stop()
+    if keys:
+        session.load_cluster_queues()
+    batch = _acquire(labeller, keys, stop=stop)
+    try:
+        if stop:
+            _await_holds(session, batch)
+        yield batch
+    finally:
+        release(session, labeller, batch)
+
+
+def await_release(session: Session, keys: Collection[Key]) -> None:
+    """Wait until Kueue has seen these queues released, and has then had a turn at their Workloads."""
+    watched = [key for key in sorted(keys) if session.options.hold_queues and session.has_kueue(key)]
+
+    def unseen() -> str:
+        for key in watched:
+            queue = session.kueue.queues.items.get(key)
+            if queue and (queue.holder == session.id or not is_confirmed(queue.obj)):
+                return f"Kueue to see the release of {queue}"
+        return ""
+
+    if watched:
+        session.wait(unseen, NO_KUEUE)
+        await_workloads_seen(session, watched[0][0])
+
+
+def _await_holds(session: Session, batch: Batch) -> None:
+    def unconfirmed() -> str:
+        batch.require(batch.queues)
+        for queue in filter(None, map(session.kueue.queues.items.get, batch.queues)):
+            if not queue.stopped and (session.has_kueue(queue.key) or queue.is_new(session.client.now())):
+                return f"Kueue to confirm the hold on {queue}"
+        return ""
+
+    session.wait(unconfirmed, NO_KUEUE)
+
+
+def _acquire(labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:
+    """Take all of the queues or none, so that two runs never wait for each other."""
+    session = labeller.session
+
+    def acquire(key: Key) -> None:
+        queue = session.kueue.queues.items.get(key)
+        if stop or (queue and (queue.hold or session.options.hold_queues)):
+            batch.lease.acquire(key, stop=stop)
+
+    session.kueue.queues.follow({namespace for namespace, _ in keys})
+    attempt = 0
+    while True:
+        wait_until_free(session, keys)
+        batch = Batch(keys, Lease(session), stopped=stop)
+        try:
+            session.client.each(acquire, keys)
+            session.wait(batch.lease.unseen, "Check whether something reverts changes to it.")
+        except Failure as failure:
+            release(session, labeller, batch)
+            if not isinstance(failure, TakenError) or attempt == CONFLICT_RETRIES:
+                raise
+        else:
+            return batch
+        attempt += 1
+        session.sleep(backoff(attempt))

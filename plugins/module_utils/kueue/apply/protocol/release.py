@@ -1,0 +1,149 @@
+"""Releasing a batch of queues, which is safe only once Kueue sees no pending Workload of ours in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from ....kube.client import Selection
+from ....kube.errors import Failure, may_have_landed
+from ....kube.mirror import Key
+from ....kube.scope import scan_namespaces
+from ....task.text import some_of
+from ...admission.policies import may_preempt
+from ...api import marks
+from ...api.local_queues import HOLD
+from ...model.workloads import Workload, read_workload
+from ..session import Session
+from .batch import Batch, Labels
+from .discard import discard
+from .labeller import Labeller
+from .retirement import fence, finish, has_child_jobs, outlast_lag, seen_by_kueue
+from .sentinels import NO_KUEUE, await_workloads_seen
+
+
+def release(session: Session, labeller: Labeller, batch: Batch) -> None:
+    try:
+        batch.lease.retake()
+        _find_pending(session, batch)
+        keep = _LooseWorkloads(session, labeller, batch).end()
+        keep |= _unproved(session, batch) | _with_moves_pending(session, batch)
+        if batch.unsafe:
+            raise Failure(f"{batch.unsafe} See that no drain or urgent job would stop the work that was labelled.")
+    except Failure as failure:
+        session.outcomes.errors.append(f"{failure} The queues stay on hold; run again to release them.")
+        keep = set(batch.queues)
+    batch.lease.release(keep)
+    session.outcomes.other_changes += len(batch.lease.taken_over)
+
+
+def _find_pending(session: Session, batch: Batch) -> None:
+    """The killed run may have gone on writing after our snapshot."""
+    for namespace in {namespace for namespace, _ in batch.lease.taken_over}:
+        batch.unproved = True
+        for workload in session.client.scan(
+            Selection(session.workloads, namespace, marks.IMPORTED), read_workload
+        ).items:
+            if workload.never_admitted and not workload.moving and (namespace, workload.queue) in batch.queues:
+                batch.loose.setdefault(workload.key, ((namespace, workload.queue), Labels.UNKNOWN))
+
+
+class _LooseWorkloads:
+    def __init__(self, session: Session, labeller: Labeller, batch: Batch) -> None:
+        self._labeller, self._session, self._batch = labeller, session, batch
+        self._stuck: set[Key] = set()
+        # Those whose owners Kueue may see with labels.
+        self._exposed: dict[Key, Workload] = {}
+
+    def end(self) -> set[Key]:
+        """Returns the queues that must stay on hold."""
+        loose, exposed = self._batch.loose, self._exposed
+        self._for_each(self._delete_if_harmless, loose)
+        if unknown := [key for key in exposed if loose[key][1] is Labels.UNKNOWN]:
+            self._session.look_for_mutators()
+            self._for_each(lambda key: fence(self._session, self._labeller, exposed[key]), unknown)
+        seen = seen_by_kueue(self._session, exposed.values())
+        if parents := [key for key in exposed if has_child_jobs(exposed[key]) and not seen[exposed[key].uid]]:
+            self._await_unproved(parents, answers=False not in seen.values())
+        self._for_each(lambda key: (self._delete if seen[exposed[key].uid] else self._finish)(exposed[key]), exposed)
+        return self._stuck
+
+    def _await_unproved(self, keys: list[Key], *, answers: bool) -> None:
+        """Those for which the wait fails stay admitted, which stops nothing."""
+        try:
+            if not answers:
+                raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+            outlast_lag(self._session, keys[0][0])
+        except Failure as failure:
+            names = some_of(["/".join(self._exposed.pop(key).key) for key in keys])
+            self._session.outcomes.errors.append(f"Workload {names} has to stay for now. {failure}")
+
+    def _for_each(self, step: Callable[[Key], None], keys: Iterable[Key]) -> None:
+        def attempt(key: Key) -> None:
+            queue, errors = self._batch.loose[key][0], self._session.outcomes.errors
+            try:
+                if queue not in self._stuck:
+                    step(key)
+            except Failure as failure:
+                if self._exposed.pop(key, None) and not may_have_landed(failure):
+                    errors.append(f"Workload {'/'.join(key)} has to stay for now. {failure}")
+                else:
+                    self._stuck.add(queue)
+                    errors.append(
+                        f"{failure} LocalQueue {'/'.join(queue)} is not released; run again to clean up and release it."
+                    )
+
+        self._session.client.each(attempt, keys)
+
+    def _delete_if_harmless(self, key: Key) -> None:
+        (queue, labels), workload = self._batch.loose[key], self._session.fresh_workload(key)
+        # Kueue takes the queue off a pending Workload whose StatefulSet has lost its label.
+        if workload and (workload.queue == queue[1] or workload.source or not queue[1]):
+            self._batch.unproved = True
+            if labels is Labels.NEVER_SENT or (workload.never_admitted and labels is Labels.UNKNOWN):
+                self._delete(workload)
+            elif workload.ours and self._is_locked(workload):
+                self._exposed[key] = workload
+
+    def _delete(self, workload: Workload) -> None:
+        if discard(self._session, workload, locked=self._is_locked(workload)):
+            self._session.outcomes.deleted.add(workload.key)
+
+    def _finish(self, workload: Workload) -> None:
+        if self._is_locked(workload) and finish(self._session, workload):
+            self._session.outcomes.finished.add(workload.key)
+
+    def _is_locked(self, workload: Workload) -> bool:
+        return self._batch.lease.shuts_others_out((workload.namespace, workload.queue))
+
+
+def _with_moves_pending(session: Session, batch: Batch) -> set[Key]:
+    """A Workload that is between two queues cannot be deleted, and must not be seen by Kueue's scheduler."""
+    namespaces = {key[0] for key in batch.queues if batch.unproved}
+    moving = scan_namespaces(
+        session.client, Selection(session.workloads, None, marks.MOVING), namespaces, read_workload
+    )
+    keep = {(each.namespace, each.queue) for each in moving if each.pending} & set(batch.queues)
+    for key in keep:
+        session.outcomes.errors.append(f"LocalQueue {'/'.join(key)} stays on hold for an unfinished move. Run again.")
+    return keep
+
+
+def _unproved(session: Session, batch: Batch) -> set[Key]:
+    """The held queues that could preempt, if Kueue does not prove that it has seen what became of our Workloads."""
+    held = (session.kueue.queues.items.get(key) for key in batch.queues if batch.lease.has(key))
+    queues = [queue for queue in held if queue and queue.policy == HOLD and session.has_kueue(queue.key)]
+    if not (batch.unproved and queues):
+        return set()
+    session.load_cluster_queues()
+    keys = [queue.key for queue in queues if may_preempt(session.cluster_queue(queue))]
+    try:
+        if keys:
+            await_workloads_seen(session, keys[0][0], to_the_end=True)
+    except Failure as failure:
+        names = some_of(["/".join(key) for key in keys])
+        session.outcomes.errors.append(
+            f"{failure} LocalQueue {names} stays on hold, since Kueue could still preempt for a Workload that is "
+            "gone. Run again to release it."
+        )
+        return set(keys)
+    return set()

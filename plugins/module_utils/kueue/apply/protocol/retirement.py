@@ -1,0 +1,120 @@
+"""Ending the Workload of work that goes on running, when Kueue may still see labels on that work.
+
+Kueue would stop the work if the Workload were gone, but not if it is finished. So it is deleted only with proof that
+Kueue has seen the labels go, and otherwise finished.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from functools import partial
+
+from ....kinds.abilities import Queueable
+from ....kinds.pod import POD
+from ....kube.client import CONFLICT_RETRIES
+from ....kube.errors import ApiError, Failure
+from ....kube.objects import format_time, parse_time
+from ...model.members import Member, kind_of
+from ...model.workloads import Workload
+from ...plan.recovery import may_discard
+from ...plan.writes import manifests
+from ...plan.writes.patches import fence_patch
+from ..session import Session
+from .discard import discard, live_owners
+from .labeller import Labeller
+from .sentinels import NO_KUEUE, await_workloads_seen, has_seen_owners
+
+# Where no proof is to be had, a manager that answers is taken to be no further behind than this.
+LONGEST_LAG_SECONDS = 60
+
+
+def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
+    """A label write names the version of its object, so after this none that is still under way can land."""
+    for owner in live_owners(session, workload):
+        if not owner.managed:
+            labeller.write(owner, partial(fence_patch, run_id=session.id))
+        if fenced := session.fresh_member(owner.kind, owner.namespace, owner.name, owner.uid):
+            labeller.write(fenced, partial(fence_patch, run_id=None))
+
+
+def seen_by_kueue(session: Session, workloads: Collection[Workload]) -> dict[str, bool | None]:
+    """By UID, whether Kueue proved that it sees their owners as they are now; None where it cannot be asked."""
+    watched = [each for each in workloads if session.has_kueue((each.namespace, each.queue))]
+    places = {kind: (each.namespace, each.owners[0].name) for each in watched if (kind := _kind_of(each))}
+    answers = session.client.each(lambda kind: has_seen_owners(session, kind, *places[kind]), places)
+    by_kind: dict[Queueable | None, bool | None] = dict(zip(places, answers, strict=True))
+    return {each.uid: True for each in workloads} | {each.uid: by_kind.get(_kind_of(each)) for each in watched}
+
+
+def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]]) -> None:
+    """Until Kueue has seen what was written to these jobs, each given with its queue."""
+    samples = {job.kind: job for job, queue in jobs if session.has_kueue(queue)}.values()
+    answers = session.client.each(lambda job: has_seen_owners(session, job.kind, job.namespace, job.name), samples)
+    if False in answers:
+        raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+    if None in answers:
+        outlast_lag(session, min(job.namespace for job in samples))
+
+
+def outlast_lag(session: Session, namespace: str) -> None:
+    due = time.monotonic() + LONGEST_LAG_SECONDS
+    awaited = f"{LONGEST_LAG_SECONDS} s to pass, since Kueue cannot be asked what it has seen"
+    session.wait(lambda: awaited * (time.monotonic() < due), "", LONGEST_LAG_SECONDS + 1)
+    await_workloads_seen(session, namespace)
+
+
+def has_child_jobs(workload: Workload) -> bool:
+    """Kueue suspends those even under a finished Workload, for as long as it sees the label on their job."""
+    return bool((kind := _kind_of(workload)) and kind.has_child_jobs)
+
+
+def finish(session: Session, workload: Workload) -> bool:
+    """False if it is gone, or labelled work depends on it after all."""
+    current: Workload | None = workload
+    for _ in range(CONFLICT_RETRIES):
+        if not (current and current.uid == workload.uid and may_discard(current, live_owners(session, current))):
+            return False
+        status = manifests.retirement(current, session.workloads, format_time(session.client.now()))
+        try:
+            session.client.apply_status(session.workloads, status, metadata_only=True)
+        except ApiError as error:
+            if not (error.conflict or error.not_found):
+                raise
+            current = session.fresh_workload(workload.key)
+        else:
+            return True
+    raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not finished. Run again.")
+
+
+def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
+    """No run labels work under a finished Workload, so this takes no lock."""
+    if not workloads:
+        return
+    session.load_cluster_queues()
+    seen, left = seen_by_kueue(session, workloads), "Finished Workloads are left for a later run to delete."
+    if False in seen.values():
+        session.outcomes.warnings.append(f"{left} Kueue has not answered. {NO_KUEUE}")
+    if unasked := [each for each in workloads if seen[each.uid] is None]:
+        due = max(parse_time(each.retired_at) for each in unasked) + timedelta(seconds=LONGEST_LAG_SECONDS)
+        try:
+            awaited = f"{format_time(due)}, to delete the Workloads that an earlier run finished"
+            session.wait(lambda: awaited * (session.client.now() < due), "Run again then.")
+            await_workloads_seen(session, unasked[0].namespace)
+            seen |= {each.uid: True for each in unasked}
+        except Failure as failure:
+            session.check_stop()
+            session.outcomes.warnings.append(f"{left} {failure}")
+    workloads = [each for each in workloads if seen[each.uid]]
+    gone = session.client.each(lambda each: discard(session, each, locked=True), workloads)
+    keys = {each.key for each, deleted in zip(workloads, gone, strict=True) if deleted}
+    session.outcomes.deleted |= keys
+    session.outcomes.finished -= keys
+
+
+def _kind_of(workload: Workload) -> Queueable | None:
+    """The kind of the objects whose labels tie them to this Workload."""
+    if workload.is_group:  # its first owner may be a StatefulSet
+        return POD if workload.owners else None
+    return kind_of(workload.owners[0]) if workload.owners else None

@@ -1,0 +1,122 @@
+"""The steps that are written under one hold of their queues, and how a run gives up on one of them and goes on."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import Generic
+
+from ....kube.errors import Failure, may_have_landed
+from ....kube.mirror import Key
+from ....task.module import Interrupted
+from ....task.report import SKIPPED, without_name
+from ...plan.plan import Verdict
+from ...plan.steps import AnyStep
+from ...plan.writes.alteration import AlteredError
+from .batch import Batch
+from .labeller import Labeller
+
+
+class EndedError(Failure):
+    """The work ended by itself during the run, which is nobody's failure."""
+
+
+class Pace(Enum):
+    """How many steps are written at once."""
+
+    TOGETHER = auto()
+    # For writes to running work, so that a webhook which ignores dry runs has one victim. The first of each kind goes
+    # alone, and so does each that a known webhook could change. The rest go together.
+    FIRST_ALONE = auto()
+    ONE_BY_ONE = auto()
+
+
+class Turn(Generic[AnyStep]):
+    def __init__(
+        self,
+        labeller: Labeller,
+        batch: Batch,
+        steps: Sequence[AnyStep],
+        queues_of: Callable[[AnyStep], Sequence[Key]],
+        advance: Callable[[], None],
+    ) -> None:
+        self.batch, self.steps = batch, steps
+        self._labeller, self._session = labeller, labeller.session
+        self._queues_of, self._advance = queues_of, advance
+        # Why the run has given up on a step, by the subject of its work.
+        self._dropped: dict[tuple[str, str, str], str] = {}
+
+    @property
+    def remaining(self) -> list[AnyStep]:
+        """The steps that the run has not given up on."""
+        return [step for step in self.steps if step.work.subject not in self._dropped]
+
+    def why_dropped(self, step: AnyStep) -> str:
+        """Empty unless the run has given up on the step."""
+        return self._dropped.get(step.work.subject, "")
+
+    def drop(self, step: AnyStep, reason: str) -> None:
+        """Give up on a step, and report its work as failed."""
+        self._dropped[step.work.subject] = reason
+        self._session.outcomes.fail(step.work, without_name(reason, step.work.workload_name))
+
+    def write(self, write: Callable[[AnyStep], None], pace: Pace, steps: Sequence[AnyStep] | None = None) -> None:
+        """Call `write` for each remaining step, or for each of `steps`.
+
+        A step whose write fails is dropped, and the others go on. A signal, a lost hold, a victim of a webhook or a
+        server in trouble raises, and no further write starts.
+        """
+        steps = self.remaining if steps is None else steps
+        ended = threading.Event()
+
+        def attempt(step: AnyStep) -> None:
+            try:
+                if not ended.is_set():
+                    self._attempt(write, step)
+            except Failure:
+                ended.set()
+                raise
+
+        alone, together = self._by_pace(steps, pace)
+        for step in alone:
+            attempt(step)
+        self._session.client.each(attempt, together)
+
+    def _by_pace(self, steps: Sequence[AnyStep], pace: Pace) -> tuple[list[AnyStep], list[AnyStep]]:
+        """The steps that are written alone, and those that are then written together."""
+        if pace is Pace.TOGETHER:
+            return [], list(steps)
+        alone, together, kinds = [], [], set()
+        for step in steps:
+            if pace is Pace.ONE_BY_ONE or step.work.kind not in kinds or self._labeller.suspects(step.work.lead):
+                alone.append(step)
+            else:
+                together.append(step)
+            kinds.add(step.work.kind)
+        return alone, together
+
+    def _attempt(self, write: Callable[[AnyStep], None], step: AnyStep) -> None:
+        self._session.check_stop()
+        self.batch.require(self._queues_of(step))
+        self._advance()
+        try:
+            write(step)
+        except EndedError as ended:
+            self._dropped[step.work.subject] = str(ended)
+            self._session.outcomes.verdicts[step.work.subject] = Verdict(SKIPPED, str(ended))
+        except Failure as failure:
+            self.drop(step, str(failure))
+            _raise_if_grave(failure)
+
+
+def _raise_if_grave(failure: Failure) -> None:
+    """One refusal spares the rest of the work. A signal, a victim, or a server in trouble ends the run."""
+    if isinstance(failure, Interrupted):
+        raise failure
+    if may_have_landed(failure):
+        raise Failure("The API server keeps failing, so the run stopped early. Run again to finish.") from None
+    if isinstance(failure, AlteredError) and failure.written:
+        raise Failure(
+            "A write had another result than its dry run, so the run stopped early. Look at the failed work."
+        ) from None

@@ -1,0 +1,115 @@
+"""Trying a plan with dry runs, so that RBAC and webhooks refuse before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ....kube.errors import ApiError, Failure
+from ....task.report import SKIPPED, without_name
+from ...api import marks
+from ...model.members import State
+from ...model.snapshot import Snapshot
+from ...plan.plan import Plan
+from ...plan.selection.mending import flaw_of, not_mended
+from ...plan.steps import Import, S, Undo
+from ...plan.writes.alteration import AlteredError
+from ..protocol.labeller import Labeller
+from ..session import Session
+from .dry_runs import (
+    ForbiddenError,
+    GeneralRefusalError,
+    OwnRefusalError,
+    try_handover,
+    try_jobs_left_alone,
+    try_marks,
+    try_move,
+    try_removal,
+    try_sentinel,
+)
+
+
+def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, str]]:
+    """The writes other than the labels. Returns the refusals."""
+    imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
+    refused = _refusals(session, imports, partial(try_handover, session))
+    for step, reason in _refusals(
+        session, [step for step in steps if step.leaves], partial(try_move, session, snapshot)
+    ):
+        if step.leaves and step.mends:
+            reason = not_mended(flaw_of(step.work, step.leaves, snapshot), f"{reason} Allow that.")
+        refused.append((step, reason))
+    if refused or not (steps and session.options.hold_queues):
+        return refused
+    namespace = min(step.work.namespace for step in steps)
+    return _refusals(session, [s for s in steps if s.work.namespace == namespace], partial(try_sentinel, session))
+
+
+def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> list[tuple[Undo, str]]:
+    def attempt(undo: Undo) -> None:
+        if undo.workload:
+            try_removal(session, undo.workload.key, undo.queue_key, stop=False)
+        if not undo.work.kind.is_pod:
+            try_jobs_left_alone(session.client, snapshot, undo.work.namespace)
+
+    return _refusals(session, sorted(steps, key=lambda undo: not undo.workload), attempt)
+
+
+def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: bool, exempted: bool) -> Plan[S]:
+    """With `each`, no sample stands for work that a webhook or a policy could alter."""
+    forbidden: list[tuple[S, str]] = []
+
+    def attempt(step: S) -> None:
+        try:
+            try_marks(labeller, step, may_exempt=session.options.webhook_exemption, exempted=exempted)
+        except ForbiddenError as error:
+            forbidden.append((step, str(error)))
+
+    def in_doubt(step: S) -> bool:
+        # Kueue has rules of its own for an operator's jobs, which the exemption would let any of them break.
+        return (bool(step.work.lead.operated) and not exempted) or (each and labeller.could_be_altered(step.work.lead))
+
+    def is_no_sample(step: S) -> bool:
+        """Kueue's webhook minds only some labels, and only on work that runs."""
+        patches = filter(None, (step.patch(each) for each in step.work.members if each.state is State.RUNNING))
+        return not any(key in patch["metadata"]["labels"] for patch in patches for key in marks.IMMUTABLE)
+
+    untried = [step for step in plan.steps if not exempted or labeller.exemption.needs or in_doubt(step)]
+    refused = _refusals(session, sorted(untried, key=is_no_sample), attempt, in_doubt)
+    return plan.without(refused).without(forbidden, SKIPPED)
+
+
+def _refusals(
+    session: Session, steps: Sequence[S], attempt: Callable[[S], None], try_each: Callable[[S], bool] = lambda _: False
+) -> list[tuple[S, str]]:
+    """The first step of each namespace and kind stands for the others, unless its refusal may be its own."""
+
+    def refusal(step: S) -> Failure | None:
+        session.check_stop()
+        try:
+            attempt(step)
+        except (GeneralRefusalError, AlteredError, OwnRefusalError) as error:
+            return error
+        except ApiError as error:
+            if not error.refused:
+                raise
+            text = f"A dry run was refused. {without_name(str(error), *(each.name for each in step.work.members))}"
+            if error.forbidden and " cannot " in error.detail:
+                return GeneralRefusalError(text)
+            return Failure(f"{text} Allow this write, or leave this work out with a rule.")
+        return None
+
+    places: dict[object, list[S]] = {}
+    for step in steps:
+        places.setdefault((step.work.namespace, step.work.kind), []).append(step)
+    found: list[tuple[S, Failure | None]] = []
+    further: list[S] = []
+    firsts = session.client.each(refusal, [first for first, *_ in places.values()])
+    for (first, *others), failure in zip(places.values(), firsts, strict=True):
+        found.append((first, failure))
+        if isinstance(failure, GeneralRefusalError):
+            found += [(step, failure) for step in others]
+        elif failure or try_each(first):
+            further += others
+    found += zip(further, session.client.each(refusal, further), strict=True)
+    return [(step, str(failure)) for step, failure in found if failure]

@@ -1,0 +1,106 @@
+"""The admission that Kueue would have given a candidate, or why there can be none."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+
+from ....kube.errors import Failure
+from ....kube.objects import Json, dig, is_terminating, name_of
+from ...admission.policies import may_preempt, may_reclaim
+from ...api import marks
+from ...api.local_queues import DRAIN, drained
+from ...input.options import Options
+from ...model.snapshot import Snapshot
+from ...model.work import Work
+from ..steps import Candidate, Import
+from .demand import Demands
+from .priority import priority_of
+
+_MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
+_UNSUPPORTED = {
+    marks.GATED_BY: "makes Kueue take its admission away",
+    marks.ELASTIC: "makes Kueue expect Workload slices",
+}
+
+
+class Admitter:
+    def __init__(self, snapshot: Snapshot, options: Options) -> None:
+        self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
+        self._most_pod_sets = _MOST_POD_SETS[snapshot.settings.api_version]
+        self._demands = Demands(snapshot, options)
+        in_use = {workload.cluster_queue for workload in snapshot.workloads.values()}
+        self._reclaims = cache(partial(may_reclaim, snapshot.catalog, in_use))
+
+    def step(self, candidate: Candidate) -> Import:
+        """It has no assignments until placement has weighed it against the others."""
+        work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
+        cluster_queue = self.require_queue(work.namespace, candidate.queue)
+        name, priority = name_of(cluster_queue), priority_of(candidate, self._snapshot)
+        if existing and existing.admitted:
+            step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
+        else:
+            self._require_representable(work, candidate)
+            demands = self._demands.of(work, cluster_queue)
+            dangers = may_preempt(cluster_queue), self._reclaims(name)
+            step = Import(work, candidate.queue, name, priority, (), labels, existing, *dangers, demands=demands)
+        if candidate.leaves:
+            return replace(step, leaves=candidate.leaves)
+        if source := self._snapshot.queued_deployment_of(work):
+            step = replace(step, parent=source.kind.framework)
+        if step.owner_labels != labels:
+            for member in work.members:
+                step.patch(member)  # raises if the class cannot be named there
+        return step
+
+    def require_admissible(self, sample: Work, queue: str) -> str:
+        """For new work like this. Returns the name of the ClusterQueue."""
+        cluster_queue = self.require_queue(sample.namespace, queue)
+        if obstacle := self._demands.obstacle_to_admission(sample, cluster_queue):
+            raise Failure(
+                f"ClusterQueue {name_of(cluster_queue)} would never admit its new work: {obstacle}. "
+                "Correct that, map it to another queue, or skip it with a rule."
+            )
+        return name_of(cluster_queue)
+
+    def obstacle_to_return(self, step: Import) -> str:
+        """Why Kueue would never admit the work again after an eviction. A single pod that is evicted is gone."""
+        if step.work.is_single_pod or not step.needs_admission:
+            return ""
+        return self._demands.obstacle_to_admission(step.work, self._catalog.cluster_queues[step.cluster_queue])
+
+    def require_queue(self, namespace: str, name: str) -> Json:
+        """Returns its ClusterQueue."""
+        queue = self._snapshot.queues.get((namespace, name))
+        if queue is None or is_terminating(queue.obj):
+            raise Failure(f"LocalQueue {namespace}/{name} does not exist. Create it, or correct the mapping.")
+        if queue.policy == DRAIN:
+            raise Failure(drained(str(queue)))
+        found = self._catalog.cluster_queues.get(queue.cluster_queue)
+        if found is None or is_terminating(found):
+            raise Failure(f"ClusterQueue {queue.cluster_queue} does not exist. Create it, or correct {queue}.")
+        if dig(found, "spec", "stopPolicy") == DRAIN:
+            raise Failure(drained(f"ClusterQueue {queue.cluster_queue}"))
+        return found
+
+    def _require_representable(self, work: Work, candidate: Candidate) -> None:
+        for key, effect in _UNSUPPORTED.items():
+            if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
+                raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
+        if work.is_group and any(m.labels.get(marks.GROUP_NAME) != m.group for m in work.members):
+            raise Failure(
+                f"Its name is only in the annotation {marks.GROUP_NAME}, which Kueue before 0.18 ignores, and would "
+                "then delete the pods. Give them the label of that name too, or skip them with a rule."
+            )
+        if not 0 < len(work.pod_sets) <= self._most_pod_sets:
+            raise Failure(
+                f"It has {len(work.pod_sets)} pod sets; Kueue takes 1 to {self._most_pod_sets}. Skip it with a rule."
+            )
+        if port := next((each.repeated_port for each in work.pod_sets if each.repeated_port), ""):
+            raise Failure(
+                f"Its {port} twice. A Workload may not, and Kueue would stop the work if the two differed. "
+                "Skip it with a rule."
+            )
+        namesake = self._snapshot.workloads.get((work.namespace, work.workload_name))
+        if namesake and not namesake.ours and not candidate.existing:
+            raise Failure(f"The name of its Workload, {namesake.name}, is taken by other work. Skip it with a rule.")

@@ -1,0 +1,107 @@
+"""What a pod set needs, and which flavors could give it. Which one does depends on all the other work."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from ....kinds.controllers.base import Rolling
+from ....kube.errors import Failure
+from ....kube.objects import Json, name_of
+from ....kube.quantity import Amounts, times
+from ...admission.eligibility import beyond_quota, selector_clash, selects_namespace, unrequested_topology
+from ...admission.quota import QuotaTrees
+from ...admission.reasons import Code, Reason
+from ...api.pod_sets import PodSet
+from ...input.options import Options
+from ...model.members import Member
+from ...model.snapshot import Snapshot
+from ...model.work import Work
+from .charge import Charges
+from .flavors import Choice, Offer, Offers
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    name: str
+    count: int
+    reclaimable: int
+    one_pod: Amounts
+    choices: tuple[Choice, ...]
+    pods: tuple[Member, ...]
+    # Its topologyRequest, if it has a topology annotation.
+    request: Json
+
+
+class Demands:
+    def __init__(self, snapshot: Snapshot, options: Options) -> None:
+        self._charges, self._offers = Charges(snapshot, options), Offers(snapshot.catalog, options.flavors)
+        self._catalog, self._namespaces = snapshot.catalog, snapshot.namespaces
+
+    @cached_property
+    def _trees(self) -> QuotaTrees:
+        return QuotaTrees(self._catalog.cluster_queues, self._catalog.cohorts)
+
+    def of(self, work: Work, cluster_queue: Json) -> tuple[Demand, ...]:
+        self._offers.require_flavors(cluster_queue)
+        demands = []
+        for pod_set in work.pod_sets:
+            pods = work.pods_of(pod_set.name)
+            request = _request(pod_set)
+            one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
+            reclaimable, nodes = work.reclaimable(pod_set), self._nodes(work, pod_set, pods)
+            try:
+                choices = self._offers.choices(cluster_queue, pod_set.demand, request, nodes, one_pod)
+            except Failure:
+                if pods or not (work.lead.operated and work.ready):
+                    raise
+                # Kueue charges a pod set that the job is ready without, such as a suspended Ray group.
+                choices = self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod)
+            demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
+        return tuple(demands)
+
+    def _nodes(self, work: Work, pod_set: PodSet, pods: tuple[Member, ...]) -> list[str] | None:
+        """None if any flavor will do."""
+        nodes = [pod.node for pod in pods if pod.node]
+        if nodes or not work.lead.operated:
+            return nodes
+        # It holds no quota: a Ray group at zero, or an initializer that has finished.
+        if work.reclaimable(pod_set) == pod_set.count:
+            return None
+        # Kueue goes on charging an AppWrapper's component that has finished. Its nodes may have gone since.
+        finished = () if pods else work.pods_of(pod_set.name, finished=True)
+        return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or (None if finished else [])
+
+    def obstacle_to_admission(self, work: Work, cluster_queue: Json) -> str:
+        """Why Kueue would never admit work like this, however much room there was. Empty if it would."""
+        self._offers.require_flavors(cluster_queue)
+        if not selects_namespace(cluster_queue, self._namespaces[work.namespace]):
+            return str(Reason(Code.NAMESPACE_NOT_SELECTED, name_of(cluster_queue), work.namespace))
+        for pod_set in work.pod_sets:
+            one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
+            pods = min(pod_set.min_count or pod_set.count, pod_set.count - work.reclaimable(pod_set))
+            # A Deployment's pods are admitted one by one.
+            needed = times(one_pod, 1 if isinstance(work.kind, Rolling) else pods)
+            for choice in self._offers.choices(cluster_queue, pod_set.demand, _request(pod_set), None, one_pod):
+                amounts = {resource: needed[resource] for resource in choice.resources}
+                obstacles = [self._obstacle(cluster_queue, pod_set, offer, amounts) for offer in choice.offers]
+                if all(obstacles):
+                    return "; ".join(map(str, obstacles))
+        return ""
+
+    def _obstacle(self, cluster_queue: Json, pod_set: PodSet, offer: Offer, amounts: Amounts) -> Reason | None:
+        """Why Kueue would never give this flavor to the pod set."""
+        flavor = self._catalog.flavors[offer.flavor]
+        reason = (
+            offer.objection
+            or selector_clash(flavor, json.loads(pod_set.demand))
+            or unrequested_topology(flavor, _request(pod_set), cluster_queue, self._catalog)
+        )
+        for resource, amount in amounts.items():
+            reason = reason or beyond_quota(self._trees, name_of(cluster_queue), (offer.flavor, resource), amount)
+        return reason
+
+
+def _request(pod_set: PodSet) -> Json:
+    return pod_set.topology_request if pod_set.topology else {}

@@ -1,0 +1,111 @@
+"""Where a pod set is within a topology-aware flavor, told so that Kueue counts each pod on its node once.
+
+Kueue adds up the assignments of all Workloads and the running pods that have no topology annotation. So a pod has
+either both an assignment and an annotation, or neither.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ....kube.errors import Failure
+from ...api.flavors import has_node, topology_of
+from ...api.settings import Settings
+from ...api.topology import HOSTNAME, Domains, is_annotated, names_a_placement
+from ...api.versions import TAKES_HOSTNAME_FOR_NAME, TELLS_HOSTNAME_FROM_NAME, counts_newly_annotated_twice
+from ...model.members import Member, State
+from ...model.snapshot import Catalog, Snapshot
+from ...model.work import Work
+from .demand import Demand
+
+_LATER = "Run again when all its pods run, or skip it with a rule."
+
+
+def aware_flavors(flavors: Collection[str], snapshot: Snapshot) -> list[str]:
+    if snapshot.settings.gate("TopologyAwareScheduling") is False:
+        return []
+    return sorted(name for name in flavors if topology_of(snapshot.catalog.flavors.get(name)))
+
+
+def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: Snapshot) -> Domains | None:
+    """None if the pod set is charged quota only."""
+    if not (aware := aware_flavors(flavors, snapshot)) or not _needs_assignment(work, demand, snapshot.settings):
+        return None
+    if aware[1:]:
+        raise Failure(
+            f"Its pod set {demand.name} would have the topology-aware flavors {' and '.join(aware)}, and Kueue allows "
+            "one. Put their resources in one resource group."
+        )
+    flavor, catalog = aware[0], snapshot.catalog
+    if not work.kind.is_pod and not names_a_placement(demand.request):
+        raise Failure(
+            f"Its pod set {demand.name} needs a topology assignment on {flavor}, but its template has no required, "
+            "preferred or unconstrained topology, so Kueue 0.20 would stop it. Skip it with a rule."
+        )
+    levels, pods = _levels(flavor, snapshot), [pod for pod in demand.pods if pod.state is State.RUNNING]
+    if not pods or not all(pod.node for pod in pods):
+        raise Failure(f"ResourceFlavor {flavor} is topology-aware, and a pod is on no node yet. {_LATER}")
+    if len(pods) > demand.count or (work.pod_sets[1:] and not all(pod.role for pod in pods)):
+        raise Failure(f"ResourceFlavor {flavor} is topology-aware, and its pods do not match its pod sets. {_LATER}")
+    for node in dict.fromkeys(pod.node for pod in pods):
+        labels = catalog.node_labels.get(node, {})
+        if not has_node(catalog.flavors[flavor], labels):
+            raise Failure(
+                f"Node {node} is not of the topology-aware flavor {flavor}, so no assignment can say where its pods "
+                "are. Skip it with a rule."
+            )
+        if lacking := [level for level in levels if level not in labels]:
+            raise Failure(
+                f"Node {node} lacks the label {lacking[0]}, a level of the topology-aware flavor {flavor}. Label it."
+            )
+    domains = Domains.of_nodes(levels, [catalog.node_labels[pod.node] for pod in pods])
+    if not ((node := _misnamed_node(domains, pods, catalog)) and _evicts_from_misnamed(work, snapshot.settings)):
+        return domains
+    if any(is_annotated(pod.annotations) for pod in pods):
+        raise Failure(
+            f"The label {HOSTNAME} of node {node} is not its name, so Kueue before 0.19.5 would take the node for "
+            "lost, and evict the work. Make the two the same, upgrade Kueue, or skip it with a rule."
+        )
+    return None
+
+
+def _misnamed_node(domains: Domains, pods: Iterable[Member], catalog: Catalog) -> str:
+    nodes = (pod.node for pod in pods if domains.levels == (HOSTNAME,))
+    return next((node for node in nodes if catalog.node_labels.get(node, {}).get(HOSTNAME, node) != node), "")
+
+
+def _evicts_from_misnamed(work: Work, settings: Settings) -> bool:
+    """Whether Kueue may evict work that is assigned to a hostname which is not its node's name."""
+    if settings.gate("TASFailedNodeReplacement") is False:
+        return False
+    if work.is_single_pod and settings.gate("SkipReassignmentForPodOwnedWorkloads"):
+        return False
+    if settings.version:
+        return settings.version.has(*TAKES_HOSTNAME_FOR_NAME) and settings.version < TELLS_HOSTNAME_FROM_NAME
+    return settings.is_at_least(TAKES_HOSTNAME_FOR_NAME[0]) is not False
+
+
+def _needs_assignment(work: Work, demand: Demand, settings: Settings) -> bool:
+    """A single pod cannot move, so its assignment stays true. Other work gets one only if it must."""
+    if work.is_single_pod and not (settings.version and counts_newly_annotated_twice(settings.version)):
+        return True
+    annotated = {is_annotated(pod.annotations) for pod in demand.pods}
+    if len(annotated) > 1:
+        raise Failure(
+            f"Only some pods of its pod set {demand.name} have a topology annotation, so Kueue cannot count each once. "
+            "Give it to all or to none, or skip it with a rule."
+        )
+    # Work that is ready needs no more pods than it has.
+    return annotated.pop() if annotated else bool(demand.request) and not work.ready
+
+
+def _levels(flavor: str, snapshot: Snapshot) -> tuple[str, ...]:
+    topologies, name = snapshot.catalog.topologies, topology_of(snapshot.catalog.flavors[flavor])
+    if topologies is None:
+        raise Failure(
+            f"ResourceFlavor {flavor} is topology-aware, and Topologies may not be listed. "
+            "Allow it; examples/rbac has the roles."
+        )
+    if not topologies.get(name):
+        raise Failure(f"Topology {name} of the topology-aware flavor {flavor} does not exist. Create it.")
+    return topologies[name]

@@ -1,0 +1,129 @@
+"""The flavors that a pod set could be charged to, given where its pods really run."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ....kube.errors import Failure
+from ....kube.objects import Json, name_of
+from ....kube.quantity import Amounts
+from ....task.text import some_of
+from ...admission.eligibility import missing_topology, untolerated_taint
+from ...admission.reasons import Reason
+from ...api.cluster_queues import covered_resources, flavor_names, resource_groups
+from ...api.flavors import has_node, is_set_apart, own_flavor
+from ...model.snapshot import Catalog
+
+# For each pod, a description of where it is, and the labels there.
+Places = Sequence[tuple[str, Mapping[str, str]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    flavor: str
+    # The pods on other flavors' nodes, by flavor.
+    elsewhere: tuple[tuple[str, int], ...] = ()
+    # Why Kueue itself would not give this flavor to the pod set.
+    objection: Reason | None = None
+    # Its labels match the nodes only for want of a label that says "not spot", or the like.
+    is_too_wide: bool = False
+
+    @property
+    def strays(self) -> int:
+        return sum(count for _flavor, count in self.elsewhere)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The resources of one resource group, which share a flavor, and the offers in the ClusterQueue's order."""
+
+    resources: tuple[str, ...]
+    offers: tuple[Offer, ...]
+
+
+class Offers:
+    def __init__(self, catalog: Catalog, wanted: Mapping[str, str]) -> None:
+        """`wanted` names the flavor for some resources, in place of the choice by node."""
+        self._catalog, self._wanted = catalog, wanted
+        self._fits: dict[str, frozenset[str]] = {}
+        self._known: dict[tuple[object, ...], tuple[Choice, ...]] = {}
+
+    def choices(
+        self, cluster_queue: Json, demand: str, request: Json, nodes: Sequence[str] | None, usage: Amounts
+    ) -> tuple[Choice, ...]:
+        """`nodes` has the node of each pod that has one. With None, the pod set has no pods and fits any flavor."""
+        # Thousands of nodes are of a handful of sorts.
+        sorts = None if nodes is None else frozenset(Counter(map(self._flavors_of, nodes)).items())
+        key = name_of(cluster_queue), demand, str(request), tuple(usage), sorts
+        if key not in self._known:
+            spec = json.loads(demand)
+            places = [] if nodes is None else self._places(nodes, spec)
+            objection = partial(self._objection, spec, request)
+            choices = []
+            for group in resource_groups(cluster_queue):
+                if used := tuple(resource for resource in group["coveredResources"] if resource in usage):
+                    asked = self._asked(cluster_queue, group, used)
+                    choices.append(Choice(used, asked or self._fitting(cluster_queue, group, places, objection)))
+            self._known[key] = tuple(choices)
+        return self._known[key]
+
+    def require_flavors(self, cluster_queue: Json) -> None:
+        queue, groups = name_of(cluster_queue), resource_groups(cluster_queue)
+        if not groups:
+            raise Failure(
+                f"ClusterQueue {queue} has no resourceGroups, so nothing can be charged to it. Give it quota."
+            )
+        if missing := [name for name in flavor_names(cluster_queue) if name not in self._catalog.flavors]:
+            verb, pronoun = ("do", "them") if missing[1:] else ("does", "it")
+            raise Failure(
+                f"ResourceFlavor {', '.join(missing)} of ClusterQueue {queue} {verb} not exist. Create {pronoun}."
+            )
+        if self._wanted and (unknown := sorted(self._wanted.keys() - covered_resources(cluster_queue))):
+            raise Failure(f"flavors names {unknown[0]}, which ClusterQueue {queue} does not cover. Correct it.")
+
+    def _flavors_of(self, node: str) -> frozenset[str]:
+        if node not in self._fits:
+            labels, flavors = self._catalog.node_labels.get(node, {}), self._catalog.flavors
+            self._fits[node] = frozenset(name for name, flavor in flavors.items() if has_node(flavor, labels))
+        return self._fits[node]
+
+    def _places(self, nodes: Sequence[str], spec: Json) -> Places:
+        known = self._catalog.node_labels
+        places = [(f"node {node}{'' if node in known else ', which is gone'}", known.get(node, {})) for node in nodes]
+        return places or [("its node selector (it is on no node yet)", spec.get("nodeSelector") or {})]
+
+    def _asked(self, cluster_queue: Json, group: Json, used: tuple[str, ...]) -> tuple[Offer, ...]:
+        offered = [entry["name"] for entry in group["flavors"]]
+        asked = sorted({self._wanted[each] for each in group["coveredResources"] if each in self._wanted})
+        if len(asked) > 1 or not set(asked) <= set(offered):
+            raise Failure(
+                f"ClusterQueue {name_of(cluster_queue)} takes one of {', '.join(offered)} for {', '.join(used)} "
+                f"together, not {' and '.join(asked)}. Correct flavors."
+            )
+        return tuple(map(Offer, asked))
+
+    def _fitting(
+        self, cluster_queue: Json, group: Json, places: Places, objection: Callable[[str], Reason | None]
+    ) -> tuple[Offer, ...]:
+        offered = {entry["name"]: self._catalog.flavors[entry["name"]] for entry in group["flavors"]}
+        homes = [(own_flavor(offered, labels), place, labels) for place, labels in places]
+        if homeless := sorted({place for home, place, _labels in homes if not home}):
+            raise Failure(
+                f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(homeless)}. "
+                "Add a flavor with matching nodeLabels, or map it to another queue."
+            )
+        offers = []
+        for name, flavor in offered.items():
+            elsewhere = Counter(home for home, _place, labels in homes if not has_node(flavor, labels))
+            if not homes or elsewhere.total() < len(homes):
+                is_too_wide = any(is_set_apart(offered[home], flavor) for home in {each[0] for each in homes})
+                offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name), is_too_wide))
+        return tuple(offers)
+
+    def _objection(self, pod_spec: Json, request: Json, name: str) -> Reason | None:
+        flavor = self._catalog.flavors[name]
+        return untolerated_taint(flavor, pod_spec) or missing_topology(flavor, request, self._catalog)

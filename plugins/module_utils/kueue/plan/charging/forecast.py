@@ -1,0 +1,69 @@
+"""What each ClusterQueue holds now, and would hold after the run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ....kube.objects import Json
+from ....kube.quantity import format_quantity, parse_quantity
+from ...admission.quota import Charge, QuotaKey, total_of
+from ...api.cluster_queues import resource_groups
+from ...model.snapshot import Snapshot
+from ...model.workloads import Workload
+from ..steps import Import
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    cluster_queue: str
+    flavor: str
+    resource: str
+    nominal: Fraction
+    before: Fraction
+    after: Fraction
+
+    @property
+    def over(self) -> bool:
+        return self.after > self.nominal
+
+    def as_json(self) -> Json:
+        amounts = {name: format_quantity(getattr(self, name), self.resource) for name in ("nominal", "before", "after")}
+        return {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource, **amounts}
+
+
+def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Workload]) -> list[Quota]:
+    """For every ClusterQueue that the namespaces in scope have a LocalQueue to."""
+    cluster_queues = snapshot.catalog.cluster_queues
+    in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
+    moved = (step.vacates for step in steps if step.vacates and step.vacates.key in snapshot.workloads)
+    before, freed = held_by(snapshot.workloads.values()), held_by((*leaving, *moved))
+    taken = taken_by(steps)
+    rows = []
+    for name in sorted(in_scope & cluster_queues.keys()):
+        for flavor in (flavor for group in resource_groups(cluster_queues[name]) for flavor in group["flavors"]):
+            for quota in flavor["resources"]:
+                key = name, flavor["name"], quota["name"]
+                now = before.get(key, Fraction(0))
+                after = now + taken.get(key, 0) - freed.get(key, 0)
+                rows.append(Quota(*key, parse_quantity(quota["nominalQuota"]), now, after))
+    return rows
+
+
+def taken_by(steps: Iterable[Import]) -> dict[QuotaKey, Fraction]:
+    return total_of(charge for step in steps for charge in _taken(step))
+
+
+def _taken(step: Import) -> Iterator[Charge]:
+    for each in step.assignments:
+        for resource, amount in each.usage.items():
+            if each.reclaimable:
+                amount = format_quantity(
+                    parse_quantity(amount) * (each.count - each.reclaimable) / each.count, resource
+                )
+            yield step.cluster_queue, each.flavors[resource], resource, amount
+
+
+def held_by(workloads: Iterable[Workload]) -> dict[QuotaKey, Fraction]:
+    return total_of((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)

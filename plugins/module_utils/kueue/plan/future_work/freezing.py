@@ -1,0 +1,120 @@
+"""The writes that change a source's queue label without a rollout: freeze and label, align, thaw."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from ....kinds.controllers.base import Rolling
+from ....kube.errors import Failure
+from ....kube.objects import Json, dig
+from ...api import marks
+from ...model.members import Member
+from ...model.sources import Source, is_marked, template_digest, template_marks, template_patch
+from ..writes.alteration import lost_marks
+from .sources import freezing_obstacle
+
+
+def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
+    """Sets these labels, or with none takes off those of an import. One write, so that a kill leaves the record."""
+    kind, added, before = source.kind, source.added_labels, source.marks_before
+    if _has_started(source, labels):
+        return None
+    if source.is_frozen:
+        raise Failure("An earlier run has frozen it, and it could not be thawed. Correct that first.")
+    if reason := freezing_obstacle(source, taking_back=not labels):
+        raise Failure(reason)
+    patch = _nested(kind.labels_path, labels or dict.fromkeys(added))
+    frozen = None
+    if isinstance(kind, Rolling):
+        field, value = kind.freeze
+        frozen = {"restore": {field: source.obj["spec"].get(field)}, "template": template_digest(source.template)}
+        frozen |= kind.notes_at_freeze(source.obj)
+        unmarks = {} if labels else template_patch(before, source.template)
+        patch["spec"] = {field: value} | ({"template": unmarks} if unmarks else {})
+    return _with_record(patch, {"labels": added | labels if labels else {}, "before": before, "frozen": frozen})
+
+
+def _has_started(source: Source, labels: dict[str, str]) -> bool:
+    """Whether the write has landed already, or someone else has queued the source since the plan."""
+    queue = source.labels.get(marks.QUEUE)
+    if labels:
+        return queue == labels[marks.QUEUE] or bool(queue and not source.added_labels)
+    if isinstance(source.kind, Rolling):
+        return source.is_frozen and not queue
+    return not (source.added_labels or source.record)
+
+
+def surprise(before: Source, patch: Json, after: Source) -> str:
+    """What a webhook has done to the start patch, or has failed to do."""
+    wanted = dig(patch, *before.kind.labels_path)
+    if what := lost_marks(patch, after.obj):
+        return what
+    if any(after.labels.get(key) != value for key, value in wanted.items()):
+        return "changes the labels of its Jobs"
+    if not isinstance(kind := before.kind, Rolling):
+        return ""
+    if not kind.is_frozen(after.obj):
+        return f"reverts its {kind.freeze[0]}"
+    if template_digest(before.template) != template_digest(after.template):
+        return "changes its pod template whenever it is updated"
+    marked = is_marked(after.template)
+    if marked != (marks.QUEUE in after.labels):
+        return (
+            "keeps Kueue's marks on its pod template" if marked else "is missing: Kueue's should mark its pod template"
+        )
+    return ""
+
+
+def alignment(source: Source, kind: Rolling, dependent: Json) -> Json:
+    """The patch, perhaps empty, that keeps the thaw from replacing a dependent's pods."""
+
+    def marks_patch(replica_set: Json) -> Json:
+        template = replica_set["spec"]["template"]
+        # An undo also cleans the empty ones, since a rollback would bring their marks back.
+        is_concerned = replica_set["spec"].get("replicas") if marks.QUEUE in source.labels else is_marked(template)
+        return template_patch(template_marks(source.template), template) if is_concerned else {}
+
+    return kind.alignment(source.obj, dig(source.record, "frozen"), dependent, marks_patch)
+
+
+def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Json | None:
+    """None until the controller has said, of this very version, that the freeze has put no pod out of date."""
+    if not ((record := source.record) and (frozen := record["frozen"])):
+        return None
+    if not kind.is_frozen(source.obj):  # someone else has thawed it
+        return _with_record({}, record | {"frozen": None})
+    if template_digest(source.template) != frozen["template"]:
+        raise Failure(
+            f"Its pod template was edited while it was frozen, so thawing it starts a rollout. To allow that, set its "
+            f"spec to {json.dumps(frozen['restore'])}, and run again."
+        )
+    if not kind.has_seen(source.obj) or any(alignment(source, kind, each) for each in dependents):
+        return None
+    # A ReplicaSet's controller makes pods from the old template until it has seen the new one.
+    if not all(kind.has_seen(each) for each in dependents if each["spec"].get("replicas")):
+        return None
+    updated = dig(source.obj, "status", "updatedReplicas") or 0
+    if kind.is_up_to_date(source.obj) or (
+        frozen.get("rolling") and updated >= kind.pods_up_to_date(source.obj, dependents)
+    ):
+        return _with_record({"spec": frozen["restore"]}, record | {"frozen": None})
+    return None
+
+
+def parent_patch(member: Member, framework: str) -> Json | None:
+    """An imported pod is told what the pods of a queued controller are told as they are made."""
+    if marks.ADDED not in member.annotations or marks.SUSPENDING_PARENT in member.annotations:
+        return None
+    added, parent = member.added(), {marks.SUSPENDING_PARENT: framework}
+    record = marks.encode(added | {"annotations": added["annotations"] | parent})
+    return {"metadata": {"labels": {}, "annotations": parent | {marks.ADDED: record}}}
+
+
+def _with_record(patch: Json, record: Json) -> Json:
+    text = marks.encode(record) if record["labels"] or record["frozen"] else None
+    return patch | {"metadata": patch.get("metadata", {}) | {"annotations": {marks.FUTURE_WORK: text}}}
+
+
+def _nested(path: Sequence[str], value: Json) -> Json:
+    return {path[0]: _nested(path[1:], value)} if path else value

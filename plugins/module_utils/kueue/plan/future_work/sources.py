@@ -1,0 +1,198 @@
+"""Which Deployments and CronJobs get the queue label, and which of them and of the StatefulSets lose it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ....kinds.controllers.base import Rolling
+from ....kinds.controllers.statefulset import STATEFUL_SET
+from ....kube.errors import Failure
+from ....kube.managers import gitops_owner
+from ....kube.objects import annotations_of, labels_of, parse_time
+from ....task.report import FAILED, SKIPPED, UNCHANGED
+from ...api import marks
+from ...api.settings import Settings
+from ...input.mapping import Route
+from ...input.options import Options
+from ...model.members import State
+from ...model.snapshot import Snapshot
+from ...model.sources import Source, is_marked
+from ...model.work import Work
+from ..charging.admitter import Admitter
+from ..charging.priority import named_class, of_class
+from ..plan import REMOVED, Plan, Verdict
+from ..selection.routing import route_of
+from ..steps import Enqueue, Import, Priority, S, Undo
+from .pairing import kept_together
+
+# The priority that each unit of work is about to be imported with.
+Planned = Mapping[tuple[str, str, str], int]
+
+_NO_STATEFUL_SETS = (
+    "Kueue would stop all the pods of a queued StatefulSet when it was scaled, so they are imported one by one, and "
+    "its later pods by later imports."
+)
+
+
+def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
+    running = _below(snapshot, State.RUNNING)
+    admitter = Admitter(snapshot, options)
+    planned = {step.work.subject: step.priority.value for step in plan.steps if snapshot.sources}
+    decisions = [
+        (source.work, _decide(source, running[source.work.lead.uid], planned, snapshot, options, admitter))
+        for source in snapshot.sources.values()
+        if source.work.selected and options.future_work
+    ]
+    return kept_together(_with(plan, decisions))
+
+
+def without_future_work(snapshot: Snapshot) -> Plan[Undo]:
+    """The part of an undo that is about the sources themselves."""
+    running = _below(snapshot, State.RUNNING, State.ENDING)
+    decisions = [
+        (source.work, _decide_undo(source, running[uid]))
+        for uid, source in snapshot.sources.items()
+        if source.work.selected and _has_marks_of_an_import(source, snapshot.settings)
+    ]
+    return _with(Plan(REMOVED), decisions)
+
+
+def freezing_obstacle(source: Source, *, taking_back: bool) -> str:
+    """Why its template's marks cannot change now without a restart. An undo cannot wait for a rollout to end."""
+    if not isinstance(kind := source.kind, Rolling):
+        return ""
+    why = kind.obstacle_to_freezing(source.obj)
+    if not (why or taking_back) and kind.is_frozen(source.obj):
+        why = "It is paused"
+    if not (why or taking_back or kind.is_settled(source.obj)):
+        why = "It is in a rollout, or being scaled"
+    if why:
+        return f"{why}, so its pods could restart. Run again when that is over."
+    if not kind.is_frozen(source.obj) and (owner := gitops_owner(source.obj, kind.freeze[0])):
+        return f"{owner} would revert its {kind.freeze[0]}, and its pods would restart. Take that out of Git for now."
+    return ""
+
+
+def _has_marks_of_an_import(source: Source, settings: Settings) -> bool:
+    if source.added_labels or marks.FUTURE_WORK in annotations_of(source.obj):
+        return True
+    # Otherwise Kueue marks only what has the queue label, and lets nobody but an undo take that off.
+    if marks.QUEUE in source.labels or settings.manages_unlabelled_jobs:
+        return False
+    return is_marked(source.template) or source.has_marked_history
+
+
+def _obstacle(source: Source, snapshot: Snapshot) -> str:
+    """Why its later work cannot be queued, whatever the mapping says."""
+    if not isinstance(kind := source.kind, Rolling):
+        return ""
+    settings = snapshot.settings
+    if settings.unknown:
+        return f"{settings.unknown}, so it is not known whether Kueue manages this kind. Set kueue_namespace."
+    is_managed = kind.framework in settings.frameworks
+    if not (is_managed and settings.manages_namespace(snapshot.namespaces[source.work.namespace])):
+        return "Kueue does not manage this kind here. With the label, its pods would restart once it does."
+    if marks.QUEUE in labels_of(source.template) and not source.added_labels:
+        return "Its pod template has the queue label, so Kueue already queues its pods."
+    return freezing_obstacle(source, taking_back=False)
+
+
+def _with(plan: Plan[S], decisions: Sequence[tuple[Work, Enqueue | Verdict]]) -> Plan[S]:
+    verdicts = (*plan.verdicts, *((work, each) for work, each in decisions if isinstance(each, Verdict)))
+    return replace(plan, verdicts=verdicts, future=tuple(each for _, each in decisions if isinstance(each, Enqueue)))
+
+
+def _below(snapshot: Snapshot, *states: State) -> dict[str, list[Work]]:
+    """The work with a member in one of these states, by the UID of its topmost owner."""
+    found = defaultdict(list)
+    for work in snapshot.works if snapshot.sources else ():
+        top = snapshot.owners.topmost(work.lead.controller)
+        if top and any(member.state in states for member in work.members):
+            found[top.uid].append(work)
+    return found
+
+
+def _decide(
+    source: Source, running: list[Work], planned: Planned, snapshot: Snapshot, options: Options, admitter: Admitter
+) -> Enqueue | Verdict:
+    queued = source.labels.get(marks.QUEUE)
+    if queued and not (source.added_labels or marks.FUTURE_WORK in annotations_of(source.obj)):
+        return Verdict(SKIPPED, "Kueue already queues its work.")
+    if source.kind is STATEFUL_SET:
+        return Verdict(UNCHANGED) if queued else Verdict(SKIPPED, _NO_STATEFUL_SETS)
+    # Rules were written for the pods and Jobs, so one that runs speaks for those to come.
+    sample = next((each for each in running if each.selected), source.work)
+    route = route_of(sample, snapshot, options.mapping)
+    try:
+        source.require_readable_record()
+        if route.skip:
+            return Verdict(SKIPPED, route.skip, stays=bool(queued))
+        if queued and route.queue in ("", queued):
+            return Verdict(UNCHANGED)
+        if queued and not options.move:
+            raise Failure(f"It is already set to the queue {queued}, not {route.queue}. Map it there, or set move.")
+        if reason := _left_out(source, snapshot, options):
+            return Verdict(SKIPPED, reason)
+        if route.error:
+            raise Failure(route.error)
+        return _enqueue(source, sample, running, route, planned, snapshot, admitter)
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))
+
+
+def _enqueue(
+    source: Source,
+    sample: Work,
+    running: list[Work],
+    route: Route,
+    planned: Planned,
+    snapshot: Snapshot,
+    admitter: Admitter,
+) -> Enqueue | Verdict:
+    rolls = isinstance(source.kind, Rolling)
+    # Kueue sees a pod with the tolerations that admission adds. A Job that runs may be of an older template.
+    cluster_queue = admitter.require_admissible(sample if rolls else source.work, route.queue)
+    labels = {marks.QUEUE: route.queue}
+    # As moved work does, a source that is moved keeps its priority.
+    if marks.QUEUE not in source.labels:
+        name = named_class(source.labels_of_its_work.get(marks.PRIORITY_CLASS, ""), route.priority_class)
+        if name and (reason := _outranked(running, of_class(name, "label", snapshot.catalog), snapshot, planned)):
+            return Verdict(SKIPPED, reason)
+        if name and marks.PRIORITY_CLASS not in source.labels:
+            labels[marks.PRIORITY_CLASS] = name
+    return Enqueue(source, labels, tuple(running) if rolls else (), cluster_queue)
+
+
+def _left_out(source: Source, snapshot: Snapshot, options: Options) -> str:
+    lead = source.work.lead
+    if lead.state is State.ENDING:
+        return "It is terminating."
+    if options.created_before and parse_time(lead.created) >= options.created_before:
+        return "It is newer than created_before."
+    if marks.MAX_EXEC_TIME in source.labels_of_its_work and "deadline" not in options.accepted:
+        return (
+            f"Kueue would stop its work for the label {marks.MAX_EXEC_TIME}, which does nothing outside a queue "
+            "(risk deadline)."
+        )
+    return _obstacle(source, snapshot)
+
+
+def _outranked(running: list[Work], coming: Priority, snapshot: Snapshot, planned: Planned) -> str:
+    values = [planned[work.subject] for work in running if work.subject in planned]
+    values += [each.priority for work in running if work.subject not in planned for each in snapshot.workloads_of(work)]
+    if min(values, default=coming.value) >= coming.value:
+        return ""
+    return (
+        f"Its new work would have the priority {coming.value} of {coming.name}, and could preempt what runs now at "
+        f"{min(values)}. Undo the import of that, see that it names no other class, and run again."
+    )
+
+
+def _decide_undo(source: Source, running: list[Work]) -> Enqueue | Verdict:
+    try:
+        reason = "" if source.is_frozen else freezing_obstacle(source, taking_back=True)
+    except Failure as failure:
+        reason = str(failure)
+    return Verdict(FAILED, reason) if reason else Enqueue(source, {}, tuple(running))

@@ -1,0 +1,182 @@
+"""The dangers that lie in a queue rather than in the work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import product
+
+from ....kube.managers import gitops_owner
+from ....kube.objects import dig
+from ...admission.cohorts import CohortTrees
+from ...admission.policies import RECLAIM, WITHIN, Policy, policy_of, reclaimers, wants_quota
+from ...admission.quota import QuotaKey
+from ...api.cluster_queues import checks_on
+from ...api.local_queues import NONE
+from ...input.options import Options
+from ...model.snapshot import Snapshot
+from ...model.workloads import Workload
+from ..charging.forecast import Quota
+from ..steps import Import
+from .placement import spread_risk, topology_risk
+
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+
+
+class Risks:
+    def __init__(self, snapshot: Snapshot, options: Options, quotas: Sequence[Quota], in_hand: Collection[str]) -> None:
+        """`in_hand` has the UIDs of the Workloads that this run will admit or delete."""
+        self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
+        self._trees = CohortTrees(self._catalog.cluster_queues, self._catalog.cohorts)
+        self._over = {(q.cluster_queue, q.flavor, q.resource): q for q in quotas if q.over}
+        self._reclaimers = {name: reclaimers(snapshot.catalog, name) for name, _, _ in self._over}
+        self._reserving = {(w.namespace, w.queue) for w in snapshot.workloads.values() if _only_reserved(w)}
+        self._pending: Counter[str] = Counter()
+        # The strongest of the Workloads that want quota in each ClusterQueue, and of those that Kueue has yet to try.
+        self._strongest: dict[str, Workload] = {}
+        self._strongest_untried: dict[str, Workload] = {}
+        # The Workload of the lowest priority that is charged to each ClusterQueue, flavor and resource.
+        self._weakest: dict[QuotaKey, Workload] = {}
+        for workload in (each for each in snapshot.workloads.values() if each.uid not in in_hand):
+            queue = snapshot.queues.get((workload.namespace, workload.queue))
+            if queue and wants_quota(workload) and not queue.stays_stopped:
+                if workload.pending:
+                    self._pending[queue.cluster_queue] += 1
+                _keep_stronger(self._strongest, queue.cluster_queue, workload)
+                if workload.uid not in snapshot.waiting:
+                    _keep_stronger(self._strongest_untried, queue.cluster_queue, workload)
+            if not workload.finished:
+                for flavor, resource, _amount in workload.usage:
+                    _keep_weaker(self._weakest, (workload.cluster_queue, flavor, resource), workload)
+
+    def objection(self, step: Import) -> str:
+        """The first risk that stands in the step's way and is not accepted."""
+        is_handed_over = not step.needs_admission and all(member.managed for member in step.work.live)
+        if is_handed_over and not step.mends:
+            return ""
+        checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
+        if any(
+            dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
+        ):
+            return (
+                f"ClusterQueue {step.cluster_queue} has a MultiKueue check, which would stop the work to move it. "
+                "Map it to another queue."
+            )
+        found = {
+            "admission_checks": self._admission_checks(step, checks),
+            "gitops_hold": self._gitops_hold(step),
+            "preemption": self._preemption(step) or self._preemption_in_its_place(step),
+            "spread": spread_risk(step),
+            "topology": topology_risk(step),
+        }
+        if step.mends:  # it is Kueue's already, so only the hold and the moment without an admission are new
+            found |= {"preemption": self._preemption_in_its_place(step), "topology": ""}
+        for risk, objection in found.items():
+            if objection and risk not in self._options.accepted:
+                return f"{objection}, or add {risk} to accept_risks."
+        over = self._overruns(step) if self._options.fail_over_quota and not step.mends else []
+        return f"{describe_overrun(over[0])} Raise the quota, or set over_quota to warn." if over else ""
+
+    def _admission_checks(self, step: Import, checks: list[str]) -> str:
+        queue = self._snapshot.queues[step.queue_key]
+        passed = step.existing.passed_checks if step.existing and step.existing.admitted else step.passed_checks
+        if checks := [name for name in checks if name not in passed]:
+            return (
+                f"ClusterQueue {step.cluster_queue} has admission checks ({', '.join(checks)}), which would start on "
+                "the imported work. Remove them for now"
+            )
+        reserving = queue.key in self._reserving or queue.count("reservingWorkloads") > queue.count("admittedWorkloads")
+        if reserving and self._options.hold_queues and queue.policy == NONE:
+            return f"A hold on {queue} would cancel quota reservations that await a check. Wait until they are admitted"
+        return ""
+
+    def _gitops_hold(self, step: Import) -> str:
+        queue = self._snapshot.queues[step.queue_key]
+        if self._options.hold_queues and queue.policy == NONE and (owner := gitops_owner(queue.obj, "stopPolicy")):
+            return f"{owner} owns the stopPolicy of {queue} and would revert the hold. Set it to Hold in Git for now"
+        return ""
+
+    def _preemption(self, step: Import) -> str:
+        own = step.cluster_queue
+        borrowed = [key for key in _charges(step) if key in self._over]
+        # What the import takes may be just what a rival would have fitted in, and then the weakest work makes room.
+        threats = [
+            (own, WITHIN, self._strongest, []),
+            (own, WITHIN, self._strongest_untried, _charges(step)),
+            *((name, RECLAIM, self._strongest, borrowed) for name in (self._reclaimers[own] if borrowed else ())),
+        ]
+        for name, field, rivals, exposed in threats:
+            queue = self._catalog.cluster_queues.get(name, {})
+            policy, rival = policy_of(queue, field), rivals.get(name)
+            if rival and policy.allows(rival.priority, step.priority.value):
+                return f"{_waits_in(rival, name)} and could preempt it at once. Wait until that is admitted"
+            for key in exposed:
+                if rival and (victim := self._victim(rival, policy, key)):
+                    return f"{_waits_in(rival, name)} and could preempt {victim} at once. Wait until that is admitted"
+            unseen = (
+                not self._snapshot.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
+            )
+            if unseen and policy:
+                return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
+        return ""
+
+    def _preemption_in_its_place(self, step: Import) -> str:
+        """With the quota that a move gives back, a rival may come to need no more than weaker work has."""
+        if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
+            return ""
+        old = step.leaves.cluster_queue
+        tree = [old, *self._trees.siblings(old)]
+        for name, rival in ((name, self._strongest[name]) for name in tree if name in self._strongest):
+            for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
+                policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
+                if victim := self._victim(rival, policy, (exposed, flavor, resource)):
+                    return (
+                        f"{_waits_in(rival, name)}, and with the quota that this gives back in {old} could preempt "
+                        f"{victim}. Wait until that is admitted"
+                    )
+        return ""
+
+    def _victim(self, rival: Workload, policy: Policy, key: QuotaKey) -> str:
+        """Names the weakest Workload that is charged to this quota, if the policy lets the rival preempt it."""
+        weakest = self._weakest.get(key)
+        if weakest and weakest is not rival and policy.allows(rival.priority, weakest.priority):
+            return f"Workload {weakest.namespace}/{weakest.name}"
+        return ""
+
+    def _overruns(self, step: Import) -> list[Quota]:
+        return [self._over[key] for key in _charges(step) if key in self._over]
+
+
+def _charges(step: Import) -> list[QuotaKey]:
+    if step.existing and step.existing.admitted:
+        return [(step.cluster_queue, flavor, resource) for flavor, resource, _ in step.existing.usage]
+    return [(step.cluster_queue, flavor, name) for each in step.assignments for name, flavor in each.flavors.items()]
+
+
+def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload: Workload) -> None:
+    """Of equal priorities, keep one that is pending: it could preempt one that is evicted."""
+    known = strongest.get(cluster_queue, workload)
+    strongest[cluster_queue] = max(known, workload, key=lambda each: (each.priority, each.pending))
+
+
+def _keep_weaker(weakest: dict[QuotaKey, Workload], key: QuotaKey, workload: Workload) -> None:
+    """Of equal priorities, keep one that is not evicted: one that is may be the rival itself."""
+    known = weakest.get(key, workload)
+    weakest[key] = min(known, workload, key=lambda each: (each.priority, each.evicted, each.key))
+
+
+def _waits_in(rival: Workload, cluster_queue: str) -> str:
+    state = "is pending" if rival.pending else "is evicted, will be pending again"
+    return f"Workload {'/'.join(rival.key)} (priority {rival.priority}) {state} in ClusterQueue {cluster_queue}"
+
+
+def describe_overrun(quota: Quota) -> str:
+    shown = quota.as_json()
+    return (
+        f"ClusterQueue {quota.cluster_queue} goes over its quota of {quota.resource} on {quota.flavor}: "
+        f"{shown['after']} of {shown['nominal']}."
+    )
+
+
+def _only_reserved(workload: Workload) -> bool:
+    return bool(workload.cluster_queue) and not workload.admitted and not workload.finished

@@ -1,0 +1,54 @@
+"""Whether what the plan decided still holds, for the queues and Workloads as they are now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ....kube.errors import Failure
+from ....kube.objects import Json, dig, is_terminating
+from ...input.options import Options
+from ...model.members import Member
+from ...model.snapshot import Snapshot
+from ..charging.admitter import Admitter
+from ..charging.forecast import forecast
+from ..steps import Candidate, Import
+from .arrivals import foreseen_workloads
+from .now import Risks
+
+
+class Recheck:
+    def __init__(
+        self,
+        planned: Snapshot,
+        current: Snapshot,
+        options: Options,
+        steps: Sequence[Import],
+        waiting: Iterable[Member] = (),
+    ) -> None:
+        # The steps count as planned, however far they have got. What another run is about to admit is no rival.
+        own = {step.workload_key for step in steps if step.needs_admission}
+        others = {k: w for k, w in current.workloads.items() if k not in own and not (w.ours and w.never_admitted)}
+        others |= {each.key: each for each in foreseen_workloads(waiting, current)}
+        current = replace(current, workloads=others)
+        in_hand = {step.existing.uid for step in steps if step.existing}
+        self._planned, self._catalog, self._queues = planned.catalog, current.catalog, current.queues
+        self._admitter = Admitter(current, options)
+        self._risks = Risks(current, options, forecast(current, steps, []), in_hand)
+
+    def objection(self, step: Import) -> str:
+        then, now = (each.cluster_queues.get(step.cluster_queue) for each in (self._planned, self._catalog))
+        if step.queue_key not in self._queues or _edition(then) != _edition(now):
+            try:
+                again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
+            except Failure as failure:
+                return str(failure)
+            if (again.cluster_queue, again.demands) != (step.cluster_queue, step.demands):
+                return f"ClusterQueue {step.cluster_queue} was changed, and would charge it otherwise. Run again."
+            if (again.preempts and not step.preempts) or (again.reclaims and not step.reclaims):
+                return f"Preemption was turned on for ClusterQueue {step.cluster_queue}. Run again."
+        return self._risks.objection(step)
+
+
+def _edition(cluster_queue: Json | None) -> object:
+    return cluster_queue and (dig(cluster_queue, "spec"), is_terminating(cluster_queue))

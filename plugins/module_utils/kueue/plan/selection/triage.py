@@ -1,0 +1,233 @@
+"""Which work needs importing, and why the rest does not."""
+
+from __future__ import annotations
+
+from ....kinds.owners import BUILT_IN, Owner, Owners, Ref
+from ....kube.errors import Failure
+from ....kube.objects import group_of, parse_time
+from ....task.report import FAILED, SKIPPED, UNCHANGED
+from ...api import marks
+from ...api.marks import NEVER_QUEUED
+from ...input.options import Options
+from ...model.members import State, kind_of
+from ...model.requests import request_differences
+from ...model.snapshot import Snapshot
+from ...model.work import Work
+from ...model.workloads import Maker, Workload
+from ..plan import Verdict
+from ..risks.later import risk_in_the_work
+from ..steps import Candidate
+from ..writes.patches import marks_patch
+from .drift import drift_of
+from .made_groups import is_fragile_group, is_left_over
+from .mending import flaw_of, mend_of
+from .misplacement import misplacement
+from .moving import move_of
+from .routing import route_of
+
+_KEEPS_PRIORITY = "It keeps the priority that it was imported with. To change that, undo it and import it again."
+_QUEUED = "Kueue already queues it."
+
+
+def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
+    """None for work that this run does not count."""
+    if is_left_over(work, snapshot):
+        return None
+    if not work.selected:
+        return _danger_to_unselected(work, snapshot, options)
+    workloads = snapshot.workloads_of(work)
+    # A job speaks for its pods, unless they have been imported one by one.
+    job = work.job_among(options.kinds)
+    if job and job.uid in snapshot.owners.by_uid and not (workloads or work.lead.managed):
+        return None
+    if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
+        return None
+    if is_fragile_group(work, snapshot):  # the plan's warnings have the remedy
+        return Verdict(UNCHANGED, "An earlier import made its pods a group.")
+    move = None if out_of_reach(work) else move_of(work, snapshot, options)
+    if isinstance(move, Candidate) or (move and any(each.moving for each in workloads)):
+        return move
+    if reason := out_of_reach(work) or _kueues_already(work, workloads, snapshot):
+        return move or Verdict(SKIPPED, reason)
+    try:
+        existing = workloads[0] if workloads else None
+        is_sound = existing and work.lead.managed and not drift_of(work, existing)
+        mend = mend_of(work, existing, snapshot, options) if existing and is_sound else None
+        return mend or move or _decide(work, existing, snapshot, options)
+    except Failure as failure:
+        return Verdict(FAILED, str(failure))
+
+
+def works_to_admit(snapshot: Snapshot, options: Options) -> list[Work]:
+    """The candidates whose queues, nodes and priority classes must be read."""
+
+    def is_handed_over(work: Work) -> bool:
+        admitted = (w.admitted and w.priority != marks.LOWEST_PRIORITY for w in snapshot.workloads_of(work))
+        return all(member.managed for member in work.live) and any(admitted)
+
+    undecided = (work for work in snapshot.works if work.selected and (options.move or not is_handed_over(work)))
+    return [work for work in undecided if isinstance(triage(work, snapshot, options), Candidate)]
+
+
+def _danger_to_unselected(work: Work, snapshot: Snapshot, options: Options) -> Verdict | None:
+    """Drift, if Kueue would stop this imported work later. The run leaves it alone, since it is not selected."""
+    if options.name or marks.ADDED not in work.lead.annotations or work.lead.state is not State.RUNNING:
+        return None
+    for workload in snapshot.workloads_of(work):
+        if not (workload.ours and work.lead.managed) or drift_of(work, workload):
+            continue
+        if flaw := flaw_of(work, workload, snapshot):
+            reason = f"{flaw} Run an import whose kinds and label_selector include it, which mends that."
+            return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+        return _risk_to_imported(work, options)
+    return None
+
+
+def _risk_to_imported(work: Work, options: Options) -> Verdict | None:
+    if risk := risk_in_the_work(work, options):
+        reason = f"It is imported already. {risk} Undo its import, or accept that risk."
+        return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+    return None
+
+
+def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: Options) -> Verdict | Candidate:
+    handed_over = any(member.managed for member in work.live)
+    suspended = work.lead.state is State.SUSPENDED
+    if existing and handed_over and (drift := drift_of(work, existing)):
+        return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
+    if suspended:
+        return Verdict(SKIPPED, "It is suspended.")
+    route = route_of(work, snapshot, options.mapping)
+    # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
+    committed = handed_over and (existing or work.kind.is_pod)
+    if reason := route.skip or ("" if committed else _left_out(work, snapshot, options)):
+        admitted = bool(existing and existing.admitted)
+        return Verdict(SKIPPED, reason, exposed=handed_over and not admitted, stays=handed_over and admitted)
+    if route.error:
+        raise Failure(route.error)
+    if existing and existing.queue != route.queue and handed_over:
+        raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
+    patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
+    complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
+    other_class = existing and route.priority_class not in ("", existing.priority_class)
+    complete = complete and not (work.kind.relabels_children and any(not each.managed for each in work.label_bearers))
+    if existing and complete and options.add_labels.items() <= existing.labels.items():
+        drifted = _drift_of_imported(work, existing, snapshot, options)
+        return drifted or Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
+    if work.is_group:
+        work.require_whole()
+    is_outdated = existing and (other_class or _has_outdated_pod_sets(work, existing))
+    if existing and (not existing.serves(work, route.queue) or (is_outdated and not handed_over)):
+        # Ours, left by a killed run and overtaken since; no label points at it, so it can be made anew.
+        existing = None
+    return Candidate(work, route.queue, existing, route.priority_class)
+
+
+def _has_outdated_pod_sets(work: Work, workload: Workload) -> bool:
+    # An assigned pod differs from its Workload until it is labelled, and gets its annotation in the same write.
+    return workload.has_stale_marks or any(each.stored != each.derived for each in request_differences(work, workload))
+
+
+def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Verdict | None:
+    """What is to be said of work that matches its Workload and needs no write."""
+    if endangered := _risk_to_imported(work, options):
+        return endangered
+    if drift := misplacement(work, workload, snapshot.catalog, options):
+        return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
+    return None
+
+
+def out_of_reach(work: Work) -> str:
+    lead = work.lead
+    if not work.live:
+        return "It has finished."
+    if all(member.state is State.ENDING for member in work.live):
+        return "It is terminating."
+    if lead.static or (lead.controller and lead.controller.kind == "Node"):
+        return "It is a static pod."
+    if lead.controller and lead.controller.kind == "DaemonSet":
+        return "It belongs to a DaemonSet."
+    return ""
+
+
+def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -> str:
+    if any(not _an_import_made(workload, work) for workload in workloads) or len(workloads) > 1:
+        return _QUEUED
+    if workloads:
+        return ""
+    prebuilt = snapshot.workloads.get((work.namespace, work.lead.mark(marks.PREBUILT_WORKLOAD)))
+    if any(member.born_queued for member in work.members) or (prebuilt and not prebuilt.ours):
+        return _QUEUED
+    if snapshot.queued_deployment_of(work) and not work.born_under_a_controller:
+        return ""  # it was made just before its Deployment's template had Kueue's marks
+    for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
+        if work.lead.set_owner and ref.kind == work.kind.name:
+            continue  # a leader's Workload is for the leader alone
+        owner = snapshot.owners.by_uid.get(ref.uid)
+        if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED) or ref.uid in snapshot.by_owner:
+            return f"Kueue already queues its {ref.kind}."
+    return ""
+
+
+def _an_import_made(workload: Workload, work: Work) -> bool:
+    if workload.ours:
+        return True
+    # Kueue's importer labels first. Kueue itself lets no pod run, and gates each one, until its Workload is admitted.
+    labelled = work.kind.is_pod and all(member.managed and not member.born_queued for member in work.members)
+    return labelled and (
+        workload.maker is Maker.IMPORTER or (workload.maker is Maker.UNKNOWN and workload.never_admitted)
+    )
+
+
+def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
+    if reason := work.lead.refusal or _part_of_a_job(work, snapshot):
+        return reason
+    if part := _queued_part(work, snapshot):
+        return (
+            f"Its {part.kind} {part.name} is queued by itself, and it would be charged twice. Undo that import first."
+        )
+    if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
+        return "Its pods were imported one by one, and it would be charged twice."
+    if any(pod.group and not pod.set_owner for pod in work.pods):
+        return "Its pods are a pod group, which is imported in its place."
+    is_new = options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members)
+    if is_new and not snapshot.queued_deployment_of(work):
+        return "It is newer than created_before."
+    if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners, options)):
+        return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
+    if work.is_group:
+        work.require_whole()
+    if "unready" not in options.accepted and not work.ready:
+        return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
+    return risk_in_the_work(work, options)
+
+
+def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
+    """The operator above would undo what Kueue does to it."""
+    if work.kind.may_be_a_rank:  # that is the risk foreign_owner
+        return ""
+    above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)))
+    kind = next((kind for kind in above if kind and kind.has_child_jobs), None)
+    return f"It is part of a {kind.name}, which must be imported in its place. Add that to kinds." if kind else ""
+
+
+def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
+    def is_queued(ref: Ref) -> bool:
+        owner = snapshot.owners.by_uid.get(ref.uid)
+        labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED
+        return ref.uid in snapshot.by_owner or bool(labelled)
+
+    jobs = (each.ref for each in work.pods if work.lead.operated and not each.kind.is_pod)
+    return next(filter(is_queued, sorted({*jobs, *work.between})), None)
+
+
+def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = None) -> str:
+    """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
+    if work.is_group or work.lead.set_owner or not work.kind.may_be_a_rank:
+        return ""
+    foreign = [
+        ref for ref in owners.chain(work.lead.controller) if (group_of(ref.api_version), ref.kind) not in BUILT_IN
+    ]
+    # What is above the nearest does not tie its pods together, and a pod that starts others is just one more of them.
+    nearest = next(((ref.kind.lower(), group_of(ref.api_version)) for ref in foreign if ref.kind != "Pod"), None)
+    return foreign[-1].kind if foreign and not (options and nearest in options.single_pod_owners) else ""

@@ -1,0 +1,50 @@
+"""What a webhook or a policy has done to one of our writes, told from the server's reply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ....kube.errors import Failure
+from ....kube.objects import Json, dig
+from ....task.text import some_of
+from ...api.pod_sets import shape_of
+from ...model.members import Member, State
+
+
+class AlteredError(Failure):
+    def __init__(self, what: str, suspects: Sequence[str] = (), *, written: bool = False) -> None:
+        who = f" ({some_of(suspects)})" if suspects else ""
+        super().__init__(
+            f"A mutating webhook or policy{who} {what}. Exempt these writes from it, or leave this work out."
+        )
+        # False for a dry run.
+        self.written = written
+
+
+def lost_marks(sent: Json, reply: Json) -> str:
+    """The first label or annotation that is not as it was sent. None stands for one that was to be removed."""
+    for section in ("labels", "annotations"):
+        for key, value in (sent["metadata"].get(section) or {}).items():
+            if (stored := dig(reply, "metadata", section, key)) != value:
+                verb = "puts back" if value is None else "strips" if stored is None else "changes"
+                return f"{verb} the {section[:-1]} {key}"
+    return ""
+
+
+def side_effect(before: Member, patch: Json, after: Member) -> str:
+    """What else has changed that would stop the work, at once or when Kueue compares it with its Workload."""
+    if shape_of(before.pod_sets) != shape_of(after.pod_sets):
+        return f"changes its {_changed_field(before, after)} whenever it is updated"
+    if after.state is State.SUSPENDED and before.state is State.RUNNING:
+        return "suspends it"
+    old, new = before.kueue_marks, after.kueue_marks
+    for section, key in sorted(old | new) if after.managed else ():
+        if old.get((section, key)) != new.get((section, key)) and key not in patch["metadata"][f"{section}s"]:
+            return f"changes its {section} {key}, which Kueue reads"
+    return ""
+
+
+def _changed_field(before: Member, after: Member) -> str:
+    old, new = ([c for each in member.pod_sets for c in each.containers()] for member in (before, after))
+    fields = {key for a, b in zip(old, new, strict=False) for key in a | b if a.get(key) != b.get(key)}
+    return f"containers' {', '.join(sorted(fields))}" if fields else "containers or its number of pods"

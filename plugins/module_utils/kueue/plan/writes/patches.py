@@ -1,0 +1,149 @@
+"""The patches that put an import's marks on a pod or job, and take them off."""
+
+from __future__ import annotations
+
+from ....kube.errors import Failure
+from ....kube.objects import Json, dig
+from ...api import marks
+from ...model.members import Member, State
+
+_MOST_ANNOTATION_BYTES = 256 * 1024
+
+
+def marks_patch(
+    member: Member, queue: str, add_labels: dict[str, str], add_annotations: dict[str, str] | None = None
+) -> Json | None:
+    """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
+    patch = _addition(member, add_labels | member.kind.queue_labels(queue), add_annotations)
+    return patch and patch | (member.operated.preparation if member.operated else {})
+
+
+def child_marks_patch(child: Member, queue: str) -> Json | None:
+    # With no record: its job has that, and its operator may copy it.
+    return None if child.managed else {"metadata": {"labels": {marks.QUEUE: queue}, "annotations": {}}}
+
+
+def child_unmarks_patch(child: Member) -> Json | None:
+    """Whether an import or its operator put the label there."""
+    patch = unmarks_patch(child) or {"metadata": {"labels": {}, "annotations": {}}}
+    patch["metadata"]["labels"] |= {marks.QUEUE: None} if child.managed else {}
+    return patch if any(patch["metadata"].values()) else None
+
+
+def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
+    added = member.added()
+    labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
+    for key in labels.keys() & member.labels.keys():
+        if key == marks.QUEUE:
+            raise Failure(
+                f"It is already set to the queue {member.labels[key]}, not {wanted[key]}. Map it there, or skip it."
+            )
+        # Changing a label that is not ours could make a controller disown the pod.
+        if added["labels"].get(key) != member.labels[key]:
+            raise Failure(f"Its label {key} is {member.labels[key]!r}, not {labels[key]!r}. Change one of the two.")
+    annotations = {marks.ROLE_HASH: member.role} if member.group and marks.ROLE_HASH not in member.annotations else {}
+    annotations |= add_annotations or {}
+    if not labels and not annotations:
+        return None
+    record = marks.encode({"labels": added["labels"] | labels, "annotations": added["annotations"] | annotations})
+    written = {**annotations, marks.ADDED: record}
+    growth = sum(len(k) + len(v) - len(member.annotations.get(k, "")) for k, v in written.items())
+    if member.annotation_bytes + growth > _MOST_ANNOTATION_BYTES:
+        raise Failure(
+            "Its annotations leave no room within Kubernetes' 256 KiB for the record that an undo needs. "
+            "Remove one, or skip it with a rule."
+        )
+    left_behind = {marks.FENCE: None} if marks.FENCE in member.annotations else {}
+    return {"metadata": {"labels": labels, "annotations": {**written, **left_behind}}}
+
+
+def fence_patch(member: Member, run_id: str | None) -> Json | None:
+    """Sets the fence, or with None takes it off. All that it is for is a new resourceVersion."""
+    unchanged = member.annotations.get(marks.FENCE) == run_id
+    return None if unchanged else {"metadata": {"labels": {}, "annotations": {marks.FENCE: run_id}}}
+
+
+def release_patch(member: Member) -> Json | None:
+    """For a pod that is to leave its group: only Kueue's own labels. The group must be whole while any pod has them."""
+    if not (member.group and (member.in_a_made_group or member.born_under_a_controller)):
+        return None
+    removed = dig(unmarks_patch(member), "metadata", "labels")
+    labels = {key: None for key in member.kind.queue_labels("") if key in removed}
+    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
+
+
+def unmarks_patch(member: Member) -> Json | None:
+    """The patch that takes off what imports added, sparing any value that someone has changed since.
+
+    A pod of a queued controller also loses Kueue's gates and finalizer, since nobody else would remove them then.
+    """
+    if marks.ADDED not in member.annotations and not member.born_under_a_controller:
+        return None
+    added = member.added()
+    labels = {key: None for key, value in added["labels"].items() if member.labels.get(key) == value}
+    annotations = {key: None for key, value in added["annotations"].items() if member.annotations.get(key) == value}
+    patch: Json = {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
+    if member.born_under_a_controller:
+        gates = [{"name": name} for name in member.gates if not name.startswith(marks.KUEUE)]
+        if len(gates) < len(member.gates):
+            patch["spec"] = {"schedulingGates": gates}
+        if marks.MANAGED in member.finalizers:
+            patch["metadata"]["finalizers"] = [name for name in member.finalizers if name != marks.MANAGED]
+    return patch
+
+
+def cron_job_unmarks_patch(job: Member, added_labels: dict[str, str]) -> Json | None:
+    """The patch that frees a Job which has these labels from its CronJob.
+
+    One that waits is resumed in the same write, so that Kueue never sees it running with the queue label.
+    """
+    if not job.managed:
+        return None
+    if job.state is State.RUNNING and has_topology_gate(job):
+        raise Failure("Kueue has just started it on a topology-aware flavor, so it must stay queued. Let it finish.")
+    ours = [key for key, value in added_labels.items() if job.labels.get(key) == value]
+    patch: Json = {"metadata": {"labels": dict.fromkeys([marks.QUEUE, *ours]), "annotations": {}}}
+    if job.state is State.SUSPENDED:
+        patch["spec"] = {"suspend": False}
+    return patch
+
+
+def has_topology_gate(job: Member) -> bool:
+    """Whether its pods are born with a scheduling gate that only Kueue removes."""
+    gates = (gate for pod_set in job.pod_sets for gate in pod_set.pod_spec.get("schedulingGates") or [])
+    return any(gate["name"] == marks.TOPOLOGY_GATE for gate in gates)
+
+
+def stays_managed(member: Member) -> bool:
+    """Whether it would still have Kueue's labels without those that imports added."""
+    removed = dig(unmarks_patch(member), "metadata", "labels") or {}
+    return member.kind.is_managed({key: value for key, value in member.labels.items() if key not in removed})
+
+
+def detach_patch(member: Member) -> Json | None:
+    """After it Kueue leaves the member alone, so that its Workload can be moved."""
+    labels = dict.fromkeys(member.kind.queue_labels("").keys() & member.labels.keys())
+    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
+
+
+def attach_patch(member: Member, queue: str) -> Json | None:
+    """Hands it back in this queue. An undo goes on removing the labels only if an import had added them."""
+    added, wanted = member.added(), member.kind.queue_labels(queue)
+    labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
+    record = added | {
+        "labels": added["labels"] | {key: value for key, value in wanted.items() if key in added["labels"]}
+    }
+    annotations = {marks.ADDED: marks.encode(record)} if record != added and marks.ADDED in member.annotations else {}
+    return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
+
+
+def naming_patch(workload: str, pod: Member) -> Json | None:
+    if pod.annotations.get(marks.WORKLOAD) == workload:
+        return None
+    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: workload, marks.ASSIGNED: "true"}}}
+
+
+def unnaming_patch(pod: Member) -> Json | None:
+    if marks.ASSIGNED not in pod.annotations:
+        return None
+    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: None, marks.ASSIGNED: None}}}
