@@ -33,6 +33,8 @@ class MovingScene(KueueScene):
         self.other = self.api.create(make.cluster_queue(name, {self.ns: ROOMY | {"cpu": "1"}}, preemption=PREEMPTING))
         self.await_active(self.api.create(make.local_queue(self.ns, "other", name)))
         self.bystanders(1, "other")
+        # The pod group is larger than all the quota of `other`.
+        self.defaults["accept_risks"] = ["no_return"]
         self.pod("pod", high)
         self.group("ring", ["1", "2"])
         self.job("job", high)

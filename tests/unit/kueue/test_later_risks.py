@@ -144,3 +144,14 @@ def test_a_configuration_that_cannot_be_read_may_evict():
     version = Version(0, 17)
     assert not Settings(version=version).may_evict_unready
     assert Settings("It may not be read", version=version).may_evict_unready
+
+
+def test_an_app_wrapper_cannot_return_to_a_topology_aware_flavor(paper):
+    host = "kubernetes.io/hostname"
+    paper.add(make.node("node", {host: "node"}))
+    Operator(paper).start(manifest("AppWrapper", NS, "w"))
+    options = {"kinds": ["AppWrapper"], "kueue_version": "v0.19.2"}
+    assert verdicts(paper.plan(**options)) == {"w": "imported"}
+    paper.add({"kind": "Topology", "metadata": {"name": "t"}, "spec": {"levels": [{"nodeLabel": host}]}})
+    paper.all("ResourceFlavor")[0]["spec"] = {"topologyName": "t"}
+    assert verdicts(paper.plan(**options))["w"].endswith("at each start on the flavor any (risk no_return).")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache, partial
 
+from ....kinds.abilities import Wrapper
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig, is_terminating, name_of
 from ...admission.policies import may_preempt, may_reclaim
@@ -15,6 +16,7 @@ from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ..steps import Candidate, Import
 from .demand import Demands
+from .domains import aware_flavors
 from .priority import priority_of
 
 _MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
@@ -67,6 +69,10 @@ class Admitter:
         """Why Kueue would never admit the work again after an eviction. A single pod that is evicted is gone."""
         if step.work.is_single_pod or not step.needs_admission:
             return ""
+        # Kueue adds a topology annotation at the start, and then does not find it where a wrapper keeps it.
+        is_unannotated = isinstance(step.work.kind, Wrapper) and not all(each.topology for each in step.work.pod_sets)
+        if is_unannotated and (aware := aware_flavors(step.flavors, self._snapshot)):
+            return f"it asks for no topology, so Kueue 0.20 stops it at each start on the flavor {aware[0]}"
         return self._demands.obstacle_to_admission(step.work, self._catalog.cluster_queues[step.cluster_queue])
 
     def require_queue(self, namespace: str, name: str) -> Json:
