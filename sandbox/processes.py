@@ -25,13 +25,13 @@ def free_port() -> int:
             return port
 
 
-def wait_for(check: Callable[[], T | None], what: str, seconds: float = 60) -> T:
+def wait_for(check: Callable[[], T | None], what: str, seconds: float = 60, pause: float = 0.05) -> T:
     """The first true value of `check`."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {seconds} s for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

@@ -167,7 +167,7 @@ def _require_listed(code):
 def _lasting(find_fault):
     """The fault that is still there when patience runs out, if any."""
     try:
-        wait_for(lambda: not find_fault(), "rest", PATIENCE_SECONDS)
+        wait_for(lambda: not find_fault(), "rest", PATIENCE_SECONDS, pause=0.25)
     except TimeoutError:
         return find_fault()
     return None
