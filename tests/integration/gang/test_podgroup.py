@@ -123,7 +123,8 @@ def test_pods_are_not_linked_if_volcano_could_then_preempt_them(api, ns, run_mod
     done = run_module("podgroup", namespaces=[ns])
     run_module("pod_labels", selections=done["report"]["selections"])
     assert set(links(api, ns).values()) == {None, "whole", "volcanos"}
-    assert f"\nPyTorchJob {ns}/exposed: no pod of the job is linked" in warnings(done)
+    unlinked = f"PyTorchJob {ns}/exposed: no pod of the job is linked"
+    assert any(each.startswith(unlinked) for each in done["report"]["warnings"])
 
     run_module("pod_labels", selections=run_module("podgroup", namespaces=[ns], relink=True)["report"]["selections"])
     assert set(links(api, ns).values()) == {"exposed", "whole", "volcanos"}
