@@ -103,7 +103,13 @@ class Cluster:
 
     def install_crds(self, definitions: Iterable[Json]) -> None:
         for crd in self.api.create_all(definitions):
-            wait_for(partial(self._serves, crd["spec"]), f"the CRD {crd['metadata']['name']}")
+            is_served, what = partial(self._serves, crd["spec"]), f"the CRD {crd['metadata']['name']}"
+            try:
+                wait_for(is_served, what, 15)
+            except TimeoutError:
+                # A busy server can fail to publish one of several new CRDs. A write makes it look at that one again.
+                self.api.patch(crd, {"metadata": {"annotations": {"example.com/touched": "true"}}})
+                wait_for(is_served, what)
 
     def write_kubeconfig(self, file_name: str, token: str, server: str | None = None) -> Path:
         cluster = {"server": server or self.server, "certificate-authority": str(self.ca_file)}
