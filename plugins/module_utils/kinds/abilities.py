@@ -21,14 +21,14 @@ _POD_SET_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class Referring(Kind):
-    """Its pods are described in other objects too, which are read and handed to it as `referred`."""
+    """A kind whose pods are described in other objects too, which are read and handed to it as `referred`."""
 
     @abstractmethod
     def references(self, obj: Json) -> list[Reference]: ...
 
 
 class Queueable(Kind):
-    """It can be imported into Kueue."""
+    """A kind that can be imported into Kueue."""
 
     # Its name under integrations.frameworks in Kueue's configuration.
     framework: str
@@ -56,7 +56,7 @@ class Queueable(Kind):
         return f"v{self.name.lower()}.kb.io"
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
-        """`name`, `count`, `template` and perhaps `minCount`, exactly as Kueue would derive them, in its order."""
+        """The pod sets exactly as Kueue derives them, in its order: `name`, `count`, `template`, perhaps `minCount`."""
         return [self.pod_set(each) for each in self.replica_types(obj, referred)]
 
     @staticmethod
@@ -72,7 +72,7 @@ class Queueable(Kind):
         return {"podIndexLabel": self.rank_label} if self.rank_label else {}
 
     def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
-        """Why Kueue forbids the object or could not manage it, if so."""
+        """Why Kueue forbids the object or could not manage it; empty if it could."""
         names = [pod_set["name"] for pod_set in self.pod_sets(obj, referred)]
         for name in names:
             if not _POD_SET_NAME.fullmatch(name) or names.count(name) > 1:
@@ -112,10 +112,10 @@ class Queueable(Kind):
 
 
 class Derived(Queueable):
-    """Kueue builds its pod sets instead of copying them, by rules that change. An instance has one release's rules."""
+    """A kind whose pod sets Kueue builds by rules that change between releases. An instance has one release's rules."""
 
     def in_release(self, release: Release) -> Self | None:
-        """None if we do not know that release's."""
+        """This kind with the rules of that release of Kueue, or None if we do not know them."""
         return self
 
     def underivable(self, obj: Json, referred: Referred = NOTHING) -> str:
@@ -124,13 +124,16 @@ class Derived(Queueable):
 
 
 class Copyable(Queueable):
-    """A copy of one can be made that Kueue sizes and its operator ignores."""
+    """A kind whose jobs can be copied so that Kueue sizes the copy and the operator ignores it."""
 
-    # Those that bear on its pod sets. The others may mean something to GitOps tools and the like.
+    # The annotations that bear on its pod sets. The others may mean something to GitOps tools and the like.
     sizing_annotations: tuple[str, ...] = ()
 
     def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
-        """Its spec. An operator leaves alone what MultiKueue manages, and so cleans nothing up after it either."""
+        """The spec for a copy of the job, marked as managed by MultiKueue.
+
+        An operator leaves such a job alone, and so cleans nothing up after it either.
+        """
         spec = policy = deepcopy(obj["spec"])
         for key in self.run_policy[1:]:
             policy = policy.setdefault(key, {})
@@ -138,12 +141,12 @@ class Copyable(Queueable):
         return dict(spec)
 
     def is_ignored(self, obj: Json) -> bool:
-        """False for a copy too, if its operator is too old to know `managedBy`."""
+        """Whether the job's operator leaves it alone. False even for a copy if the operator lacks `managedBy`."""
         return bool(dig(obj, *self.run_policy, "managedBy") == MULTIKUEUE)
 
 
 class Wrapper(Queueable):
-    """Its pods are those of the objects that it wraps."""
+    """A kind whose pods are those of the objects that it wraps."""
 
     @abstractmethod
     def wrapped(self, obj: Json) -> list[tuple[str, str, Json, str]]:
@@ -151,7 +154,7 @@ class Wrapper(Queueable):
 
 
 class Progress(NamedTuple):
-    """In pods, by a job's status."""
+    """How far a job has got by its status, counted in pods."""
 
     succeeded: int = 0
     completions: int | None = None  # how many will have succeeded at most; None for one of each replica
@@ -159,18 +162,18 @@ class Progress(NamedTuple):
 
 
 class Sentinel(Queueable):
-    """An object of it that never runs can be made, to learn how far Kueue's watch of the kind has got."""
+    """A kind of which an object that never runs can be made, to learn how far Kueue's watch of the kind has got."""
 
     @abstractmethod
     def idle_spec(self, pod_spec: Json) -> Json: ...
 
     @abstractmethod
     def would_be_queued(self, idle: Json, try_out: Callable[[Json], Json]) -> bool:
-        """Whether Kueue's controller would look after it, told from what its webhook does in a dry run."""
+        """Whether Kueue's controller would manage the idle object, judged by what its webhook does in a dry run."""
 
 
 class Gang(Kind):
-    """It can get a PodGroup and a disruption budget."""
+    """A kind that can get a PodGroup and a disruption budget."""
 
     # Release 1.0 knew its name. It also sizes the groups that the kind's operator makes, and its roles can list it.
     established = False
@@ -195,7 +198,7 @@ class Gang(Kind):
         return False
 
     def has_manual_selector(self, obj: Json) -> bool:
-        """If so, nothing keeps it from matching the pods of others."""
+        """Whether the job's selector was written by hand, and so may match the pods of others."""
         return False
 
     def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
@@ -204,7 +207,7 @@ class Gang(Kind):
 
 
 class Replicated(Gang):
-    """It runs several gangs that are alike. Its `replica_types` are those of one."""
+    """A kind that runs several gangs that are alike. Its `replica_types` are those of one gang."""
 
     # The labels that hold the name of a pod's object, and the number of its gang.
     name_label: str

@@ -50,7 +50,7 @@ class AppWrapper(Derived, Copyable, Wrapper):
         ]
 
     def ranks(self, obj: Json, pod_set: str, referred: Referred = NOTHING) -> Json:
-        """Its operator notes them on each pod set whose kind it knows."""
+        """The topologyRequest fields for ranks, which the operator notes on each pod set whose kind it knows."""
         _, _, entry, _ = list(_pod_templates(obj))[int(pod_set.rpartition("-")[2])]
         noted = entry.get("annotations") or {}
         ranks: Json = {field: noted[key] for field, key in _RANK_LABELS.items() if key in noted}
@@ -79,9 +79,10 @@ class AppWrapper(Derived, Copyable, Wrapper):
             return "Its operator has not yet listed its pod sets in status.componentStatus. Run again once it has."
         specs = (each.template["spec"] for each in self.replica_types(obj))
         try:
-            for container in (each for spec in specs for key in _CONTAINERS for each in spec.get(key, [])):
-                for amounts in container["resources"].values():
-                    parse_amounts(amounts)
+            for spec in specs:
+                for container in (*spec.get("initContainers", []), *spec.get("containers", [])):
+                    for amounts in container["resources"].values():
+                        parse_amounts(amounts)
         except Failure as failure:
             return f"Kueue cannot read the resources of one of its templates. {failure}"
         return super().refusal(obj, referred)
@@ -96,7 +97,10 @@ def _statuses(obj: Json) -> list[Json]:
 
 
 def _pod_templates(obj: Json) -> Iterator[tuple[Json, Json, Json, Json]]:
-    """Each with its component's manifest, status and entry. Kueue passes over a path that leads to no template."""
+    """Yield (component's manifest, component's status, pod set entry, pod template) for each pod set.
+
+    A path that leads to no template is passed over, as Kueue does.
+    """
     for component, status in zip(_components(obj), _statuses(obj), strict=False):
         for entry in status.get("podSets") or []:
             template = _at(component, entry["path"])
@@ -115,6 +119,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _as_kueue_sees(template: Json) -> Json:
+    """The pod template with only the fields that AppWrapper's library keeps, and with its defaults."""
     spec = _POD_DEFAULTS | {key: template["spec"][key] for key in _POD_FIELDS if template["spec"].get(key)}
     # The library sets the default, and drops any other value.
     if template["spec"].get("terminationGracePeriodSeconds") is None:
@@ -132,26 +137,30 @@ def _container(given: Json) -> Json:
         "terminationMessagePath": "/dev/termination-log",
         "terminationMessagePolicy": "File",
     }
-    amounts = {key: dig(given, "resources", key) for key in ("requests", "limits")}
-    resources = {
-        key: {name: _to_millis(value) for name, value in each.items()} for key, each in amounts.items() if each
-    }
+    resources = {}
+    for section in ("requests", "limits"):
+        if amounts := dig(given, "resources", section):
+            resources[section] = {name: _to_millis(value) for name, value in amounts.items()}
     kept = {key: given[key] for key in _CONTAINER_FIELDS if given.get(key) not in (None, "")}
     return defaults | kept | {"resources": resources}
 
 
 def _is_latest(image: str) -> bool:
+    """Whether the image has the tag `latest`, or has neither a tag nor a digest."""
     name, digest, _ = image.partition("@")
     folder, _, last = name.rpartition("/")
     repository, colon, tag = last.partition(":")
     # A name that does not parse has no tag. Only a registry's host may have capitals.
     host, _, path = folder.partition("/")
-    checked = (path if "." in host or ":" in host or host == "localhost" else folder) + repository
-    return bool(re.fullmatch(r"[a-z0-9._/-]+", checked)) and (tag == "latest" if colon else not digest)
+    has_registry = "." in host or ":" in host or host == "localhost"
+    checked = (path if has_registry else folder) + repository
+    if not re.fullmatch(r"[a-z0-9._/-]+", checked):
+        return False
+    return tag == "latest" if colon else not digest
 
 
 def _to_millis(value: Any) -> Any:
-    """A template is not validated, so it may hold a bare 0.5, which a Workload must have as text."""
+    """Round a quantity up to thousandths, as text. A template may hold a bare 0.5, which a Workload may not."""
     try:
         millis = parse_quantity(value) * 1000
     except Failure:

@@ -27,8 +27,10 @@ class ReplicaType(NamedTuple):
 
     @property
     def first_replicas(self) -> int:
-        """How many exist before any is placed."""
-        return 0 if self.starts_late else self.replicas if self.fewest is None else self.fewest
+        """How many of these pods exist before any pod of the job has a node."""
+        if self.starts_late:
+            return 0
+        return self.replicas if self.fewest is None else self.fewest
 
 
 class Kind(ABC):

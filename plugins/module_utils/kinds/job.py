@@ -39,7 +39,9 @@ class Job(Sentinel, Gang):
         metadata = pod_set["template"]["metadata"]
         metadata["labels"] = {key: value for key, value in metadata["labels"].items() if key not in _GENERATED_LABELS}
         least = annotations_of(obj).get(_MIN_PARALLELISM, "")
-        return [pod_set | ({"minCount": int(least)} if re.fullmatch(r"[+-]?[0-9]{1,18}", least) else {})]
+        if re.fullmatch(r"[+-]?[0-9]{1,18}", least):
+            pod_set["minCount"] = int(least)
+        return [pod_set]
 
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         return labels_of(obj["spec"]["template"]) | labels_of(obj)
@@ -75,7 +77,7 @@ class Job(Sentinel, Gang):
 
 
 def pods_at_once(job: Json) -> int:
-    """Of a Job, or of the template of one."""
+    """How many pods a Job, or the template of one, runs at the same time."""
     spec = job.get("spec") or {}
     parallelism: int = spec.get("parallelism", 1)
     return min(parallelism, int(spec.get("completions", parallelism)))

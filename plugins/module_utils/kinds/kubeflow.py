@@ -24,7 +24,7 @@ class TrainingJob(Gang):
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         types = []
         for name, entry in sorted((dig(obj, "spec", self._field) or {}).items()):
-            count = _count(entry, int(name not in self.none_by_default))
+            count = _count(entry, 0 if name in self.none_by_default else 1)
             types.append(ReplicaType(name, f"spec.{self._field}.{name}.template", count, dig(entry, "template") or {}))
         return types
 
@@ -70,7 +70,8 @@ class QueueableTrainingJob(TrainingJob, Queueable):
 
 
 def _count(entry: Json | None, default: int) -> int:
-    return default if (count := dig(entry, "replicas")) is None else int(count)
+    count = dig(entry, "replicas")
+    return default if count is None else int(count)
 
 
 PYTORCH_JOB = QueueableTrainingJob("PyTorchJob", "pytorchReplicaSpecs", ("Master", "Worker"))

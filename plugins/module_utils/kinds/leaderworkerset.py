@@ -26,9 +26,8 @@ class LeaderWorkerSet(Replicated):
         group = obj["spec"]["leaderWorkerTemplate"]
         worker, workers = group["workerTemplate"], group.get("size", 1) - 1
         # Under exclusive placement, the workers are made once the leader has a node.
-        late = obj["spec"].get("startupPolicy") == "LeaderReady" or f"{_PREFIX}exclusive-topology" in annotations_of(
-            obj
-        )
+        exclusive = f"{_PREFIX}exclusive-topology" in annotations_of(obj)
+        late = obj["spec"].get("startupPolicy") == "LeaderReady" or exclusive
         leader = ReplicaType("leader", "", 1, group.get("leaderTemplate") or worker)
         return [leader, ReplicaType("worker", "", workers, worker, starts_late=late)] if workers else [leader]
 
@@ -40,7 +39,9 @@ class LeaderWorkerSet(Replicated):
 
     def pod_set_of(self, pod: Json) -> str:
         index = labels_of(pod).get(self.role_label, "")
-        return index and ("leader" if index == "0" else "worker")
+        if not index:
+            return index
+        return "leader" if index == "0" else "worker"
 
     def pod_selector(self, obj: Json) -> Json:
         return {"matchLabels": {self.name_label: name_of(obj)}}
@@ -49,7 +50,7 @@ class LeaderWorkerSet(Replicated):
         return {self.role_label: "0" if name == "leader" else "1"}
 
     def role_selector(self, name: str) -> str:
-        return f"{self.role_label}{'=' if name == 'leader' else '!='}0"
+        return f"{self.role_label}=0" if name == "leader" else f"{self.role_label}!=0"
 
     def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
         named = (dig(each.template, "spec", "priorityClassName") for each in self.replica_types(obj))

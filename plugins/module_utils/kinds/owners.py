@@ -27,6 +27,7 @@ class Ref(NamedTuple):
 
     @classmethod
     def above(cls, obj: Json) -> Ref | None:
+        """The reference to the object's controller, if it has one."""
         controller = controller_of(obj)
         return cls.of(controller) if controller else None
 

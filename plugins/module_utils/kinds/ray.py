@@ -30,7 +30,8 @@ class RayKind(Derived, Copyable):
         return replace(self, counts_redis_cleanup=has_change(release, (0, 17, 6), (0, 18, 2)))
 
     def cluster(self, obj: Json) -> Json:
-        return dig(obj, "spec", *filter(None, [self.cluster_field])) or {}
+        path = ("spec", self.cluster_field) if self.cluster_field else ("spec",)
+        return dig(obj, *path) or {}
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         cluster = self.cluster(obj)

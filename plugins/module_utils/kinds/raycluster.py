@@ -16,7 +16,8 @@ class RayCluster(RayKind, Gang):
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         types, cluster = super().replica_types(obj), self.cluster(obj)
         for index, group in enumerate(worker_groups(cluster), start=1):
-            hosts, fewest = 0 if group.get("suspend") else hosts_of(group), group.get("minReplicas", 0)
+            hosts = 0 if group.get("suspend") else hosts_of(group)
+            fewest = group.get("minReplicas", 0)
             replicas = max(fewest, min(group.get("replicas", 0), group.get("maxReplicas", 2**31)))
             types[index] = types[index]._replace(
                 replicas=replicas * hosts, fewest=fewest * hosts if cluster.get("enableInTreeAutoscaling") else None

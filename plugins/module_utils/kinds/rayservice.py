@@ -15,7 +15,7 @@ class RayService(RayKind):
     since = (0, 17, 0)
     has_child_jobs = True
     passes_labels_to = ("RayCluster",)
-    # KubeRay does so after an upgrade of its own, and Kueue would refuse that write.
+    # KubeRay relabels the cluster after an upgrade of its own, and Kueue would refuse that write.
     relabels_children = True
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:

@@ -57,6 +57,6 @@ CONTROLLERS = (deployment.DEPLOYMENT, statefulset.STATEFUL_SET, cronjob.CRON_JOB
 
 
 def kind_for(api_version: str, name: str, among: tuple[K, ...]) -> K | None:
-    """In that version if we know it. The group matters: Volcano, too, has a kind named Job."""
+    """Find a kind by group and name, in this version if we know it. Volcano, too, has a kind named Job."""
     versions = [kind for kind in among if kind.name == name and kind.resource.group == group_of(api_version)]
     return min(versions, key=lambda kind: kind.resource.api_version != api_version, default=None)

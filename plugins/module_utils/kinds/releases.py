@@ -14,7 +14,10 @@ READ = "v0.14.0 to v0.19.2"
 
 
 def known_release(version: str) -> Release | None:
-    """None also for a candidate or a development build, which is not the release that it is named after."""
+    """The release that a version names, or None if its source was not read.
+
+    A candidate or a development build gives None too, since it is not the release that it is named after.
+    """
     found = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", version.strip(), re.IGNORECASE)
     if not found:
         return None
@@ -22,5 +25,5 @@ def known_release(version: str) -> Release | None:
 
 
 def has_change(release: Release, *firsts: Release) -> bool:
-    """For a change that came to several release branches: `firsts` has the first release of each, oldest first."""
+    """Whether a release has a change. `firsts` is the first release with it on each branch, oldest first."""
     return release >= firsts[-1] or any(release[:2] == first[:2] and release >= first for first in firsts)

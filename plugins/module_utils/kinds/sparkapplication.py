@@ -71,7 +71,8 @@ def _template(application: Json, role: str) -> Json:
         if each["name"] in volumes and not each["name"].startswith("spark-local-dir-")
     ]
     main = {"name": f"spark-kubernetes-{role}", "resources": _resources(given)}
-    main |= {"volumeMounts": mounts} if mounts else {}
+    if mounts:
+        main["volumeMounts"] = mounts
     spec = {
         "containers": _distinct([main, *(given.get("sidecars") or [])]),
         "initContainers": _distinct(given.get("initContainers") or []),
@@ -86,7 +87,7 @@ def _template(application: Json, role: str) -> Json:
 
 
 def _resources(given: Json) -> Json:
-    """Not `cores`, and no memory overhead, though the real pods ask for both."""
+    """The resources that Kueue counts for a role. It omits `cores` and memory overhead, which the real pods ask for."""
     resources: Json = {}
     for section, (cpu, memory) in _AMOUNTS.items():
         if cpu in given:
@@ -99,12 +100,14 @@ def _resources(given: Json) -> Json:
 
 
 def _quantity(memory: str) -> str:
+    """Turn a Java size such as 2g into a Kubernetes quantity, as Kueue does."""
     # The unit is found in any case, but taken off only in lower case: 2G becomes 2GGi, which Kueue cannot parse.
     unit = _JAVA_UNIT.search(memory.lower())
     return f"{memory.removesuffix(unit[0])}{unit[1].upper()}i" if unit else memory
 
 
 def _distinct(containers: list[Json]) -> list[Json]:
+    """The first container of each name and image."""
     first: dict[tuple[str, str], Json] = {}
     for each in containers:
         first.setdefault((each["name"], each.get("image", "")), each)

@@ -64,7 +64,7 @@ class TrainJob(JobSet, Referring, Derived):
             for patch in _patches(obj):
                 if patch["name"] == entry["name"]:
                     spec["template"] = _overlaid(spec.get("template"), dig(patch, "template", "spec", "template") or {})
-            spec["parallelism"] = spec["completions"] = _pods(entry, obj, runtime.get("mlPolicy"))
+            spec["parallelism"] = spec["completions"] = _pod_count(entry, obj, runtime.get("mlPolicy"))
             self._configure(entry, obj, runtime.get("mlPolicy"))
         return job_set
 
@@ -90,9 +90,11 @@ class TrainJob(JobSet, Referring, Derived):
         names = {entry["name"] for entry in jobs}
         if any(_containers(patch) or patch["name"] not in names for patch in _patches(obj)):
             return "its runtimePatches change containers, or name a job that the runtime lacks"
-        clashes = (_clash(container, policy) for entry in jobs for container in _containers(entry))
-        clash = next(filter(None, clashes), "")
-        return clash and f"its runtime sets {clash}, and so does Trainer"
+        for entry in jobs:
+            for container in _containers(entry):
+                if clash := _clash(container, policy):
+                    return f"its runtime sets {clash}, and so does Trainer"
+        return ""
 
     def preparation(self, obj: Json) -> Json:
         # Kueue adds this when a job is created. Without it, an evicted job keeps its quota and never resumes.
@@ -131,10 +133,12 @@ class TrainJob(JobSet, Referring, Derived):
             node["resources"] = _amounts(given or {})
 
 
-def _pods(entry: Json, obj: Json, policy: Json | None) -> int:
+def _pod_count(entry: Json, obj: Json, policy: Json | None) -> int:
+    """How many pods one of the runtime's jobs runs for this TrainJob."""
     trains, nodes = labels_of(entry["template"]).get(_STEP) == "trainer", dig(obj, "spec", "trainer", "numNodes")
     mpi = dig(policy, "mpi")
-    if nodes is not None and (trains if mpi is None else entry["name"] == _NODE):
+    takes_num_nodes = trains if mpi is None else entry["name"] == _NODE
+    if nodes is not None and takes_num_nodes:
         return int(max(nodes - 1, 1) if dig(mpi, "runLauncherAsNode") else nodes)
     stated = policy.get("numNodes") if trains and policy is not None else entry["template"]["spec"].get("parallelism")
     return int(stated or 1)
@@ -160,6 +164,7 @@ def _set_variables(container: Json, variables: list[Json]) -> None:
 
 
 def _clash(container: Json, policy: Json) -> str:
+    """Name the first variable, mount or port of the container that Trainer sets too; empty if there is none."""
     reserved = {name for plugin, names in _VARIABLES.items() if plugin in policy for name in names}
     found = [f"the variable {each['name']}" for each in container.get("env", []) if each["name"] in reserved]
     if container["name"] == _NODE and "mpi" in policy:
@@ -173,6 +178,7 @@ def _clash(container: Json, policy: Json) -> str:
 
 
 def _patches(obj: Json) -> list[Json]:
+    """The replicated jobs in all of a TrainJob's runtimePatches."""
     templates = (dig(patch, "trainingRuntimeSpec", "template") for patch in obj["spec"].get("runtimePatches") or [])
     return [entry for template in templates for entry in replicated_jobs(template)]
 
@@ -190,7 +196,7 @@ def _amounts(resources: Json) -> Json:
 
 
 def _overlaid(base: Json | None, patch: Json) -> Json:
-    """Maps are merged. A patch to containers never changes their resources, and is left out."""
+    """Merge a patch into a copy of `base`. Containers are left out, since a patch never changes their resources."""
     merged = dict(base or {})
     for key in patch.keys() - {"containers", "initContainers"}:
         merged[key] = _overlaid(merged.get(key), patch[key]) if isinstance(patch[key], dict) else patch[key]

@@ -51,6 +51,7 @@ class Selection:
         )
 
     def typed(self, item: Json) -> Json:
+        """Set the item's apiVersion and kind in place, and return it."""
         # Items of a built-in list carry no type, and partial ones carry the wrong one.
         item["apiVersion"], item["kind"] = self.resource.api_version, self.resource.kind
         return item
@@ -72,7 +73,7 @@ class Client:
         return self.transport.now()
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """`work` on every item, in the worker threads. Results keep their order; the first exception is raised."""
+        """Call `work` on every item in the worker threads. Results keep their order; the first exception is raised."""
         items = list(items)
         if len(items) <= 1:
             return [work(item) for item in items]
@@ -83,12 +84,10 @@ class Client:
         """The kinds that one API group serves at a version (by default its preferred one); empty if it is absent."""
         action = f"discover the API group {group}"
         try:
-            version = (
-                version or self.transport.call(Request("GET", f"/apis/{group}", action))["preferredVersion"]["version"]
-            )
-            served = self.transport.call(
-                Request("GET", f"/apis/{group}/{version}" if group else f"/api/{version}", action)
-            )
+            if not version:
+                version = self.transport.call(Request("GET", f"/apis/{group}", action))["preferredVersion"]["version"]
+            path = f"/apis/{group}/{version}" if group else f"/api/{version}"
+            served = self.transport.call(Request("GET", path, action))
         except ApiError as error:
             if error.not_found:
                 return {}
@@ -113,7 +112,7 @@ class Client:
         return self.scan(selection, lambda item: item).items
 
     def scan(self, selection: Selection, digest: Callable[[Json], T | None]) -> Listing[T]:
-        """What `digest` makes of each object, None left out; only one page is ever in memory.
+        """List the objects, and return what `digest` makes of each, without Nones. Only one page is ever in memory.
 
         The result is whole or an error. If the list expires midway it starts again, so `digest` must be pure.
         """
@@ -147,8 +146,9 @@ class Client:
         metadata_only: bool = False,
         still_wanted: Callable[[], bool] | None = None,
     ) -> Json:
-        """After a lost reply the retry meets its own object: a conflict whose `may_have_landed` is set.
+        """Create the object, and return it as the server stored it.
 
+        After a lost reply the retry meets its own object, and raises a conflict whose `may_have_landed` is set.
         With `repeatable=False` there is no such retry, for objects that act once and vanish.
         """
         namespace = namespace_of(obj)
@@ -171,7 +171,7 @@ class Client:
         still_wanted: Callable[[], bool] | None = None,
         urgent: bool = False,
     ) -> Json:
-        """A dictionary is a merge patch; a list is a JSON patch."""
+        """Patch an object and return the result. A dictionary is sent as a merge patch, a list as a JSON patch."""
         content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
         action = f"patch {resource.describe(namespace, name)}"
         path = resource.path(namespace, name, subresource)
@@ -253,10 +253,18 @@ class Client:
 
         With `resource_version`, a changed or replaced object is a conflict for the caller to look into.
         """
-        preconditions = {"uid": uid} | ({"resourceVersion": resource_version} if resource_version else {})
+        preconditions = {"uid": uid}
+        if resource_version:
+            preconditions["resourceVersion"] = resource_version
         # By default a Job would leave what it owns behind.
-        body = {"kind": "DeleteOptions", "preconditions": preconditions, "propagationPolicy": "Background"}
-        options = {"apiVersion": "v1"} | body | ({"dryRun": ["All"]} if dry_run else {})
+        options = {
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "preconditions": preconditions,
+            "propagationPolicy": "Background",
+        }
+        if dry_run:
+            options["dryRun"] = ["All"]
         action = f"delete {resource.describe(namespace, name)}"
         try:
             # The server goes by the body; the query is for whoever reads the audit log.

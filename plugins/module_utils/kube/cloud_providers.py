@@ -10,7 +10,10 @@ NAMES = ("gcp", "azure")
 
 
 def token(context: kubeconfig.Context, persist: bool) -> str:
-    """Empty if the installed library has dropped the provider too. A refreshed token is kept in `context`."""
+    """Return the auth provider's token; empty if the installed library has dropped the provider too.
+
+    A refreshed token is kept in `context`.
+    """
     provider = context.user["auth-provider"]
     document = {
         "current-context": "it",

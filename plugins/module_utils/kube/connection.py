@@ -68,7 +68,7 @@ class Connection:
         self._credentials: Credentials | None = None
 
     def credentials(self, rejected: Credentials | None = None) -> Credentials:
-        """Current credentials. Pass those that got a 401 to renew them, once for all threads."""
+        """Return valid credentials. Pass those that got a 401 to renew them, once for all threads."""
         with self._lock:
             if self._credentials is None or self._credentials is rejected or time.time() >= self._credentials.renew_at:
                 self._credentials = self._user.credentials()
@@ -114,6 +114,7 @@ def _choose_context(options: Json) -> kubeconfig.Context:
 
 
 def _in_cluster() -> kubeconfig.Context | None:
+    """The context of the pod's service account, or None outside a pod that has one."""
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     if not (host and port and (_SERVICE_ACCOUNT / "token").is_file()):
         return None

@@ -27,7 +27,7 @@ class Credentials:
 
 
 class User:
-    """`cluster` is the context's, with the options laid over it."""
+    """The source of one kubeconfig user's credentials. `cluster` is the context's, with the options laid over it."""
 
     def __init__(self, context: kubeconfig.Context, cluster: Json, options: Json, warn: Callable[[str], None]) -> None:
         self._context, self._cluster, self._options = context, cluster, options
@@ -62,6 +62,7 @@ class User:
         return Credentials(authorization, tls, max(min(renew_at, now + _REREAD_SECONDS), now + 1))
 
     def _authorization(self) -> tuple[str | None, float]:
+        """The Authorization header, if the kubeconfig gives one without an exec plugin, and when to renew it."""
         user, url = self._context.user, urlsplit(self._cluster["server"])
         if url.username:
             return _basic(unquote(url.username), unquote(url.password or "")), math.inf
@@ -79,7 +80,7 @@ class User:
         return None, math.inf
 
     def _token(self) -> str:
-        """The file's. While that is missing or empty, as it may be when it is rotated, the last one known."""
+        """The token in tokenFile, or else the last one known: the file may be missing or empty while it rotates."""
         if path := self._context.user.get("tokenFile"):
             try:
                 self._last_token = Path(path).read_text("utf-8", "replace").strip() or self._last_token

@@ -37,7 +37,7 @@ class ApiError(Failure):
 
     @property
     def refused(self) -> bool:
-        """A verdict on this request, by RBAC, validation or a webhook, and not trouble with the server."""
+        """Whether RBAC, validation or a webhook rejected this request, as opposed to trouble with the server."""
         troubles = (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
         return self.status < HTTPStatus.INTERNAL_SERVER_ERROR and self.status not in troubles
 

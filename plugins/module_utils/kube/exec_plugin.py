@@ -26,6 +26,7 @@ class Issued:
 
 
 def run(plugin: Json, cluster: Json, ca: bytes) -> Issued:
+    """Run the plugin, and return the token or certificate that it issues."""
     command = str(plugin.get("command") or "")
     environment = {
         **os.environ,
@@ -70,6 +71,7 @@ def run(plugin: Json, cluster: Json, ca: bytes) -> Issued:
 
 
 def _request(plugin: Json, cluster: Json, ca: bytes) -> Json:
+    """The ExecCredential that the plugin is given in KUBERNETES_EXEC_INFO."""
     spec: Json = {"interactive": False}
     if plugin.get("provideClusterInfo"):
         spec["cluster"] = {key: cluster[key] for key in _CLUSTER_FIELDS if cluster.get(key)}

@@ -103,7 +103,7 @@ class StoredProvider:
         self.config: Json | None = dig(self._provider, "config")
 
     def save(self, config: Json) -> str:
-        """Gives the reason if it cannot."""
+        """Write the provider's config to the kubeconfig file. Returns why that failed, or an empty string."""
         if not (self._file and self._provider):
             return "the user is not in a file"
         if not self._file.writable():
@@ -122,7 +122,7 @@ class StoredProvider:
 
 @contextmanager
 def stored_provider(context: Context) -> Iterator[StoredProvider]:
-    """No other run of ours reads or writes the user's file meanwhile."""
+    """Yield the user's auth provider from its file, which is locked against our other runs meanwhile."""
     with ExitStack() as stack:
         file: IO[bytes] | None = None
         with suppress(OSError):
@@ -154,15 +154,15 @@ def _parse(content: bytes, path: Path | None) -> Json:
     except (yaml.YAMLError, ValueError) as error:
         # The parser's own message may quote the line, and the line may hold a credential.
         mark = getattr(error, "problem_mark", None)
-        raise Failure(
-            f"The kubeconfig {path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}."
-        ) from None
+        at_line = f" at line {mark.line + 1}" if mark else ""
+        raise Failure(f"The kubeconfig {path} is not valid YAML{at_line}.") from None
     if not isinstance(document, dict):
         raise Failure(f"{path} is not a kubeconfig: it holds no clusters, users or contexts.")
     return document
 
 
 def _merge(merged: Kubeconfig, document: Json, path: Path | None) -> None:
+    """Add one kubeconfig document to `merged`. The first entry of each name wins."""
     merged.current_context = merged.current_context or str(document.get("current-context") or "")
     for section, key in _SECTIONS.items():
         known: dict[str, Json] = getattr(merged, section)
@@ -180,11 +180,12 @@ def _merge(merged: Kubeconfig, document: Json, path: Path | None) -> None:
 
 
 def _anchor_paths(entry: Json, path: Path | None) -> Json:
-    """Paths in a kubeconfig are relative to the file that holds them."""
+    """Make the entry's paths absolute, in place. In a kubeconfig they are relative to the file that holds them."""
     folder = path.absolute().parent if path else Path.cwd()
     command = dig(entry, "exec", "command")
     holders: list[tuple[Any, str]] = [(entry, key) for key in _PATH_FIELDS]
-    holders += [(entry["exec"], "command")] if isinstance(command, str) and os.sep in command else []
+    if isinstance(command, str) and os.sep in command:
+        holders.append((entry["exec"], "command"))
     for holder, key in holders:
         if holder.get(key) and isinstance(holder[key], str):
             # As in kubectl, ".." leaves the folder as it was named, even if that is a link.
@@ -193,7 +194,7 @@ def _anchor_paths(entry: Json, path: Path | None) -> Json:
 
 
 def _require_shapes(entry: Json, place: str) -> None:
-    """Text in place of a list would be taken letter by letter."""
+    """Fail if a field of a cluster or user has the wrong type. Text for a list would be read letter by letter."""
     found = [(name, dig(entry, *name.split(".")), shape) for name, shape in _SHAPES.items()]
     if isinstance(extra := entry.get("as-user-extra"), dict):
         found += [(f"as-user-extra.{key}", values, list) for key, values in extra.items()]

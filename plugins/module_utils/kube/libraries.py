@@ -13,6 +13,7 @@ from .errors import Failure
 
 @contextmanager
 def requiring(distribution: str) -> Iterator[None]:
+    """Turn an ImportError in the block into a Failure that names the library to install."""
     try:
         yield
     except ImportError:

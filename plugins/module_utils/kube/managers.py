@@ -11,6 +11,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def managers_of(obj: Json, field: str) -> list[Json]:
+    """The managedFields entries that own this field of the object's spec."""
     entries = obj["metadata"].get("managedFields") or []
     return [entry for entry in entries if dig(entry, "fieldsV1", "f:spec", f"f:{field}") is not None]
 
@@ -23,7 +24,7 @@ def writers_of(obj: Json, *path: str) -> set[str]:
 
 
 def gitops_owner(obj: Json, field: str) -> str:
-    """The GitOps controller that would revert a change of the field."""
+    """The name of the GitOps controller that would revert a change of this field of the spec; empty if none."""
     for entry in managers_of(obj, field):
         is_gitops = any(name in entry.get("manager", "") for name in _GITOPS)
         if is_gitops and (entry.get("operation") == "Apply" or _was_declared(obj, field)):
@@ -32,6 +33,7 @@ def gitops_owner(obj: Json, field: str) -> str:
 
 
 def _was_declared(obj: Json, field: str) -> bool:
+    """Whether the last client-side apply named this field of the spec. True if that cannot be told."""
     # A client-side apply also comes to own the default value, which Git never mentioned.
     try:
         return dig(json.loads(annotations_of(obj)[_LAST_APPLIED]), "spec", field) is not None

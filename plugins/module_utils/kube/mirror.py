@@ -24,7 +24,10 @@ def key_of(obj: Json) -> Key:
 
 
 class Mirror(Generic[T]):
-    """`items` maps namespace and name to the digest, or to None once the object is deleted."""
+    """A local copy of some objects, each reduced by `digest`.
+
+    `items` maps namespace and name to the digest, or to None once the object is deleted.
+    """
 
     def __init__(self, client: Client, digest: Callable[[Json], T]) -> None:
         self.items: dict[Key, T | None] = {}
@@ -45,7 +48,7 @@ class Mirror(Generic[T]):
         self._versions[selection] = listing.resource_version
 
     def skip_ahead(self, selection: Selection) -> None:
-        """Instead of a list: learn only of what changes from now on."""
+        """Note the present resourceVersion without loading any object, so that a watch shows only later changes."""
         self._versions[selection] = version_of(self._client.transport.call(selection.request("list", limit=1)))
 
     def follow(self, namespaces: set[str]) -> None:
@@ -58,9 +61,11 @@ class Mirror(Generic[T]):
 
     @property
     def connected(self) -> bool:
+        """Whether every watch that was started is open now."""
         return len(self._watches) == len(self._followed)
 
     def present(self) -> list[T]:
+        """The digests of the objects that have not been deleted."""
         return [item for item in list(self.items.values()) if item is not None]
 
     def close(self) -> None:
@@ -79,6 +84,7 @@ class Mirror(Generic[T]):
         return watch
 
     def _keep_up(self, selection: Selection) -> None:
+        """Apply a watch's events until the mirror is closed. Reconnect as needed, and list again if it expires."""
         failures, expired = 0, False
         while not self._closed.is_set():
             try:

@@ -34,7 +34,7 @@ def uid_of(obj: Json) -> str:
 
 
 def version_of(obj: Json) -> str:
-    """Empty for what a dry run has created."""
+    """The object's resourceVersion. It is empty for an object that a dry run has created."""
     return str(obj["metadata"].get("resourceVersion", ""))
 
 
@@ -77,6 +77,7 @@ def condition(obj: Json, condition_type: str) -> Json | None:
 
 
 def is_true(obj: Json, condition_type: str) -> bool:
+    """Whether the object has this condition with the status True."""
     return bool(dig(condition(obj, condition_type), "status") == "True")
 
 

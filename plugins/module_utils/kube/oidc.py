@@ -25,7 +25,10 @@ _TIMEOUT_SECONDS = 20
 
 
 class Login:
-    """`persist` is the option persist_config. Unset, tokens are saved only if the old refresh token is spent."""
+    """Keeps one user's ID token valid.
+
+    `persist` is the option persist_config. Unset, tokens are saved only if the old refresh token is spent.
+    """
 
     def __init__(self, context: kubeconfig.Context, persist: bool | None, warn: Callable[[str], None]) -> None:
         self._context, self._persist, self._warn = context, persist, warn
@@ -61,6 +64,7 @@ class Login:
 
 
 def _renew_at(config: Json) -> float:
+    """The Unix time at which to renew the ID token: 0 for at once, and infinity for never."""
     if not config.get("id-token"):
         return 0
     try:
@@ -74,6 +78,7 @@ def _renew_at(config: Json) -> float:
 
 
 def _new_tokens(config: Json) -> Json:
+    """Exchange the refresh token at the issuer, and return the new `id-token` and `refresh-token`."""
     if missing := [key for key in ("refresh-token", "idp-issuer-url", "client-id") if not config.get(key)]:
         raise Failure(f"The kubeconfig's user has no valid id-token, and no {missing[0]} to get one. Log in again.")
     issuer = _Issuer(config)
@@ -105,6 +110,7 @@ class _Issuer:
         self._tls = Tls(ca=pem_of(config, "idp-certificate-authority"))
 
     def ask(self, method: str, url: str, headers: Json | None = None, form: Json | None = None) -> tuple[int, Json]:
+        """Send a request, and return the status and the JSON body, which is empty if it cannot be read."""
         urllib3 = urllib3_library()
         # A grant is sent once and to one place: a repeat could spend the token, and a redirect give it away.
         sending: dict[str, Any] = {"retries": urllib3.Retry(5, connect=2, read=2, other=0)}

@@ -24,7 +24,7 @@ def template_requests(spec: Json) -> Amounts:
 
 
 def pod_limits(spec: Json) -> Amounts:
-    """Overhead adds only to the limits that are set: no limit stays no limit."""
+    """A pod's total limits. Overhead adds only to the limits that are set: no limit stays no limit."""
     limits = pod_total(spec, lambda holder: stated(holder, "limits"))
     return add(limits, {name: value for name, value in parse_amounts(spec.get("overhead")).items() if limits.get(name)})
 

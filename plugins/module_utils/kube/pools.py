@@ -18,7 +18,7 @@ from .objects import Json
 
 @dataclass(frozen=True, slots=True)
 class Tls:
-    """Certificates and keys are PEM, and not paths, so that one rotated on disk makes a different value."""
+    """The TLS settings of a connection. It holds PEM and not paths, so a file rotated on disk gives a new value."""
 
     ca: bytes = field(default=b"", repr=False)
     certificate: bytes = field(default=b"", repr=False)
@@ -45,7 +45,7 @@ def pem_of(entry: Json, name: str) -> bytes:
 
 
 def open_pools(peer: str, tls: Tls, proxy: str | None, proxy_headers: Json, size: int = 1) -> Any:
-    """A urllib3 PoolManager. `peer` names the other side in errors."""
+    """Return a urllib3 PoolManager with these TLS and proxy settings. `peer` names the other side in errors."""
     urllib3 = urllib3_library()
     options: Json = {"maxsize": size, "ssl_context": _context(peer, tls)}
     if tls.server_name:
@@ -76,7 +76,7 @@ def open_pools(peer: str, tls: Tls, proxy: str | None, proxy_headers: Json, size
 
 
 def _context(peer: str, tls: Tls) -> ssl.SSLContext:
-    """One context for all connections: loading certificates costs more than a handshake."""
+    """Build the SSL context that all connections share: loading certificates costs more than a handshake."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # As in Go, whatever is given as the CA is trusted, even if it is no root.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN

@@ -12,7 +12,10 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def proxy_for(url: str, chosen: str | None = None, no_proxy: str = "") -> str | None:
-    """`chosen` comes before the environment's proxy, and `no_proxy` replaces the environment's exceptions."""
+    """Return the URL of the proxy to use for `url`, or None for a direct connection.
+
+    `chosen` comes before the environment's proxy, and `no_proxy` replaces the environment's exceptions.
+    """
     target = urlsplit(url)
     # In the option, unlike the variable, ".example.com" covers example.com too.
     proxy, exceptions = chosen, [entry.strip().lstrip(".") for entry in no_proxy.split(",")]
@@ -34,6 +37,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _covers(entry: str, target: SplitResult) -> bool:
+    """Whether one entry of no_proxy matches the target's host and port."""
     host = target.hostname or ""
     address = _address(host)
     if entry == "*":

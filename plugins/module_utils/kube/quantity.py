@@ -36,14 +36,14 @@ def _parse(text: str) -> Fraction:
 
 
 def _to_nanos(value: Fraction) -> Fraction:
-    """Kubernetes keeps nine decimals, and rounds away from zero."""
+    """Round to nine decimals and away from zero, as Kubernetes does."""
     nanos = math.ceil(abs(value) * _NANO)
     return Fraction(nanos if value >= 0 else -nanos, _NANO)
 
 
 @lru_cache(maxsize=4096)
 def format_quantity(value: Fraction, resource: str = "") -> str:
-    """The canonical spelling. Bytes get a binary suffix where one divides them."""
+    """Spell a quantity in its canonical form. Bytes get a binary suffix where one divides them."""
     value = _to_nanos(value)
     if value == 0:
         return "0"
@@ -77,6 +77,7 @@ def add(*amounts: Mapping[str, Fraction]) -> Amounts:
 
 
 def larger(first: Mapping[str, Fraction], second: Mapping[str, Fraction]) -> Amounts:
+    """The greater of the two amounts for each resource that either has."""
     return {**first, **{name: max(value, first.get(name, value)) for name, value in second.items()}}
 
 

@@ -68,7 +68,10 @@ def resolve_scope(client: Client, namespaces: Sequence[str] | None, namespace_se
 def scan_namespaces(
     client: Client, selection: Selection, namespaces: Collection[str], digest: Callable[[Json], T | None]
 ) -> list[T]:
-    """`Client.scan` over some namespaces."""
+    """Return what `digest` makes of each object in these namespaces, without Nones.
+
+    For many namespaces it lists the whole cluster once, if that is allowed.
+    """
     wanted = frozenset(namespaces)
     if len(wanted) > FEW_NAMESPACES:
         try:

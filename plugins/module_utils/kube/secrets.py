@@ -40,7 +40,7 @@ def secrets_in(params: Mapping[str, Any]) -> Iterator[str]:
 
 
 def masked(value: Any, secrets: Collection[str]) -> Any:
-    """The value with each secret replaced by a mask, in text at any depth."""
+    """Return the value with each secret replaced by a mask, in text at any depth."""
     if not secrets:
         return value
     if isinstance(value, dict):

@@ -45,7 +45,7 @@ class Requirement:
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """All requirements must hold, so an empty selector matches everything."""
+    """A label selector. All requirements must hold, so an empty one matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 

@@ -60,6 +60,7 @@ class Request:
 
 
 def backoff(attempt: int) -> float:
+    """The seconds to wait before a retry. They double with each attempt up to a limit, with jitter."""
     return min(_LONGEST_BACKOFF_SECONDS, 0.1 * 2.0**attempt) * random.uniform(0.5, 1)  # noqa: S311 - jitter
 
 
@@ -80,6 +81,7 @@ class Transport:
         return datetime.now(UTC) + (self._skew or timedelta())
 
     def call(self, request: Request) -> Json:
+        """Send a request, and return its reply as JSON."""
         response = self.send(request)
         try:
             reply = json.loads(response.data)
@@ -95,10 +97,8 @@ class Transport:
     def send(self, request: Request) -> Any:
         """The first successful response, after as many retries as the limits allow."""
         credentials, renewed, unsure = self._connection.credentials(), False, False
-        attempt, failure = (
-            0,
-            Failure(f"Could not {request.action}: it was no longer safe when its turn came. Run again."),
-        )
+        attempt = 0
+        failure = Failure(f"Could not {request.action}: it was no longer safe when its turn came. Run again.")
         while True:
             waited = self._await_turn(request) or attempt
             if waited and request.still_wanted and not request.still_wanted():
@@ -130,9 +130,13 @@ class Transport:
             credentials, renewed = self._connection.credentials(), False
 
     def _await_turn(self, request: Request) -> bool:
-        """Whether it had to wait. As in client-go, watches are free: renewing them must not use up a low limit."""
+        """Wait for the rate limit, and return whether there was a wait.
+
+        As in client-go, watches are free: renewing them must not use up a low limit.
+        """
         pause = self._bucket.reserve() if request.stream_seconds is None else 0
-        if waits := bool(pause) and not request.urgent:
+        waits = bool(pause) and not request.urgent
+        if waits:
             time.sleep(pause)
         return waits
 

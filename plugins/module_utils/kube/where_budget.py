@@ -62,10 +62,11 @@ class Evaluation:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    """Every key and value within it, and one that is shared as often as it occurs."""
+    """Yield the value, and every key and value within it. A shared one is yielded as often as it occurs."""
     pending = [value]
     while pending:
-        yield (part := pending.pop())
+        part = pending.pop()
+        yield part
         if isinstance(part, list | dict):
             pending += part
         if isinstance(part, dict):
@@ -73,6 +74,7 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _steps(value: Any) -> int:
+    """The cost of a value's top level, in steps."""
     if isinstance(value, str):
         return 1 + len(value) // _CHARACTERS_PER_STEP
     if isinstance(value, int):

@@ -21,13 +21,14 @@ OUTCOMES = (UPDATED, UNCHANGED, SKIPPED, FAILED)
 
 
 def label_pods(run: Run) -> None:
-    selections = _placed(run.client, run.params, _parse(run.params))
+    selections = _with_namespaces(run.client, run.params, _parse(run.params))
     index = SelectorIndex((each.namespaces, each.selector, each) for each in selections)
     namespaces = {name for each in selections for name in each.namespaces}
 
     def digest(pod: Json) -> tuple[Json, Edit] | None:
         # Thousands of whole pods would not fit in memory.
-        return (stub_of(pod), edit) if (edit := plan(pod, index)) else None
+        edit = plan(pod, index)
+        return (stub_of(pod), edit) if edit else None
 
     found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), namespaces, digest)
     plan_failed = any(edit.error for _, edit in found)
@@ -43,12 +44,20 @@ def label_pods(run: Run) -> None:
 
     for stub, edit in run.client.each(lambda pod: settle(*pod), found):
         namespace, name = namespace_of(stub), name_of(stub)
-        outcome = FAILED if edit.error else SKIPPED if edit.skip else UPDATED if edit.after else UNCHANGED
+        outcome = _outcome(edit)
         run.report.record("Pod", namespace, name, outcome, edit.error or edit.skip)
         if outcome == UPDATED:
             run.report.changes += 1
             run.report.diff(f"Pod {namespace}/{name}", _set_keys(edit.before), _set_keys(edit.after))
     run.report.details.append(f"  Pods whose labels or annotations change: {run.report.changes}")
+
+
+def _outcome(edit: Edit) -> str:
+    if edit.error:
+        return FAILED
+    if edit.skip:
+        return SKIPPED
+    return UPDATED if edit.after else UNCHANGED
 
 
 def _parse(params: Json) -> list[PodSelection]:
@@ -60,7 +69,7 @@ def _parse(params: Json) -> list[PodSelection]:
     ]
 
 
-def _placed(client: Client, params: Json, selections: list[PodSelection]) -> list[PodSelection]:
+def _with_namespaces(client: Client, params: Json, selections: list[PodSelection]) -> list[PodSelection]:
     """The selections, with the module's namespaces for those that name none."""
     if named := sorted({name for each in selections for name in each.namespaces}):
         require_namespaces(client, named)
@@ -71,6 +80,7 @@ def _placed(client: Client, params: Json, selections: list[PodSelection]) -> lis
 
 
 def _write(run: Run, stub: Json, planned: Edit, index: SelectorIndex[PodSelection]) -> Edit:
+    """Patch one pod, planning again if it has changed. Returns the edit that was made, or why none was."""
     written = planned
 
     def change(pod: Json) -> Json | None:

@@ -21,6 +21,9 @@ class SelectorIndex(Generic[T]):
             self._index.setdefault(rarest, []).append((frozenset(namespaces), selector, item))
 
     def selecting(self, pod: Json) -> Iterator[T]:
+        """Yield the items whose namespaces and selector match the pod."""
         namespace, labels = namespace_of(pod), labels_of(pod)
-        near = (entry for label in (None, *labels.items()) for entry in self._index.get(label, ()))
-        return (item for namespaces, selector, item in near if namespace in namespaces and selector.matches(labels))
+        for label in (None, *labels.items()):
+            for namespaces, selector, item in self._index.get(label, ()):
+                if namespace in namespaces and selector.matches(labels):
+                    yield item

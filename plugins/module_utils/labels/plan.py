@@ -59,7 +59,7 @@ class Edit:
 
 
 def plan(pod: Json, index: SelectorIndex[PodSelection]) -> Edit | None:
-    """None if no selection has the pod."""
+    """The edit that the selections ask of a pod, or None if none of them selects it."""
     try:
         selecting = [each for each in index.selecting(pod) if each.where is None or each.where.matches(pod)]
         return _edit(pod, selecting) if selecting else None
@@ -86,6 +86,7 @@ def _edit(pod: Json, selections: list[PodSelection]) -> Edit:
 
 
 def _refuse_kueue_marks(pod: Json, section: str, key: str) -> None:
+    """Fail if the key is one of Kueue's, unless the pod has finished or still waits at Kueue's scheduling gate."""
     is_kueues = key.startswith(_KUEUE_PREFIX) if section == "labels" else key in _KUEUE_ANNOTATIONS
     gates = dig(pod, "spec", "schedulingGates") or []
     waits_for_kueue = any(gate["name"] == f"{_KUEUE_PREFIX}admission" for gate in gates)

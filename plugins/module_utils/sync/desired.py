@@ -52,11 +52,12 @@ class Desired:
         return {path: value for path, value in sorted(wanted.items()) if not self._has(obj, path, value)}
 
     def overruled(self, obj: Json) -> str:
-        """What `obj` keeps against its owner's request, if anything."""
+        """Describe the values that `obj` keeps against its owner's request; empty if there are none."""
         kept = {path: value for path, value in self.requested.items() if value_at(obj, path) not in (None, value)}
         return ", ".join(f"{path} stays {value_at(obj, path)} instead of {value}" for path, value in kept.items())
 
     def corrected(self, obj: Json) -> Json:
+        """A copy of `obj` with its wrong fields put right, and its record of managed fields up to date."""
         return _with_all(obj, {**self.drift(obj), ANNOTATION + MANAGED_FIELDS: self._record()})
 
     def _has(self, obj: Json, path: str, wanted: Any) -> bool:
@@ -71,6 +72,7 @@ class Desired:
 
 
 def present(fields: Fields) -> dict[str, Any]:
+    """The fields whose value is not None."""
     return {path: value for path, value in fields.items() if value is not None}
 
 
@@ -95,6 +97,7 @@ def _steps(path: str) -> list[str]:
 
 
 def _recorded(obj: Json) -> list[str]:
+    """The paths of the fields that an earlier run recorded as managed."""
     paths = annotations_of(obj).get(MANAGED_FIELDS, "").split(",")
     return [path for path in paths if path.startswith(("spec.", LABEL, ANNOTATION))]
 

@@ -48,6 +48,8 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class Rules:
+    """How the objects of one resource are synced. `maker` is the value of their created-by label."""
+
     resource: Resource
     maker: str
     absent: bool = False
@@ -59,6 +61,7 @@ class Rules:
     field_manager: str = FIELD_MANAGER
 
     def made(self, obj: Json) -> bool:
+        """Whether the object has this maker's created-by label."""
         return labels_of(obj).get(CREATED_BY) == self.maker
 
     def ours(self, existing: Existing) -> Existing:
@@ -76,7 +79,7 @@ class Step:
     overruled: str = ""  # what the object keeps against its owner's request
 
     def instead(self, outcome: str, reason: str) -> Step:
-        """The step, not taken."""
+        """A step that leaves the object as it is, with this outcome and reason."""
         return Step(self.claim, outcome, reason, self.before, self.before)
 
     @property
@@ -98,6 +101,7 @@ def plan(claims: Iterable[Claim], existing: Existing, rules: Rules) -> list[Step
 
 
 def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
+    """The step for one claim, given the object that has its name now, if any."""
     own = occupant if claim.owns(occupant) else None
     idle = Step(claim, SKIPPED, claim.reason, own, own)
     if rules.absent or claim.need is Verdict.OBSOLETE:
@@ -110,17 +114,20 @@ def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
     elif is_terminating(occupant):
         return idle.instead(SKIPPED, f"The old {rules.resource.kind} is being deleted. Run again once it is gone.")
     elif own is None:
-        return idle.instead(FAILED, _taken(occupant, rules))
+        return idle.instead(FAILED, _name_conflict(occupant, rules))
     elif drift := claim.need.drift(own):
-        kept = claim.need.overruled(after := claim.need.corrected(own))
+        after = claim.need.corrected(own)
+        kept = claim.need.overruled(after)
         step = Step(claim, UPDATED, ", ".join(filter(None, [*drift, kept])), own, after, kept)
     else:
-        return Step(claim, UNCHANGED, kept := claim.need.overruled(own), own, own, kept)
+        kept = claim.need.overruled(own)
+        return Step(claim, UNCHANGED, kept, own, own, kept)
     problem = rules.objection(step.before, step.after)
     return step.instead(FAILED, problem) if problem else step
 
 
 def _removal(idle: Step, rules: Rules) -> Step:
+    """The step that deletes an unwanted object, or one that says why nothing is deleted."""
     obj, kind = idle.before, rules.resource.kind
     if obj is None:
         return idle.instead(UNCHANGED, "There is none.") if rules.absent else idle
@@ -133,7 +140,7 @@ def _removal(idle: Step, rules: Rules) -> Step:
     return Step(idle.claim, DELETED, "The state is absent." if rules.absent else idle.reason, before=obj)
 
 
-def _taken(occupant: Json, rules: Rules) -> str:
+def _name_conflict(occupant: Json, rules: Rules) -> str:
     holder = controller_of(occupant)
     whose = f"belongs to another owner, of kind {holder['kind']}" if holder else "exists and has no owner"
     return f"A {rules.resource.kind} of this name {whose}. Delete it if it is not needed, or rename one of the two."

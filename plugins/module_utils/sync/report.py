@@ -32,6 +32,7 @@ def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: b
 
 
 def overruled(steps: Iterable[Step]) -> list[str]:
+    """Name each object that keeps a value against its owner's request, with that value."""
     return [f"{step.claim.namespace}/{step.claim.name} ({step.overruled})" for step in steps if step.overruled]
 
 
@@ -42,7 +43,7 @@ def counts_line(report: Report, kind: str, outcomes: Sequence[str]) -> str:
 
 
 def warn_about(report: Report, subjects: Sequence[object], message: str) -> None:
-    """One warning, however many it concerns."""
+    """Add one warning that names a few of the subjects, or none if there are no subjects."""
     if subjects:
         report.warn(f"{some_of(sorted(map(str, subjects)))}: {message}")
 

@@ -16,14 +16,15 @@ _Path = tuple[str, ...]
 
 
 class _Entry(str):
-    """In a path: the name of an entry of a list."""
+    """A step of a path that is the name of a list's entry."""
 
 
 class _Order(str):
-    """As a value: the names of a list's entries."""
+    """A value that stands for a list: the names of its entries, in order."""
 
 
 def diff_of(before: Json, after: Json) -> Json:
+    """Ansible's `diff` result: both sides in full, and as `prepared` one line for each object that differs."""
     subjects = sorted(name for name in before | after if before.get(name) != after.get(name))
     short = "".join(f"{_line(name, before.get(name), after.get(name))}\n" for name in subjects)
     return {"before": _text(before), "after": _text(after), "prepared": short}
@@ -38,6 +39,7 @@ def _text(side: Json) -> str:
 
 
 def _line(subject: str, before: object, after: object) -> str:
+    """One line that says how an object changes: + for created, - for deleted, ~ for changed."""
     if after is None:
         return printable(f"- {subject}")
     old, new = dict(_fields(before)), dict(_fields(after))
@@ -52,18 +54,22 @@ def _line(subject: str, before: object, after: object) -> str:
         name = _name(path, 1 if uses[_name(path, 1)] == 1 else 2)
         was = f"{old[path]}->" if path in old else ""
         changes.append(f"{name}={was}{new[path]}" if path in new else f"-{name}")
-    head, fields = printable(f"{'+' if before is None else '~'} {subject}:"), printable(" ".join(changes))
+    sign = "+" if before is None else "~"
+    head, fields = printable(f"{sign} {subject}:"), printable(" ".join(changes))
     room = max(_WIDTH - len(head), 60)
-    return f"{head} {fields if len(fields) <= room else fields[:room].rpartition(' ')[0] + ' ...'}".rstrip(": ")
+    if len(fields) > room:
+        fields = fields[:room].rpartition(" ")[0] + " ..."
+    return f"{head} {fields}".rstrip(": ")
 
 
 def _name(path: _Path, steps: int) -> str:
-    """Its last steps, after the entries that it leads through."""
+    """A short name for a field: the list entries that its path leads through, and then its last `steps` steps."""
     entries = (step for step in path[:-steps] if isinstance(step, _Entry))
     return ".".join(filter(None, (*entries, *path[-steps:])))
 
 
 def _fields(value: Any, path: _Path = ("",)) -> Iterator[tuple[_Path, str]]:
+    """Yield the path and text of each leaf of a value. A list of named entries also yields their order."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _fields(inner, (*path, str(key)))
@@ -83,7 +89,7 @@ def _fields(value: Any, path: _Path = ("",)) -> Iterator[tuple[_Path, str]]:
 
 
 def _names_in(value: object) -> list[str]:
-    """Of a list in which each entry has a name of its own."""
+    """The names of a list's entries. Empty unless the value is a list in which each entry has a distinct name."""
     entries = value if isinstance(value, list) else []
     names = [str(each["name"]) for each in entries if isinstance(each, dict) and "name" in each]
     return names if len(set(names)) == len(entries) else []

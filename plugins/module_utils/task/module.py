@@ -166,6 +166,7 @@ class ClusterModule(AnsibleModule):
         self.exit_json(**result)
 
     def _pass_on(self, warnings: Sequence[str]) -> Json:
+        """Show the warnings, or return them as fields of the result if an action plugin will show them."""
         if PROGRESS_FILE_VARIABLE in os.environ:
             return {HANDED_WARNINGS: [printable(warning) for warning in warnings]}
         for warning in warnings:
@@ -174,6 +175,6 @@ class ClusterModule(AnsibleModule):
 
 
 def _collect_garbage_rarely() -> None:
-    """JSON has no cycles, so searching it for them is wasted time, and so is the last search before the exit."""
+    """Make Python search for reference cycles less often, and not at exit. JSON has none, so it wastes time."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -23,7 +23,7 @@ _MARKS = 10
 
 
 class Progress:
-    """A short run says nothing, and a large one no more than a middling one."""
+    """Writes lines of progress. A short run writes none, and a large one no more than a middling one."""
 
     def __init__(self) -> None:
         self._file = os.environ.get(PROGRESS_FILE_VARIABLE)
@@ -33,9 +33,11 @@ class Progress:
 
     @property
     def stopped(self) -> bool:
+        """Whether the action plugin has signalled that Ansible was stopped."""
         return self._file is not None and Path(self._file).with_suffix(STOP_SUFFIX).exists()
 
     def introduce(self, message: str) -> None:
+        """Write an opening line, unless brief output is asked for."""
         if not os.environ.get(BRIEF_VARIABLE):
             self.say(message)
 
@@ -47,14 +49,14 @@ class Progress:
                 file.write(printable(message) + "\n")
 
     def tick(self, message: str) -> None:
-        """For work of unknown length. News is told after a silence, which has to be longer each time."""
+        """Report on work of unknown length. A new message is written only after a pause, which grows each time."""
         with self._lock:
             if message != self._last_tick and self._silent_for(self._tick_pause):
                 self._last_tick, self._tick_pause = message, min(self._tick_pause * 2, _LONGEST_PAUSE_SECONDS)
                 self.say(message)
 
     def meter(self, what: str, steps: int) -> Callable[[], None]:
-        """For work of known length. Call the result at each step, and it tells each tenth of the way."""
+        """Return a function to call at each step of work of known length. It reports at most each tenth of the way."""
         done = told = 0
 
         def step() -> None:

@@ -21,7 +21,10 @@ def is_over(row: Json) -> bool:
 
 
 def split_quota(rows: Iterable[Json]) -> tuple[list[Json], list[Json]]:
-    """Overruns and the accelerators in use, and then the rows to fold. With neither, all in use are shown."""
+    """Split the rows into those to show and those to fold away.
+
+    Overruns and the accelerators in use are shown. If there are none, all rows in use are.
+    """
     ranked = sorted(
         rows, key=lambda row: (not is_over(row), not is_accelerator(row["resource"]), row["before"] == row["after"])
     )
@@ -35,7 +38,7 @@ def _is_notable(row: Json) -> bool:
 
 
 def is_accelerator(resource: str) -> bool:
-    """Others with a domain are, say, a node's network interfaces, which every node of some clouds has."""
+    """Whether the resource is a GPU or the like. Having a domain is not enough: network interfaces have one too."""
     return bool(_ACCELERATOR.search(resource))
 
 
@@ -44,7 +47,7 @@ def listed(amounts: Amounts) -> str:
 
 
 def percent_queued(queued: Fraction, outside: Fraction) -> float:
-    """Rounded down, so that 100 means all."""
+    """The queued share of the total in percent, rounded down to one decimal so that 100 means all."""
     return math.floor(1000 * queued / (queued + outside)) / 10 if outside else 100
 
 

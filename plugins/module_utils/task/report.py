@@ -19,7 +19,7 @@ NO_CHANGE = (UNCHANGED, SKIPPED, FAILED, QUEUED, OUTSIDE)
 
 @dataclass(slots=True)
 class Report:
-    """Filled in as a run goes, so that a run that fails midway still tells what it did."""
+    """What a run did. It is filled in as the run goes, so that one that fails midway can still be reported."""
 
     dry_run: bool
     outcomes: Sequence[str]
@@ -46,7 +46,7 @@ class Report:
         self.objects[namespace, name, kind] = entry | more
 
     def error(self, message: str, first_seen: str = "") -> None:
-        """An error of the run as a whole. It always fails the task."""
+        """Record an error of the run as a whole. It always fails the task."""
         self.run_errors.append((message, first_seen))
 
     def warn(self, message: str) -> None:
@@ -54,7 +54,7 @@ class Report:
             self.warnings.append(message)
 
     def diff(self, subject: str, before: object, after: object) -> None:
-        """One object's part of `--diff`; None stands for an object that does not exist."""
+        """Record one object's part of `--diff`. None stands for an object that does not exist."""
         for side, value in ((self.before, before), (self.after, after)):
             if value is not None:
                 side[subject] = value
@@ -98,6 +98,7 @@ def _subject(entry: Json) -> str:
 
 
 def _grouped(errors: list[tuple[str, str]]) -> list[Json]:
+    """One entry for each distinct message, with its count and the first object that had it."""
     groups: dict[str, Json] = {}
     for message, subject in errors:
         groups.setdefault(message, {"message": message, "occurrences": 0, "first_seen": subject})["occurrences"] += 1

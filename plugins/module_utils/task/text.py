@@ -23,11 +23,14 @@ _VERBS = {
 
 
 def printable(text: str) -> str:
-    """Text from a cluster must not move the cursor or start a line of its own."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    """Escape unprintable characters, so that text from a cluster cannot move the cursor or start a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def clipped(lines: Sequence[str], most: int = MOST_ROWS) -> list[str]:
+    """The first `most` lines, and a line that counts the rest."""
     if len(lines) <= most:
         return list(lines)
     return [*lines[:most], f"  ... and {len(lines) - most} more; the report has them all"]
@@ -45,6 +48,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = M
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:
+    """The first `most` names and a count of the rest, as in "a, b, c and 2 more"."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
@@ -55,6 +59,7 @@ def describe_error(error: Json) -> str:
 
 
 def counted(outcome: str, count: int, *, dry_run: bool) -> str:
+    """A count in words, as in "3 imported", or "would import 3" in a dry run."""
     return f"would {_VERBS[outcome]} {count:,}" if dry_run and outcome in _VERBS else f"{count:,} {outcome}"
 
 

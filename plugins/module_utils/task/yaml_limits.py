@@ -14,7 +14,7 @@ MOST_VALUES_IN_A_DOCUMENT = 200_000
 
 @dataclass(slots=True)
 class _Size:
-    """Of one value and all that is in it, once aliases are expanded."""
+    """The size of one value and all that is in it, once aliases are expanded."""
 
     values: int = 1
     characters: int = 0

@@ -51,7 +51,7 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 
 def from_plain(value: Any, place: str, depth: int = 0) -> Node:
-    """Inline data in the same form as a file's."""
+    """Turn inline data into the same tree of nodes that a file gives."""
     if depth > MOST_INLINE_DEPTH:
         raise Failure(f"{place[:200]}: nested more than {MOST_INLINE_DEPTH} deep. Check the indentation.")
     if isinstance(value, dict):
@@ -64,7 +64,7 @@ def from_plain(value: Any, place: str, depth: int = 0) -> Node:
 
 
 def parse(content: bytes, name: str) -> Node:
-    """The only document of a small file."""
+    """Parse a small file, which may hold only one document."""
     if len(content) > MOST_BYTES:
         raise Failure(
             f"{name} is larger than {MOST_BYTES >> 20} MiB. Use fewer rules, or check that it is the right file."

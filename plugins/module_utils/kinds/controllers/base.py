@@ -34,7 +34,10 @@ class Controller(Queueable):
 
 
 class Rolling(Controller):
-    """Kueue's webhook marks its pod template, so it would replace every pod unless it is frozen meanwhile."""
+    """A controller that replaces its pods when its template changes.
+
+    Kueue's webhook marks that template, so the controller must be frozen while its queue label changes.
+    """
 
     creates = POD
     # The field of its spec that freezes it, and the value that does.
@@ -64,7 +67,7 @@ class Rolling(Controller):
         return {} if self.is_up_to_date(obj) else {"rolling": True}
 
     def obstacle_to_freezing(self, obj: Json) -> str:
-        """Why no change of its template's marks can spare its pods, if so."""
+        """Why a freeze could not spare its pods when its template's marks change; empty if it could."""
         return ""
 
     def is_settled(self, obj: Json) -> bool:

@@ -26,7 +26,7 @@ class Deployment(Rolling):
     def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
         patch = marks_patch(dependent)
         if not patch and not dependent["spec"].get("replicas"):
-            patch = _told_apart(obj, dependent)
+            patch = _superseded_patch(obj, dependent)
         return {"spec": {"template": patch}} if patch else {}
 
     def pods_up_to_date(self, obj: Json, dependents: Sequence[Json]) -> int:
@@ -41,8 +41,11 @@ def _comparable(holder: Json) -> object:
     return labels, annotations_of(template), template["spec"]
 
 
-def _told_apart(obj: Json, empty: Json) -> Json:
-    """Of the ReplicaSets that have its template Kubernetes takes the oldest, and would roll out to an empty one."""
+def _superseded_patch(obj: Json, empty: Json) -> Json:
+    """The template patch that stops an empty ReplicaSet from counting as the current one; empty if none is needed.
+
+    Of the ReplicaSets with a Deployment's template Kubernetes takes the oldest, and would roll out to an empty one.
+    """
     revision = annotations_of(empty).get(_REVISION)
     is_taken = revision and revision == annotations_of(obj).get(_REVISION) and obj["spec"].get("replicas", 1)
     # A rollback copies the annotation to the Deployment, so its value must be a new one each time.

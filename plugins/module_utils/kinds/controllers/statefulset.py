@@ -29,7 +29,9 @@ class StatefulSet(Rolling):
 
     def notes_at_freeze(self, obj: Json) -> Json:
         notes = super().notes_at_freeze(obj)
-        return notes and notes | {"revision": dig(obj, "status", "updateRevision")}
+        if not notes:
+            return {}
+        return notes | {"revision": dig(obj, "status", "updateRevision")}
 
     def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
         own, wanted = labels_of(dependent).get(_REVISION), obj["status"]["updateRevision"]

@@ -18,8 +18,12 @@ T = TypeVar("T")
 
 
 def read_served(client: Client, kinds: Sequence[K]) -> tuple[list[K], dict[str, list[str]]]:
-    """Each kind in the first of its versions that is served; and, by kind, the versions where we know none of them."""
-    groups = {group: _versions(client, group) for group in {k.resource.group for k in kinds if not k.built_in}}
+    """Return the kinds that the cluster serves, each in the first of our versions that it has.
+
+    The second result maps each kind that is served only in versions that we do not know to those versions.
+    """
+    custom_groups = {kind.resource.group for kind in kinds if not kind.built_in}
+    groups = {group: _versions(client, group) for group in custom_groups}
     served: dict[str, K] = {}
     for kind in kinds:
         if kind.built_in or kind.resource.version in groups[kind.resource.group].get(kind.name, ()):
@@ -31,7 +35,7 @@ def read_served(client: Client, kinds: Sequence[K]) -> tuple[list[K], dict[str, 
 def scan_jobs(
     client: Client, kind: Kind, namespaces: Collection[str], digest: Callable[[Json, Referred], T]
 ) -> list[T]:
-    """`scan_namespaces` for a kind. What its objects refer to costs one more list for each resource."""
+    """Return what `digest` makes of each job of a kind. Each resource that they refer to costs one more list."""
     if not isinstance(kind, Referring):
         return scan_namespaces(client, Selection(kind.resource), namespaces, lambda obj: digest(obj, NOTHING))
     jobs = list_namespaces(client, Selection(kind.resource), namespaces)
@@ -49,7 +53,10 @@ def read_referred(client: Client, wanted: Collection[Reference]) -> Referred:
 
 
 def _versions(client: Client, group: str) -> dict[str, list[str]]:
-    """By kind. The kinds of one group may come from several projects, so its preferred version tells nothing."""
+    """The versions in which an API group serves each of its kinds.
+
+    The kinds of one group may come from several projects, so its preferred version tells nothing.
+    """
     try:
         served = client.transport.call(Request("GET", f"/apis/{group}", f"discover the API group {group}"))["versions"]
     except ApiError as error:

@@ -18,7 +18,7 @@ Lister = Callable[[Client, str, str, set[str]], Mapping[str, T] | None]
 def read_owners(
     client: Client, controllers: Collection[tuple[str, Ref]], known: Mapping[str, T], lister: Lister[T]
 ) -> Owners[T]:
-    """These controllers, each given with its namespace, and all above them. Those in `known` need no list."""
+    """Read these controllers, each given with its namespace, and all above them. Those in `known` need no list."""
     found = dict(known)
     listed: set[tuple[str, str, str]] = set()
     unreadable: set[str] = set()
@@ -38,7 +38,7 @@ def read_owners(
 
 
 def list_metadata(client: Client, api_version: str, kind: str, namespaces: set[str]) -> dict[str, Owner] | None:
-    """A `Lister` for controllers of any kind. Only Kubernetes' own must be readable."""
+    """A `Lister` for controllers of any kind. A forbidden list gives None, but raises for Kubernetes' own kinds."""
 
     def digest(obj: Json) -> tuple[str, Owner]:
         return uid_of(obj), Owner(Ref.above(obj), labels_of(obj))
@@ -49,7 +49,8 @@ def list_metadata(client: Client, api_version: str, kind: str, namespaces: set[s
     try:
         resource = BUILT_IN.get((group, kind)) or client.discover(group, version).get(kind)
         # A reference keeps its version after the CRD has dropped it.
-        resource = resource or (client.discover(group).get(kind) if group else None)
+        if resource is None and group:
+            resource = client.discover(group).get(kind)
         if resource is None or not resource.namespaced:
             return {}
         return dict(scan_namespaces(client, Selection(resource, metadata_only=True), namespaces, digest))

@@ -53,6 +53,8 @@ def _release_queues(labeller: Labeller, recovery: Recovery) -> None:
 
 
 def sweep(session: Session, ended: Sequence[Workload]) -> None:
+    """Delete the Workloads whose work has ended."""
+
     def sweep_one(workload: Workload) -> None:
         session.check_stop()
         advance()

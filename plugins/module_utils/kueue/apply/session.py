@@ -41,7 +41,7 @@ class Session:
     stop: threading.Event
     kueue: Kueue
     options: Options
-    # The labels of each, where they may be read.
+    # The labels of each namespace, where they may be read.
     namespaces: dict[str, dict[str, str] | None]
     outcomes: Outcomes = field(default_factory=Outcomes)
     mutators: Mutators = field(default_factory=lambda: Mutators(complete=False))
@@ -76,17 +76,18 @@ class Session:
         self.mutators = read_mutators(self.client)
 
     def altered(self, what: str, resource: Resource, namespace: str, operation: str = "UPDATE") -> AlteredError:
+        """The error for a write that was changed on its way, with the webhooks and policies that may have done it."""
         return AlteredError(what, self.mutators.suspects(resource, self.namespaces[namespace], operation))
 
     def load_cluster_queues(self) -> None:
         self.kueue.cluster_queues.load(Selection(self.kueue.resources["ClusterQueue"]))
 
     def cluster_queue(self, queue: LocalQueue) -> Json:
-        """As it was last loaded; empty if there is none."""
+        """The LocalQueue's ClusterQueue as it was last loaded; empty if there is none."""
         return self.kueue.cluster_queues.items.get(("", queue.cluster_queue)) or {}
 
     def has_kueue(self, key: tuple[str, str]) -> bool:
-        """Whether a manager has ever run for this queue. Of one that is gone, any other's word will do."""
+        """Whether a Kueue manager has ever run for this LocalQueue, or, if that is gone, for any other."""
         queue = self.kueue.queues.items.get(key)
         queues = [queue] if queue else self.kueue.queues.present()
         return any(each.has_met_kueue or bears_kueues_trace(self.cluster_queue(each)) for each in queues)
@@ -94,9 +95,9 @@ class Session:
     def wait(
         self, missing: Callable[[], str], remedy: str, seconds: float | None = None, *, to_the_end: bool = False
     ) -> None:
-        """Until `missing` returns nothing, and not a description of what is still awaited.
+        """Poll `missing`, which describes what is still awaited, until it returns an empty string.
 
-        A signal ends the wait, unless it is `to_the_end`.
+        A timeout raises TimedOutError with the `remedy`. A signal ends the wait, unless it is `to_the_end`.
         """
         seconds = self.options.wait_timeout if seconds is None else seconds
         started, pause = time.monotonic(), _POLL_SECONDS

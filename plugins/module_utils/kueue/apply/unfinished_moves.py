@@ -55,7 +55,7 @@ def _finish(labeller: Labeller, batch: Batch, workloads: Sequence[Workload]) -> 
 def _finish_mend(session: Session, move: MovingWorkload, workload: Workload) -> str:
     """Correct the pod sets, if that is still to do: Kueue may have been upgraded since the run that was killed.
 
-    Returns why the owners must stay detached, or nothing.
+    Returns why the owners must stay detached, or an empty string.
     """
     try:
         obj, owners = move.fresh(), move.owners(workload)

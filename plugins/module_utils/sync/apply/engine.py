@@ -24,8 +24,11 @@ Recheck = Callable[[Client, Claim], str]
 
 
 def read_existing(client: Client, resource: Resource, namespaces: Collection[str] = ("",)) -> Existing:
-    """Call it before listing the owners. Then an owner that is missing was deleted, and is not just new."""
-    found = scan_namespaces(client, Selection(resource), namespaces, _trimmed)
+    """List the objects of a resource, by namespace and name.
+
+    Call it before listing the owners. Then an owner that is missing was deleted, and is not just new.
+    """
+    found = scan_namespaces(client, Selection(resource), namespaces, _without_status)
     return {(namespace_of(obj), name_of(obj)): obj for obj in found}
 
 
@@ -41,20 +44,20 @@ def sync(run: Run, rules: Rules, claims: Iterable[Claim], existing: Existing, re
 
 
 def apply(run: Run, rules: Rules, steps: list[Step], outcomes: Collection[str], recheck: Recheck) -> list[Step]:
-    """Take the steps with these outcomes, side by side. For an order among writes, call it for each stage."""
+    """Write the steps with these outcomes in parallel, and return all steps. To order writes, call it per stage."""
     if run.dry_run:
         return steps
     return [step for step in steps if step.outcome not in outcomes] + write_each(
         run,
         f"writing {rules.resource.plural}",
         [step for step in steps if step.outcome in outcomes],
-        lambda step: _take(run, rules, step, recheck),
+        lambda step: _write_step(run, rules, step, recheck),
         lambda step, error: step.instead(FAILED, without_name(error, step.claim.name)),
     )
 
 
-def _take(run: Run, rules: Rules, step: Step, recheck: Recheck) -> Step:
-    """Write it. If the object is no longer as the plan saw it, look again and decide anew."""
+def _write_step(run: Run, rules: Rules, step: Step, recheck: Recheck) -> Step:
+    """Write one step and return its result. If the object has changed since the plan, read it and decide anew."""
     claim, attempt = step.claim, 0
     perhaps_done: Step | None = None
     while step.outcome in CHANGES:
@@ -70,10 +73,14 @@ def _take(run: Run, rules: Rules, step: Step, recheck: Recheck) -> Step:
         time.sleep(backoff(attempt - 1) if attempt else 0)
         attempt += 1
         fresh = run.client.get(rules.resource, *claim.key)
-        step = decide(claim, fresh and _trimmed(fresh), rules)
+        step = decide(claim, fresh and _without_status(fresh), rules)
     # What we met may be our own write, whose reply was lost.
-    landed = perhaps_done is not None and (step.before is None if perhaps_done.after is None else step.in_place)
-    return replace(perhaps_done, after=step.after) if perhaps_done and landed else step
+    if perhaps_done is not None:
+        was_deletion = perhaps_done.after is None
+        landed = step.before is None if was_deletion else step.in_place
+        if landed:
+            return replace(perhaps_done, after=step.after)
+    return step
 
 
 def _delete(client: Client, rules: Rules, step: Step, recheck: Recheck) -> Step:
@@ -85,6 +92,7 @@ def _delete(client: Client, rules: Rules, step: Step, recheck: Recheck) -> Step:
 
 
 def _put(run: Run, rules: Rules, step: Step) -> Step:
+    """Create or patch the step's object, and warn if the server does not keep a field as written."""
     claim = step.claim
     if step.before is None:
         stored = run.client.create(rules.resource, step.after or {}, field_manager=rules.field_manager)
@@ -97,9 +105,9 @@ def _put(run: Run, rules: Rules, step: Step) -> Step:
             f"The server did not keep {', '.join(lost)} of a {rules.resource.kind} as written, so every run will "
             "write it again. Upgrade the CRD if it lacks the field, or look for a webhook that changes it."
         )
-    return replace(step, after=_trimmed(stored))
+    return replace(step, after=_without_status(stored))
 
 
-def _trimmed(obj: Json) -> Json:
-    """Without its status, which no plan depends on."""
+def _without_status(obj: Json) -> Json:
+    """The object without its status, which no plan depends on."""
     return {key: value for key, value in obj.items() if key != "status"}

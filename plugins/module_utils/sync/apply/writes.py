@@ -19,7 +19,7 @@ _OUTAGES_IN_A_ROW = 16
 def write_each(
     run: Run, what: str, items: Sequence[T], write: Callable[[T], T], failed: Callable[[T, str], T]
 ) -> list[T]:
-    """What `write` makes of each item, or else what `failed` makes of it and the error."""
+    """Call `write` on the items in parallel. Returns each result, or what `failed` makes of the item and its error."""
     lock = threading.Lock()
     advance = run.progress.meter(what, len(items))
     outages = 0

@@ -41,13 +41,13 @@ class Admissions:
         with self._one_pending if step.reclaims else nullcontext():
             guard.require(step)
             batch.loose[key] = step.queue_key, Labels.UNKNOWN if step.existing else Labels.NEVER_SENT
-            preconditions = self._provide(batch, step, session.fresh_workload(key) if step.existing else None)
+            preconditions = self._ensure_workload(batch, step, session.fresh_workload(key) if step.existing else None)
             for attempt in range(CONFLICT_RETRIES + 1):
                 if preconditions is None or self._send_admission(step, preconditions, attempt):
                     break
                 if (found := session.fresh_workload(key)) is None:
                     raise self._loss_of_workload(step)
-                preconditions = self._provide(batch, step, found)
+                preconditions = self._ensure_workload(batch, step, found)
         if step.preempts or (step.existing and step.existing.priority == marks.LOWEST_PRIORITY):
             patch = {"metadata": {"uid": self.uids[key]}, "spec": {"priority": step.priority.value}}
             session.client.patch(session.workloads, *key, patch, metadata_only=True)
@@ -84,13 +84,14 @@ class Admissions:
         return ""
 
     def _loss_of_workload(self, step: Import) -> Failure:
+        """The error for a Workload that has gone: a failure if its work still runs, and otherwise an EndedError."""
         members = (self._session.fresh_member(m.kind, m.namespace, m.name, m.uid) for m in step.work.members)
         if any(member and member.state is State.RUNNING for member in members):
             return Failure("Its Workload was deleted during the run. Run again.")
         return EndedError("It ended during the run, and its Workload went with it.")
 
     def _send_admission(self, step: Import, preconditions: Json, attempt: int) -> bool:
-        """Returns False if the Workload has changed or gone, and must be read again."""
+        """Write the Workload's admission. Returns False if it has changed or gone, and must be read again."""
         session = self._session
         # With a resourceVersion, so that a late retry cannot wipe out an eviction.
         status = manifests.admission(step, session.workloads, format_time(session.client.now()), preconditions)
@@ -107,7 +108,7 @@ class Admissions:
             return False
         return True
 
-    def _provide(self, batch: Batch, step: Import, found: Workload | None) -> Json | None:
+    def _ensure_workload(self, batch: Batch, step: Import, found: Workload | None) -> Json | None:
         """See that the step has a Workload. Returns the preconditions for admitting it, or None if it is admitted."""
         session, key = self._session, step.workload_key
         for _ in range(CONFLICT_RETRIES):

@@ -18,7 +18,7 @@ from ..protocol.labeller import Change, Labeller
 
 
 def name_workload(labeller: Labeller, step: Import) -> dict[str, Member]:
-    """Returns the pods as they are then, by UID."""
+    """Annotate the step's assigned pods with their Workload's name. Returns the pods as they are then, by UID."""
     named = {}
     for pod in step.assigned_pods:
         if written := _write(labeller, pod, partial(naming_patch, step.workload_key[1])):
@@ -29,6 +29,7 @@ def name_workload(labeller: Labeller, step: Import) -> dict[str, Member]:
 
 
 def try_naming(labeller: Labeller, step: Import) -> None:
+    """Try the annotation on one of the step's assigned pods, as a dry run."""
     for pod in filter(None, (_whole(labeller, pod) for pod in step.assigned_pods[:1])):
         labeller.send(pod, partial(naming_patch, step.workload_key[1]), dry_run=True)
 
@@ -39,7 +40,10 @@ def unname_workload(labeller: Labeller, pods: Iterable[Member]) -> None:
 
 
 def unname_if_not_imported(labeller: Labeller, step: Import) -> None:
-    """After a hand-over that failed. The annotation does no harm, and an undo removes it too."""
+    """Take the Workload's name off the pods after a failed hand-over, if the Workload is gone or finished.
+
+    A failure is ignored: the annotation does no harm, and an undo removes it too.
+    """
     session = labeller.session
     with suppress(Failure):
         workload = session.fresh_workload(step.workload_key)
@@ -54,5 +58,8 @@ def _write(labeller: Labeller, pod: Member, change: Change) -> Member | None:
 
 
 def _whole(labeller: Labeller, pod: Member) -> Member | None:
-    """Of a pod that was not selected, the plan kept too little to tell what a webhook changes."""
+    """The pod with its pod sets, read afresh if need be; None if it is gone.
+
+    Of a pod that was not selected, the plan kept too little to tell what a webhook changes.
+    """
     return pod if pod.pod_sets else labeller.session.fresh_member(pod.kind, pod.namespace, pod.name, pod.uid)

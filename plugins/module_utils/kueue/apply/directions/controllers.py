@@ -13,7 +13,7 @@ from ..session import Session
 
 
 def fresh_object(session: Session, source: Source) -> Json | None:
-    """None if it is gone, or another has taken its name."""
+    """Read the source's object again. None if it is gone, or another has taken its name."""
     lead = source.work.lead
     obj = session.client.get(source.kind.resource, lead.namespace, lead.name)
     return obj if obj and uid_of(obj) == lead.uid else None
@@ -26,7 +26,7 @@ def owned_objects(session: Session, source: Source, resource: Resource) -> list[
 
 
 def fresh_pods(session: Session, source: Source) -> list[Member]:
-    """Those of a Deployment or a StatefulSet. A CronJob has none of its own."""
+    """List the pods of a Deployment or a StatefulSet. A CronJob has none of its own."""
     if not isinstance(kind := source.kind, Rolling):
         return []
     between = [] if kind.dependents == PODS else owned_objects(session, source, kind.dependents)

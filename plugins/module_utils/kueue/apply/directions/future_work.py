@@ -33,7 +33,10 @@ _NO_CONTROLLER = (
 
 
 def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, str]]:
-    """Returns the refusals. One that the exemption would lift is noted among its needs."""
+    """Try the steps as dry runs, and return those that are refused, each with the reason.
+
+    A refusal that the exemption would lift is added to the exemption's needs instead.
+    """
 
     def refusal(step: Enqueue) -> str:
         session.check_stop()
@@ -60,7 +63,7 @@ def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueu
 
 
 class FutureWork(Direction[Enqueue]):
-    """It makes no Workload, and so holds no queue. Its proof comes from Kubernetes' own controllers."""
+    """Changes the queue label of sources. It makes no Workload and holds no queue; Kubernetes gives the proof."""
 
     doing = "changing the queue of"
     writes_per_step = 1
@@ -82,7 +85,10 @@ class FutureWork(Direction[Enqueue]):
 
 
 def thaw(session: Session, source: Source) -> None:
-    """Whichever way the run that froze it was going, this is what is left to do."""
+    """Bring a frozen source's ReplicaSets or pods into line with its template, and then unfreeze it.
+
+    This is the same whether an import or an undo froze it.
+    """
     if not isinstance(kind := source.kind, Rolling):
         return
 
@@ -125,7 +131,7 @@ def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
 
 
 def _await_seen(session: Session, source: Source) -> Json:
-    """The object, once its status is about its present spec."""
+    """Wait until the source's status is about its present spec, and return the object."""
     found: list[Json] = []
 
     def unseen() -> str:
@@ -163,6 +169,7 @@ def _is_outside(pod: Member) -> bool:
 
 
 def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dry_run: bool) -> None:
+    """Send the patch that begins a source's change of queue, and raise if the reply is not as expected."""
     kind, sent = step.source.kind, []
 
     def change(current: Json) -> Json | None:
@@ -178,7 +185,7 @@ def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dr
 
 
 def _try_dependents(session: Session, source: Source) -> None:
-    """Once it is frozen, it is too late to find that these may not be read or written."""
+    """Check that the source's ReplicaSets or pods may be listed and patched. After the freeze it is too late."""
     if isinstance(kind := source.kind, Rolling) and fresh_object(session, source):
         for dependent in owned_objects(session, source, kind.dependents)[:1]:
             session.client.patch(kind.dependents, source.work.namespace, name_of(dependent), {}, dry_run=True)

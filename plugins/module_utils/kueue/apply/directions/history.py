@@ -17,7 +17,10 @@ from .controllers import owned_objects
 
 
 def clean_history(session: Session, source: Source, kind: Rolling) -> None:
-    """The templates of ReplicaSets have been cleaned while their Deployment was frozen, since that needs the freeze."""
+    """Take the marks off a source's ReplicaSets or ControllerRevisions, so that no rollback restores them.
+
+    The templates of ReplicaSets are already clean, since changing them needs their Deployment frozen.
+    """
     namespace = source.work.namespace
     try:
         for entry in owned_objects(session, source, kind.history):
@@ -35,7 +38,10 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
 
 
 def _unmarks_patch(kind: Rolling, entry: Json) -> Json | None:
-    """Kubernetes copies a controller's annotations and its template's labels to its history, and some of them back."""
+    """The patch that takes the marks off a ReplicaSet's or revision's own metadata; None if it has none.
+
+    Kubernetes copies a controller's annotations and its template's labels to its history, and some of them back.
+    """
     labels = dict.fromkeys(labels_of(entry).keys() & {marks.QUEUE, marks.MANAGED, marks.PRIORITY_CLASS})
     # Those that its template still has are its owner's own.
     for key in labels_of(dig(entry, *kind.history_template) or {}):
@@ -45,7 +51,7 @@ def _unmarks_patch(kind: Rolling, entry: Json) -> Json | None:
 
 
 def _replace_revision(session: Session, source: Source, kind: Rolling, revision: Json) -> None:
-    """A ControllerRevision cannot be edited, so one without the marks takes its place in the history."""
+    """Replace a ControllerRevision, which cannot be edited, by a copy without the marks."""
     namespace, data = source.work.namespace, deepcopy(revision["data"])
     template = data["spec"]["template"]
     for section, changes in template_patch(source.marks_before, template)["metadata"].items():
@@ -70,5 +76,8 @@ def _replace_revision(session: Session, source: Source, kind: Rolling, revision:
 
 
 def _is_current(template: Json, source: Source) -> bool:
-    """A revision may spell an empty field otherwise than the object does. A copy too many does no harm."""
+    """Whether this is the source's present pod template.
+
+    A revision may spell an empty field differently and so not match. The copy that this causes does no harm.
+    """
     return template_digest(template) == template_digest(source.template)

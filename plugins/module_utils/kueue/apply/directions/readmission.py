@@ -24,7 +24,7 @@ from ..protocol.labeller import Labeller
 from ..protocol.sentinels import await_workloads_seen
 
 NOT_PROVED = "Kueue did not prove that it had let go of it, so it stays in its queue. Check that Kueue is running."
-# To take the admission away, change the spec, admit it, and read it.
+# The rounds that a move needs without conflicts: take the admission away, change the spec, admit, and read.
 _WRITES = 4
 
 
@@ -55,7 +55,7 @@ class MovingWorkload:
         return found
 
     def fence(self, workload: Workload) -> None:
-        """Write to it and its owners. Each write of a move names a version, so no earlier one can land after."""
+        """Write to the Workload and its owners, so that no earlier write of a move can land: each names a version."""
         session = self._session
         session.client.patch(session.workloads, *self.key, {"metadata": {"annotations": {marks.FENCE: session.id}}})
         for owner in self.owners(workload):

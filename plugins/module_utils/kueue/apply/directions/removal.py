@@ -30,7 +30,7 @@ from .controllers import fresh_pods
 
 
 class Removal(Direction[Undo]):
-    """The release of each turn gets Kueue's proof, and then ends the Workloads."""
+    """Takes Kueue's labels off work. The release of each turn gets Kueue's proof, and then ends the Workloads."""
 
     doing = "taking back"
     writes_per_step = 1
@@ -84,7 +84,7 @@ class Removal(Direction[Undo]):
 
 
 def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], steps: Sequence[Undo]) -> None:
-    """Kueue keeps the Workload of a StatefulSet that has no pods, and so no step."""
+    """Delete the Workloads that Kueue keeps for StatefulSets that have no pods, and so no step."""
     keys = {undo.workload.key for undo in steps if undo.workload}
     for source in sources:
         key = source.work.namespace, source.work.workload_name
@@ -93,7 +93,7 @@ def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], 
 
 
 def with_late_pods(session: Session, planned: Sequence[Undo], sources: Sequence[Source]) -> list[Undo]:
-    """The steps with the pods that these sources made after the plan, while their templates still had the marks."""
+    """Extend the steps by the pods that these sources made after the plan, while their templates had the marks."""
     steps = {undo.work.subject: undo for undo in planned}
     known = {member.uid for undo in planned for member in undo.work.members}
     for source in sources:
@@ -125,7 +125,7 @@ def _adopt(session: Session, key: Key) -> Workload | None:
 
 
 def _remove_added_labels(session: Session, work: Work, workload: Workload) -> None:
-    """A Workload of Kueue's importer stays, without the add_labels that an import gave it."""
+    """Take the add_labels of an import off a Workload that stays because Kueue's importer made it."""
     added = work.lead.added()["labels"]
     ours = [key for key, value in added.items() if marks.KUEUE not in key and workload.labels.get(key) == value]
     if ours:

@@ -15,7 +15,7 @@ class Labels(Enum):
     """What is known of Kueue's labels on the owners of a Workload that is to go."""
 
     NEVER_SENT = auto()
-    # By this run, so that no earlier write can still land. Kueue may not have seen it yet.
+    # This run removed them, so no earlier write can still land. Kueue may not have seen it yet.
     REMOVED = auto()
     # Another run made the Workload.
     UNKNOWN = auto()
@@ -31,7 +31,7 @@ class Batch:
     loose: dict[Key, tuple[Key, Labels]] = field(default_factory=dict)
     # Whether Kueue may still take a Workload of ours for pending.
     unproved: bool = False
-    # Why it cannot be told, or brought about, that the release stops no labelled work.
+    # Why the release might stop labelled work; empty if it is safe.
     unsafe: str = ""
 
     def is_intact(self, key: Key) -> bool:

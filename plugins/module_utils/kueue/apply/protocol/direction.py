@@ -107,7 +107,7 @@ def carry_out(direction: Direction[AnyStep]) -> bool:
 
 
 def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
-    """Adds to `written` the queues of each turn that begins."""
+    """Write the steps turn by turn, each under a hold of its queues. Adds those queues to `written`."""
     session, steps, stop = direction.session, direction.steps, direction.stops_queues
     advance = session.progress.meter(f"{direction.doing} {len(steps)} objects", direction.writes_per_step * len(steps))
     limit = direction.queues_per_turn

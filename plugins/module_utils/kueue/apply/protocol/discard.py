@@ -16,7 +16,7 @@ from ..session import Session
 
 
 def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended: bool = False) -> bool:
-    """Delete it unless work depends on it. True if it is gone.
+    """Delete the Workload unless work depends on it. Returns True if it is gone.
 
     Without the lock on its queue, another run may be about to label a live owner, so only a Workload that
     such a run would not label under can go.
@@ -43,6 +43,7 @@ def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended
 
 
 def live_owners(session: Session, workload: Workload) -> list[Member]:
+    """Read afresh the unfinished pods and jobs that may depend on the Workload."""
     client, found = session.client, []
     for ref in workload.owners:
         kind = kind_of(ref) or kind_for(ref.api_version, ref.kind, CONTROLLERS)

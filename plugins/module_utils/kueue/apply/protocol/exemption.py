@@ -23,7 +23,7 @@ _FIELD = re.compile(r"[ \[]((?:metadata|spec)\.\S+): ")
 
 
 def refusing_hook(error: ApiError, kind: Queueable) -> str:
-    """Kueue's, or one that guards what Kueue needs in the job; empty for any other refusal."""
+    """The name of the webhook that refused, if it is Kueue's or one of the kind's `operator_hooks`; otherwise empty."""
     hooks = (kind.hook, *kind.operator_hooks)
     return next((hook for hook in hooks if f'admission webhook "{hook}" denied' in error.detail), "")
 
@@ -35,12 +35,15 @@ def other_complaints(error: ApiError) -> list[str]:
 
 
 def objects_to_the_label(error: ApiError) -> bool:
-    """And to nothing else."""
+    """Whether the webhook objects to the queue label, and to no field that the exemption is not for."""
     return marks.QUEUE in error.detail and not other_complaints(error)
 
 
 def expression(user: str, field_manager: str, namespaces: Collection[str]) -> str:
-    """The hook is called unless all of this holds. A JSON string is a CEL string, so a name stays a name."""
+    """The CEL match condition that skips the webhook for updates by this user and field manager in these namespaces.
+
+    A JSON string is a CEL string, so a name stays a name.
+    """
     user, field_manager, listed = (json.dumps(v, ensure_ascii=False) for v in (user, field_manager, sorted(namespaces)))
     return (
         f'!(request.operation == "UPDATE" && request.userInfo.username == {user} && request.namespace in {listed}'
@@ -59,11 +62,14 @@ class Exemption:
 
     @property
     def field_manager(self) -> str:
-        """Unique to the run, so that an entry left by a killed one exempts nothing that will ever be sent."""
+        """The field manager for writes to work.
+
+        With an exemption it is unique to the run, so that an entry left by a killed run exempts nothing.
+        """
         return f"{FIELD_MANAGER}-{self.session.id}" if self.needs else FIELD_MANAGER
 
     def add(self, *, dry_run: bool = False) -> None:
-        """Does nothing while the entries are in place."""
+        """Add this run's match condition to each webhook in `needs`, unless it is there already."""
         client = self.session.client
         review = client.create(
             _SELF_REVIEWS, {"apiVersion": _SELF_REVIEWS.api_version, "kind": _SELF_REVIEWS.kind, "metadata": {}}

@@ -37,7 +37,7 @@ class Guard:
         self._lock = threading.Lock()
         # Pending Workloads that the watch has shown, by UID and priority, and those that the last recheck knew of.
         self._rivals: dict[tuple[str, int], Workload] = {}
-        self._weighed = 0
+        self._rivals_checked = 0
         self._waiting: dict[Queueable, list[Member]] = {kind: [] for kind in QUEUEABLE}
         self._referred: Referred = NOTHING
         session.kueue.workloads.observers.append(self._note_rival)
@@ -46,7 +46,10 @@ class Guard:
         self._session.kueue.workloads.observers.remove(self._note_rival)
 
     def refresh(self) -> None:
-        """A lagging Kueue could yet act on an earlier spec of a ClusterQueue, so it must have seen the present one."""
+        """Read the queues, the waiting work and the objects that the jobs refer to again.
+
+        If queues are held, wait for Kueue to see each ClusterQueue's present spec: it could yet act on an earlier one.
+        """
         names = sorted({step.cluster_queue for step in self._steps})
 
         def unseen() -> str:
@@ -65,22 +68,23 @@ class Guard:
         )
 
     def reread(self) -> None:
-        """For the last word on a batch, which no earlier reading can give."""
+        """Read the queues and the waiting work again without waiting for Kueue, for the last check of a batch."""
         self._read()
         self._read_waiting()
 
     def has_changed_around(self, job: Member) -> bool:
-        """Whether an object that its pod sets come from had changed by the last refresh."""
+        """Whether an object that the job's pod sets come from had changed by the last refresh."""
         return any(
             dig(self._referred.get(each), "spec") != dig(job.context.referred.get(each), "spec")
             for each in job.references
         )
 
     def objection(self, step: Import) -> str:
+        """Why the step has become unsafe since the plan; empty if it has not."""
         with self._lock:
             if time.monotonic() - self._read_at > _REREAD_SECONDS:
                 self._read()
-            if self._recheck is None or self._weighed < len(self._rivals):
+            if self._recheck is None or self._rivals_checked < len(self._rivals):
                 kueue, rivals = self._session.kueue, dict(self._rivals)
                 # An observer hears of a Workload just before the mirror has it.
                 unlisted = [each for each in rivals.values() if each.key not in kueue.workloads.items]
@@ -93,7 +97,7 @@ class Guard:
                 )
                 waiting = [member for members in self._waiting.values() for member in members]
                 self._recheck = Recheck(self._planned, current, self._session.options, self._steps, waiting)
-                self._weighed = len(rivals)
+                self._rivals_checked = len(rivals)
             objection = self._recheck.objection(step)
         return objection and f"This came about after the plan. {objection}"
 

@@ -30,6 +30,7 @@ class Labeller:
         return self.session.mutators.could_change(member.kind.resource, self.session.namespaces[member.namespace])
 
     def suspects(self, member: Member) -> list[str]:
+        """The names of the mutating webhooks and policies that may change a write to the member."""
         return self.session.mutators.suspects(member.kind.resource, self.session.namespaces[member.namespace])
 
     def write(self, member: Member, change: Change) -> Member | None:
@@ -42,7 +43,10 @@ class Labeller:
         return self.exempted(member, partial(self.send, member, change, dry_run=dry_run))
 
     def exempted(self, member: Member, send: Callable[[], T]) -> T:
-        """Any other refusal than those that the exemption is for is raised: no admission policy is ever got round."""
+        """Call `send`. If a webhook refuses it in a way that the exemption is for, add the exemption and try again.
+
+        Any other refusal is raised: no admission policy is ever got round.
+        """
         kind, found = member.kind, []
 
         def still_refused() -> str:
@@ -68,7 +72,7 @@ class Labeller:
         return found[0]
 
     def send(self, member: Member, change: Change, *, dry_run: bool) -> Member | None:
-        """One write, whose reply must show the patch and nothing else that matters."""
+        """Patch the member once, and raise if the reply lacks the patch or shows another change that matters."""
         stub, kind, options = member.stub, member.kind, self.session.options
         sent: list[tuple[Member, Json]] = []
 

@@ -34,7 +34,7 @@ def most_queues(qps: float) -> int:
 
 
 def wait_until_free(session: Session, keys: Collection[Key]) -> None:
-    """Until each queue's holder has released it, or has been silent for long enough to be taken for dead."""
+    """Wait until each queue's holder has released it, or has been silent for long enough to be taken for dead."""
 
     def taken() -> str:
         now = session.client.now()
@@ -49,7 +49,10 @@ def wait_until_free(session: Session, keys: Collection[Key]) -> None:
 
 
 def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[Json]:
-    """A JSON patch, because Kueue rewrites a busy queue's status so often that a resourceVersion would never hold."""
+    """The patch that records this run as a queue's holder and, with `stop`, puts the queue on hold.
+
+    It is a JSON patch: Kueue rewrites a busy queue's status so often that a resourceVersion would never hold.
+    """
     annotations = annotations_of(queue.obj)
     stopping = queue.own_policy == NONE and (stop or queue.policy == HOLD)
     record = marks.encode({"run": run_id, "previous": NONE if stopping else None})
@@ -76,7 +79,10 @@ def _release_patch(queue: LocalQueue) -> list[Json]:
 
 
 def _disown_patch(queue: LocalQueue, earlier_owners: Collection[Json]) -> list[Json]:
-    """Whoever changes a field comes to own it, and its real owner's next server-side apply would conflict."""
+    """The patch that gives the ownership of stopPolicy back to its earlier field managers.
+
+    Whoever changes a field comes to own it, and its real owner's next server-side apply would conflict.
+    """
     patch = [_test("/metadata/generation", queue.obj["metadata"]["generation"])]
     returned = {(entry["manager"], entry["operation"]) for entry in earlier_owners}
     for index, entry in reversed(list(enumerate(queue.managers))):
@@ -97,7 +103,7 @@ def _disown(session: Session, queue: LocalQueue | None, earlier_owners: Collecti
 
 
 def _patch(session: Session, key: Key, patch: list[Json], *, last_try: bool) -> LocalQueue | None:
-    """The queue as it is afterwards, whether or not the patch's tests held."""
+    """Patch a queue, and return it as it is afterwards. A failed test in the patch raises only on the last try."""
     try:
         return LocalQueue(session.client.patch(session.queues, *key, patch))
     except ApiError as error:
@@ -130,6 +136,7 @@ class _Held:
 
 
 def _has_lapsed(held: _Held) -> bool:
+    """Whether the last heartbeat is so old that another run may soon take this one for dead."""
     return time.monotonic() - held.renewed > local_queues.STALE_SECONDS * 2 / 3
 
 
@@ -143,8 +150,8 @@ class Lease:
         # Who owned the policy of each queue that we have tried to take.
         self._attempted: dict[Key, list[Json]] = {}
         self._ended = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
-        self._heart.start()
+        self._heartbeat_thread = threading.Thread(target=self._send_heartbeats, daemon=True)
+        self._heartbeat_thread.start()
 
     def acquire(self, key: Key, *, stop: bool) -> None:
         """With `stop`, put the queue on hold; without, only keep other runs off it."""
@@ -173,7 +180,7 @@ class Lease:
         raise Failure(f"{queue} keeps changing. Run again when it is quiet.")
 
     def retake(self) -> None:
-        """The holds whose record someone has removed, since cleaning up takes the lock."""
+        """Take back the holds whose annotation someone has removed, since cleaning up needs the lock."""
         seen = (self._session.kueue.queues.items.get(key) for key in self._held)
         if lost := [queue.key for queue in seen if queue and queue.hold and not queue.holder]:
             with suppress(Failure):  # a later run cleans up
@@ -197,6 +204,7 @@ class Lease:
         return self.is_ours(key) or session.kueue.queues.items.get(key) is None or not session.options.hold_queues
 
     def stands(self, key: Key) -> bool:
+        """Whether the queue is still this run's, and still on hold."""
         seen = self._session.kueue.queues.items.get(key)
         return self.is_ours(key) and seen is not None and seen.policy == HOLD
 
@@ -218,13 +226,14 @@ class Lease:
         )
 
     def unseen(self) -> str:
-        """For `Session.wait`: a hold that the mirror does not show yet."""
+        """Describe a hold that the mirror does not show yet, for `Session.wait`; empty if it shows them all."""
         late = [held.queue for key, held in self._held.items() if not self.is_ours(key)]
         return f"the hold on {late[0]} to show" if late else ""
 
     def release(self, keep: Collection[Key]) -> None:
+        """Stop the heartbeat, and release every queue that is not in `keep`."""
         self._ended.set()
-        self._heart.join()
+        self._heartbeat_thread.join()
         session, keys = self._session, sorted(self._attempted.keys() - keep)
         session.kept_on_hold.update(keep)
         for key, failure in zip(keys, session.client.each(self._release, keys), strict=True):
@@ -233,6 +242,7 @@ class Lease:
                 session.outcomes.errors.append(f"{failure} The queue may still be on hold; run again to release it.")
 
     def _release(self, key: Key) -> str:
+        """Release one queue. Returns why that failed, or an empty string."""
         session = self._session
         try:
             queue = self._held[key].queue if key in self._held else _get(session, key)
@@ -248,7 +258,7 @@ class Lease:
             return str(failure)
         return ""
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         while not self._ended.wait(HEARTBEAT_SECONDS):
             self._session.client.each(self._renew, list(self._held.values()))
 

@@ -22,11 +22,12 @@ from .sentinels import NO_KUEUE, await_workloads_seen
 
 
 def release(session: Session, labeller: Labeller, batch: Batch) -> None:
+    """End the Workloads that must not stay, and release the queues. A queue for which that is unsafe stays on hold."""
     try:
         batch.lease.retake()
         _find_pending(session, batch)
         keep = _LooseWorkloads(session, labeller, batch).end()
-        keep |= _unproved(session, batch) | _with_moves_pending(session, batch)
+        keep |= _queues_without_proof(session, batch) | _queues_with_pending_moves(session, batch)
         if batch.unsafe:
             raise Failure(f"{batch.unsafe} See that no drain or urgent job would stop the work that was labelled.")
     except Failure as failure:
@@ -37,7 +38,10 @@ def release(session: Session, labeller: Labeller, batch: Batch) -> None:
 
 
 def _find_pending(session: Session, batch: Batch) -> None:
-    """The killed run may have gone on writing after our snapshot."""
+    """Add our never admitted Workloads to `batch.loose`, in the namespaces where a queue was taken over.
+
+    The killed run may have gone on writing after our snapshot.
+    """
     for namespace in {namespace for namespace, _ in batch.lease.taken_over}:
         batch.unproved = True
         for workload in session.client.scan(
@@ -48,6 +52,8 @@ def _find_pending(session: Session, batch: Batch) -> None:
 
 
 class _LooseWorkloads:
+    """Ends the Workloads in `batch.loose`, which must go before their queues are released."""
+
     def __init__(self, session: Session, labeller: Labeller, batch: Batch) -> None:
         self._labeller, self._session, self._batch = labeller, session, batch
         self._stuck: set[Key] = set()
@@ -55,7 +61,7 @@ class _LooseWorkloads:
         self._exposed: dict[Key, Workload] = {}
 
     def end(self) -> set[Key]:
-        """Returns the queues that must stay on hold."""
+        """Delete or finish each Workload where that is safe. Returns the queues that must stay on hold."""
         loose, exposed = self._batch.loose, self._exposed
         self._for_each(self._delete_if_harmless, loose)
         if unknown := [key for key in exposed if loose[key][1] is Labels.UNKNOWN]:
@@ -63,12 +69,12 @@ class _LooseWorkloads:
             self._for_each(lambda key: fence(self._session, self._labeller, exposed[key]), unknown)
         seen = seen_by_kueue(self._session, exposed.values())
         if parents := [key for key in exposed if has_child_jobs(exposed[key]) and not seen[exposed[key].uid]]:
-            self._await_unproved(parents, answers=False not in seen.values())
+            self._wait_out_lag(parents, answers=False not in seen.values())
         self._for_each(lambda key: (self._delete if seen[exposed[key].uid] else self._finish)(exposed[key]), exposed)
         return self._stuck
 
-    def _await_unproved(self, keys: list[Key], *, answers: bool) -> None:
-        """Those for which the wait fails stay admitted, which stops nothing."""
+    def _wait_out_lag(self, keys: list[Key], *, answers: bool) -> None:
+        """Wait out Kueue's lag for these Workloads. If that fails they stay admitted, which stops nothing."""
         try:
             if not answers:
                 raise Failure(f"Kueue has not answered. {NO_KUEUE}")
@@ -78,6 +84,8 @@ class _LooseWorkloads:
             self._session.outcomes.errors.append(f"Workload {names} has to stay for now. {failure}")
 
     def _for_each(self, step: Callable[[Key], None], keys: Iterable[Key]) -> None:
+        """Call `step` on each Workload's key. Report a failure, and keep the queue on hold where it must be."""
+
         def attempt(key: Key) -> None:
             queue, errors = self._batch.loose[key][0], self._session.outcomes.errors
             try:
@@ -95,6 +103,7 @@ class _LooseWorkloads:
         self._session.client.each(attempt, keys)
 
     def _delete_if_harmless(self, key: Key) -> None:
+        """Delete the Workload if that needs no proof from Kueue. Otherwise add it to `_exposed`, if we may end it."""
         (queue, labels), workload = self._batch.loose[key], self._session.fresh_workload(key)
         # Kueue takes the queue off a pending Workload whose StatefulSet has lost its label.
         if workload and (workload.queue == queue[1] or workload.source or not queue[1]):
@@ -116,8 +125,11 @@ class _LooseWorkloads:
         return self._batch.lease.shuts_others_out((workload.namespace, workload.queue))
 
 
-def _with_moves_pending(session: Session, batch: Batch) -> set[Key]:
-    """A Workload that is between two queues cannot be deleted, and must not be seen by Kueue's scheduler."""
+def _queues_with_pending_moves(session: Session, batch: Batch) -> set[Key]:
+    """Report and return the queues that must stay on hold for the pending Workload of an unfinished move.
+
+    Such a Workload cannot be deleted, and must not be seen by Kueue's scheduler.
+    """
     namespaces = {key[0] for key in batch.queues if batch.unproved}
     moving = scan_namespaces(
         session.client, Selection(session.workloads, None, marks.MOVING), namespaces, read_workload
@@ -128,7 +140,7 @@ def _with_moves_pending(session: Session, batch: Batch) -> set[Key]:
     return keep
 
 
-def _unproved(session: Session, batch: Batch) -> set[Key]:
+def _queues_without_proof(session: Session, batch: Batch) -> set[Key]:
     """The held queues that could preempt, if Kueue does not prove that it has seen what became of our Workloads."""
     held = (session.kueue.queues.items.get(key) for key in batch.queues if batch.lease.has(key))
     queues = [queue for queue in held if queue and queue.policy == HOLD and session.has_kueue(queue.key)]

@@ -31,7 +31,10 @@ LONGEST_LAG_SECONDS = 60
 
 
 def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
-    """A label write names the version of its object, so after this none that is still under way can land."""
+    """Write to the Workload's live owners, so that no label write that is still under way can land.
+
+    Each label write has its object's resourceVersion as a precondition.
+    """
     for owner in live_owners(session, workload):
         if not owner.managed:
             labeller.write(owner, partial(fence_patch, run_id=session.id))
@@ -40,7 +43,10 @@ def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
 
 
 def seen_by_kueue(session: Session, workloads: Collection[Workload]) -> dict[str, bool | None]:
-    """By UID, whether Kueue proved that it sees their owners as they are now; None where it cannot be asked."""
+    """By Workload UID, whether Kueue proved that it sees the owners as they are now; None if it cannot be asked.
+
+    A Workload in a queue for which Kueue has never run needs no proof, and gets True.
+    """
     watched = [each for each in workloads if session.has_kueue((each.namespace, each.queue))]
     places = {kind: (each.namespace, each.owners[0].name) for each in watched if (kind := _kind_of(each))}
     answers = session.client.each(lambda kind: has_seen_owners(session, kind, *places[kind]), places)
@@ -49,7 +55,7 @@ def seen_by_kueue(session: Session, workloads: Collection[Workload]) -> dict[str
 
 
 def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]]) -> None:
-    """Until Kueue has seen what was written to these jobs, each given with its queue."""
+    """Wait until Kueue has seen what was written to these jobs, each given with its queue."""
     samples = {job.kind: job for job, queue in jobs if session.has_kueue(queue)}.values()
     answers = session.client.each(lambda job: has_seen_owners(session, job.kind, job.namespace, job.name), samples)
     if False in answers:
@@ -59,19 +65,23 @@ def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]
 
 
 def outlast_lag(session: Session, namespace: str) -> None:
+    """Wait out the longest lag that Kueue is assumed to have, and then for it to answer a sentinel Workload."""
     due = time.monotonic() + LONGEST_LAG_SECONDS
     awaited = f"{LONGEST_LAG_SECONDS} s to pass, since Kueue cannot be asked what it has seen"
-    session.wait(lambda: awaited * (time.monotonic() < due), "", LONGEST_LAG_SECONDS + 1)
+    session.wait(lambda: awaited if time.monotonic() < due else "", "", LONGEST_LAG_SECONDS + 1)
     await_workloads_seen(session, namespace)
 
 
 def has_child_jobs(workload: Workload) -> bool:
-    """Kueue suspends those even under a finished Workload, for as long as it sees the label on their job."""
+    """Whether the Workload's job runs other jobs.
+
+    Kueue suspends those even under a finished Workload, for as long as it sees the label on their parent.
+    """
     return bool((kind := _kind_of(workload)) and kind.has_child_jobs)
 
 
 def finish(session: Session, workload: Workload) -> bool:
-    """False if it is gone, or labelled work depends on it after all."""
+    """Mark the Workload as finished. Returns False if it is gone, or labelled work depends on it after all."""
     current: Workload | None = workload
     for _ in range(CONFLICT_RETRIES):
         if not (current and current.uid == workload.uid and may_discard(current, live_owners(session, current))):
@@ -89,7 +99,10 @@ def finish(session: Session, workload: Workload) -> bool:
 
 
 def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
-    """No run labels work under a finished Workload, so this takes no lock."""
+    """Delete Workloads that a run has finished, once Kueue has seen their owners' labels go.
+
+    No run labels work under a finished Workload, so this takes no lock.
+    """
     if not workloads:
         return
     session.load_cluster_queues()
@@ -100,7 +113,7 @@ def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
         due = max(parse_time(each.retired_at) for each in unasked) + timedelta(seconds=LONGEST_LAG_SECONDS)
         try:
             awaited = f"{format_time(due)}, to delete the Workloads that an earlier run finished"
-            session.wait(lambda: awaited * (session.client.now() < due), "Run again then.")
+            session.wait(lambda: awaited if session.client.now() < due else "", "Run again then.")
             await_workloads_seen(session, unasked[0].namespace)
             seen |= {each.uid: True for each in unasked}
         except Failure as failure:

@@ -45,7 +45,7 @@ def workload_sentinel(session: Session, namespace: str) -> Json:
 
 
 def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool = False) -> None:
-    """Afterwards our own mirror of that namespace has caught up too."""
+    """Wait until Kueue has seen all earlier writes to Workloads. Our mirror of the namespace has then caught up too."""
     mirror = session.kueue.workloads
     made: list[Json] = []
 
@@ -66,9 +66,10 @@ def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool =
 
 
 def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str) -> bool | None:
-    """Whether Kueue proved it. None if it cannot be asked: it is not watching, or we may not create such an object.
+    """Whether Kueue proves, by answering a sentinel, that it has seen all earlier writes to this kind.
 
-    `name` is that of one of them, for a kind whose sentinel is a copy.
+    None if it cannot be asked: it is not watching, or we may not create such an object.
+    `name` is that of a job to copy, for a kind whose sentinel is a copy.
     """
     try:
         session.check_stop()
@@ -81,6 +82,7 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
 
 
 def idle_object(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
+    """The manifest of a sentinel of this kind, or None if there is none that Kueue would answer."""
     if isinstance(kind, Sentinel):
         sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))
         try_out = partial(session.client.create, kind.resource, dry_run=True)
@@ -105,7 +107,7 @@ def copy_of(session: Session, kind: Copyable, namespace: str, original: Json) ->
 
 
 def workload_for(session: Session, kind: Queueable, sentinel: Json) -> tuple[Json, Workload]:
-    """A sentinel as it was stored, and the Workload that Kueue made for it. Both are gone afterwards."""
+    """Create a sentinel, and return it as stored with the Workload that Kueue made for it. Both are deleted again."""
     namespace = sentinel["metadata"]["namespace"]
     session.kueue.workloads.follow({namespace})
     made = _create(session, kind.resource, sentinel)

@@ -107,11 +107,11 @@ class Turn(Generic[AnyStep]):
             self._session.outcomes.verdicts[step.work.subject] = Verdict(SKIPPED, str(ended))
         except Failure as failure:
             self.drop(step, str(failure))
-            _raise_if_grave(failure)
+            _raise_if_fatal(failure)
 
 
-def _raise_if_grave(failure: Failure) -> None:
-    """One refusal spares the rest of the work. A signal, a victim, or a server in trouble ends the run."""
+def _raise_if_fatal(failure: Failure) -> None:
+    """End the run after a signal, a server in trouble, or a write that a webhook altered. A refusal does not end it."""
     if isinstance(failure, Interrupted):
         raise failure
     if may_have_landed(failure):

@@ -32,7 +32,7 @@ class _Seen(NamedTuple):
 
 
 class Verifier:
-    """Start it before the first write. A last reading tells how things are, and only watches what happened before."""
+    """Checks that work kept running. Create it before the first write: only a watch shows a stop that has passed."""
 
     def __init__(self, session: Session, works: Sequence[Work]) -> None:
         self._session = session
@@ -53,7 +53,7 @@ class Verifier:
             mirror.close()
 
     def await_kueue(self, queues: Collection[Key]) -> None:
-        """Until it has seen the release, after which it preempts if it is going to."""
+        """Wait until Kueue has seen these queues released, after which it preempts if it is going to."""
         session = self._session
         try:
             await_release(session, set(queues) - session.kept_on_hold)
@@ -76,7 +76,9 @@ class Verifier:
         gone = [member for work in works for member in work.live if member.uid not in now]
         # Only the watch can tell whether it had finished first. If that has fallen behind, it counts as stopped.
         with suppress(Failure):
-            self._session.wait(lambda: "a deletion to show" * any(map(self._lingers, gone)), "", _CATCH_UP_SECONDS)
+            self._session.wait(
+                lambda: "a deletion to show" if any(map(self._deletion_unseen, gone)) else "", "", _CATCH_UP_SECONDS
+            )
         excused = {member.uid for work in works for member in work.live if member.state is State.ENDING}
         for uid in set(replaceable) - self._stopped_by_kueue:
             if uid not in now or now[uid].terminating:
@@ -84,19 +86,25 @@ class Verifier:
         return [self._fault(work, now, excused, managed=managed) for work in works]
 
     def trouble(self, work: Work, key: Key, uid: str) -> str:
-        """What is wrong with the Workload of imported work."""
+        """Say what is wrong with the Workload of imported work; empty if nothing is."""
 
-        def of(workload: Workload | None) -> str:
+        def fault_of(workload: Workload | None) -> str:
             if workload is None or workload.uid != uid:
                 return "its Workload is gone"
             if workload.trouble:
                 return f"its Workload is {workload.trouble}"
-            return "its Workload has been evicted and admitted again" * (workload.ever_evicted and not was_labelled)
+            if workload.ever_evicted and not was_labelled:
+                return "its Workload has been evicted and admitted again"
+            return ""
 
         mirror, was_labelled = self._session.kueue.workloads, work.lead.managed
         if all(member.uid in self._finished for member in work.live):
             return ""
-        return of(self._session.fresh_workload(key)) if not mirror.connected or of(mirror.items.get(key)) else ""
+        return (
+            fault_of(self._session.fresh_workload(key))
+            if not mirror.connected or fault_of(mirror.items.get(key))
+            else ""
+        )
 
     def report_bystanders(self, ours: Collection[str], queues: Collection[Key]) -> None:
         """Name the work that Kueue has preempted for the Workloads with these UIDs, or in these queues at all."""
@@ -141,7 +149,8 @@ class Verifier:
             self._stopped_by_kueue.add(uid)
         return _Seen(uid, kind.is_managed(labels_of(obj)), state, terminating, start_of(obj))
 
-    def _lingers(self, member: Member) -> bool:
+    def _deletion_unseen(self, member: Member) -> bool:
+        """Whether the watch has yet to show that the member was deleted."""
         items, key = self._mirrors[member.kind].items, (member.namespace, member.name)
         seen = items.get(key)
         return key not in items or (seen is not None and seen.uid == member.uid)

@@ -21,7 +21,10 @@ _UNKNOWN_RULES = "Kueue derives its pod sets by rules that are not known here. U
 
 
 def confirmed(session: Session, snapshot: Snapshot, jobs: Sequence[Member], *, dry_run: bool) -> Snapshot:
-    """Afterwards each of these jobs is settled or refused. A dry run finds only those that cannot be asked about."""
+    """Return the snapshot with each of these jobs' pod sets confirmed by Kueue, or with the job refused.
+
+    A dry run finds only the jobs that Kueue cannot be asked about.
+    """
     answers = session.client.each(partial(_ask, session, dry_run=dry_run), jobs)
     by_uid = {job.uid: job for job in answers}
     works = [replace(w, members=(by_uid[w.lead.uid],)) if w.lead.uid in by_uid else w for w in snapshot.works]
@@ -56,6 +59,10 @@ def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, st
 
 
 def _ask(session: Session, job: Member, *, dry_run: bool) -> Member:
+    """Show Kueue a copy of a job whose pod sets are in doubt, and return the job settled or refused.
+
+    In a dry run, a job that could be asked about is returned as it is.
+    """
     if not (job.doubt and isinstance(job.kind, Copyable)):
         return job
     session.check_stop()
@@ -84,5 +91,8 @@ def _ask(session: Session, job: Member, *, dry_run: bool) -> Member:
 
 
 def _requests_differ(work: Work, answer: Workload) -> bool:
-    """With topology-aware scheduling off, Kueue writes no request and compares none."""
+    """Whether Kueue's Workload has a topologyRequest that differs from ours.
+
+    With topology-aware scheduling off, Kueue writes no request and compares none.
+    """
     return any(each.stored for each in request_differences(work, answer))

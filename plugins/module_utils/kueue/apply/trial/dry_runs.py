@@ -30,11 +30,11 @@ T = TypeVar("T")
 
 
 class GeneralRefusalError(Failure):
-    """It holds for all work of that kind in that namespace."""
+    """A refusal that holds for all work of one kind in one namespace."""
 
 
 class OwnRefusalError(Failure):
-    """It concerns one object, and is already explained."""
+    """A refusal that concerns one object, and whose message already explains it."""
 
 
 class ForbiddenError(Failure):
@@ -42,21 +42,21 @@ class ForbiddenError(Failure):
 
 
 def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exempted: bool) -> None:
-    """A refusal that the exemption would lift is noted among its needs."""
+    """Try the step's patches to its pods or jobs. A refusal that the exemption would lift is added to its needs."""
     if isinstance(step, Import) and not step.work.kind.is_pod:
         try_naming(labeller, step)
     changes = [(member, step.patch) for member in step.work.members]
     for member, change in (*changes, *((child, step.child_patch) for child in step.children)):
         if exempted:
-            labeller.send_exempted(member, partial(_or_nothing, change), dry_run=True)
+            labeller.send_exempted(member, partial(_patch_or_none, change), dry_run=True)
             continue
         if not member.operated:
-            _try_labels(labeller, member, partial(_or_nothing, change), may_exempt=may_exempt)
+            _try_labels(labeller, member, partial(_patch_or_none, change), may_exempt=may_exempt)
             continue
         # Apart, since the server tells of one refusal only.
-        _try_labels(labeller, member, partial(_only, "metadata", change), may_exempt=may_exempt)
-        if _only("spec", change, member):
-            _try_preparation(labeller, member, partial(_only, "spec", change), may_exempt=may_exempt)
+        _try_labels(labeller, member, partial(_patch_part, "metadata", change), may_exempt=may_exempt)
+        if _patch_part("spec", change, member):
+            _try_preparation(labeller, member, partial(_patch_part, "spec", change), may_exempt=may_exempt)
 
 
 def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exempt: bool) -> None:
@@ -72,7 +72,7 @@ def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exemp
             blame = f" A mutating webhook or policy ({', '.join(labeller.suspects(member))}) may be the cause."
             raise OwnRefusalError(
                 f"Kueue's webhook also objects to its {', '.join(fields)}, and no exemption makes that safe."
-                f"{blame * bool(labeller.suspects(member))} Correct that, or skip it with a rule."
+                f"{blame if labeller.suspects(member) else ''} Correct that, or skip it with a rule."
             ) from None
         if not may_exempt:
             raise GeneralRefusalError(refusal_explained(member.kind)) from None
@@ -105,12 +105,14 @@ def _reason(error: ApiError) -> str:
     return error.detail.partition("denied the request: ")[2] or error.detail
 
 
-def _only(part: str, change: Change, member: Member) -> Json | None:
-    patch = _or_nothing(change, member) or {}
+def _patch_part(part: str, change: Change, member: Member) -> Json | None:
+    """The `metadata` or `spec` part of the member's patch as a patch of its own; None if it has no such part."""
+    patch = _patch_or_none(change, member) or {}
     return {"metadata": {"labels": {}, "annotations": {}}} | {part: patch[part]} if part in patch else None
 
 
-def _or_nothing(change: Change, member: Member) -> Json | None:
+def _patch_or_none(change: Change, member: Member) -> Json | None:
+    """The member's patch, or None if making it fails."""
     try:
         return change(member)
     except Failure:  # it has changed since the plan, which the real write will find and report
@@ -118,7 +120,7 @@ def _or_nothing(change: Change, member: Member) -> Json | None:
 
 
 def _without_immutable_labels(change: Change, member: Member) -> Json | None:
-    if not (patch := _or_nothing(change, member)):
+    if not (patch := _patch_or_none(change, member)):
         return None
     # Kueue refuses a pod that has a group's total without its name, or its name without the total.
     left_out = {"labels": marks.IMMUTABLE, "annotations": (marks.GROUP_TOTAL,)}
@@ -157,6 +159,7 @@ def try_move(session: Session, snapshot: Snapshot, step: Import) -> None:
 
 
 def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> None:
+    """Raise if Kueue would suspend a Job that has no queue label in this namespace, or if that cannot be told."""
     job, unknown = new_job(client, namespace), snapshot.settings.unknown
     # A LocalQueue named "default" gets it a queue label, and so a suspension of its own.
     if job and marks.QUEUE not in labels_of(job):
@@ -181,6 +184,7 @@ def try_sentinel(session: Session, step: Import) -> None:
 
 
 def try_removal(session: Session, workload: tuple[str, str], queue_key: tuple[str, str], *, stop: bool) -> None:
+    """Try deleting a Workload, and taking the hold on its queue."""
     _allowed(partial(session.client.delete, session.workloads, *workload, uid="none", dry_run=True))
     queue = session.kueue.queues.items.get(queue_key)
     if queue and session.options.hold_queues:
@@ -193,7 +197,10 @@ def try_removal(session: Session, workload: tuple[str, str], queue_key: tuple[st
 
 
 def _allowed(write: Callable[[], T]) -> T | None:
-    """The server authorises before it looks, so "not found" and "exists" both mean that the write is allowed."""
+    """Return the write's reply, or None after "not found" or "exists".
+
+    The server authorises before it looks, so both mean that the write is allowed.
+    """
     try:
         return write()
     except ApiError as error:

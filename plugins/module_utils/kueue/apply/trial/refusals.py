@@ -30,7 +30,7 @@ from .dry_runs import (
 
 
 def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, str]]:
-    """The writes other than the labels. Returns the refusals."""
+    """Try an import's writes other than the labels. Returns the refused steps, each with the reason."""
     imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
     refused = _refusals(session, imports, partial(try_handover, session))
     for step, reason in _refusals(
@@ -56,7 +56,10 @@ def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> lis
 
 
 def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: bool, exempted: bool) -> Plan[S]:
-    """With `each`, no sample stands for work that a webhook or a policy could alter."""
+    """Try the label writes, and return the plan without the steps that are refused.
+
+    With `each`, no sample stands for work that a webhook or a policy could alter.
+    """
     forbidden: list[tuple[S, str]] = []
 
     def attempt(step: S) -> None:
@@ -70,7 +73,7 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
         return (bool(step.work.lead.operated) and not exempted) or (each and labeller.could_be_altered(step.work.lead))
 
     def is_no_sample(step: S) -> bool:
-        """Kueue's webhook minds only some labels, and only on work that runs."""
+        """Whether the step is a poor sample: Kueue's webhook minds only some labels, and only on work that runs."""
         patches = filter(None, (step.patch(each) for each in step.work.members if each.state is State.RUNNING))
         return not any(key in patch["metadata"]["labels"] for patch in patches for key in marks.IMMUTABLE)
 
@@ -82,7 +85,11 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
 def _refusals(
     session: Session, steps: Sequence[S], attempt: Callable[[S], None], try_each: Callable[[S], bool] = lambda _: False
 ) -> list[tuple[S, str]]:
-    """The first step of each namespace and kind stands for the others, unless its refusal may be its own."""
+    """Call `attempt` on the steps, and return those that are refused, each with the reason.
+
+    The first step of each namespace and kind stands for the others, unless its refusal may be its own or
+    `try_each` is true of it.
+    """
 
     def refusal(step: S) -> Failure | None:
         session.check_stop()
