@@ -1,4 +1,4 @@
-"""One run of kueue_import or kueue_workload: read, plan, try, apply and tell. It cleans up whatever happens."""
+"""One run of kueue_import or kueue_workload: read, plan, try, apply and report. It cleans up whatever happens."""
 
 from __future__ import annotations
 
@@ -60,10 +60,12 @@ _UNDO = _State(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, tell_und
 
 
 def import_many(run: Run) -> None:
+    """Run kueue_import on the selected namespaces."""
     _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"])
 
 
 def import_one(run: Run) -> None:
+    """Run kueue_workload on the one object that it names."""
     params, report = run.params, run.report
     _run(run, workload_options, [params["namespace"]], None)
     if not report.objects and params["state"] == "present" and not report.failed:
@@ -83,7 +85,8 @@ def _run(
     options = recovery_options(run.params)
     report.failures_are_fatal = options.stop_on_error
     try:
-        options = options if state == "recovered" else parse(run.params)
+        if state != "recovered":
+            options = parse(run.params)
     except Failure as failure:
         if run.dry_run:
             raise
@@ -102,7 +105,8 @@ def _run(
         with closing(replace(Kueue.discover(client), planned=planned)) as kueue:
             session = Session(client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
             labeller = Labeller(session, Exemption(session))
-            if not (snapshot := _read(run, session, labeller, scope)):
+            snapshot = _read(run, session, labeller, scope)
+            if not snapshot:
                 return
             if may_clean_up and _finish_killed_runs(run, session, snapshot):
                 continue  # that changes what there is to plan, so the cluster is read again
@@ -114,23 +118,24 @@ def _run(
 
 
 def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
-    """End their moves, and take back their half-made groups. Returns whether there were any."""
+    """Finish the moves of killed runs, and undo their half-made groups. Returns whether there were any."""
     moving = [each for each in snapshot.workloads.values() if each.moving and each.namespace in snapshot.namespaces]
     left_over = plan_left_over(snapshot)
     try:
         if moving:
             finish_moves(session, snapshot, moving)
         if left_over.steps:
-            _take_back(run, replace(session, outcomes=Outcomes()), snapshot, left_over)
+            _undo_left_over(run, replace(session, outcomes=Outcomes()), snapshot, left_over)
     except Failure as failure:
         session.outcomes.errors.append(str(failure))
     return bool(moving or left_over.steps)
 
 
-def _take_back(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo]) -> None:
+def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo]) -> None:
+    """Try, apply and report the undo of the groups that killed runs have left half made."""
     labeller = Labeller(session, Exemption(session))
     try:
-        plan = _tried(run, session, labeller, plan, partial(try_undo, session, snapshot))
+        plan = _try_plan(run, session, labeller, plan, partial(try_undo, session, snapshot))
         apply_undo(labeller, snapshot, plan)
     finally:
         labeller.exemption.remove(())
@@ -138,6 +143,8 @@ def _take_back(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo])
 
 
 def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:
+    """Take a snapshot once no other run holds a queue. If that fails, release old holds, report and return None."""
+
     def held() -> tuple[LocalQueue, ...]:
         return tuple(queue for queue in session.kueue.queues.present() if queue.key[0] in scope.labels and queue.hold)
 
@@ -157,6 +164,7 @@ def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snaps
 
 
 def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapshot, state: _State[S]) -> None:
+    """Plan the import or undo, try it and, unless this is a dry run, apply it. The report is written in any case."""
     report, outcomes, options = run.report, session.outcomes, session.options
     plan: Plan[S] = Plan(state.outcome)
     recovery = Recovery()
@@ -164,8 +172,8 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         try:
             if options.kinds:
                 snapshot = state.read(run.client, session.kueue, snapshot, options)
-                snapshot, plan = _planned(run, session, snapshot, state)
-                plan = _tried(run, session, labeller, plan, partial(state.try_out, session, snapshot))
+                snapshot, plan = _make_plan(run, session, snapshot, state)
+                plan = _try_plan(run, session, labeller, plan, partial(state.try_out, session, snapshot))
         except Interrupted:
             raise
         except Failure as failure:
@@ -190,8 +198,8 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         tell_recovery(report, recovery, outcomes)
 
 
-def _planned(run: Run, session: Session, snapshot: Snapshot, state: _State[S]) -> tuple[Snapshot, Plan[S]]:
-    """The plan, with the pod sets that are in doubt confirmed by Kueue; and the snapshot that it was made from."""
+def _make_plan(run: Run, session: Session, snapshot: Snapshot, state: _State[S]) -> tuple[Snapshot, Plan[S]]:
+    """Make the plan, having Kueue confirm the pod sets in doubt. Returns the snapshot that it is made from too."""
     options = session.options
     plan = state.plan(snapshot, options)
     # A plan that is going to be refused writes nothing, not even a copy.
@@ -204,30 +212,32 @@ def _planned(run: Run, session: Session, snapshot: Snapshot, state: _State[S]) -
     return snapshot, plan
 
 
-def _tried(
+def _try_plan(
     run: Run, session: Session, labeller: Labeller, plan: Plan[S], try_out: Callable[[Sequence[S]], list[tuple[S, str]]]
 ) -> Plan[S]:
-    """Without the steps that a dry run refuses. Afterwards a real run has the exemption that it needs."""
+    """Return the plan less the steps that a server-side dry run refuses. A real run gets the exemption it needs."""
     options, exemption = session.options, labeller.exemption
 
-    def unless_flawed(plan: Plan[S]) -> Plan[S]:
+    def blocked_on_errors(plan: Plan[S]) -> Plan[S]:
         plan = kept_together(plan)
-        return plan.blocked() if options.stop_on_error and (plan.failed or run.report.run_errors) else plan
+        if options.stop_on_error and (plan.failed or run.report.run_errors):
+            return plan.blocked()
+        return plan
 
     # Without trying, a real run could not tell which hooks it needs an exemption from.
     if not plan.all_steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
-        return unless_flawed(plan)
+        return blocked_on_errors(plan)
     session.look_for_mutators()
     plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
     refused = try_future_work(session, labeller, plan.future)
     plan = without_sources(plan, refused)
     if exemption.needs:
         exemption.add(dry_run=True)
-    plan = unless_flawed(plan.without(try_out(plan.steps)))
+    plan = blocked_on_errors(plan.without(try_out(plan.steps)))
     session.outcomes.exempted = tuple(sorted(exemption.needs)) if plan.all_steps else ()
     if run.dry_run:
         return plan
     if session.outcomes.exempted:
         exemption.add()
     # Kueue's refusal may have hidden another, and has hidden the replies.
-    return unless_flawed(try_labels(session, labeller, plan, each=True, exempted=True))
+    return blocked_on_errors(try_labels(session, labeller, plan, each=True, exempted=True))

@@ -9,10 +9,13 @@ from . import marks
 
 
 def checks_of(cluster_queue: Json | None) -> dict[str, frozenset[str]]:
-    """Each admission check with the flavors that it is for; none means all."""
-    by_strategy = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or []
-    entries = [*({"name": name} for name in dig(cluster_queue, "spec", "admissionChecks") or []), *by_strategy]
-    return {entry["name"]: frozenset(entry.get("onFlavors") or ()) for entry in entries}
+    """Map each admission check of the ClusterQueue to the flavors that it is for. An empty set means all."""
+    checks: dict[str, frozenset[str]] = {}
+    for name in dig(cluster_queue, "spec", "admissionChecks") or []:
+        checks[name] = frozenset()
+    for entry in dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or []:
+        checks[entry["name"]] = frozenset(entry.get("onFlavors") or ())
+    return checks
 
 
 def checks_on(cluster_queue: Json | None, flavors: Collection[str]) -> list[str]:
@@ -37,6 +40,9 @@ def covered_resources(cluster_queue: Json) -> set[str]:
 
 
 def bears_kueues_trace(cluster_queue: Json) -> bool:
-    """Kueue's webhook adds its finalizer as a ClusterQueue is created, however far behind its controllers are."""
+    """Whether the ClusterQueue has Kueue's conditions or finalizer, which show that a Kueue manager has run.
+
+    Kueue's webhook adds the finalizer as a ClusterQueue is created, however far behind its controllers are.
+    """
     finalizers = dig(cluster_queue, "metadata", "finalizers") or []
     return bool(dig(cluster_queue, "status", "conditions")) or any(name.startswith(marks.KUEUE) for name in finalizers)

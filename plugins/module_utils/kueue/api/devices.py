@@ -17,7 +17,7 @@ _NEVER = "so Kueue would never admit it again after an eviction"
 
 @dataclass(frozen=True, slots=True)
 class Devices:
-    """What a cluster says of devices. Each is None if it may not be read."""
+    """The cluster's ResourceClaimTemplates and DeviceClasses. A field is None if they may not be read."""
 
     # By namespace and name, the requests of each ResourceClaimTemplate.
     templates: Mapping[tuple[str, str], list[Json]] | None = field(default_factory=dict)
@@ -26,24 +26,26 @@ class Devices:
 
 
 def backing_classes(device_classes: list[Json]) -> dict[str, str]:
-    """Of two classes with one extended resource the newer counts, and then the first by name."""
+    """Map each extended resource to its DeviceClass. Of two classes the newer counts, then the first by name."""
     by_name = sorted(device_classes, key=name_of, reverse=True)
     by_age = sorted(by_name, key=lambda each: each["metadata"]["creationTimestamp"])
     return {name: name_of(each) for each in by_age if (name := dig(each, "spec", "extendedResourceName"))}
 
 
 def claims_are_free(settings: Settings) -> bool:
-    """Before its gate was on by default, a Kueue without it admitted work whatever that claimed."""
+    """Whether Kueue ignores resourceClaims, as it did with the gate off before that was on by default."""
     return settings.gate(CLAIMS) is False and not _refuses_claims(settings)
 
 
 def claimed(spec: Json, namespace: str, devices: Devices, settings: Settings) -> Amounts:
-    """Every entry of resourceClaims counts, whether a container uses it or not."""
+    """The quota that a pod's resourceClaims cost. Every entry counts, whether a container uses it or not."""
     if not spec.get("resourceClaims") or claims_are_free(settings):
         return {}
     if settings.gate(CLAIMS) is False:
         raise Failure(f"It has resourceClaims and the gate {CLAIMS} is off, {_NEVER}. Turn it on, or skip it.")
-    requests = [each for claim in spec["resourceClaims"] for each in _requests(claim, namespace, devices)]
+    requests: list[tuple[str, int]] = []
+    for claim in spec["resourceClaims"]:
+        requests += _requests(claim, namespace, devices)
     for device_class, _count in requests:
         if device_class not in settings.device_mappings:
             where = f"unknown, since {settings.unknown}" if settings.unknown else f"not mapped, {_NEVER}"
@@ -51,17 +53,20 @@ def claimed(spec: Json, namespace: str, devices: Devices, settings: Settings) ->
                 f"The DeviceClass {device_class} of its resourceClaims is {where}. "
                 "It must be in resources.deviceClassMappings of Kueue's configuration."
             )
-    return add(*({_mapped(device_class, settings): Fraction(count)} for device_class, count in requests))
+    return add(*({_mapped_name(device_class, settings): Fraction(count)} for device_class, count in requests))
 
 
 def renamed(requests: Amounts, devices: Devices, settings: Settings) -> dict[str, str]:
     """The extended resources that are charged as devices, each with the name that it is charged under."""
     gates = settings.gate(CLAIMS), settings.gate(EXTENDED)
-    backed = {name: each for name, each in (devices.backing or {}).items() if requests.get(name) and False not in gates}
-    names = {
-        name: _mapped(each, settings) if each in settings.device_mappings else name for name, each in backed.items()
-    }
-    if None in gates and (doubtful := sorted(name for name in names if names[name] != name)):
+    if False in gates:
+        return {}
+    names = {}
+    for name, device_class in (devices.backing or {}).items():
+        if requests.get(name):
+            names[name] = _mapped_name(device_class, settings) if device_class in settings.device_mappings else name
+    doubtful = sorted(name for name in names if names[name] != name)
+    if None in gates and doubtful:
         raise Failure(
             f"Whether Kueue charges {doubtful[0]} as {names[doubtful[0]]} depends on its version. Set kueue_version."
         )
@@ -73,6 +78,7 @@ def _refuses_claims(settings: Settings) -> bool:
 
 
 def _requests(claim: Json, namespace: str, devices: Devices) -> Iterator[tuple[str, int]]:
+    """Yield the DeviceClass and count of each request in the claim's template, except those for admin access."""
     if not (name := claim.get("resourceClaimTemplateName")):
         raise Failure(
             f"Its resourceClaims name the claim {claim.get('resourceClaimName')} and not a template, {_NEVER}. "
@@ -92,7 +98,8 @@ def _requests(claim: Json, namespace: str, devices: Devices) -> Iterator[tuple[s
         yield exactly["deviceClassName"], exactly.get("count", 1)
 
 
-def _mapped(device_class: str, settings: Settings) -> str:
+def _mapped_name(device_class: str, settings: Settings) -> str:
+    """The resource name under which Kueue charges this DeviceClass."""
     mapping = settings.device_mappings[device_class]
     if mapping.get("sources"):
         raise Failure(

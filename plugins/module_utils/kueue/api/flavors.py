@@ -16,17 +16,18 @@ def topology_of(flavor: Json | None) -> str:
 
 
 def has_node(flavor: Json, labels: Mapping[str, str]) -> bool:
+    """Whether a node with these labels belongs to the flavor."""
     return node_labels_of(flavor).items() <= labels.items()
 
 
 def own_flavor(offered: Mapping[str, Json], labels: Mapping[str, str]) -> str:
-    """The most particular of a node's flavors, rather than a catch-all. Empty if it has none."""
+    """The flavor with the most nodeLabels among those that match a node's labels. Empty if none matches."""
     fitting = (name for name, flavor in offered.items() if has_node(flavor, labels))
     return max(fitting, key=lambda name: len(node_labels_of(offered[name])), default="")
 
 
 def is_set_apart(flavor: Json, wider: Json) -> bool:
-    """Whether its nodes, which the wider flavor's labels match too, have a taint that that one does not know of."""
+    """Whether `flavor` has more nodeLabels than `wider`, and a taint or toleration whose key `wider` lacks."""
     return len(node_labels_of(flavor)) > len(node_labels_of(wider)) and bool(_taint_keys(flavor) - _taint_keys(wider))
 
 

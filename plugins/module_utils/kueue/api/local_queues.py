@@ -39,7 +39,7 @@ class LocalQueue:
 
     @property
     def hold(self) -> Json | None:
-        """The `run` that has it, and the `previous` policy to restore: None if the run changed none."""
+        """The record of a run's hold, if any: the `run`, and the `previous` policy (None if it changed none)."""
         if marks.HOLD not in annotations_of(self.obj) and self.policy == HOLD and self.policy_is_ours:
             # Someone has removed the record, but the server remembers who set the policy.
             return {"run": "", "previous": NONE}
@@ -55,7 +55,9 @@ class LocalQueue:
     @property
     def own_policy(self) -> str:
         """The policy that the admin wants, whatever hold a run has on it."""
-        return (dig(self.hold, "previous") if self.policy == HOLD else None) or self.policy
+        if self.policy == HOLD:
+            return dig(self.hold, "previous") or self.policy
+        return self.policy
 
     @property
     def stays_stopped(self) -> bool:
@@ -66,6 +68,7 @@ class LocalQueue:
             return False
 
     def holder_is_alive(self, now: datetime) -> bool:
+        """Whether a run holds the queue and has renewed its heartbeat lately."""
         try:
             age = now - parse_time(annotations_of(self.obj)[marks.HEARTBEAT])
         except (KeyError, ValueError, TypeError):
@@ -77,6 +80,7 @@ class LocalQueue:
         return bool(dig(self.obj, "status", "conditions"))
 
     def is_new(self, now: datetime) -> bool:
+        """Whether the queue is so young that a running Kueue may not have given it a status yet."""
         return (now - parse_time(self.obj["metadata"]["creationTimestamp"])).total_seconds() <= UNNOTICED_SECONDS
 
     @property
@@ -114,12 +118,15 @@ def is_confirmed(queue: Json) -> bool:
 
 
 def drained(queue: str) -> str:
+    """The message that refuses a queue which is on HoldAndDrain."""
     return f"{queue} is on HoldAndDrain, so Kueue would stop the work at once. Set its stopPolicy to None or Hold."
 
 
 def live_runs(queues: Iterable[LocalQueue], now: datetime) -> set[str]:
+    """The ids of the runs that hold one of these queues and have a fresh heartbeat."""
     alive = set()
     for queue in queues:
         with suppress(Failure):  # a hold that we cannot read; a live run puts back what is taken from it
-            alive |= {queue.holder} if queue.holder_is_alive(now) else set()
+            if queue.holder_is_alive(now):
+                alive.add(queue.holder)
     return alive

@@ -55,7 +55,7 @@ MOVING = f"{PREFIX}moving"
 FUTURE_WORK = f"{PREFIX}future-work"
 # The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
 RETIRED = "ImportUndone"
-# That of a new Workload until it is admitted, so that it can preempt nothing while it is pending.
+# The priority of a new Workload until it is admitted, so that it can preempt nothing while it is pending.
 LOWEST_PRIORITY = -(2**31)
 
 

@@ -42,7 +42,7 @@ class PodSet:
 
     @classmethod
     def pack(cls, pod_set: Json, ranks: Json, annotations: Mapping[str, str]) -> PodSet:
-        """`annotations` are those of its pods: a job's template has them, and a plain pod has its own."""
+        """Make a PodSet of a Workload's podSets entry. `annotations` are a job's template's, or a plain pod's own."""
         original = pod_set["template"]["spec"]
         spec = _without_repeats(original)
         repeats_env = tuple(field for field in _CONTAINER_LISTS if spec.get(field) != original.get(field))
@@ -62,7 +62,7 @@ class PodSet:
 
     @property
     def topology_request(self) -> Json:
-        """As Kueue derives it on every flavor. It is empty for a kind without ranks that asks for no topology."""
+        """The topologyRequest that Kueue derives on any flavor. Empty without ranks and topology annotations."""
         ranks: Json = json.loads(self.ranks)
         return request_of(dict(self.topology)) | ranks
 
@@ -71,6 +71,7 @@ class PodSet:
         return dict(self.unpack()["template"]["spec"])
 
     def unpack(self) -> Json:
+        """The entry for a Workload's podSets, without a topologyRequest."""
         least = {} if self.min_count is None else {"minCount": self.min_count}
         template = json.loads(zlib.decompress(self.packed_template))
         return {"name": self.name, "count": self.count, **least, "template": template}
@@ -92,6 +93,7 @@ def without_admission_marks(template: Json) -> Json:
 
 
 def demand_of(spec: Json) -> str:
+    """The part of a pod spec that decides usage and flavors, as JSON that equal pods share."""
     demand = {field: spec[field] for field in _DEMAND_FIELDS if spec.get(field)}
     for field in _CONTAINER_LISTS:
         demand[field] = [{key: c.get(key) for key in ("resources", "restartPolicy")} for c in spec.get(field) or []]
@@ -115,7 +117,7 @@ def stored_shape(workload: Json) -> Shape:
 
 
 def _without_repeats(spec: Json) -> Json:
-    """A pod may repeat the keys of these lists, and a Workload may not."""
+    """The pod spec without repeated env names, hostAliases and imagePullSecrets, which a Workload may not have."""
 
     def unique(holder: Json, field: str, key: str) -> Json:
         # Of an env name Kueue keeps the last value at the first position, so we must. It compares none of the others.
@@ -123,30 +125,35 @@ def _without_repeats(spec: Json) -> Json:
         kept = {entry.get(key): entry for entry in entries}
         return holder if len(kept) == len(entries) else {**holder, field: list(kept.values())}
 
-    lists = (field for field in (*_CONTAINER_LISTS, "ephemeralContainers") if spec.get(field))
-    spec = spec | {field: [unique(container, "env", "name") for container in spec[field]] for field in lists}
+    spec = dict(spec)
+    for field in (*_CONTAINER_LISTS, "ephemeralContainers"):
+        if spec.get(field):
+            spec[field] = [unique(container, "env", "name") for container in spec[field]]
     return unique(unique(spec, "hostAliases", "ip"), "imagePullSecrets", "name")
 
 
 def _repeated_port(spec: Json) -> str:
-    for container in (container for field in _CONTAINER_LISTS for container in spec.get(field) or []):
-        ports = [
-            f"{port.get('containerPort')}/{port.get('protocol') or 'TCP'}" for port in container.get("ports") or []
-        ]
-        if len(set(ports)) < len(ports):
-            return f"container {container.get('name')} lists the containerPort {Counter(ports).most_common(1)[0][0]}"
+    """Name the first container that lists a port twice, and that port. Empty if there is none."""
+    for field in _CONTAINER_LISTS:
+        for container in spec.get(field) or []:
+            ports = [
+                f"{port.get('containerPort')}/{port.get('protocol') or 'TCP'}" for port in container.get("ports") or []
+            ]
+            if len(set(ports)) < len(ports):
+                repeated = Counter(ports).most_common(1)[0][0]
+                return f"container {container.get('name')} lists the containerPort {repeated}"
     return ""
 
 
 def _containers_hash(spec: Json | None) -> bytes:
-    containers = [_meaning(dig(spec, field) or []) for field in _CONTAINER_LISTS]
+    containers = [_normalized(dig(spec, field) or []) for field in _CONTAINER_LISTS]
     return hashlib.blake2b(json.dumps(containers, sort_keys=True).encode(), digest_size=16).digest()
 
 
-def _meaning(value: Any) -> Any:
-    """Without the differences that a round trip through Go makes: empty fields, defaults, spellings of quantities."""
+def _normalized(value: Any) -> Any:
+    """The value without what a round trip through Go changes: empty fields, defaults, spellings of quantities."""
     if isinstance(value, list):
-        return [_meaning(item) for item in value]
+        return [_normalized(item) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
@@ -154,7 +161,7 @@ def _meaning(value: Any) -> Any:
         if isinstance(item, dict) and key in ("requests", "limits"):
             item = {name: str(parse_quantity(amount)) for name, amount in item.items()}
         elif isinstance(item, (dict, list)):
-            item = _meaning(item)
+            item = _normalized(item)
         elif key == "divisor":
             item = float(parse_quantity(item))
         if item and not (key == "protocol" and item == "TCP"):

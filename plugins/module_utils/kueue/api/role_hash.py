@@ -24,13 +24,14 @@ _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\
 
 
 def role_hash(spec: Json) -> str:
-    """`spec` must come from the API server, whose order of keys is the one that Kueue hashes."""
+    """Kueue's role hash of a pod spec. That must come from the API server, whose order of keys Kueue hashes."""
     shape = {field: spec.get(field) for field in _POD_FIELDS}
     for field in ("containers", "initContainers"):
-        shape[field] = [
+        containers = [
             {"ports": container.get("ports"), "resources": {"requests": dig(container, "resources", "requests")}}
             for container in spec.get(field) or []
-        ] or None
+        ]
+        shape[field] = containers or None
     if "resources" in spec:
         shape["resources"] = dig(spec, "resources", "requests")
     text = json.dumps({"spec": dict(sorted(shape.items()))}, separators=(",", ":"), ensure_ascii=False)

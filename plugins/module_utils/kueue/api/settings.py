@@ -49,15 +49,15 @@ class Settings:
     api_version: str = "v1beta2"
 
     def manages_namespace(self, labels: dict[str, str] | None) -> bool:
-        """Whether managedJobsNamespaceSelector selects it."""
+        """Whether managedJobsNamespaceSelector selects a namespace with these labels. True if they are unknown."""
         return labels is None or self.managed_namespaces.matches(labels)
 
     def watches_namespace(self, labels: dict[str, str] | None) -> bool:
-        """Older releases manage labelled work wherever it is."""
+        """Whether Kueue manages labelled work in a namespace with these labels. Older releases do everywhere."""
         return self.manages_namespace(labels) or not self.gate("ManagedJobsNamespaceSelectorAlwaysRespected")
 
     def is_at_least(self, version: Version) -> bool | None:
-        """None if that cannot be told."""
+        """Whether Kueue has this version or a later one. None if that cannot be told."""
         if self.version:
             return self.version >= version
         if self.api_version == "v1beta1":
@@ -82,7 +82,7 @@ class Settings:
         return self.is_at_least(RECOVERY_TIMEOUT_BY_DEFAULT) is not False
 
     def gate(self, name: str) -> bool | None:
-        """None if that cannot be told."""
+        """Whether this feature gate is on, by name or by default. None if that cannot be told."""
         return self.gates.get(name, self.is_at_least(GATES[name]))
 
 
@@ -101,11 +101,7 @@ def parse_settings(text: str, kueue_namespace: str) -> Settings:
                 entry for entry in dig(document, "resources", "transformations") or () if entry["input"]
             ),
             ignores_uncovered=dig(document, "resources", "quotaCheckStrategy") == "IgnoreUndeclared",
-            device_mappings={
-                device_class: {"name": entry["name"], "sources": entry.get("sources")}
-                for entry in dig(document, "resources", "deviceClassMappings") or ()
-                for device_class in entry.get("deviceClassNames") or ()
-            },
+            device_mappings=_device_mappings(document),
             gates={
                 RENAMED_GATES.get(name, name): value is True
                 for name, value in (document.get("featureGates") or {}).items()
@@ -119,8 +115,16 @@ def parse_settings(text: str, kueue_namespace: str) -> Settings:
         ) from None
 
 
+def _device_mappings(document: Json) -> dict[str, Json]:
+    mappings = {}
+    for entry in dig(document, "resources", "deviceClassMappings") or ():
+        for device_class in entry.get("deviceClassNames") or ():
+            mappings[device_class] = {"name": entry["name"], "sources": entry.get("sources")}
+    return mappings
+
+
 def _pods_ready(document: Json) -> Json | None:
-    """In v1beta1 the section counts only with `enable`."""
+    """The section waitForPodsReady, or None. In v1beta1 it counts only with `enable`."""
     section = document.get("waitForPodsReady")
     if section is None or (str(document.get("apiVersion")).endswith("v1beta1") and not section.get("enable")):
         return None

@@ -21,18 +21,18 @@ _LAYERS = f"{KUEUE}podset-slice-required-topology-constraints"
 _GROUP = f"{KUEUE}podset-group-name"
 _ANNOTATIONS = (_REQUIRED, _PREFERRED, UNCONSTRAINED, _SLICE, _LAYERS)
 _RANK_FIELDS = {"podIndexLabel", "subGroupIndexLabel", "subGroupCount"}
-_TRUTH = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
+_BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False
 )
 
 
 def is_annotated(annotations: Mapping[str, str]) -> bool:
-    """Kueue counts such a pod on its node only through an assignment, and any other pod where it finds it."""
+    """Whether a pod has a topology annotation. If so, Kueue counts it on its node only through an assignment."""
     return any(key in annotations for key in _ANNOTATIONS)
 
 
 def annotations_in(annotations: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    """Those that make up a request, if there is one."""
+    """The annotations that make up a topologyRequest, as pairs. Empty if they ask for no topology."""
     keys = (*_ANNOTATIONS, _SLICE_SIZE, _GROUP) if is_annotated(annotations) else ()
     return tuple((key, annotations[key]) for key in keys if key in annotations)
 
@@ -46,7 +46,7 @@ def request_of(annotations: Mapping[str, str]) -> Json:
         elif _PREFERRED in annotations:
             request["preferred"] = annotations[_PREFERRED]
         elif UNCONSTRAINED in annotations:
-            request["unconstrained"] = _TRUTH[annotations[UNCONSTRAINED]]
+            request["unconstrained"] = _BOOLEANS[annotations[UNCONSTRAINED]]
         if _GROUP in annotations and request.keys() & {"required", "preferred"}:
             request["podSetGroupName"] = annotations[_GROUP]
         if _LAYERS in annotations:
@@ -83,6 +83,7 @@ def running_request(stored: Json, *, assigned: bool) -> Json:
 
 
 def levels_asked(request: Json) -> set[str]:
+    """The node labels that a topologyRequest names as levels."""
     named = (request.get(key) for key in ("required", "preferred", "podSetSliceRequiredTopology"))
     layers = (layer["topology"] for layer in request.get("podsetSliceRequiredTopologyConstraints", ()))
     return {*filter(None, named), *layers}
@@ -101,7 +102,7 @@ class Domains:
 
     @classmethod
     def of_nodes(cls, levels: tuple[str, ...], nodes: Iterable[Mapping[str, str]]) -> Domains:
-        """From the labels of each pod's node."""
+        """The assignment for pods that are on these nodes. `nodes` has the labels of each pod's node."""
         # With the levels above a hostname, Kueue accepts the assignment and counts nothing.
         levels = (HOSTNAME,) if levels[-1] == HOSTNAME else levels
         counts = Counter(tuple(labels.get(level, "") for level in levels) for labels in nodes)
@@ -109,13 +110,15 @@ class Domains:
 
     @classmethod
     def decode(cls, assignment: Json) -> Domains:
+        """Read a topologyAssignment of either API version."""
         counts: Counter[tuple[str, ...]] = Counter()
         for domain in assignment.get("domains") or ():
             counts[tuple(domain["values"])] += domain["count"]
         for each in assignment.get("slices") or ():
             size, pods = each["domainCount"], each["podCounts"]
             domains = zip(*(_values(level, size) for level in each["valuesPerLevel"]), strict=False)
-            for domain, count in zip(domains, pods.get("individual") or [pods.get("universal")] * size, strict=False):
+            pod_counts = pods.get("individual") or [pods.get("universal")] * size
+            for domain, count in zip(domains, pod_counts, strict=False):
                 counts[domain] += count
         return cls(tuple(assignment["levels"]), tuple(sorted(counts.items())))
 
@@ -133,6 +136,7 @@ class Domains:
 
 
 def _values(level: Json, size: int) -> list[str]:
+    """Expand one entry of valuesPerLevel to a value for each of the slice's `size` domains."""
     if "individual" not in level:
         return [level["universal"]] * size
     each = level["individual"]

@@ -15,13 +15,17 @@ from .versions import PREFERS_LIMIT_TO_DEFAULT, TRANSFORMS_BEFORE_EXCLUDING, Ver
 def requests_of(
     spec: Json, limit_ranges: Sequence[Json], overheads: dict[str, Json], version: Version | None
 ) -> Amounts:
-    """A job's template is not defaulted as a pod is, so Kueue does that itself. Older releases have their own order."""
+    """What one pod requests, with its overhead and the defaults of limits and LimitRanges.
+
+    A job's template is not defaulted as a pod is, so Kueue does that itself. Older releases have their own order.
+    """
     default_limits: Amounts = {}
     default_requests: Amounts = {}
-    for item in (item for each in limit_ranges for item in dig(each, "spec", "limits") or []):
-        if item.get("type") == "Container":
-            default_limits = parse_amounts(item.get("default")) | default_limits
-            default_requests = parse_amounts(item.get("defaultRequest")) | default_requests
+    for limit_range in limit_ranges:
+        for item in dig(limit_range, "spec", "limits") or []:
+            if item.get("type") == "Container":
+                default_limits = parse_amounts(item.get("default")) | default_limits
+                default_requests = parse_amounts(item.get("defaultRequest")) | default_requests
 
     def of_container(container: Json) -> Amounts:
         limits, requests = stated(container, "limits"), stated(container, "requests")
@@ -40,7 +44,8 @@ def charged(
     retained = {name: amount for name, amount in requests.items() if not name.startswith(excluded_prefixes)}
     inputs = requests if version and version >= TRANSFORMS_BEFORE_EXCLUDING else dict(retained)
     generated: Amounts = {}
-    for rule in {rule["input"]: rule for rule in transformations if rule["input"] in inputs}.values():
+    last_rules = {rule["input"]: rule for rule in transformations if rule["input"] in inputs}
+    for rule in last_rules.values():
         amount = inputs[rule["input"]] * inputs.get(rule.get("multiplyBy") or "", 1)
         generated = add(generated, times(parse_amounts(rule.get("outputs")), amount))
         if rule.get("strategy") == "Replace":

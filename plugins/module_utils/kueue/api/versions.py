@@ -66,14 +66,17 @@ RENAMED_GATES = {
 
 
 def counts_newly_annotated_twice(version: Version) -> bool:
-    """These go on counting a pod on its node once it gets a topology annotation, even after it has gone."""
+    """Whether this Kueue goes on counting a pod on its node once it gets a topology annotation, even when gone."""
     caches_pods = version.has(Version(0, 14, 8), Version(0, 15, 3), Version(0, 16))
     return caches_pods and not version.has(Version(0, 16, 6), Version(0, 17, 1))
 
 
 def parse_version(text: str) -> Version | None:
     found = _VERSION.search(text)
-    return Version(int(found[1]), int(found[2]), -1 if found[4] else int(found[3] or 0)) if found else None
+    if not found:
+        return None
+    major, minor, patch, prerelease = found.groups()
+    return Version(int(major), int(minor), -1 if prerelease else int(patch or 0))
 
 
 def tag_of(image: str) -> str:

@@ -37,7 +37,7 @@ class Surroundings:
 
     namespace: str
     namespace_labels: dict[str, str] | None
-    # Of its topmost controller.
+    # The labels of its topmost controller.
     owner_labels: dict[str, str] | None
 
 
@@ -53,6 +53,7 @@ class Rule:
     owner_labels: dict[str, str] = field(default_factory=dict)
 
     def matches(self, subject: Subject) -> bool:
+        """Whether the conditions on the object itself hold."""
         return (
             _has(subject.labels, self.labels)
             and self.priority_class in ("", subject.priority_class)
@@ -61,19 +62,17 @@ class Rule:
         )
 
     def holds_in(self, around: Surroundings) -> bool:
-        return (
-            (not self.namespaces or around.namespace in self.namespaces)
-            and (
-                not self.namespace_labels
-                or _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels)
-            )
-            and (not self.owner_labels or _has(_readable(around.owner_labels, "topmost owner"), self.owner_labels))
-        )
+        """Whether the conditions on the object's namespace and topmost owner hold."""
+        if self.namespaces and around.namespace not in self.namespaces:
+            return False
+        if self.namespace_labels and not _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels):
+            return False
+        return not self.owner_labels or _has(_readable(around.owner_labels, "topmost owner"), self.owner_labels)
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """What the object itself says. It is told as the object is read, and its owners are read only afterwards."""
+    """The rules and labels that match an object by itself, noted as it is read. Its owners are read later."""
 
     rules: tuple[Rule, ...] = ()
     label_value: str | None = None
@@ -91,6 +90,7 @@ class Mapping:
     own_queue_last: bool = False
 
     def match(self, subject: Subject) -> Match:
+        """Collect the rules that match the object, up to the first that does not depend on its surroundings."""
         rules = []
         for rule in self.rules:
             try:
@@ -104,18 +104,26 @@ class Mapping:
         return Match(tuple(rules), subject.labels.get(self.label), labels_of(subject.obj).get(QUEUE, ""))
 
     def route(self, match: Match, around: Surroundings) -> Route:
+        """Choose the queue for a matched object, now that its namespace and topmost owner are known."""
         try:
-            if rule := next((rule for rule in match.rules if rule.holds_in(around)), None):
-                return rule.route
+            for rule in match.rules:
+                if rule.holds_in(around):
+                    return rule.route
         except Failure as failure:
             return Route(error=str(failure))
-        if queue := self.queues.get(match.label_value or "") or ("" if self.own_queue_last else match.own_queue):
+        if queue := self.queues.get(match.label_value or ""):
             return Route(queue)
+        if match.own_queue and not self.own_queue_last:
+            return Route(match.own_queue)
         # The nearest label speaks for the work, even if it has no queue: the namespace may be another team's.
         value, unread = match.label_value, ""
         for labels, whose in ((around.owner_labels, "topmost owner"), (around.namespace_labels, "namespace")):
-            if value is None and self.label and not unread:
-                value, unread = (None, whose) if labels is None else (labels.get(self.label), "")
+            if value is not None or not self.label:
+                break
+            if labels is None:
+                unread = whose
+                break
+            value = labels.get(self.label)
         if value in self.queues:
             return Route(self.queues[value])
         if match.own_queue:

@@ -19,7 +19,7 @@ from ...task import yaml_text
 from ...task.yaml_text import Node
 from .mapping import Mapping, Route, Rule
 
-_TRUTH = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
 _CONDITIONS = ("labels", "priorityClassName", "resources", "where", "namespaces", "namespaceLabels", "ownerLabels")
 
 
@@ -43,7 +43,8 @@ def build_mapping(params: Json, file: Node) -> Mapping:
         queues |= _queues(file)
     elif not file.is_empty:
         raise Failure(f"{file.place}: expected a list of rules, or lines of the form 'label value: LocalQueue'.")
-    if label := params.get("queue_label") or "":
+    label = params.get("queue_label") or ""
+    if label:
         require_label_key(label, "queue_label")
     elif queues:
         raise Failure("A map from label values to queues needs queue_label, to say which label. Set it.")
@@ -76,7 +77,7 @@ def _rules(node: Node) -> list[Rule]:
 
 def _rule(node: Node) -> Rule:
     fields = _fields(node, ("match", "toLocalQueue", "toPriorityClass", "skip"))
-    if "skip" in fields and _truth(fields["skip"]):
+    if "skip" in fields and _boolean(fields["skip"]):
         route = Route(skip=f"The rule at {node.place} says to skip it.")
     elif "toLocalQueue" in fields:
         priority_class = (
@@ -107,6 +108,7 @@ def _entries(node: Node | None) -> dict[str, Node]:
 
 
 def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
+    """The entries of a map, under the `known` spelling of their keys. Any other key is refused."""
     # Kueue's importer ignores the case of these keys, and its files must load unchanged.
     spelling = {name.lower(): name for name in known}
     fields: dict[str, Node] = {}
@@ -159,8 +161,8 @@ def _text(node: Node) -> str:
     return require_text(node.value, node.place)
 
 
-def _truth(node: Node) -> bool:
+def _boolean(node: Node) -> bool:
     text = str(node.value) if isinstance(node.value, bool) else _text(node)
-    if text.lower() not in _TRUTH:
+    if text.lower() not in _BOOLEANS:
         raise Failure(f"{node.place}: skip is {text!r}. Write true or false.")
-    return _TRUTH[text.lower()]
+    return _BOOLEANS[text.lower()]

@@ -99,8 +99,8 @@ def with_defaults(params: Json) -> Json:
 
 
 def recovery_options(params: Json) -> Options:
-    """Only those that cannot be wrong."""
-    return Options(**_plain(params))
+    """The options for a run that only cleans up: those that need no check, and so cannot be wrong."""
+    return Options(**_unchecked_options(params))
 
 
 def import_options(params: Json) -> Options:
@@ -108,9 +108,9 @@ def import_options(params: Json) -> Options:
         _kinds(params["kinds"], params["state"]),
         tuple(params["kinds"] or ()),
         selector=Selector.parse(params["label_selector"]),
-        created_before=_moment(params["created_before"]),
+        created_before=_parse_timestamp(params["created_before"]),
         mapping=_mapping(params) if params["state"] == "present" else Mapping(),
-        **_shared(params),
+        **_shared_options(params),
     )
 
 
@@ -124,7 +124,7 @@ def workload_options(params: Json) -> Options:
         name=params["name"],
         mapping=Mapping(rules),
         flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
-        **_shared(params),
+        **_shared_options(params),
     )
 
 
@@ -132,7 +132,8 @@ def _mapping(params: Json) -> Mapping:
     return replace(load_mapping(params), own_queue_last=params["move"])
 
 
-def _shared(params: Json) -> Json:
+def _shared_options(params: Json) -> Json:
+    """Check and convert the options that both modules have, as arguments for Options."""
     require_labels(params["add_labels"], "add_labels")
     for key in params["add_labels"]:
         if f".{key}".partition("/")[0].endswith(f".{GROUP}") or key.startswith(PREFIX):
@@ -148,11 +149,12 @@ def _shared(params: Json) -> Json:
         "kueue_version": _version(params["kueue_version"]),
         "kueue_release": known_release(str(params["kueue_version"])),
         "single_pod_owners": frozenset(map(_controller, params["single_pod_owners"] or ())),
-        **_plain(params),
+        **_unchecked_options(params),
     }
 
 
-def _plain(params: Json) -> Json:
+def _unchecked_options(params: Json) -> Json:
+    """The arguments for Options that need no check."""
     names = ("hold_queues", "kueue_namespace", "probe_writes", "webhook_exemption", "wait_timeout")
     future_work = params.get("future_work")  # None where there is no such option
     return {name: params[name] for name in names} | {
@@ -185,13 +187,14 @@ def _kinds(names: list[str] | None, state: str) -> tuple[Kind, ...]:
 
 
 def _controller(text: str) -> tuple[str, str]:
+    """Parse an entry of single_pod_owners into its kind and group, in lower case."""
     kind, _, group = text.strip().lower().partition(".")
     if not (kind.isalnum() and "." in group and is_object_name(group)):
         raise Failure(f"single_pod_owners has {text!r}. Write Kind.group, such as Workflow.argoproj.io.")
     return kind, group
 
 
-def _moment(text: str | None) -> datetime | None:
+def _parse_timestamp(text: str | None) -> datetime | None:
     if text is None:
         return None
     try:

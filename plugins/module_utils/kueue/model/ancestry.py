@@ -16,18 +16,19 @@ def owners_among(works: Sequence[Work]) -> dict[str, Owner]:
 
 
 def traced(works: list[Work], owners: Owners[Owner]) -> list[Work]:
-    """Each such job with all that is below it, and each of its parts with the kinds above."""
+    """Return the works with each operator's job given all that is below it, and its parts given the kinds above."""
     jobs = {work.lead.uid: work.lead for work in works if not work.kind.imported_by_default}
     if not jobs:
         return works
     below: dict[str, list[Member]] = defaultdict(list)
     between: dict[str, set[Ref]] = defaultdict(set)
-    for member in (member for work in works for member in work.members):
-        chain = owners.chain(member.controller)
-        for depth, ref in enumerate(chain):
-            if job := jobs.get(ref.uid):
-                below[job.uid].append(replace(member, role=_pod_set(job, member, chain[:depth])))
-                between[job.uid].update(chain[:depth])
+    for work in works:
+        for member in work.members:
+            chain = owners.chain(member.controller)
+            for depth, ref in enumerate(chain):
+                if job := jobs.get(ref.uid):
+                    below[job.uid].append(replace(member, role=_pod_set(job, member, chain[:depth])))
+                    between[job.uid].update(chain[:depth])
 
     def complete(work: Work) -> Work:
         uid, chain = work.lead.uid, owners.chain(work.lead.controller)
@@ -38,6 +39,7 @@ def traced(works: list[Work], owners: Owners[Owner]) -> list[Work]:
 
 
 def _pod_set(job: Member, pod: Member, between: Sequence[Ref]) -> str:
+    """The name of the job's pod set that this pod belongs to. `between` has the controllers between the two."""
     labelled = {"metadata": {"labels": pod.role_labels}}
     places = {(ref.kind, ref.name) for ref in (pod.ref, *between)}
     for each in job.operated.components if job.operated else ():

@@ -51,6 +51,8 @@ class State(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """One pod or job, reduced to what an import needs of it."""
+
     kind: Queueable
     namespace: str
     name: str
@@ -105,11 +107,17 @@ class Member:
         return self.operated.references if self.operated else ()
 
     def refused(self, reason: str) -> Member:
+        """A copy with this reason not to import it, and with no doubt left about its pod sets."""
         return replace(self, operated=self.operated and replace(self.operated, refusal=reason, doubt=None))
 
     def settled(self, shape: Shape) -> Member | None:
-        """With the reading that Kueue has shown. It compares no names, and those of a copy differ."""
-        for rules, pod_sets in self.doubt.readings if self.doubt else ():
+        """A copy with those of its possible pod sets that have the shape Kueue has shown. None if none has.
+
+        Names are left out: Kueue does not compare them, and those of a copy of the job differ.
+        """
+        if not self.doubt:
+            return None
+        for rules, pod_sets in self.doubt.readings:
             if [each[1:] for each in shape_of(pod_sets)] == [each[1:] for each in shape]:
                 return replace(self.refused(""), pod_sets=pod_sets, context=replace(self.context, rules=rules))
         return None
@@ -120,6 +128,7 @@ class Member:
 
     @property
     def stub(self) -> Json:
+        """An object with only the metadata that identifies this version of it."""
         identity = {"namespace": self.namespace, "name": self.name, "uid": self.uid, "resourceVersion": self.version}
         return {"metadata": identity}
 
@@ -142,9 +151,9 @@ class Member:
 
     @property
     def kueue_marks(self) -> dict[tuple[str, str], str]:
-        """What Kueue reads from an owner besides its pod sets."""
-        sections = {"label": self.labels, "annotation": self.annotations}
-        found = {(name, k): v for name, section in sections.items() for k, v in section.items() if marks.KUEUE in k}
+        """The labels and annotations that Kueue reads from it, by "label" or "annotation" and key."""
+        found = {("label", key): value for key, value in self.labels.items() if marks.KUEUE in key}
+        found |= {("annotation", key): value for key, value in self.annotations.items() if marks.KUEUE in key}
         found.pop(("annotation", marks.WORKLOAD), None)  # which the hand-over itself may add
         return found
 
@@ -159,7 +168,7 @@ class Member:
         return _is_in_a_made_group(self.annotations)
 
     def mark(self, key: str) -> str:
-        """A setting that newer releases of Kueue take from an annotation, and all from a label."""
+        """The value of this annotation or else label. Newer releases of Kueue read either, older only the label."""
         return self.annotations.get(key) or self.labels.get(key, "")
 
     def added(self) -> Json:
@@ -168,8 +177,10 @@ class Member:
             return recorded
         if not self.born_under_a_controller:
             return {"labels": {}, "annotations": {}}
-        sections = {"labels": self.labels, "annotations": self.annotations}
-        return {name: {k: v for k, v in section.items() if marks.KUEUE in k} for name, section in sections.items()}
+        return {
+            "labels": {key: value for key, value in self.labels.items() if marks.KUEUE in key},
+            "annotations": {key: value for key, value in self.annotations.items() if marks.KUEUE in key},
+        }
 
 
 def kind_of(ref: Ref) -> Queueable | None:
@@ -185,6 +196,7 @@ def state_of(kind: Queueable, obj: Json) -> State:
 
 
 def start_of(obj: Json) -> str:
+    """A text that changes whenever the job is suspended or resumed."""
     suspension = condition(obj, "Suspended") or {}
     return f"{dig(obj, 'status', 'startTime') or ''} {suspension.get('lastTransitionTime', '')}".strip()
 
@@ -192,11 +204,11 @@ def start_of(obj: Json) -> str:
 def read_member(
     kind: Queueable, obj: Json, options: Options, context: Context = _ALONE, *, whole: bool = False
 ) -> Member:
-    """With `whole`, it has its pod sets even if it is not selected."""
+    """Reduce a pod or job to a Member. With `whole`, its pod sets are read even if it is not selected."""
     referred = context.referred
     labels, annotations, seen = labels_of(obj), annotations_of(obj), kind.labels(obj, referred)
     controller = Ref.above(obj)
-    parent = controller and kind_of(controller)
+    parent = kind_of(controller) if controller else None
     in_group = kind.is_pod and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
     # A pod group of a user's own making speaks for itself.
     in_own_group = in_group and not _is_in_a_made_group(annotations)
@@ -272,6 +284,7 @@ def _is_in_a_made_group(annotations: Mapping[str, str]) -> bool:
 
 
 def _is_asked(key: str, options: Options) -> bool:
+    """Whether add_labels sets this label, or the mapping looks for it on owners."""
     return key in options.add_labels or key in options.mapping.owner_keys
 
 
@@ -281,5 +294,6 @@ def _is_mark(key: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _requested(demand: str) -> frozenset[str]:
+    """The names of the resources of which a pod has a request or a limit above zero."""
     spec = json.loads(demand)
     return frozenset(name for name, amount in (pod_limits(spec) | pod_requests(spec)).items() if amount)

@@ -52,6 +52,8 @@ class Component:
 
 @dataclass(frozen=True, slots=True)
 class Operated:
+    """What is kept only of an operator's job."""
+
     generation: int
     refusal: str
     preparation: Json
@@ -70,9 +72,12 @@ class SetOwner:
 
 
 def _rules_for(kind: Queueable, context: Context) -> Queueable:
-    """Those that Kueue is most likely to follow."""
-    stated = context.release and isinstance(kind, Derived) and kind.in_release(context.release)
-    return context.rules or stated or kind
+    """The rules that Kueue most likely follows for a job: those seen, else its release's, else the newest."""
+    if context.rules:
+        return context.rules
+    if context.release and isinstance(kind, Derived):
+        return kind.in_release(context.release) or kind
+    return kind
 
 
 def read_pod_sets(kind: Queueable, obj: Json, context: Context) -> tuple[PodSet, ...]:
@@ -89,25 +94,26 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
     referred, release = context.referred, context.release
     refusal, doubt = kind.refusal(obj, referred), None
     if release and release < kind.since:
-        refusal = f"Kueue manages this kind only from {_text(kind.since)} on. This is {_text(release)}; upgrade it."
+        refusal = f"Kueue manages this kind only from {_tag(kind.since)} on. This is {_tag(release)}; upgrade it."
     elif isinstance(kind, Derived) and not (refusal or context.rules):
-        refusal, doubt = _knowledge_of(kind, obj, context)
+        refusal, doubt = _refusal_or_doubt(kind, obj, context)
     references = tuple(kind.references(obj)) if isinstance(kind, Referring) else ()
     return Operated(
         obj["metadata"].get("generation", 0), refusal, kind.preparation(obj), _components(kind, obj), references, doubt
     )
 
 
-def _knowledge_of(kind: Derived, obj: Json, context: Context) -> tuple[str, Doubt | None]:
+def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[str, Doubt | None]:
+    """Return why the job cannot be imported, or else what Kueue must confirm. Both are empty if all is known."""
     release, likely = context.release, _rules_for(kind, context)
     if clause := kind.underivable(obj, context.referred):
         return f"Its pod sets cannot be told, and a wrong one would suspend it: {clause}.", None
     if release and not kind.in_release(release):
-        return f"How Kueue {_text(release)} sizes and resumes this kind is not known. Upgrade Kueue.", None
+        return f"How Kueue {_tag(release)} sizes and resumes this kind is not known. Upgrade Kueue.", None
     if release:
         # A build of Kueue's main branch passes for the last release, and may follow newer rules.
         possible = [likely, kind] if release == NEWEST else [likely]
-        why = f"Kueue changed its rules for such a job just after {_text(release)}, and a later build has that version"
+        why = f"Kueue changed its rules for such a job just after {_tag(release)}, and a later build has that version"
     else:
         possible = [kind, *dict.fromkeys(filter(None, map(kind.in_release, RELEASES)))]
         why = "Kueue's version is unknown"
@@ -135,8 +141,10 @@ def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...
 
 
 def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
+    if not isinstance(kind, Wrapper):
+        return ()
     found = []
-    for pod_set, name, inner, path in kind.wrapped(obj) if isinstance(kind, Wrapper) else ():
+    for pod_set, name, inner, path in kind.wrapped(obj):
         wrapped = kind_for(inner.get("apiVersion", ""), inner.get("kind", ""), QUEUEABLE)
         types = wrapped.replica_types(inner) if wrapped and wrapped.role_label and path else []
         role = next((each.name.lower() for each in types if each.path == path), "")
@@ -145,7 +153,7 @@ def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
 
 
 def read_set_owner(pod: Json, referred: Referred) -> SetOwner | None:
-    """`referred` has the LeaderWorkerSets that this run imports."""
+    """The LeaderWorkerSet of this pod, if it is among those in `referred`, which this run imports."""
     # With groupIdentity: Hash, the leaders are those of a Deployment.
     if not referred or dig(controller_of(pod), "kind") not in ("StatefulSet", "ReplicaSet"):
         return None
@@ -157,5 +165,5 @@ def read_set_owner(pod: Json, referred: Referred) -> SetOwner | None:
     return None
 
 
-def _text(release: Release) -> str:
+def _tag(release: Release) -> str:
     return "v" + ".".join(map(str, release))

@@ -22,12 +22,12 @@ class Difference:
 
     @property
     def stops_work(self) -> bool:
-        """Kueue ignores the difference as long as neither side asks for a topology."""
+        """Whether Kueue would stop the work for it. It does not as long as neither side asks for a topology."""
         return is_constraint(self.derived) or is_constraint(running_request(self.stored, assigned=self.assigned))
 
     @property
     def correction(self) -> Json:
-        """The request that Kueue's own Workload would have. That lacks what Kueue adds with an assignment."""
+        """The request that Kueue's own Workload would have, which lacks what Kueue adds with an assignment."""
         if self.assigned and self.derived.get("unconstrained") and not is_constraint(self.stored):
             return {field: value for field, value in self.derived.items() if field != "unconstrained"}
         return self.derived
@@ -38,7 +38,7 @@ class Difference:
 
 
 def request_differences(work: Work, workload: Workload) -> list[Difference]:
-    """Pod sets are paired by position. Of a pod group, Kueue compares only the numbers of pods."""
+    """The pod sets, paired by position, whose requests differ. Of a pod group, Kueue compares only pod counts."""
     if work.is_group:
         return []
     differences = []

@@ -22,7 +22,7 @@ from .workloads import Workload
 
 @dataclass(frozen=True, slots=True)
 class Catalog:
-    """Objects by name."""
+    """The objects that work refers to, such as queues, flavors and nodes, by name."""
 
     cluster_queues: dict[str, Json] = field(default_factory=dict)
     flavors: dict[str, Json] = field(default_factory=dict)
@@ -68,6 +68,7 @@ class Snapshot:
     settings: Settings = field(default_factory=Settings)
 
     def source_of(self, work: Work) -> Source | None:
+        """The Deployment, StatefulSet or CronJob that is the topmost controller of this work, if it was read."""
         top = self.owners.topmost(work.lead.controller)
         return self.sources.get(top.uid) if top else None
 
@@ -93,12 +94,11 @@ def snapshot_of(
     queues: list[LocalQueue],
 ) -> Snapshot:
     labelled = {member.uid for member in members if member.managed}
-    retired = {
-        each.uid: each
-        for each in workloads
-        if each.ours and each.retired_at and each.namespace in namespaces
-        if not any(owner.uid in labelled for owner in each.owners)
-    }
+    retired = {}
+    for workload in workloads:
+        is_retired = workload.ours and workload.retired_at and workload.namespace in namespaces
+        if is_retired and not any(owner.uid in labelled for owner in workload.owners):
+            retired[workload.uid] = workload
     current = {each.key: each for each in workloads if each.uid not in retired}
     by_owner: dict[str, list[Workload]] = defaultdict(list)
     for workload in current.values():
@@ -122,4 +122,9 @@ def snapshot_of(
 
 
 def _settled(job: Member, workloads: Iterable[Workload]) -> Member:
-    return next(filter(None, (job.settled(each.shape) for each in workloads if job.managed)), job)
+    """The job with the pod sets that one of its Workloads shows, if Kueue manages it. Otherwise the job as it is."""
+    if job.managed:
+        for workload in workloads:
+            if settled := job.settled(workload.shape):
+                return settled
+    return job

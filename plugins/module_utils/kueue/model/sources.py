@@ -41,7 +41,7 @@ class Source:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Those that decide whether its work is queued."""
+        """The labels that decide whether its work is queued."""
         return dig(self.obj, *self.kind.labels_path) or {}
 
     @property
@@ -57,7 +57,7 @@ class Source:
 
     @property
     def record(self) -> Json | None:
-        """The `labels` that were added, the marks that its template had `before`, and what is `frozen`."""
+        """Our annotation, if any: the `labels` added, the marks its template had `before`, and what is `frozen`."""
         return marks.decode(
             annotations_of(self.obj), marks.FUTURE_WORK, {"labels": dict, "before": dict, "frozen": (dict, type(None))}
         )
@@ -72,12 +72,13 @@ class Source:
         recorded: dict[str, str] = {}
         with suppress(Failure):  # the plan of its future work says so
             recorded = dig(self.record, "labels") or {}
-        return {
-            key: self.labels[key]
-            for key in (marks.QUEUE, marks.PRIORITY_CLASS)
-            if key in self.labels
-            and (recorded.get(key) == self.labels[key] or _is_set_by_us(self.obj, *self.kind.labels_path, key))
-        }
+        added = {}
+        for key in (marks.QUEUE, marks.PRIORITY_CLASS):
+            if key not in self.labels:
+                continue
+            if recorded.get(key) == self.labels[key] or _is_set_by_us(self.obj, *self.kind.labels_path, key):
+                added[key] = self.labels[key]
+        return added
 
     @property
     def marks_before(self) -> Json:
@@ -121,27 +122,30 @@ def is_marked(template: Json) -> bool:
 
 
 def template_marks(template: Json) -> dict[str, dict[str, str]]:
-    present = {section: dig(template, "metadata", section) or {} for section in _TEMPLATE_MARKS}
-    return {name: {k: present[name][k] for k in keys if k in present[name]} for name, keys in _TEMPLATE_MARKS.items()}
+    """Those labels and annotations of a pod template that Kueue's webhooks may set."""
+    found = {}
+    for section, keys in _TEMPLATE_MARKS.items():
+        present = dig(template, "metadata", section) or {}
+        found[section] = {key: present[key] for key in keys if key in present}
+    return found
 
 
 def template_patch(wanted: Json, template: Json) -> Json:
-    """After it the template has these marks and no others. Empty if it does."""
-    changes = {
-        section: {
-            key: wanted[section].get(key) for key in has | wanted[section] if has.get(key) != wanted[section].get(key)
-        }
-        for section, has in template_marks(template).items()
-    }
+    """The patch that gives a pod template the `wanted` marks of Kueue and no others. Empty if it has them."""
+    changes = {}
+    for section, old in template_marks(template).items():
+        new = wanted[section]
+        changes[section] = {key: new.get(key) for key in old | new if old.get(key) != new.get(key)}
     return {"metadata": changes} if any(changes.values()) else {}
 
 
 def template_digest(template: Json) -> str:
-    """Of all but the marks."""
+    """A hash of a pod template's spec, labels and annotations, leaving out those that Kueue's webhooks set."""
     metadata = template.get("metadata") or {}
-    rest = [
-        {k: v for k, v in (metadata.get(name) or {}).items() if k not in keys} for name, keys in _TEMPLATE_MARKS.items()
-    ]
+    rest = []
+    for section, keys in _TEMPLATE_MARKS.items():
+        present = metadata.get(section) or {}
+        rest.append({key: value for key, value in present.items() if key not in keys})
     return hashlib.sha256(json.dumps([rest, template["spec"]], sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -62,7 +62,7 @@ class Work:
 
     @property
     def subject(self) -> tuple[str, str, str]:
-        """Queueable, namespace and name, as the report has them."""
+        """The kind, namespace and name by which the report knows this work."""
         return (POD_GROUP if self.is_group else self.kind.name), self.namespace, self.lead.group or self.lead.name
 
     @property
@@ -75,12 +75,12 @@ class Work:
 
     @property
     def counted(self) -> list[Member]:
-        """Kueue counts a group's succeeded pods, and expects its failed ones to be replaced."""
+        """The members that Kueue counts: all but a group's failed pods, which it expects to be replaced."""
         return [member for member in self.members if not member.failed]
 
     @property
     def ready(self) -> bool:
-        """As Kueue sees it. Before 0.20, a group with a finished pod is never ready again."""
+        """Whether Kueue takes the work for ready. Before 0.20, a group with a finished pod never is again."""
         return all(member.ready for member in self.members)
 
     @property
@@ -98,12 +98,13 @@ class Work:
         return tuple(replace(samples[role], name=role, count=counts[role]) for role in sorted(counts))
 
     def reclaimable(self, pod_set: PodSet) -> int:
+        """How many pods of this pod set will not run again, so that Kueue gives their quota back."""
         if not self.is_group:
             return self.lead.reclaimable.get(pod_set.name, 0)
         return sum(member.state is State.FINISHED and member.role == pod_set.name for member in self.counted)
 
     def pods_of(self, pod_set: str, *, finished: bool = False) -> tuple[Member, ...]:
-        """Those that have not finished, or else those that have."""
+        """The pods of this pod set that have not finished or, with `finished`, those that have."""
         pods = (p for p in (*self.members, *self.pods) if p.kind.is_pod and (p.state is State.FINISHED) == finished)
         return tuple(pod for pod in pods if self.is_single_pod or pod.role in ("", pod_set))
 
@@ -124,7 +125,7 @@ class Work:
         return parent if kind and kind.imported_by_default and kind in set(kinds) - {self.kind} else None
 
     def require_whole(self) -> None:
-        """A pod group is imported entirely or not at all."""
+        """Fail unless the pod group is complete and its pods agree, since it is imported entirely or not at all."""
         totals = sorted({member.mark(marks.GROUP_TOTAL) for member in self.counted})
         if len(totals) != 1 or not (totals[0].isascii() and totals[0].isdecimal() and len(totals[0]) < 10):
             found = ", ".join(repr(total) for total in totals)

@@ -117,14 +117,15 @@ class Workload:
     def trouble(self) -> str:
         """Why Kueue would stop labelled work that has this Workload; empty if it would not."""
         # A preempted Workload goes on saying that it is admitted until its owner has stopped.
-        faults = (
-            (self.deleting, "being deleted"),
-            (self.finished, "finished"),
-            (not self.active, "deactivated"),
-            (self.evicted, "evicted"),
-            (not self.admitted, "not admitted"),
-        )
-        return next((fault for applies, fault in faults if applies), "")
+        if self.deleting:
+            return "being deleted"
+        if self.finished:
+            return "finished"
+        if not self.active:
+            return "deactivated"
+        if self.evicted:
+            return "evicted"
+        return "" if self.admitted else "not admitted"
 
     @property
     def pending(self) -> bool:
@@ -144,6 +145,7 @@ class Workload:
         return owned and self.queue == queue and self.can_be_used and self.matches(work)
 
     def matches(self, work: Work) -> bool:
+        """Whether Kueue would find that this Workload describes the work, in its pod sets and time limit."""
         if self.max_seconds != work.lead.max_seconds:
             return False
         if not work.is_group:
@@ -192,6 +194,7 @@ def read_workload(obj: Json) -> Workload:
 
 
 def _requests(obj: Json) -> Iterator[tuple[str, bool]]:
+    """Yield each pod set's topologyRequest as JSON, and whether it has a topology assignment."""
     assignments = dig(obj, "status", "admission", "podSetAssignments") or []
     assigned = {each.get("name", "main") for each in assignments if "topologyAssignment" in each}
     for pod_set in dig(obj, "spec", "podSets") or []:
@@ -199,6 +202,7 @@ def _requests(obj: Json) -> Iterator[tuple[str, bool]]:
 
 
 def _has_stale_marks(obj: Json) -> bool:
+    """Whether a pod template in the Workload names another queue or Workload than the Workload's own."""
     true_values = {
         marks.LOCAL_QUEUE: dig(obj, "spec", "queueName"),
         marks.CLUSTER_QUEUE: dig(obj, "status", "admission", "clusterQueue"),
@@ -221,7 +225,7 @@ def _placement(assignment: Json) -> Placement:
 
 
 def _usage(obj: Json) -> Iterator[tuple[str, str, str]]:
-    """The admission never changes, but Kueue stops charging the pods that will not run again."""
+    """Yield each flavor, resource and amount charged now: the admission less the pods that will not run again."""
     reclaimed = {each["name"]: each["count"] for each in dig(obj, "status", "reclaimablePods") or []}
     counts = {each.get("name", "main"): each.get("count", 1) for each in dig(obj, "spec", "podSets") or []}
     for assignment in dig(obj, "status", "admission", "podSetAssignments") or []:

@@ -39,7 +39,8 @@ _NEEDS_HOLD = (
 
 
 def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
-    if (version := snapshot.settings.version) and version < OLDEST_SUPPORTED:
+    version = snapshot.settings.version
+    if version and version < OLDEST_SUPPORTED:
         raise Failure(
             f"Kueue {version} is older than {OLDEST_SUPPORTED}, and can stop the work that is imported. Upgrade it. "
             "If its image's tag is not Kueue's version, set kueue_version."
@@ -70,11 +71,12 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
         free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
         plan = plan.without(reclaimable_steps(free, forecast(snapshot, plan.steps, leaving), snapshot.catalog), SKIPPED)
 
-    verdicts = tuple(
-        (work, unless_moved.get(work.subject, verdict) if verdict.outcome == SKIPPED else verdict)
-        for work, verdict in plan.verdicts
-    )
-    plan = replace(plan, verdicts=verdicts)
+    verdicts = []
+    for work, verdict in plan.verdicts:
+        if verdict.outcome == SKIPPED:
+            verdict = unless_moved.get(work.subject, verdict)
+        verdicts.append((work, verdict))
+    plan = replace(plan, verdicts=tuple(verdicts))
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
     warnings = (
         *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),

@@ -13,7 +13,7 @@ from .steps import S
 
 @dataclass(slots=True)
 class Outcomes:
-    """Filled in as the writes go, so that a run that fails midway still tells what it did."""
+    """The results of a run, filled in as the writes go, so that one that fails midway still reports what it did."""
 
     # By the subject of each step that was reached.
     verdicts: dict[tuple[str, str, str], Verdict] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Outcomes:
         self.verdicts[work.subject] = Verdict(FAILED, without_name(reason, *(each.name for each in work.members)))
 
     def foresee(self, plan: Plan[S], recovery: Recovery) -> None:
-        """As if all went well."""
+        """Fill in the outcomes for a dry run, as if the plan and the recovery had all gone well."""
         self.verdicts |= dict.fromkeys((step.work.subject for step in plan.all_steps), Verdict(plan.outcome))
         self.deleted |= {each.key for each in (*recovery.ended, *recovery.abandoned, *recovery.retired)}
         cleared = (

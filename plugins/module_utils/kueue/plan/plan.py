@@ -17,6 +17,8 @@ _BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What the report says of one unit of work."""
+
     outcome: str
     reason: str = ""
     drift: bool = False
@@ -35,7 +37,7 @@ class Plan(Generic[S]):
     # What becomes of the work of a step that is taken.
     outcome: str
     steps: tuple[S, ...] = ()
-    # On all other work that the run counts.
+    # The verdicts on all other work that the run counts.
     verdicts: tuple[tuple[Work, Verdict], ...] = ()
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
@@ -43,7 +45,7 @@ class Plan(Generic[S]):
 
     @classmethod
     def of(cls, outcome: str, decisions: Sequence[tuple[Work, S | Verdict | None]]) -> Plan[S]:
-        """None stands for work that the run does not count."""
+        """Make a plan from a step or a verdict for each unit of work. None is for work that the run does not count."""
         steps = tuple(each for _, each in decisions if each and not isinstance(each, Verdict))
         return cls(outcome, steps, tuple((work, each) for work, each in decisions if isinstance(each, Verdict)))
 
@@ -66,11 +68,13 @@ class Plan(Generic[S]):
         return (*self.steps, *self.future)
 
     def without(self, reasons: Iterable[tuple[S | Enqueue, str]], outcome: str = FAILED) -> Plan[S]:
+        """Return the plan with each step that has a reason replaced by a verdict. An empty reason keeps the step."""
         verdicts = {id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason}
         steps = tuple(step for step in self.steps if id(step) not in verdicts)
         future = tuple(step for step in self.future if id(step) not in verdicts)
         return replace(self, steps=steps, future=future, verdicts=(*self.verdicts, *verdicts.values()))
 
     def blocked(self, *errors: str) -> Plan[S]:
+        """Return the plan with all its steps skipped, and these errors added."""
         rest = self.without(((step, _BLOCKED) for step in self.all_steps), SKIPPED)
         return replace(rest, errors=(*self.errors, *errors))

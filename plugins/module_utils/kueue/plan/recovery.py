@@ -37,7 +37,7 @@ class Recovery:
 
 
 def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
-    """`kept` has the UIDs of the Workloads that this run goes on with."""
+    """Find what there is to clear away. `kept` has the UIDs of the Workloads that this run goes on with."""
     live = {workload.uid: work.live for work in snapshot.works for workload in snapshot.workloads_of(work)}
     workloads = [each for each in snapshot.workloads.values() if each.namespace in snapshot.namespaces]
     left_over = tuple(work for work in snapshot.works if is_left_over(work, snapshot))
@@ -81,6 +81,6 @@ def _exempted_runs(snapshot: Snapshot) -> set[str]:
 
 
 def may_discard(workload: Workload, live_owners: Sequence[Member]) -> bool:
-    """The rule that keeps work alive: never take away a Workload that labelled work runs, or waits, under."""
+    """Whether a Workload may be deleted. It never may if labelled work runs, or waits, under it."""
     managed = [owner for owner in live_owners if owner.managed]
     return not managed or (workload.never_admitted and all(owner.state is State.RUNNING for owner in managed))

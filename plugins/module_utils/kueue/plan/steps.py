@@ -11,7 +11,7 @@ from ..api.topology import UNCONSTRAINED, Domains, names_a_placement
 from ..model.members import Member
 from ..model.sources import Source
 from ..model.work import Work
-from ..model.workloads import Workload
+from ..model.workloads import Placement, Workload
 from .charging.demand import Demand
 from .charging.flavors import Choice
 from .writes.patches import (
@@ -28,6 +28,8 @@ from .writes.patches import (
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """Work that is to be imported, moved or mended, before its admission is worked out."""
+
     work: Work
     queue: str
     existing: Workload | None
@@ -67,6 +69,8 @@ class Assignment:
 
 @dataclass(frozen=True, slots=True)
 class Import:
+    """The step that imports, moves or mends one unit of work."""
+
     work: Work
     queue: str
     cluster_queue: str
@@ -88,7 +92,7 @@ class Import:
 
     @property
     def owner_labels(self) -> dict[str, str]:
-        """Kueue keeps a Workload's class in step with its owner's label, so the class must be named there."""
+        """The labels to add to the pod or job. They name its priority class, as Kueue keeps the Workload's in step."""
         unnamed = self.priority.group == marks.GROUP and marks.PRIORITY_CLASS not in self.work.lead.labels
         return self.add_labels | ({marks.PRIORITY_CLASS: self.priority.name} if unnamed else {})
 
@@ -125,8 +129,10 @@ class Import:
 
     @property
     def assigned_pods(self) -> list[Member]:
-        """Those that Kueue is to count through a topology assignment."""
-        placed = self.assignments or (self.existing.placements if self.existing else ())
+        """The pods that Kueue is to count through a topology assignment."""
+        placed: tuple[Assignment, ...] | tuple[Placement, ...] = self.assignments
+        if not placed and self.existing:
+            placed = self.existing.placements
         return [pod for each in placed if each.domains for pod in self.work.pods_of(each.name)]
 
     def patch(self, member: Member) -> Json | None:
@@ -152,6 +158,8 @@ class Import:
 
 @dataclass(frozen=True, slots=True)
 class Undo:
+    """The step that takes one unit of work back from Kueue."""
+
     work: Work
     workload: Workload | None
     # For work that is Kueue's because an import queued its controller, the UID of that.
@@ -185,7 +193,7 @@ class Undo:
 
     @property
     def assigned_pods(self) -> list[Member]:
-        """Those on which an import has named this work's Workload. A job's pods name the job's, and are its to undo."""
+        """The pods on which an import has named this work's Workload. A job's pods name the job's, and go with it."""
         work = self.work
         names = {work.workload_name, self.workload.name} if self.workload else {work.workload_name}
         marked = (pod for pod in (*work.members, *work.pods) if marks.ASSIGNED in pod.annotations)

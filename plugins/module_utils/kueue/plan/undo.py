@@ -67,7 +67,7 @@ def plan_left_over(snapshot: Snapshot) -> Plan[Undo]:
 
 
 def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
-    """`leaving` has the UIDs of the sources that this run is to take back."""
+    """Make the undo step for this work. `leaving` has the UIDs of the sources that this run is to take back."""
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
     undo, source = Undo(work, workloads[0] if workloads else None), snapshot.source_of(work)
     if source and source.kind is CRON_JOB and _follows_its_cron_job(undo, source, leaving):
@@ -131,6 +131,7 @@ def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: O
 
 
 def _has_gated_template(undo: Undo) -> bool:
+    """Whether Kueue has started this job with a topology scheduling gate in its pod template."""
     work, workload = undo.work, undo.workload
     if work.kind.is_pod or work.lead.state is not State.RUNNING or not work.lead.managed:
         return False
@@ -141,6 +142,7 @@ def _has_gated_template(undo: Undo) -> bool:
 
 
 def _objection(undo: Undo, snapshot: Snapshot, settings: Settings) -> str:
+    """Why the undo would stop or strand the work. Empty if it is safe."""
     work, workload = undo.work, undo.workload
     if (workload and workload.source) or (work.is_made_group and work.lead.mark(marks.PREBUILT_WORKLOAD)):
         return BEFORE_ITS_PODS  # a StatefulSet's group, and that is not among the sources to take back

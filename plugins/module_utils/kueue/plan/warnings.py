@@ -67,10 +67,10 @@ def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     drifted: dict[str, list[str]] = {}
     for work, verdict in verdicts:
         if verdict.drift:
-            outlook = _MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE
-            drifted.setdefault(verdict.reason if verdict.endangered else f"{verdict.reason} {outlook}", []).append(
-                work.title
-            )
+            reason = verdict.reason
+            if not verdict.endangered:
+                reason += f" {_MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE}"
+            drifted.setdefault(reason, []).append(work.title)
     for reason, names in drifted.items():
         yield f"{some_of(names)}: {reason}"
 
@@ -91,7 +91,8 @@ def _about_quota(
         if quota.over and quota.after > quota.before:
             yield f"{describe_overrun(quota)} New work will wait or borrow."
     for name in sorted({step.cluster_queue for step in steps}):
-        if (queue := catalog.cluster_queues.get(name)) is None:
+        queue = catalog.cluster_queues.get(name)
+        if queue is None:
             continue
         if policy_of(queue, WITHIN) or reclaimers(catalog, name):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
@@ -101,7 +102,8 @@ def _about_quota(
 
 def about_selectors(steps: Sequence[Import | Enqueue], snapshot: Snapshot) -> Iterator[str]:
     for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
-        if (queue := snapshot.catalog.cluster_queues.get(name)) is None:
+        queue = snapshot.catalog.cluster_queues.get(name)
+        if queue is None:
             continue
         labels = snapshot.namespaces[namespace]
         if labels is not None and not selects_namespace(queue, labels):
@@ -143,9 +145,8 @@ def _about_version(steps: Sequence[Import], catalog: Catalog, settings: Settings
 
 
 def _about_default_queues(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
-    if names := sorted(
-        name for name in {step.work.namespace for step in steps} if (name, "default") in snapshot.queues
-    ):
+    namespaces = {step.work.namespace for step in steps}
+    if names := sorted(name for name in namespaces if (name, "default") in snapshot.queues):
         yield (
             f"A LocalQueue in {some_of(names)} is named default. Kueue puts all new work there into it, and refuses "
             "every edit of a Deployment or StatefulSet that runs without a queue label. Give it another name."

@@ -18,7 +18,7 @@ from ..model.members import Member, State, read_member
 def read_waiting(
     client: Client, kinds: Iterable[Queueable], namespaces: Collection[str], options: Options
 ) -> dict[Queueable, list[Member]]:
-    """Without the kinds that are not served, or may not be listed."""
+    """List the queued jobs that are suspended and pods that are gated. Kinds not served or allowed are left out."""
 
     def digest(kind: Queueable, obj: Json) -> Member | None:
         member = read_member(kind, obj, options)

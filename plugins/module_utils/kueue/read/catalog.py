@@ -22,7 +22,7 @@ from .placement import read_node_labels, read_topologies
 
 
 def with_queues(catalog: Catalog, client: Client, kueue: Kueue, *, related: bool = True) -> Catalog:
-    """With the ClusterQueues as they are now and, if `related`, their cohorts and checks."""
+    """Return the catalog with the ClusterQueues read afresh and, if `related`, their cohorts and checks."""
     queues = kueue.by_name(client, "ClusterQueue")
     cohorts: dict[str, Json] = {}
     if related and any(map(cohort_of, queues.values())):
@@ -40,7 +40,7 @@ def _by_name(client: Client, resource: Resource, needed: object) -> dict[str, Js
 
 
 def read_catalog(client: Client, kueue: Kueue, works: list[Work], placed: Sequence[Placement] = ()) -> Catalog:
-    """Each list is made only if something calls for it: in `works`, or where imported work is `placed`."""
+    """Read what `works`, and the imported work that is `placed`, refer to. A list is made only if they need it."""
     by_name = partial(_by_name, client)
     flavors = kueue.by_name(client, "ResourceFlavor", works or placed)
     jobs = [work for work in works if not work.kind.is_pod]

@@ -33,7 +33,7 @@ class Kueue:
 
     @classmethod
     def discover(cls, client: Client, *, required: bool = True) -> Kueue:
-        """Unless it is `required`, a cluster without Kueue gives one with no resources."""
+        """Find Kueue's API. On a cluster without Kueue, fail if it is `required`, or else give no resources."""
         resources = client.discover(marks.GROUP)
         if "Workload" not in resources or resources["Workload"].version not in _VERSIONS:
             resources = next(filter(None, (client.discover(marks.GROUP, version) for version in _VERSIONS)), {})
@@ -47,7 +47,7 @@ class Kueue:
 
     @property
     def api_version(self) -> str:
-        """Where it is not installed, the one that it would have."""
+        """The version of Kueue's API on this cluster, or the newest if Kueue is not installed."""
         return self.resources["Workload"].version if self.resources else _VERSIONS[0]
 
     def by_name(self, client: Client, kind: str, needed: object = True) -> dict[str, Json]:
@@ -58,10 +58,10 @@ class Kueue:
         return {name: obj for name, obj in planned.items() if obj}
 
     def as_planned(self, queues: dict[Key, LocalQueue]) -> dict[Key, LocalQueue]:
+        """Return these LocalQueues as they will be once the planned ones are made, changed or deleted."""
         planned = {key[1:]: obj for key, obj in self.planned.items() if key[0] == "LocalQueue"}
-        return {key: queue for key, queue in queues.items() if key not in planned} | {
-            key: LocalQueue(obj) for key, obj in planned.items() if obj
-        }
+        unchanged = {key: queue for key, queue in queues.items() if key not in planned}
+        return unchanged | {key: LocalQueue(obj) for key, obj in planned.items() if obj}
 
     def close(self) -> None:
         self.workloads.close()
@@ -69,7 +69,7 @@ class Kueue:
 
 
 def planned_objects(objects: Iterable[Json]) -> dict[tuple[str, str, str], Json | None]:
-    """One with a deletionTimestamp will be gone."""
+    """Index planned_queues by kind, namespace and name. One with a deletionTimestamp will be gone, and is None."""
     try:
         return {(obj["kind"], namespace_of(obj), name_of(obj)): None if is_terminating(obj) else obj for obj in objects}
     except (KeyError, TypeError):
@@ -77,7 +77,10 @@ def planned_objects(objects: Iterable[Json]) -> dict[tuple[str, str, str], Json 
 
 
 def load_everywhere(client: Client, mirror: Mirror[Any], resource: Resource, scope: Scope) -> bool:
-    """Quota and preemption reach across namespaces, so read them all if we may. False if we may not."""
+    """Load the mirror from all namespaces, since quota and preemption reach across them.
+
+    If that is forbidden, load the namespaces in scope and return False.
+    """
     try:
         mirror.load(Selection(resource))
     except ApiError as error:

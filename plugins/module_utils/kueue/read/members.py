@@ -20,7 +20,7 @@ from ..model.operated import Context
 
 class MemberReader:
     def __init__(self, run: Run, scope: Scope, options: Options, settings: Callable[[], Settings]) -> None:
-        """`settings` is asked only if there is a job whose pod sets depend on Kueue's version."""
+        """`settings` is called only if there is a job whose pod sets depend on Kueue's version."""
         self.members: list[Member] = []
         # The kinds that may not be listed.
         self.unread: set[str] = set()
@@ -29,14 +29,16 @@ class MemberReader:
         self._sets: dict[Reference, Json] = {}
 
     def read(self, kinds: Iterable[Kind]) -> None:
+        """Add the objects of these kinds, and of the kinds they pass labels to, to `members`. Each is read once."""
         wanted = {name for kind in kinds for name in (kind.name, *_children(kind))}
         # The sets of groups come first, since their pods are read in their light. Then children before their parents,
         # so that the job of every pod is in the lists that follow.
         untried = [kind for kind in IMPORTABLE if kind.name in wanted and kind not in self._tried]
         self._tried.update(untried)
         served, unknown = read_served(self._run.client, sorted(untried, key=lambda kind: isinstance(kind, Queueable)))
-        for kind in (kind for kind in untried if kind not in served and kind.name in {*unknown, *self._options.named}):
-            if not _is_default(kind):
+        for kind in untried:
+            is_expected = kind.name in unknown or kind.name in self._options.named
+            if kind not in served and is_expected and not _is_default(kind):
                 versions = f"only in {', '.join(unknown[kind.name])}" if kind.name in unknown else "in no version"
                 self._leave_out(kind, f"The cluster serves them {versions}, and Kueue needs {kind.resource.version}.")
         for kind in served:

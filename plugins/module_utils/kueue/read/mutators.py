@@ -25,12 +25,14 @@ class Mutator:
     namespaces: Selector
 
     def could_change(self, resource: Resource, namespace_labels: dict[str, str] | None, operation: str) -> bool:
-        """Its other conditions may pick single objects, so they are taken to hold."""
+        """Whether its namespaceSelector and rules match this write. Conditions on single objects are taken to hold."""
+        if namespace_labels is not None and not self.namespaces.matches(namespace_labels):
+            return False
         wanted = {"operations": operation, "apiGroups": resource.group, "resources": resource.plural}
-        return (namespace_labels is None or self.namespaces.matches(namespace_labels)) and any(
-            all({value, "*", "*/*", f"{value}/*"} & set(rule.get(key) or ()) for key, value in wanted.items())
-            for rule in self.rules
-        )
+        for rule in self.rules:
+            if all({value, "*", "*/*", f"{value}/*"} & set(rule.get(key) or ()) for key, value in wanted.items()):
+                return True
+        return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Mutators:
     def suspects(
         self, resource: Resource, namespace_labels: dict[str, str] | None, operation: str = "UPDATE"
     ) -> list[str]:
+        """The names of the known webhooks and policies that could change this write."""
         return [each.name for each in self.known if each.could_change(resource, namespace_labels, operation)]
 
     def could_change(self, resource: Resource, namespace_labels: dict[str, str] | None) -> bool:

@@ -22,6 +22,7 @@ _DEVICES = "resource.k8s.io"
 
 
 def read_topologies(client: Client, kueue: Kueue, flavors: Iterable[Json]) -> Mapping[str, tuple[str, ...]] | None:
+    """The levels of each Topology, read only if one of these flavors names one. None if they may not be listed."""
     if not any(map(topology_of, flavors)):
         return {}
     return _if_allowed(lambda: {name: levels_of(obj) for name, obj in kueue.by_name(client, "Topology").items()})
@@ -42,7 +43,8 @@ def read_devices(client: Client, works: list[Work], settings: Settings) -> Devic
     may_be_backed = is_altered and settings.gate(EXTENDED) is not False and any("/" in each[1] for each in demands)
     if settings.gate(CLAIMS) is False or not (claiming or may_be_backed):
         return Devices()
-    if not (served := client.discover(_DEVICES, "v1") or client.discover(_DEVICES, "v1beta2")):
+    served = client.discover(_DEVICES, "v1") or client.discover(_DEVICES, "v1beta2")
+    if not served:
         return Devices()
 
     def templates() -> dict[tuple[str, str], list[Json]]:

@@ -24,7 +24,7 @@ _GATE = re.compile(r"[=, ]([A-Z]\w+)=((?i:true|false))")
 
 
 def read_webhook_configurations(client: Client) -> list[Json]:
-    """All that we may see; an import can do without."""
+    """List the ValidatingWebhookConfigurations. Empty if that is forbidden, since an import can do without."""
     try:
         return client.list_all(Selection(WEBHOOK_CONFIGURATIONS))
     except ApiError as error:
@@ -34,6 +34,7 @@ def read_webhook_configurations(client: Client) -> list[Json]:
 
 
 def read_settings(client: Client, namespace: str, webhook_configurations: Iterable[Json]) -> Settings:
+    """Read Kueue's ConfigMap. If it is missing or may not be read, return the defaults with the reason."""
     places = [(namespace, "kueue-manager-config")]
     # Helm gives all of Kueue's objects one prefix, and its webhook says where it runs.
     for configuration in webhook_configurations:
@@ -57,20 +58,19 @@ def read_settings(client: Client, namespace: str, webhook_configurations: Iterab
 
 
 def with_manager(client: Client, settings: Settings) -> Settings:
-    """With the version and the gates that the manager's Deployment states, if it may be read."""
+    """Return the settings with the version and gates that the manager's Deployment states, if it may be read."""
     try:
         deployments = client.list_all(Selection(DEPLOYMENTS, settings.namespace, "control-plane=controller-manager"))
     except ApiError as error:
         if not error.forbidden:
             raise
         return settings
-    managers = [
-        container
-        for deployment in deployments
-        for container in deployment["spec"]["template"]["spec"]["containers"]
-        if container["name"] == "manager" and "kueue" in f"{name_of(deployment)} {container.get('image')}"
-    ]
-    versions = [version for each in managers if (version := version_of_image(each.get("image", "")))]
+    managers = []
+    for deployment in deployments:
+        for container in deployment["spec"]["template"]["spec"]["containers"]:
+            if container["name"] == "manager" and "kueue" in f"{name_of(deployment)} {container.get('image')}":
+                managers.append(container)
+    versions = list(filter(None, (version_of_image(each.get("image", "")) for each in managers)))
     arguments = " ".join(argument for each in managers for argument in each.get("args") or [])
     gates = {name: value.lower() == "true" for name, value in _GATE.findall(arguments)}
     if not settings.version:
@@ -81,7 +81,7 @@ def with_manager(client: Client, settings: Settings) -> Settings:
 
 
 def new_job(client: Client, namespace: str) -> Json | None:
-    """What the running Kueue makes of a new Job, which its ConfigMap may no longer say. None if we may not ask."""
+    """Create a Job as a dry run, to see what the running Kueue does, whatever its ConfigMap says. None if refused."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
     metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from ...kinds.owners import Ref
 from ...kinds.pod import POD
 from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
@@ -21,6 +22,7 @@ from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
 from ..model.work import Work
+from ..model.workloads import Placement
 from ..plan.charging.priority import DEFAULT_CLASS, DEFAULTING
 from ..plan.selection.misplacement import may_be_misplaced
 from ..plan.selection.triage import works_to_admit
@@ -33,6 +35,7 @@ from .sources import read_sources, with_history
 
 
 def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Snapshot:
+    """Read what every run needs: the pods and jobs in scope, the Workloads, and the sources of future work."""
     client = run.client
 
     @cache
@@ -50,7 +53,10 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
 
     # Cleaning up concerns the owners of all our Workloads, whichever kinds this run imports.
     workloads = kueue.workloads.present()
-    owners = {o for w in workloads if w.ours and w.namespace in scope.labels for o in w.owners}
+    owners: set[Ref] = set()
+    for workload in workloads:
+        if workload.ours and workload.namespace in scope.labels:
+            owners.update(workload.owners)
     reader.read(filter(None, map(kind_of, owners)))
     members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
@@ -73,6 +79,7 @@ def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: O
 
 
 def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
+    """Return the snapshot with Kueue's settings and the controllers above the selected work."""
     settings = _settings(client, kueue, snapshot.webhooks, options)
     # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
@@ -82,22 +89,23 @@ def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Optio
 
 
 def _traced(client: Client, snapshot: Snapshot, works: Iterable[Work]) -> Snapshot:
-    """With the owners of these."""
+    """Return the snapshot with the controllers above these works read, and operators' jobs linked to their pods."""
     controllers = {(each.namespace, each.controller) for work in works for each in work.members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
     return replace(snapshot, works=traced(snapshot.works, owners), owners=owners)
 
 
 def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
+    """Return the snapshot with the queues, flavors, nodes, priority classes and devices that the import needs."""
     snapshot, settings = replace(snapshot, queues=kueue.as_planned(snapshot.queues)), snapshot.settings
     works = works_to_admit(snapshot, options)
-    works += [
-        each.work
-        for each in snapshot.sources.values()
-        if options.future_work and (options.move or marks.QUEUE not in each.labels)
-    ]
-    imported = ((work, each) for work in snapshot.works for each in snapshot.workloads_of(work))
-    placed = [each for work, workload in imported if may_be_misplaced(work, workload) for each in workload.placements]
+    if options.future_work:
+        works += [each.work for each in snapshot.sources.values() if options.move or marks.QUEUE not in each.labels]
+    placed: list[Placement] = []
+    for work in snapshot.works:
+        for workload in snapshot.workloads_of(work):
+            if may_be_misplaced(work, workload):
+                placed += workload.placements
     catalog = read_catalog(client, kueue, works, placed)
     if works:
         catalog = replace(catalog, devices=read_devices(client, works, settings))

@@ -25,14 +25,12 @@ T = TypeVar("T")
 def read_sources(
     client: Client, namespaces: Collection[str], members: Iterable[Member], options: Options
 ) -> dict[str, Source]:
-    """By UID. Unless the options call for all, only those in the namespaces where an import has left its mark."""
-    grouped = {
-        each.namespace
-        for each in members
-        if each.controller
-        and each.controller.kind == STATEFUL_SET.name
-        and (each.in_a_made_group or each.born_under_a_controller)
-    }
+    """Read the sources, by UID. Unless the options call for all, only in namespaces where an import left its mark."""
+    grouped = set()
+    for member in members:
+        is_of_a_stateful_set = member.controller and member.controller.kind == STATEFUL_SET.name
+        if is_of_a_stateful_set and (member.in_a_made_group or member.born_under_a_controller):
+            grouped.add(member.namespace)
 
     def marked_namespace(obj: Json) -> str | None:
         return namespace_of(obj) if bears_our_mark(obj) else None
@@ -56,7 +54,7 @@ def read_sources(
 
 
 def with_history(client: Client, sources: Mapping[str, Source]) -> dict[str, Source]:
-    """The sources, each knowing whether a rollback would bring marks back."""
+    """Return the sources with has_marked_history set: whether a rollback would bring Kueue's marks back."""
 
     def marked_owner(kind: Rolling, entry: Json) -> str | None:
         template = dig(entry, *kind.history_template) or {}

@@ -10,19 +10,21 @@ from ..plan.steps import Import, Priority, Undo
 
 
 def diff_marks(report: Report, step: Import | Undo) -> None:
+    """Add a diff for each pod or job that the step patches, leaving out the import's own labels and annotations."""
     patches = [(member, step.patch(member)) for member in step.work.members]
-    for member, patch in (*patches, *((child, step.child_patch(child)) for child in step.children)):
-        if patch:
-            before, after = {}, {}
-            for section, current in (("labels", member.labels), ("annotations", member.annotations)):
-                changed = {
-                    key: value for key, value in patch["metadata"][section].items() if not key.startswith(PREFIX)
-                }
-                if changed:
-                    before[section] = {key: current[key] for key in changed if key in current}
-                    after[section] = {key: value for key, value in changed.items() if value is not None}
-            after |= {"spec": patch["spec"]} if "spec" in patch else {}
-            report.diff(f"{member.kind.name} {member.namespace}/{member.name}", before, after)
+    patches += [(child, step.child_patch(child)) for child in step.children]
+    for member, patch in patches:
+        if not patch:
+            continue
+        before, after = {}, {}
+        for section, current in (("labels", member.labels), ("annotations", member.annotations)):
+            changed = {key: value for key, value in patch["metadata"][section].items() if not key.startswith(PREFIX)}
+            if changed:
+                before[section] = {key: current[key] for key in changed if key in current}
+                after[section] = {key: value for key, value in changed.items() if value is not None}
+        if "spec" in patch:
+            after["spec"] = patch["spec"]
+        report.diff(f"{member.kind.name} {member.namespace}/{member.name}", before, after)
 
 
 def diff_admission(report: Report, step: Import) -> None:
@@ -38,7 +40,8 @@ def diff_admission(report: Report, step: Import) -> None:
             "priority": priority_fields(step.priority),
             "podSets": pod_sets,
         }
-        admitted |= {"readyChecks": list(step.passed_checks)} if step.passed_checks else {}
+        if step.passed_checks:
+            admitted["readyChecks"] = list(step.passed_checks)
         report.diff(
             f"Workload {'/'.join(step.workload_key)}",
             {"queue": step.existing.queue} if step.existing else None,

@@ -28,13 +28,14 @@ def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff:
             report.record(*step.work.subject, plan.outcome, **fields)
         rows += [(kind.name, step.work.title, path, line) for line in lines]
         if diff:
-            sides: list[Json] = [{path: {marks.QUEUE: step.old_queue} if step.old_queue else {}}, {path: labels}]
-            report.diff(f"{kind.name} {step.work.title}", *(sides if step.labels else reversed(sides)))
+            without_labels: Json = {path: {marks.QUEUE: step.old_queue} if step.old_queue else {}}
+            with_labels: Json = {path: labels}
+            before, after = (without_labels, with_labels) if step.labels else (with_labels, without_labels)
+            report.diff(f"{kind.name} {step.work.title}", before, after)
     verb = "ADD IN GIT" if plan.outcome == IMPORTED else "REMOVE IN GIT"
     report.details += table(("KIND", "FUTURE WORK OF", "UNDER", verb), rows)
-    show_stops(report, "LATER WORK OF", [step.work for step in taken if step.labels and not step.old_queue])
+    newly_queued = [step for step in taken if step.labels and not step.old_queue]
+    show_stops(report, "LATER WORK OF", [step.work for step in newly_queued])
     for kind in CONTROLLERS:
-        if names := [
-            step.work.title for step in taken if step.labels and not step.old_queue and step.source.kind is kind
-        ]:
+        if names := [step.work.title for step in newly_queued if step.source.kind is kind]:
             report.warn(f"Once the {kind.name} {some_of(names)} is queued, {kind.consequence}.")

@@ -24,7 +24,7 @@ _NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.
 
 
 def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
-    """What became of each unit of work. Returns the steps that were taken."""
+    """Report what became of each unit of work, with the errors and warnings. Returns the imports or undos done."""
     reached = [(step, outcomes.verdicts.get(step.work.subject, _NOT_REACHED)) for step in plan.all_steps]
     for work, verdict in (*plan.verdicts, *((step.work, verdict) for step, verdict in reached)):
         more: Json = {"drift": True} if verdict.drift else {}
@@ -48,6 +48,7 @@ def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
 def tell_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
+    """Report the imports, moves and mends that were done: their queues, quota and diffs."""
     show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps if not step.leaves))
     show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.vacates))
     show_queues(report, "MEND", ((step.work, step.queue) for step in steps if step.mends))
@@ -72,6 +73,7 @@ def tell_import(
 def tell_undo(
     report: Report, snapshot: Snapshot, steps: Sequence[Undo], freed: Sequence[Workload], *, diff: bool
 ) -> None:
+    """Report the undos that were done: their queues, quota and diffs."""
     deleted = [undo.workload for undo in steps if undo.workload and undo.deletes]
     show_queues(report, "REMOVE", ((undo.work, undo.queue_key[1]) for undo in steps))
     show_quota(report, forecast(snapshot, [], [*deleted, *freed]))
@@ -83,13 +85,15 @@ def tell_undo(
 
 
 def tell_recovery(report: Report, recovery: Recovery, outcomes: Outcomes) -> None:
+    """Report the Workloads that the cleaning up has deleted, and those that could only be finished."""
     for why, whose, workloads in (
         ("swept", "whose work has ended", recovery.ended),
         ("abandoned", "that a killed run has left", recovery.abandoned),
         ("retired", "that an earlier run has finished", recovery.retired),
     ):
         deleted = [each for each in workloads if each.key in outcomes.deleted]
-        names = report.sections.setdefault("deleted_workloads", {})[why] = sorted("/".join(w.key) for w in deleted)
+        names = sorted("/".join(each.key) for each in deleted)
+        report.sections.setdefault("deleted_workloads", {})[why] = names
         report.changes += len(deleted) + sum(each.key in outcomes.finished for each in workloads)
         for workload in deleted:
             diff_deletion(report, workload)

@@ -20,7 +20,10 @@ def show_queues(report: Report, verb: str, placed: Iterable[tuple[Work, str]]) -
 def show_quota(report: Report, quotas: Sequence[Quota]) -> None:
     report.sections["quota"] = [quota.as_json() for quota in quotas]
     shown, folded = split_quota(report.sections["quota"])
-    rows = [[*(row[field] for field in FIELDS), "over" * is_over(row)] for row in shown]
+    rows = []
+    for row in shown:
+        cells = [row[field] for field in FIELDS]
+        rows.append([*cells, "over" if is_over(row) else ""])
     report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "BEFORE", "AFTER", "NOMINAL", ""), rows)
     if shown and folded:
         report.details.append(f"  ... and {len(folded)} more within quota; the report has them all")

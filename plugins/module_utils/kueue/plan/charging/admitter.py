@@ -35,7 +35,7 @@ class Admitter:
         self._reclaims = cache(partial(may_reclaim, snapshot.catalog, in_use))
 
     def step(self, candidate: Candidate) -> Import:
-        """It has no assignments until placement has weighed it against the others."""
+        """Make the candidate's step, or fail. It has no assignments until `place` has weighed it against the others."""
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self.require_queue(work.namespace, candidate.queue)
         name, priority = name_of(cluster_queue), priority_of(candidate, self._snapshot)
@@ -56,7 +56,7 @@ class Admitter:
         return step
 
     def require_admissible(self, sample: Work, queue: str) -> str:
-        """For new work like this. Returns the name of the ClusterQueue."""
+        """Fail unless this LocalQueue could admit new work like the sample. Returns the name of its ClusterQueue."""
         cluster_queue = self.require_queue(sample.namespace, queue)
         if obstacle := self._demands.obstacle_to_admission(sample, cluster_queue):
             raise Failure(
@@ -76,7 +76,7 @@ class Admitter:
         return self._demands.obstacle_to_admission(step.work, self._catalog.cluster_queues[step.cluster_queue])
 
     def require_queue(self, namespace: str, name: str) -> Json:
-        """Returns its ClusterQueue."""
+        """Return the ClusterQueue of this LocalQueue. Fail if either is missing, terminating or on HoldAndDrain."""
         queue = self._snapshot.queues.get((namespace, name))
         if queue is None or is_terminating(queue.obj):
             raise Failure(f"LocalQueue {namespace}/{name} does not exist. Create it, or correct the mapping.")
@@ -90,6 +90,7 @@ class Admitter:
         return found
 
     def _require_representable(self, work: Work, candidate: Candidate) -> None:
+        """Fail if no Workload can be made that Kueue would let this work run under."""
         for key, effect in _UNSUPPORTED.items():
             if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
                 raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")

@@ -46,6 +46,7 @@ class Charges:
         )
 
     def _covered(self, usage: Amounts, cluster_queue: Json) -> Amounts:
+        """The part of one pod's usage that the ClusterQueue covers. Fail on the rest, unless Kueue ignores it."""
         covered = covered_resources(cluster_queue)
         uncovered = sorted(name for name, amount in usage.items() if amount and name not in covered)
         if uncovered and not self._settings.ignores_uncovered:

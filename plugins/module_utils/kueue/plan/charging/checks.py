@@ -12,7 +12,7 @@ _PROVISIONING = f"{marks.KUEUE}provisioning-request"
 
 
 def checks_to_pass(step: Import, catalog: Catalog) -> tuple[str, ...]:
-    """Kueue asks for no capacity while a provisioning check is ready, and work on its nodes needs none."""
+    """The provisioning checks to write as ready. Work on its nodes needs no capacity, and Kueue then asks for none."""
     checks = checks_on(catalog.cluster_queues[step.cluster_queue], step.flavors)
     if not checks or not step.work.ready or not all(pod.node for demand in step.demands for pod in demand.pods):
         return ()

@@ -62,7 +62,7 @@ class Demands:
         return tuple(demands)
 
     def _nodes(self, work: Work, pod_set: PodSet, pods: tuple[Member, ...]) -> list[str] | None:
-        """None if any flavor will do."""
+        """The nodes of the pod set's pods, which decide its flavors. None if any flavor will do."""
         nodes = [pod.node for pod in pods if pod.node]
         if nodes or not work.lead.operated:
             return nodes
@@ -70,8 +70,12 @@ class Demands:
         if work.reclaimable(pod_set) == pod_set.count:
             return None
         # Kueue goes on charging an AppWrapper's component that has finished. Its nodes may have gone since.
-        finished = () if pods else work.pods_of(pod_set.name, finished=True)
-        return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or (None if finished else [])
+        if pods:
+            return []
+        finished = work.pods_of(pod_set.name, finished=True)
+        if not finished:
+            return []
+        return [pod.node for pod in finished if pod.node in self._catalog.node_labels] or None
 
     def obstacle_to_admission(self, work: Work, cluster_queue: Json) -> str:
         """Why Kueue would never admit work like this, however much room there was. Empty if it would."""

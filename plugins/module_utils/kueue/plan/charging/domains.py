@@ -22,16 +22,18 @@ _LATER = "Run again when all its pods run, or skip it with a rule."
 
 
 def aware_flavors(flavors: Collection[str], snapshot: Snapshot) -> list[str]:
+    """The topology-aware ones among these flavors, sorted. Empty if Kueue has that feature off."""
     if snapshot.settings.gate("TopologyAwareScheduling") is False:
         return []
     return sorted(name for name in flavors if topology_of(snapshot.catalog.flavors.get(name)))
 
 
 def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: Snapshot) -> Domains | None:
-    """None if the pod set is charged quota only."""
-    if not (aware := aware_flavors(flavors, snapshot)) or not _needs_assignment(work, demand, snapshot.settings):
+    """The pod set's topology assignment, or None if it is charged quota only. Fails if one it needs cannot be made."""
+    aware = aware_flavors(flavors, snapshot)
+    if not aware or not _needs_assignment(work, demand, snapshot.settings):
         return None
-    if aware[1:]:
+    if len(aware) > 1:
         raise Failure(
             f"Its pod set {demand.name} would have the topology-aware flavors {' and '.join(aware)}, and Kueue allows "
             "one. Put their resources in one resource group."
@@ -45,7 +47,7 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
     levels, pods = _levels(flavor, snapshot), [pod for pod in demand.pods if pod.state is State.RUNNING]
     if not pods or not all(pod.node for pod in pods):
         raise Failure(f"ResourceFlavor {flavor} is topology-aware, and a pod is on no node yet. {_LATER}")
-    if len(pods) > demand.count or (work.pod_sets[1:] and not all(pod.role for pod in pods)):
+    if len(pods) > demand.count or (len(work.pod_sets) > 1 and not all(pod.role for pod in pods)):
         raise Failure(f"ResourceFlavor {flavor} is topology-aware, and its pods do not match its pod sets. {_LATER}")
     for node in dict.fromkeys(pod.node for pod in pods):
         labels = catalog.node_labels.get(node, {})
@@ -59,7 +61,8 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
                 f"Node {node} lacks the label {lacking[0]}, a level of the topology-aware flavor {flavor}. Label it."
             )
     domains = Domains.of_nodes(levels, [catalog.node_labels[pod.node] for pod in pods])
-    if not ((node := _misnamed_node(domains, pods, catalog)) and _evicts_from_misnamed(work, snapshot.settings)):
+    node = _misnamed_node(domains, pods, catalog)
+    if not (node and _evicts_from_misnamed(work, snapshot.settings)):
         return domains
     if any(is_annotated(pod.annotations) for pod in pods):
         raise Failure(
@@ -70,8 +73,12 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
 
 
 def _misnamed_node(domains: Domains, pods: Iterable[Member], catalog: Catalog) -> str:
-    nodes = (pod.node for pod in pods if domains.levels == (HOSTNAME,))
-    return next((node for node in nodes if catalog.node_labels.get(node, {}).get(HOSTNAME, node) != node), "")
+    """For an assignment by hostname, the first node whose hostname label is not its name. Empty if there is none."""
+    if domains.levels == (HOSTNAME,):
+        for pod in pods:
+            if catalog.node_labels.get(pod.node, {}).get(HOSTNAME, pod.node) != pod.node:
+                return pod.node
+    return ""
 
 
 def _evicts_from_misnamed(work: Work, settings: Settings) -> bool:
@@ -86,7 +93,7 @@ def _evicts_from_misnamed(work: Work, settings: Settings) -> bool:
 
 
 def _needs_assignment(work: Work, demand: Demand, settings: Settings) -> bool:
-    """A single pod cannot move, so its assignment stays true. Other work gets one only if it must."""
+    """Whether the pod set gets a topology assignment: a single pod, which cannot move, and other work if it must."""
     if work.is_single_pod and not (settings.version and counts_newly_annotated_twice(settings.version)):
         return True
     annotated = {is_annotated(pod.annotations) for pod in demand.pods}

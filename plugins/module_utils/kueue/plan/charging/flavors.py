@@ -24,6 +24,8 @@ Places = Sequence[tuple[str, Mapping[str, str]]]
 
 @dataclass(frozen=True, slots=True)
 class Offer:
+    """A flavor that a pod set could be charged to, and what speaks against it."""
+
     flavor: str
     # The pods on other flavors' nodes, by flavor.
     elsewhere: tuple[tuple[str, int], ...] = ()
@@ -34,6 +36,7 @@ class Offer:
 
     @property
     def strays(self) -> int:
+        """How many of the pods are on other flavors' nodes."""
         return sum(count for _flavor, count in self.elsewhere)
 
 
@@ -55,7 +58,10 @@ class Offers:
     def choices(
         self, cluster_queue: Json, demand: str, request: Json, nodes: Sequence[str] | None, usage: Amounts
     ) -> tuple[Choice, ...]:
-        """`nodes` has the node of each pod that has one. With None, the pod set has no pods and fits any flavor."""
+        """The flavors on offer to a pod set, for each resource group that it uses.
+
+        `nodes` has the node of each pod that has one. With None, the pod set has no pods and fits any flavor.
+        """
         # Thousands of nodes are of a handful of sorts.
         sorts = None if nodes is None else frozenset(Counter(map(self._flavors_of, nodes)).items())
         key = name_of(cluster_queue), demand, str(request), tuple(usage), sorts
@@ -78,7 +84,7 @@ class Offers:
                 f"ClusterQueue {queue} has no resourceGroups, so nothing can be charged to it. Give it quota."
             )
         if missing := [name for name in flavor_names(cluster_queue) if name not in self._catalog.flavors]:
-            verb, pronoun = ("do", "them") if missing[1:] else ("does", "it")
+            verb, pronoun = ("do", "them") if len(missing) > 1 else ("does", "it")
             raise Failure(
                 f"ResourceFlavor {', '.join(missing)} of ClusterQueue {queue} {verb} not exist. Create {pronoun}."
             )
@@ -97,6 +103,7 @@ class Offers:
         return places or [("its node selector (it is on no node yet)", spec.get("nodeSelector") or {})]
 
     def _asked(self, cluster_queue: Json, group: Json, used: tuple[str, ...]) -> tuple[Offer, ...]:
+        """The one offer that the option `flavors` names for this resource group. Empty if it names none."""
         offered = [entry["name"] for entry in group["flavors"]]
         asked = sorted({self._wanted[each] for each in group["coveredResources"] if each in self._wanted})
         if len(asked) > 1 or not set(asked) <= set(offered):
@@ -109,11 +116,12 @@ class Offers:
     def _fitting(
         self, cluster_queue: Json, group: Json, places: Places, objection: Callable[[str], Reason | None]
     ) -> tuple[Offer, ...]:
+        """The group's flavors that match some pod's place, or all if there is no pod. Fails if a pod has none."""
         offered = {entry["name"]: self._catalog.flavors[entry["name"]] for entry in group["flavors"]}
         homes = [(own_flavor(offered, labels), place, labels) for place, labels in places]
-        if homeless := sorted({place for home, place, _labels in homes if not home}):
+        if unmatched := sorted({place for home, place, _labels in homes if not home}):
             raise Failure(
-                f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(homeless)}. "
+                f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(unmatched)}. "
                 "Add a flavor with matching nodeLabels, or map it to another queue."
             )
         offers = []

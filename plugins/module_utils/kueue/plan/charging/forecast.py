@@ -34,7 +34,7 @@ class Quota:
 
 
 def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Workload]) -> list[Quota]:
-    """For every ClusterQueue that the namespaces in scope have a LocalQueue to."""
+    """The quota before and after the run, of every ClusterQueue that a namespace in scope has a LocalQueue to."""
     cluster_queues = snapshot.catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
     moved = (step.vacates for step in steps if step.vacates and step.vacates.key in snapshot.workloads)
@@ -52,6 +52,7 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
 
 
 def taken_by(steps: Iterable[Import]) -> dict[QuotaKey, Fraction]:
+    """The quota that these steps take, by ClusterQueue, flavor and resource."""
     return total_of(charge for step in steps for charge in _taken(step))
 
 
@@ -66,4 +67,5 @@ def _taken(step: Import) -> Iterator[Charge]:
 
 
 def held_by(workloads: Iterable[Workload]) -> dict[QuotaKey, Fraction]:
+    """The quota that these Workloads hold, by ClusterQueue, flavor and resource."""
     return total_of((each.cluster_queue, *charge) for each in workloads if not each.finished for charge in each.usage)

@@ -24,10 +24,12 @@ from .forecast import held_by
 
 
 def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Iterable[Workload]) -> Plan[Import]:
-    """`leaving` has the Workloads that the run deletes."""
+    """Give each step its assignments, and fail those that can have none. The run deletes the `leaving` Workloads."""
     placer, steps, refusals = _Placer(snapshot, options, plan.steps, leaving), list(plan.steps), []
     # Work that has a choice goes last, so that it leaves room for work that has none. Then the oldest goes first.
-    for index, step in sorted(enumerate(plan.steps), key=lambda each: (_freedom(each[1]), each[1].work.lead.created)):
+    for index, step in sorted(
+        enumerate(plan.steps), key=lambda each: (_most_offers(each[1]), each[1].work.lead.created)
+    ):
         try:
             steps[index] = placer.place(step) if step.needs_admission else step
         except Failure as failure:
@@ -35,7 +37,8 @@ def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Ite
     return replace(plan, steps=tuple(steps)).without(refusals)
 
 
-def _freedom(step: Import) -> int:
+def _most_offers(step: Import) -> int:
+    """The most flavors that any pod set of the step can choose from."""
     return max((len(choice.offers) for demand in step.demands for choice in demand.choices), default=0)
 
 
@@ -47,7 +50,7 @@ class _Placer:
         self._leaving = {each.uid for each in (*leaving, *(step.vacates for step in steps if step.vacates))}
         self._may_spread = "spread" in options.accepted
         # Quota is followed only in the runs where it can decide something.
-        self._weighs_quota = any(_freedom(step) > 1 for step in steps)
+        self._weighs_quota = any(_most_offers(step) > 1 for step in steps)
 
     @cached_property
     def _trees(self) -> QuotaTrees:
@@ -74,6 +77,7 @@ class _Placer:
         return Assignment(demand.name, demand.count, flavors, usage, demand.reclaimable, tuple(taken), domains)
 
     def _take(self, queue: str, choice: Choice, one_pod: Amounts, pods: int) -> Offer:
+        """Choose the best offer for this many pods, and charge them to it."""
         amounts = {resource: one_pod[resource] * pods for resource in choice.resources if one_pod[resource]}
         offer = min(choice.offers, key=lambda offer: self._rank(queue, offer, amounts))
         for resource, amount in amounts.items():
@@ -81,7 +85,7 @@ class _Placer:
         return offer
 
     def _rank(self, queue: str, offer: Offer, amounts: dict[str, Fraction]) -> tuple[int, ...]:
-        """The least wins, and of equals the first in the ClusterQueue."""
+        """The sort key of an offer. The least wins, and of equals the first in the ClusterQueue."""
         trees, holder = self._trees, (QUEUE, queue)
         wanted = [((offer.flavor, resource), amount) for resource, amount in amounts.items()]
         # Kueue itself may borrow while a later flavor has room. Borrowed quota can be taken back, so we do not.

@@ -26,6 +26,7 @@ def of_class(name: str, source: str, catalog: Catalog) -> Priority:
 
 
 def named_class(labelled: str, ruled: str) -> str:
+    """The WorkloadPriorityClass that the work's label or a rule names. Fails if they name different ones."""
     if labelled and ruled not in ("", labelled):
         raise Failure(
             f"Its label {marks.PRIORITY_CLASS} is {labelled}, but a rule says {ruled}. Change one of the two."
@@ -34,6 +35,7 @@ def named_class(labelled: str, ruled: str) -> str:
 
 
 def _workload_class(candidate: Candidate, snapshot: Snapshot) -> tuple[str, str]:
+    """The name of the work's WorkloadPriorityClass, and where that comes from. Both are empty if it has none."""
     lead, catalog, source = candidate.work.lead, snapshot.catalog, snapshot.source_of(candidate.work)
     above = lead.set_owner.labels if lead.set_owner else {}
     labelled = (above | (source.handed_down if source else {}) | lead.labels).get(marks.PRIORITY_CLASS, "")
@@ -50,7 +52,10 @@ def _workload_class(candidate: Candidate, snapshot: Snapshot) -> tuple[str, str]
 def _pod_priority(work: Work, catalog: Catalog) -> Priority:
     classes = catalog.priority_classes
     defaults = sorted((found["value"], name) for name, found in classes.items() if found.get("globalDefault"))
-    if not (name := work.lead.priority_class or (defaults[0][1] if defaults else "")):
+    name = work.lead.priority_class
+    if not name and defaults:
+        _value, name = defaults[0]
+    if not name:
         return Priority()
     if name not in classes:
         raise Failure(f"PriorityClass {name} does not exist. Create it.")

@@ -29,10 +29,12 @@ class Undercharge:
 
 
 def undercharges(snapshot: Snapshot, steps: Sequence[Import], options: Options) -> list[Undercharge]:
-    """Among the selected jobs that have an admitted Workload, or get one from these steps."""
+    """Find the undercharged among the selected jobs that have an admitted Workload, or get one from these steps."""
     planned = {step.work.subject: step for step in steps if step.needs_admission and not step.work.kind.is_pod}
     found = []
-    for work in (each for each in snapshot.works if each.selected and each.pods and not each.kind.is_pod):
+    for work in snapshot.works:
+        if not (work.selected and work.pods) or work.kind.is_pod:
+            continue
         if work.subject in planned:
             taken = taken_by([planned[work.subject]])
             amounts = [{resource: amount} for (_queue, _flavor, resource), amount in taken.items()]

@@ -16,7 +16,10 @@ from .sources import freezing_obstacle
 
 
 def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
-    """Sets these labels, or with none takes off those of an import. One write, so that a kill leaves the record."""
+    """The patch that freezes a source and sets these labels, or with none takes off those of an import.
+
+    It is one write, so that a kill leaves the record. None if there is nothing left to write.
+    """
     kind, added, before = source.kind, source.added_labels, source.marks_before
     if _has_started(source, labels):
         return None
@@ -31,8 +34,11 @@ def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
         frozen = {"restore": {field: source.obj["spec"].get(field)}, "template": template_digest(source.template)}
         frozen |= kind.notes_at_freeze(source.obj)
         unmarks = {} if labels else template_patch(before, source.template)
-        patch["spec"] = {field: value} | ({"template": unmarks} if unmarks else {})
-    return _with_record(patch, {"labels": added | labels if labels else {}, "before": before, "frozen": frozen})
+        patch["spec"] = {field: value}
+        if unmarks:
+            patch["spec"]["template"] = unmarks
+    recorded = added | labels if labels else {}
+    return _with_record(patch, {"labels": recorded, "before": before, "frozen": frozen})
 
 
 def _has_started(source: Source, labels: dict[str, str]) -> bool:
@@ -52,17 +58,18 @@ def surprise(before: Source, patch: Json, after: Source) -> str:
         return what
     if any(after.labels.get(key) != value for key, value in wanted.items()):
         return "changes the labels of its Jobs"
-    if not isinstance(kind := before.kind, Rolling):
+    kind = before.kind
+    if not isinstance(kind, Rolling):
         return ""
     if not kind.is_frozen(after.obj):
         return f"reverts its {kind.freeze[0]}"
     if template_digest(before.template) != template_digest(after.template):
         return "changes its pod template whenever it is updated"
     marked = is_marked(after.template)
-    if marked != (marks.QUEUE in after.labels):
-        return (
-            "keeps Kueue's marks on its pod template" if marked else "is missing: Kueue's should mark its pod template"
-        )
+    if marked and marks.QUEUE not in after.labels:
+        return "keeps Kueue's marks on its pod template"
+    if not marked and marks.QUEUE in after.labels:
+        return "is missing: Kueue's should mark its pod template"
     return ""
 
 
@@ -79,9 +86,14 @@ def alignment(source: Source, kind: Rolling, dependent: Json) -> Json:
 
 
 def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Json | None:
-    """None until the controller has said, of this very version, that the freeze has put no pod out of date."""
-    if not ((record := source.record) and (frozen := record["frozen"])):
+    """The patch that thaws a frozen source.
+
+    None if it is not frozen, and until the controller has said, of this very version, that no pod is out of date.
+    """
+    record = source.record
+    if not record or not record["frozen"]:
         return None
+    frozen = record["frozen"]
     if not kind.is_frozen(source.obj):  # someone else has thawed it
         return _with_record({}, record | {"frozen": None})
     if template_digest(source.template) != frozen["template"]:
@@ -103,7 +115,7 @@ def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Jso
 
 
 def parent_patch(member: Member, framework: str) -> Json | None:
-    """An imported pod is told what the pods of a queued controller are told as they are made."""
+    """The patch that gives an imported pod the annotation which the new pods of a queued controller get."""
     if marks.ADDED not in member.annotations or marks.SUSPENDING_PARENT in member.annotations:
         return None
     added, parent = member.added(), {marks.SUSPENDING_PARENT: framework}
@@ -112,6 +124,7 @@ def parent_patch(member: Member, framework: str) -> Json | None:
 
 
 def _with_record(patch: Json, record: Json) -> Json:
+    """Add the future-work annotation to a patch, or its removal if the record has no labels and nothing frozen."""
     text = marks.encode(record) if record["labels"] or record["frozen"] else None
     return patch | {"metadata": patch.get("metadata", {}) | {"annotations": {marks.FUTURE_WORK: text}}}
 

@@ -26,6 +26,7 @@ _BY_IMPORTS = (
 
 
 def about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
+    """Yield warnings about imported work whose controller will replace it with work that is not queued."""
     queued = {uid for uid, source in snapshot.sources.items() if marks.QUEUE in source.labels}
     queued |= {step.work.lead.uid for step in plan.future}
     # By remedy: the controllers, and how often each resource and amount is charged for their work.
@@ -62,7 +63,10 @@ def _leaking_controller(work: Work, queued: set[str], snapshot: Snapshot) -> tup
     if owner := work.lead.set_owner:
         return f"{owner.kind} {work.namespace}/{owner.name}", _BY_IMPORTS
     top = snapshot.owners.topmost(work.lead.controller)
-    if top is None or top.uid in queued or not (kind := kind_for(top.api_version, top.kind, CONTROLLERS)):
+    if top is None or top.uid in queued:
+        return None
+    kind = kind_for(top.api_version, top.kind, CONTROLLERS)
+    if not kind:
         return None
     found = snapshot.owners.by_uid.get(top.uid)
     if found and marks.QUEUE in found.labels and top.kind not in NEVER_QUEUED:

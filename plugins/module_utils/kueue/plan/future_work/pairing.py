@@ -20,16 +20,17 @@ _WITH_ITS_PODS = (
 
 
 def kept_together(plan: Plan[S]) -> Plan[S]:
-    """Without the steps that are safe only with one that is left out. Call it whenever steps have been dropped."""
+    """Return the plan less the steps that are safe only with one that is left out. Call it after dropping steps."""
     return _pods_with_their_sources(_sources_with_their_pods(plan))
 
 
 def without_sources(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
-    """Without these sources, and without the pods that Kueue has only because of them."""
+    """Return the plan with these sources failed, and the pods that Kueue has only because of them."""
     return _pods_with_their_sources(plan.without(refused))
 
 
 def _sources_with_their_pods(plan: Plan[S]) -> Plan[S]:
+    """Drop the sources whose running pods must be imported or undone with them, and are not."""
     taken = {step.work.subject for step in plan.steps}
 
     def left_out(step: Enqueue) -> list[Member]:
@@ -45,6 +46,7 @@ def _sources_with_their_pods(plan: Plan[S]) -> Plan[S]:
 
 
 def _pods_with_their_sources(plan: Plan[S]) -> Plan[S]:
+    """Fail the undo of the work whose source stays queued."""
     refused = {work.lead.uid for work, verdict in plan.verdicts if verdict.outcome != UNCHANGED}
     return plan.without(
         (step, BEFORE_ITS_PODS) for step in plan.steps if isinstance(step, Undo) and step.source_uid in refused

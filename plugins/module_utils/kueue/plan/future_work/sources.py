@@ -37,37 +37,40 @@ _NO_STATEFUL_SETS = (
 
 
 def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
-    running = _below(snapshot, State.RUNNING)
+    """Return the plan with a step or a verdict for each selected source, if future_work is set."""
+    running = _work_by_top_owner(snapshot, State.RUNNING)
     admitter = Admitter(snapshot, options)
     planned = {step.work.subject: step.priority.value for step in plan.steps if snapshot.sources}
-    decisions = [
-        (source.work, _decide(source, running[source.work.lead.uid], planned, snapshot, options, admitter))
-        for source in snapshot.sources.values()
-        if source.work.selected and options.future_work
-    ]
-    return kept_together(_with(plan, decisions))
+    decisions = []
+    for source in snapshot.sources.values():
+        if source.work.selected and options.future_work:
+            decision = _decide(source, running[source.work.lead.uid], planned, snapshot, options, admitter)
+            decisions.append((source.work, decision))
+    return kept_together(_with_decisions(plan, decisions))
 
 
 def without_future_work(snapshot: Snapshot) -> Plan[Undo]:
     """The part of an undo that is about the sources themselves."""
-    running = _below(snapshot, State.RUNNING, State.ENDING)
+    running = _work_by_top_owner(snapshot, State.RUNNING, State.ENDING)
     decisions = [
         (source.work, _decide_undo(source, running[uid]))
         for uid, source in snapshot.sources.items()
         if source.work.selected and _has_marks_of_an_import(source, snapshot.settings)
     ]
-    return _with(Plan(REMOVED), decisions)
+    return _with_decisions(Plan(REMOVED), decisions)
 
 
 def freezing_obstacle(source: Source, *, taking_back: bool) -> str:
     """Why its template's marks cannot change now without a restart. An undo cannot wait for a rollout to end."""
-    if not isinstance(kind := source.kind, Rolling):
+    kind = source.kind
+    if not isinstance(kind, Rolling):
         return ""
     why = kind.obstacle_to_freezing(source.obj)
-    if not (why or taking_back) and kind.is_frozen(source.obj):
-        why = "It is paused"
-    if not (why or taking_back or kind.is_settled(source.obj)):
-        why = "It is in a rollout, or being scaled"
+    if not why and not taking_back:
+        if kind.is_frozen(source.obj):
+            why = "It is paused"
+        elif not kind.is_settled(source.obj):
+            why = "It is in a rollout, or being scaled"
     if why:
         return f"{why}, so its pods could restart. Run again when that is over."
     if not kind.is_frozen(source.obj) and (owner := gitops_owner(source.obj, kind.freeze[0])):
@@ -86,7 +89,8 @@ def _has_marks_of_an_import(source: Source, settings: Settings) -> bool:
 
 def _obstacle(source: Source, snapshot: Snapshot) -> str:
     """Why its later work cannot be queued, whatever the mapping says."""
-    if not isinstance(kind := source.kind, Rolling):
+    kind = source.kind
+    if not isinstance(kind, Rolling):
         return ""
     settings = snapshot.settings
     if settings.unknown:
@@ -99,12 +103,12 @@ def _obstacle(source: Source, snapshot: Snapshot) -> str:
     return freezing_obstacle(source, taking_back=False)
 
 
-def _with(plan: Plan[S], decisions: Sequence[tuple[Work, Enqueue | Verdict]]) -> Plan[S]:
+def _with_decisions(plan: Plan[S], decisions: Sequence[tuple[Work, Enqueue | Verdict]]) -> Plan[S]:
     verdicts = (*plan.verdicts, *((work, each) for work, each in decisions if isinstance(each, Verdict)))
     return replace(plan, verdicts=verdicts, future=tuple(each for _, each in decisions if isinstance(each, Enqueue)))
 
 
-def _below(snapshot: Snapshot, *states: State) -> dict[str, list[Work]]:
+def _work_by_top_owner(snapshot: Snapshot, *states: State) -> dict[str, list[Work]]:
     """The work with a member in one of these states, by the UID of its topmost owner."""
     found = defaultdict(list)
     for work in snapshot.works if snapshot.sources else ():
@@ -133,7 +137,7 @@ def _decide(
             return Verdict(UNCHANGED)
         if queued and not options.move:
             raise Failure(f"It is already set to the queue {queued}, not {route.queue}. Map it there, or set move.")
-        if reason := _left_out(source, snapshot, options):
+        if reason := _reason_to_skip(source, snapshot, options):
             return Verdict(SKIPPED, reason)
         if route.error:
             raise Failure(route.error)
@@ -165,7 +169,8 @@ def _enqueue(
     return Enqueue(source, labels, tuple(running) if rolls else (), cluster_queue)
 
 
-def _left_out(source: Source, snapshot: Snapshot, options: Options) -> str:
+def _reason_to_skip(source: Source, snapshot: Snapshot, options: Options) -> str:
+    """Why the source is skipped. Empty if it is not."""
     lead = source.work.lead
     if lead.state is State.ENDING:
         return "It is terminating."
@@ -180,8 +185,11 @@ def _left_out(source: Source, snapshot: Snapshot, options: Options) -> str:
 
 
 def _outranked(running: list[Work], coming: Priority, snapshot: Snapshot, planned: Planned) -> str:
+    """Why the source is skipped if its new work would have a higher priority than some that runs. Otherwise empty."""
     values = [planned[work.subject] for work in running if work.subject in planned]
-    values += [each.priority for work in running if work.subject not in planned for each in snapshot.workloads_of(work)]
+    for work in running:
+        if work.subject not in planned:
+            values += [each.priority for each in snapshot.workloads_of(work)]
     if min(values, default=coming.value) >= coming.value:
         return ""
     return (

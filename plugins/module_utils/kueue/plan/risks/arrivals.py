@@ -16,6 +16,7 @@ from ..steps import Candidate
 
 
 def foreseen_workloads(waiting: Iterable[Member], snapshot: Snapshot) -> Iterator[Workload]:
+    """Yield a stand-in Workload, with its queue and priority, for each waiting pod or job that has none yet."""
     owners = {owner.uid for workload in snapshot.workloads.values() for owner in workload.owners}
     # A job's children wait under the Workload of their parent.
     for work in assemble(each for each in waiting if not (each.controller and kind_of(each.controller))):

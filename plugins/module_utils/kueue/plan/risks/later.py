@@ -50,6 +50,7 @@ def risk_of_an_unready_group(work: Work, settings: Settings, options: Options) -
 
 
 def risk_of_no_return(step: Import, obstacle: str) -> str:
+    """The reason to skip work that this obstacle would keep from being admitted again. Empty if there is none."""
     if not obstacle:
         return ""
     return (
@@ -63,7 +64,9 @@ def reclaimable_steps(
     """The steps that would borrow quota which a sibling takes back by preemption. Older work gets the own quota."""
     lenders: dict[QuotaKey, str] = {}
     room: dict[QuotaKey, Fraction] = {}
-    for quota in (each for each in quotas if each.over):
+    for quota in quotas:
+        if not quota.over:
+            continue
         key = quota.cluster_queue, quota.flavor, quota.resource
         for name in reclaimers(catalog, quota.cluster_queue):
             if key[1:] in quotas_of(catalog.cluster_queues[name]):

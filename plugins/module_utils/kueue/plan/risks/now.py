@@ -37,7 +37,9 @@ class Risks:
         self._strongest_untried: dict[str, Workload] = {}
         # The Workload of the lowest priority that is charged to each ClusterQueue, flavor and resource.
         self._weakest: dict[QuotaKey, Workload] = {}
-        for workload in (each for each in snapshot.workloads.values() if each.uid not in in_hand):
+        for workload in snapshot.workloads.values():
+            if workload.uid in in_hand:
+                continue
             queue = snapshot.queues.get((workload.namespace, workload.queue))
             if queue and wants_quota(workload) and not queue.stays_stopped:
                 if workload.pending:
@@ -97,6 +99,7 @@ class Risks:
         return ""
 
     def _preemption(self, step: Import) -> str:
+        """How a waiting Workload could preempt this work at once, or other work because of it. Empty if none can."""
         own = step.cluster_queue
         borrowed = [key for key in _charges(step) if key in self._over]
         # What the import takes may be just what a rival would have fitted in, and then the weakest work makes room.
@@ -121,12 +124,15 @@ class Risks:
         return ""
 
     def _preemption_in_its_place(self, step: Import) -> str:
-        """With the quota that a move gives back, a rival may come to need no more than weaker work has."""
+        """How a rival could preempt weaker work with the quota that a move gives back. Empty if none could."""
         if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
             return ""
         old = step.leaves.cluster_queue
         tree = [old, *self._trees.siblings(old)]
-        for name, rival in ((name, self._strongest[name]) for name in tree if name in self._strongest):
+        for name in tree:
+            if name not in self._strongest:
+                continue
+            rival = self._strongest[name]
             for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
                 policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
                 if victim := self._victim(rival, policy, (exposed, flavor, resource)):
@@ -148,19 +154,20 @@ class Risks:
 
 
 def _charges(step: Import) -> list[QuotaKey]:
+    """The ClusterQueue, flavor and resource of each quota that the step's work is charged to."""
     if step.existing and step.existing.admitted:
         return [(step.cluster_queue, flavor, resource) for flavor, resource, _ in step.existing.usage]
     return [(step.cluster_queue, flavor, name) for each in step.assignments for name, flavor in each.flavors.items()]
 
 
 def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload: Workload) -> None:
-    """Of equal priorities, keep one that is pending: it could preempt one that is evicted."""
+    """Note the Workload if it has the highest priority. Of equals keep a pending one: it could preempt an evicted."""
     known = strongest.get(cluster_queue, workload)
     strongest[cluster_queue] = max(known, workload, key=lambda each: (each.priority, each.pending))
 
 
 def _keep_weaker(weakest: dict[QuotaKey, Workload], key: QuotaKey, workload: Workload) -> None:
-    """Of equal priorities, keep one that is not evicted: one that is may be the rival itself."""
+    """Note the Workload if it has the lowest priority. Of equals avoid an evicted one: it may be the rival itself."""
     known = weakest.get(key, workload)
     weakest[key] = min(known, workload, key=lambda each: (each.priority, each.evicted, each.key))
 

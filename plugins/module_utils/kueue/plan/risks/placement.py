@@ -30,9 +30,9 @@ def topology_risk(step: Import) -> str:
 
 def spread_risk(step: Import) -> str:
     errors = "; ".join(_spread(step))
-    return (
-        errors and f"Its pods are spread over flavors, and a pod set can have only one: {errors}. Skip it with a rule"
-    )
+    if not errors:
+        return ""
+    return f"Its pods are spread over flavors, and a pod set can have only one: {errors}. Skip it with a rule"
 
 
 def about_placement(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _notes(step: Import, snapshot: Snapshot) -> Iterator[str]:
 
 
 def _spread(step: Import) -> Iterator[str]:
-    """The error that charging one flavor makes."""
+    """Describe each miscount that comes of charging one flavor for pods that are on several."""
     for demand, each in zip(step.demands, step.assignments, strict=True):
         for choice in each.choices:
             for other, count in choice.offers[0].elsewhere:

@@ -37,8 +37,9 @@ class Recheck:
         self._risks = Risks(current, options, forecast(current, steps, []), in_hand)
 
     def objection(self, step: Import) -> str:
+        """Why the step may no longer be taken. Empty if it still may."""
         then, now = (each.cluster_queues.get(step.cluster_queue) for each in (self._planned, self._catalog))
-        if step.queue_key not in self._queues or _edition(then) != _edition(now):
+        if step.queue_key not in self._queues or _compared_fields(then) != _compared_fields(now):
             try:
                 again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
             except Failure as failure:
@@ -50,5 +51,8 @@ class Recheck:
         return self._risks.objection(step)
 
 
-def _edition(cluster_queue: Json | None) -> object:
-    return cluster_queue and (dig(cluster_queue, "spec"), is_terminating(cluster_queue))
+def _compared_fields(cluster_queue: Json | None) -> object:
+    """What is compared of a ClusterQueue to tell whether it has changed since the plan."""
+    if not cluster_queue:
+        return cluster_queue
+    return dig(cluster_queue, "spec"), is_terminating(cluster_queue)

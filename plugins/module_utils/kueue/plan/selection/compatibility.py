@@ -11,8 +11,9 @@ def incompatibility(work: Work, settings: Settings) -> str:
     """Why the work must be skipped beside this Kueue; empty if it need not."""
     version = settings.version
     remedy = f"This is Kueue {version}; upgrade it." if version else "Kueue's version is unknown; set kueue_version."
-    # Of a pod group, Kueue compares only the numbers of pods.
-    for field in sorted({field for each in work.pod_sets for field in each.repeats_env if not work.is_group}):
+    if work.is_group:  # Kueue compares only its numbers of pods
+        return ""
+    for field in sorted({field for each in work.pod_sets for field in each.repeats_env}):
         firsts = DROPS_REPEATED_ENV[field]
         if settings.gates.get("SanitizePodSets") is False:
             return f"One of its {field} repeats an env name, and Kueue would stop it. Turn its gate SanitizePodSets on."

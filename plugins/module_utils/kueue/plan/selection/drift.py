@@ -13,7 +13,7 @@ from ...model.workloads import Workload
 
 
 def drift_of(work: Work, workload: Workload) -> str:
-    """Completes "its Workload ..."; empty if there is none."""
+    """How the Workload is unusable or differs from the work, as words that follow "its Workload". Empty if neither."""
     figures = "" if workload.matches(work) else "; ".join(_differences(work, workload))
     shown = f" ({figures})" if figures else ""
     if not workload.can_be_used:

@@ -28,7 +28,7 @@ def is_left_over(work: Work, snapshot: Snapshot) -> bool:
 
 
 def is_fragile_group(work: Work, snapshot: Snapshot) -> bool:
-    """Whether it is a whole group of an import's making."""
+    """Whether the work is a whole pod group that an import made, or that comes of a StatefulSet which one queued."""
     if not (work.is_group and work.live) or is_left_over(work, snapshot):
         return False
     source = _stateful_set_of(work, snapshot)
@@ -50,7 +50,7 @@ def about_made_groups(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _stateful_set_of(work: Work, snapshot: Snapshot) -> Source | None:
-    """Unless it is a part of a LeaderWorkerSet, whose pods have no such parent to Kueue."""
+    """The StatefulSet of these pods, unless it has a controller, such as a LeaderWorkerSet: Kueue then ignores it."""
     controller = work.lead.controller
     source = snapshot.sources.get(controller.uid) if controller else None
     if source and source.kind is STATEFUL_SET and not source.work.lead.controller:

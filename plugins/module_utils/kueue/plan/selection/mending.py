@@ -30,11 +30,14 @@ _BY_HAND = "Or undo its import and import it again, which restarts nothing, or l
 
 
 def mend_of(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
-    """For work that runs under this Workload and matches it. None if nothing is wrong."""
-    is_running = workload.admitted and work.lead.state is State.RUNNING
-    if not (is_running and (flaw := flaw_of(work, workload, snapshot))):
+    """Decide on mending the Workload that this work runs under and matches. None if nothing is wrong with it."""
+    if not (workload.admitted and work.lead.state is State.RUNNING):
         return None
-    if not (obstacle := _obstacle(work, workload, snapshot, options)):
+    flaw = flaw_of(work, workload, snapshot)
+    if not flaw:
+        return None
+    obstacle = _obstacle(work, workload, snapshot, options)
+    if not obstacle:
         return Candidate(work, workload.queue, workload, leaves=workload)
     return Verdict(FAILED, not_mended(flaw, obstacle), drift=True, endangered=True)
 

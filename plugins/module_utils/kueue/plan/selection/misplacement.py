@@ -17,14 +17,16 @@ from ...model.workloads import Placement, Workload
 
 
 def may_be_misplaced(work: Work, workload: Workload) -> bool:
-    """A single pod stays on its node."""
+    """Whether the work's pods could be elsewhere than the Workload says. A single pod stays on its node."""
     return any(each.domains or not work.is_single_pod for each in workload.placements)
 
 
 def misplacement(work: Work, workload: Workload, catalog: Catalog, options: Options) -> str:
-    """Completes "its Workload ..."; empty if there is none."""
+    """How the pods are not where the Workload says, as words that follow "its Workload". Empty if they are."""
+    if not may_be_misplaced(work, workload):
+        return ""
     found: list[str] = []
-    for placement in workload.placements if may_be_misplaced(work, workload) else ():
+    for placement in workload.placements:
         pods = [pod for pod in work.pods_of(placement.name) if pod.state is State.RUNNING]
         nodes = [catalog.node_labels[pod.node] for pod in pods if pod.node in catalog.node_labels]
         found += _on_other_flavors(placement, nodes, workload, catalog, options)
@@ -39,7 +41,9 @@ def _on_other_flavors(
 ) -> Iterator[str]:
     for group in resource_groups(catalog.cluster_queues.get(workload.cluster_queue, {})):
         offered = {f["name"]: catalog.flavors[f["name"]] for f in group["flavors"] if f["name"] in catalog.flavors}
-        for name in (name for name in placement.flavors if name in offered and name not in options.flavors.values()):
+        for name in placement.flavors:
+            if name not in offered or name in options.flavors.values():
+                continue
             strays = Counter(own_flavor(offered, labels) for labels in nodes if not has_node(offered[name], labels))
             # Spread that was accepted is drift only once another flavor holds more of it.
             if strays and ("spread" not in options.accepted or max(strays.values()) > len(nodes) - strays.total()):
@@ -49,9 +53,10 @@ def _on_other_flavors(
 
 def _in_other_domains(pod_set: str, assigned: Domains, nodes: list[dict[str, str]]) -> Iterator[str]:
     then, now = dict(assigned.counts), dict(Domains.of_nodes(assigned.levels, nodes).counts)
-    if differences := [
+    differences = [
         f"{'/'.join(domain)} has {now.get(domain, 0)} and not {then.get(domain, 0)}"
         for domain in sorted(then | now)
         if then.get(domain) != now.get(domain)
-    ]:
+    ]
+    if differences:
         yield f"has a topology assignment for {pod_set} that is no longer true ({some_of(differences)})"

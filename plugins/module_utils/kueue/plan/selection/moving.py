@@ -24,7 +24,7 @@ from .routing import route_of
 
 
 def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
-    """None if it is where the mapping wants it, or is not Kueue's."""
+    """Decide on moving the work to another queue. None if it is where the mapping wants it, or is not Kueue's."""
     workloads = snapshot.workloads_of(work)
     if any(each.moving for each in workloads):
         return Verdict(UNCHANGED, "Another run has begun to move it.")
@@ -40,13 +40,13 @@ def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candi
 
 
 def departure(step: Import, snapshot: Snapshot) -> Import | None:
-    """The step as the risks of the queue that it leaves see it, since that is held too."""
-    queue = step.vacates and snapshot.queues.get((step.work.namespace, step.vacates.queue))
-    return (
-        replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=(), demands=())
-        if queue
-        else None
-    )
+    """For a move, the step with its old queue in place of the new, to weigh the risks of holding that one too."""
+    if not step.vacates:
+        return None
+    queue = snapshot.queues.get((step.work.namespace, step.vacates.queue))
+    if not queue:
+        return None
+    return replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=(), demands=())
 
 
 def obstacle_to_detaching(work: Work, snapshot: Snapshot, options: Options) -> str:
@@ -96,7 +96,7 @@ def _is_bound_by_controller(work: Work, target: str, snapshot: Snapshot, options
 
 
 def arrival_obstacle(step: Import, catalog: Catalog) -> str:
-    """What a move cannot write for the new queue."""
+    """Why a move cannot write the admission for its new queue. Empty if it can, or the step is no move."""
     if step.vacates and any(each.domains for each in step.assignments):
         return f"It stays in the queue {step.vacates.queue}. Its admission in {step.queue} would be topology-aware."
     if step.vacates and checks_of(catalog.cluster_queues[step.cluster_queue]):

@@ -20,7 +20,7 @@ _ON_REQUEST = {(kind.resource.api_version, kind.name) for kind in IMPORTABLE if 
 
 
 def about_unasked(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
-    """Told from the pods, so that it takes no further list or permission."""
+    """Yield a warning on what kinds: [all] would add. It goes by the pods, so it needs no further permission."""
     taken = {member.uid for step in steps for member in step.work.members}
     jobs: set[Ref] = set()
     demands: Counter[str] = Counter()
@@ -36,7 +36,8 @@ def about_unasked(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
             jobs.add(top)
             demands[pod.pod_sets[0].demand] += 1
     if jobs:
-        kinds = ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(Counter(ref.kind for ref in jobs).items()))
+        counts = sorted(Counter(ref.kind for ref in jobs).items())
+        kinds = ", ".join(f"{count} {kind}s" if count > 1 else f"{count} {kind}" for kind, count in counts)
         total = add(*(times(pod_requests(json.loads(demand)), count) for demand, count in demands.items()))
         amounts = ", ".join(f"{name} {amount}" for name, amount in sorted(format_amounts(total).items()))
         yield (
@@ -46,6 +47,7 @@ def about_unasked(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
 
 
 def about_operated(steps: Sequence[Import]) -> Iterator[str]:
+    """Yield a warning on the jobs whose pod sets Kueue has yet to confirm."""
     if names := [step.work.title for step in steps if step.work.lead.doubt]:
         yield (
             f"{some_of(names)}: a real run first has Kueue confirm its pod sets, with a suspended copy that it deletes "

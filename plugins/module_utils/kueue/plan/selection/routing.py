@@ -20,7 +20,8 @@ def route_of(work: Work, snapshot: Snapshot, mapping: Mapping) -> Route:
 
 def surroundings(member: Member, snapshot: Snapshot) -> Surroundings:
     owners, labels = snapshot.owners, None
-    if (top := owners.topmost(member.controller)) is None:
+    top = owners.topmost(member.controller)
+    if top is None:
         # A job is the topmost controller of its own pods.
         labels = {} if member.kind.is_pod else member.labels
     elif top.uid in owners.by_uid:

@@ -30,7 +30,7 @@ _QUEUED = "Kueue already queues it."
 
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
-    """None for work that this run does not count."""
+    """Return a Candidate for work to import, move or mend, a Verdict for other work, and None if it is not counted."""
     if is_left_over(work, snapshot):
         return None
     if not work.selected:
@@ -47,7 +47,7 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
     move = None if out_of_reach(work) else move_of(work, snapshot, options)
     if isinstance(move, Candidate) or (move and any(each.moving for each in workloads)):
         return move
-    if reason := out_of_reach(work) or _kueues_already(work, workloads, snapshot):
+    if reason := out_of_reach(work) or _already_queued(work, workloads, snapshot):
         return move or Verdict(SKIPPED, reason)
     try:
         existing = workloads[0] if workloads else None
@@ -100,7 +100,10 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     route = route_of(work, snapshot, options.mapping)
     # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
     committed = handed_over and (existing or work.kind.is_pod)
-    if reason := route.skip or ("" if committed else _left_out(work, snapshot, options)):
+    reason = route.skip
+    if not reason and not committed:
+        reason = _reason_to_skip(work, snapshot, options)
+    if reason:
         admitted = bool(existing and existing.admitted)
         return Verdict(SKIPPED, reason, exposed=handed_over and not admitted, stays=handed_over and admitted)
     if route.error:
@@ -138,6 +141,7 @@ def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, optio
 
 
 def out_of_reach(work: Work) -> str:
+    """Why the work cannot be imported whatever the options, such as that it has finished. Empty if it can."""
     lead = work.lead
     if not work.live:
         return "It has finished."
@@ -150,7 +154,8 @@ def out_of_reach(work: Work) -> str:
     return ""
 
 
-def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -> str:
+def _already_queued(work: Work, workloads: list[Workload], snapshot: Snapshot) -> str:
+    """The reason to skip work that Kueue already queues, itself or through a controller. Empty if it does not."""
     if any(not _an_import_made(workload, work) for workload in workloads) or len(workloads) > 1:
         return _QUEUED
     if workloads:
@@ -170,6 +175,7 @@ def _kueues_already(work: Work, workloads: list[Workload], snapshot: Snapshot) -
 
 
 def _an_import_made(workload: Workload, work: Work) -> bool:
+    """Whether the Workload was made by us or by Kueue's importer, and not by Kueue."""
     if workload.ours:
         return True
     # Kueue's importer labels first. Kueue itself lets no pod run, and gates each one, until its Workload is admitted.
@@ -179,7 +185,8 @@ def _an_import_made(workload: Workload, work: Work) -> bool:
     )
 
 
-def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
+def _reason_to_skip(work: Work, snapshot: Snapshot, options: Options) -> str:
+    """Why work that has a queue to go to is skipped all the same. Empty if it is not."""
     if reason := work.lead.refusal or _part_of_a_job(work, snapshot):
         return reason
     if part := _queued_part(work, snapshot):
@@ -203,7 +210,7 @@ def _left_out(work: Work, snapshot: Snapshot, options: Options) -> str:
 
 
 def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
-    """The operator above would undo what Kueue does to it."""
+    """The reason to skip a part of an operator's job, since the operator would undo what Kueue does to it."""
     if work.kind.may_be_a_rank:  # that is the risk foreign_owner
         return ""
     above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)))
@@ -212,6 +219,8 @@ def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
 
 
 def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
+    """A child job or controller below this operator's job that is queued by itself, if there is one."""
+
     def is_queued(ref: Ref) -> bool:
         owner = snapshot.owners.by_uid.get(ref.uid)
         labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED
@@ -230,4 +239,6 @@ def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = N
     ]
     # What is above the nearest does not tie its pods together, and a pod that starts others is just one more of them.
     nearest = next(((ref.kind.lower(), group_of(ref.api_version)) for ref in foreign if ref.kind != "Pod"), None)
-    return foreign[-1].kind if foreign and not (options and nearest in options.single_pod_owners) else ""
+    if not foreign or (options and nearest in options.single_pod_owners):
+        return ""
+    return foreign[-1].kind

@@ -22,12 +22,19 @@ class AlteredError(Failure):
 
 
 def lost_marks(sent: Json, reply: Json) -> str:
-    """The first label or annotation that is not as it was sent. None stands for one that was to be removed."""
+    """Describe the first label or annotation that the reply does not have as sent. One sent as None must be gone."""
     for section in ("labels", "annotations"):
         for key, value in (sent["metadata"].get(section) or {}).items():
-            if (stored := dig(reply, "metadata", section, key)) != value:
-                verb = "puts back" if value is None else "strips" if stored is None else "changes"
-                return f"{verb} the {section[:-1]} {key}"
+            stored = dig(reply, "metadata", section, key)
+            if stored == value:
+                continue
+            if value is None:
+                verb = "puts back"
+            elif stored is None:
+                verb = "strips"
+            else:
+                verb = "changes"
+            return f"{verb} the {section[:-1]} {key}"
     return ""
 
 
@@ -37,14 +44,19 @@ def side_effect(before: Member, patch: Json, after: Member) -> str:
         return f"changes its {_changed_field(before, after)} whenever it is updated"
     if after.state is State.SUSPENDED and before.state is State.RUNNING:
         return "suspends it"
+    if not after.managed:
+        return ""
     old, new = before.kueue_marks, after.kueue_marks
-    for section, key in sorted(old | new) if after.managed else ():
+    for section, key in sorted(old | new):
         if old.get((section, key)) != new.get((section, key)) and key not in patch["metadata"][f"{section}s"]:
             return f"changes its {section} {key}, which Kueue reads"
     return ""
 
 
 def _changed_field(before: Member, after: Member) -> str:
-    old, new = ([c for each in member.pod_sets for c in each.containers()] for member in (before, after))
-    fields = {key for a, b in zip(old, new, strict=False) for key in a | b if a.get(key) != b.get(key)}
+    old = [container for each in before.pod_sets for container in each.containers()]
+    new = [container for each in after.pod_sets for container in each.containers()]
+    fields: set[str] = set()
+    for was, now in zip(old, new, strict=False):
+        fields.update(key for key in was | now if was.get(key) != now.get(key))
     return f"containers' {', '.join(sorted(fields))}" if fields else "containers or its number of pods"

@@ -30,24 +30,33 @@ def workload(step: Import, resource: Resource) -> Json:
     pod_sets = [_with_request(pod_set.unpack(), pod_set.topology_request) for pod_set in work.pod_sets]
     spec: Json = {"queueName": step.queue, "podSets": pod_sets}
     spec |= _priority_fields(step.priority, resource.version)
-    spec |= {"priority": marks.LOWEST_PRIORITY} if step.preempts else {}
-    spec |= {} if lead.max_seconds is None else {"maximumExecutionTimeSeconds": lead.max_seconds}
+    if step.preempts:
+        spec["priority"] = marks.LOWEST_PRIORITY
+    if lead.max_seconds is not None:
+        spec["maximumExecutionTimeSeconds"] = lead.max_seconds
     # No finalizer: where Kueue is not watching, nobody would remove it, and the quota would never come back.
     metadata = {"labels": labels, "annotations": annotations, "ownerReferences": owners}
     return _document(step, resource, metadata) | {"spec": spec}
 
 
 def admission(step: Import, resource: Resource, now: str, preconditions: Json) -> Json:
+    """The status that admits the step's Workload, as a document for a server-side apply."""
     imported = ("Imported", f"Imported into ClusterQueue {step.cluster_queue}")
     conditions = {"QuotaReserved": imported, "Admitted": imported}
     if step.work.ready:
         # Where Kueue is not watching, nobody else would say so, and waitForPodsReady would evict the Workload.
         conditions["PodsReady"] = ("Started", "All pods were ready when they were imported")
-    assignments = [
-        {"name": each.name, "count": each.count, "flavors": each.flavors, "resourceUsage": each.usage}
-        | ({"topologyAssignment": each.domains.encode(resource.version)} if each.domains else {})
-        for each in step.assignments
-    ]
+    assignments = []
+    for each in step.assignments:
+        assignment: Json = {
+            "name": each.name,
+            "count": each.count,
+            "flavors": each.flavors,
+            "resourceUsage": each.usage,
+        }
+        if each.domains:
+            assignment["topologyAssignment"] = each.domains.encode(resource.version)
+        assignments.append(assignment)
     status: Json = {
         "admission": {"clusterQueue": step.cluster_queue, "podSetAssignments": assignments},
         "conditions": [
@@ -63,7 +72,7 @@ def admission(step: Import, resource: Resource, now: str, preconditions: Json) -
 
 
 def readiness_apart(status: Json) -> tuple[Json, Json]:
-    """An admission as two writes: its PodsReady, and the rest."""
+    """Split an admission into two writes: its PodsReady condition, and the rest."""
     conditions = status["status"]["conditions"]
     ready = [each for each in conditions if each["type"] == "PodsReady"]
     rest = status["status"] | {"conditions": [each for each in conditions if each not in ready]}
@@ -83,13 +92,13 @@ def readmission(obj: Json, admission: Json | None, now: str) -> Json:
         and dig(entry, "fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodsReady"}') is not None
         for entry in obj["metadata"].get("managedFields") or []
     )
-    status = {"conditions": [*conditions, *filter(None, [owns_readiness and condition(obj, "PodsReady")])]}
-    return {
-        "apiVersion": obj["apiVersion"],
-        "kind": obj["kind"],
-        "metadata": metadata,
-        "status": status | ({"admission": admission} if admission else {}),
-    }
+    pods_ready = condition(obj, "PodsReady")
+    if owns_readiness and pods_ready:
+        conditions.append(pods_ready)
+    status: Json = {"conditions": conditions}
+    if admission:
+        status["admission"] = admission
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "status": status}
 
 
 def mended_pod_sets(obj: Json, requests: Mapping[str, Json]) -> list[Json] | None:
@@ -102,7 +111,7 @@ def mended_pod_sets(obj: Json, requests: Mapping[str, Json]) -> list[Json] | Non
 
 
 def retirement(workload: Workload, resource: Resource, now: str) -> Json:
-    """A finished Workload holds no quota, and Kueue stops nothing under it, whatever labels it still sees."""
+    """The status that finishes a Workload. It then holds no quota, and Kueue stops nothing under it, even labelled."""
     message = "The work was taken back from Kueue. A later run of the import deletes this Workload."
     finished = {"type": "Finished", "status": "True", "reason": marks.RETIRED, "message": message}
     identity = {"namespace": workload.namespace, "name": workload.name, "uid": workload.uid}

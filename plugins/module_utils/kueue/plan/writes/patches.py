@@ -15,7 +15,9 @@ def marks_patch(
 ) -> Json | None:
     """The patch that hands a member to Kueue and records what it added; None if the member has it all."""
     patch = _addition(member, add_labels | member.kind.queue_labels(queue), add_annotations)
-    return patch and patch | (member.operated.preparation if member.operated else {})
+    if patch and member.operated:
+        return patch | member.operated.preparation
+    return patch
 
 
 def child_marks_patch(child: Member, queue: str) -> Json | None:
@@ -24,13 +26,15 @@ def child_marks_patch(child: Member, queue: str) -> Json | None:
 
 
 def child_unmarks_patch(child: Member) -> Json | None:
-    """Whether an import or its operator put the label there."""
+    """The patch that takes the queue label off a job's child, whether an import or its operator put it there."""
     patch = unmarks_patch(child) or {"metadata": {"labels": {}, "annotations": {}}}
-    patch["metadata"]["labels"] |= {marks.QUEUE: None} if child.managed else {}
+    if child.managed:
+        patch["metadata"]["labels"][marks.QUEUE] = None
     return patch if any(patch["metadata"].values()) else None
 
 
 def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
+    """The patch that adds these labels and annotations, and records them for the undo. None if there are none new."""
     added = member.added()
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
     for key in labels.keys() & member.labels.keys():
@@ -58,13 +62,16 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
 
 
 def fence_patch(member: Member, run_id: str | None) -> Json | None:
-    """Sets the fence, or with None takes it off. All that it is for is a new resourceVersion."""
+    """The patch that sets the fence annotation, or with None removes it. It serves only to change resourceVersion."""
     unchanged = member.annotations.get(marks.FENCE) == run_id
     return None if unchanged else {"metadata": {"labels": {}, "annotations": {marks.FENCE: run_id}}}
 
 
 def release_patch(member: Member) -> Json | None:
-    """For a pod that is to leave its group: only Kueue's own labels. The group must be whole while any pod has them."""
+    """The patch that takes only Kueue's own labels off a pod that is to leave its group.
+
+    The group's marks stay, since the group must be whole while any pod has those labels.
+    """
     if not (member.group and (member.in_a_made_group or member.born_under_a_controller)):
         return None
     removed = dig(unmarks_patch(member), "metadata", "labels")
@@ -121,29 +128,30 @@ def stays_managed(member: Member) -> bool:
 
 
 def detach_patch(member: Member) -> Json | None:
-    """After it Kueue leaves the member alone, so that its Workload can be moved."""
+    """The patch that takes Kueue's labels off, so that Kueue leaves the member alone while its Workload is moved."""
     labels = dict.fromkeys(member.kind.queue_labels("").keys() & member.labels.keys())
     return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
 
 
 def attach_patch(member: Member, queue: str) -> Json | None:
-    """Hands it back in this queue. An undo goes on removing the labels only if an import had added them."""
+    """The patch that labels a moved member for this queue. An undo removes the labels only if an import added them."""
     added, wanted = member.added(), member.kind.queue_labels(queue)
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
-    record = added | {
-        "labels": added["labels"] | {key: value for key, value in wanted.items() if key in added["labels"]}
-    }
+    updated = {key: value for key, value in wanted.items() if key in added["labels"]}
+    record = added | {"labels": added["labels"] | updated}
     annotations = {marks.ADDED: marks.encode(record)} if record != added and marks.ADDED in member.annotations else {}
     return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
 
 
 def naming_patch(workload: str, pod: Member) -> Json | None:
+    """The patch that names its Workload on a pod with a topology assignment. None if it does already."""
     if pod.annotations.get(marks.WORKLOAD) == workload:
         return None
     return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: workload, marks.ASSIGNED: "true"}}}
 
 
 def unnaming_patch(pod: Member) -> Json | None:
+    """The patch that takes the Workload's name off a pod, if an import put it there."""
     if marks.ASSIGNED not in pod.annotations:
         return None
     return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: None, marks.ASSIGNED: None}}}

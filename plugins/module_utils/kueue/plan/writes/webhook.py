@@ -24,7 +24,7 @@ def refusal_explained(kind: Queueable) -> str:
 
 
 def without_foreseen_refusals(plan: Plan[S], snapshot: Snapshot, options: Options) -> Plan[S]:
-    """For a plan that may not try its writes: what Kueue's configuration says that its webhook will refuse."""
+    """Fail the steps that Kueue's configuration says its webhook will refuse, if the plan may not try its writes."""
     if options.probe_writes or options.webhook_exemption:
         return plan
     hooks = {
