@@ -39,7 +39,10 @@ class ActionModule(ModuleAction):
         return result | {"text": [*result["text"], "", f"  Proposal: {folder}", *(f"  {note}" for note in notes)]}
 
     def _is_declared(self, file: Path) -> bool:
-        """A folder that a rollout applies must get no new file, such as a vars.yml that was moved away."""
+        """Whether the file exists, and kueue_queues_files names it or a folder above it.
+
+        A folder that a rollout applies must get no new file, such as a vars.yml that was moved away.
+        """
         names = check_type_list(HostVariables(self.task_vars, self._templar.template).get("kueue_queues_files") or [])
         declared = (find_on_controller(str(name), self.task_vars).resolve() for name in names)
         return file.exists() and any(file.resolve().is_relative_to(path) for path in declared)

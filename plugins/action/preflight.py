@@ -52,7 +52,7 @@ class ActionModule(ControllerAction):
         return {"roles": [role for role in run.roles if any(role in cluster.roles for cluster in clusters)]}
 
     def _read_host(self, run: Run, cluster: Cluster, roles: list[str]) -> Callable[[], None] | None:
-        """Gives the question for its cluster, if there is one."""
+        """Fill in `cluster` from its host's variables. Returns the call that identifies it, if one is needed."""
         variables = self.variables_of(cluster.host)
         cluster.report_dir = str(variables.get("batchops_report_dir") or "")
         if cluster.host == run.hosts[0]:
@@ -71,6 +71,7 @@ class ActionModule(ControllerAction):
         )
 
     def _require_own_cluster(self, run: Run, *, named: bool) -> None:
+        """Fail if a host of an inventory might act on another cluster than its own."""
         # A host that is alone in the inventory may still be one of a fleet, as in a slice of AWX's.
         if {*run.hosts, *self.task_vars["groups"].get("clusters", [])} in ({"localhost"}, {"127.0.0.1"}):
             return
@@ -88,6 +89,7 @@ class ActionModule(ControllerAction):
 
 
 def _noting_errors(cluster: Cluster, step: Callable[[], Callable[[], None] | None]) -> Callable[[], None] | None:
+    """Return what `step` returns. If it raises, keep the error as the cluster's inventory error and return None."""
     try:
         return step()
     except Exception as error:  # noqa: BLE001 - the other hosts must learn of it, whatever it is
@@ -97,7 +99,7 @@ def _noting_errors(cluster: Cluster, step: Callable[[], Callable[[], None] | Non
 
 
 def _remove_old_reports(cluster: Cluster, roles: list[str]) -> None:
-    """A run that is killed must not leave an earlier one's to pass for its own.
+    """Delete an earlier run's reports, which would pass for this run's if it were killed.
 
     The metrics stay: they carry their time, and a gap would reset Prometheus's alerts.
     """
@@ -117,8 +119,9 @@ def _read_rollout_settings(run: Run, cluster: Cluster, variables: HostVariables)
         raise Failure(f"batchops_on_plan_error is {on_error!r}. Give stop or skip.")
     cluster.optional = on_error == "skip"
     for role in cluster.roles:
+        name = ROLES[role].dry_run
         try:
-            if (name := ROLES[role].dry_run) and boolean(variables.get(name)):
+            if name and boolean(variables.get(name)):
                 cluster.plan_only.append(role)
         except TypeError:
             raise Failure(

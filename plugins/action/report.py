@@ -52,10 +52,12 @@ class ActionModule(ControllerAction):
         # The fleet's table speaks for a cluster on which nothing happens.
         if not in_fleet or report["changes"] or report["errors"] or Display().verbosity:
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
-        return failure(" ".join(problems) or drift_error) if problems or drift_error else {}
+        if problems:
+            return failure(" ".join(problems))
+        return failure(drift_error) if drift_error else {}
 
     def _enter_in_ledger(self, stage: str, report: Json, *, fail_on_drift: bool) -> tuple[dict[str, int], str]:
-        """Gives the host's drift so far, and the error for it."""
+        """Save the report for the fleet. Returns the host's drift so far, and the error for it."""
         ledger = Ledger()
         cluster = ledger.cluster(self.host)
         tally = Tally(failed=report["failed"], dry_run=report["dry_run"], changes=report["changes"])

@@ -110,7 +110,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
             self.inventory.add_child(_GROUP, host)
 
     def _refuse_unknown_options(self, given: dict[str, Any]) -> None:
-        """Ansible ignores them, and a mistyped `exclude` would add clusters to the fleet."""
+        """Fail on an unknown option. Ansible ignores those, and a mistyped `exclude` would widen the fleet."""
         known = self.get_options()
         if unknown := sorted(map(str, given.keys() - known.keys())):
             raise Failure(f"Unknown option {', '.join(unknown)}. The options are {', '.join(sorted(known))}.")
@@ -140,5 +140,5 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
 
 
 def _as_text(variables: dict[str, str]) -> dict[str, str]:
-    """Before 2.19, Ansible takes any string that is not marked for a template."""
+    """The variables, with those that hold a brace marked unsafe. Before 2.19, Ansible would template them."""
     return {name: wrap_var(value) if "{" in value else value for name, value in variables.items()}

@@ -56,10 +56,12 @@ class LookupModule(LookupBase):
             inventory.add_group(group)
             for host in hosts:
                 inventory.add_host(host, group=group)
-        inventory.subset(limit := variables.get("ansible_limit"))
+        limit = variables.get("ansible_limit")
+        inventory.subset(limit)
         if not inventory.get_hosts(pattern):
+            with_limit = f" and --limit {limit}" if limit else ""
             raise AnsibleLookupError(
-                f"No host matches {pattern!r}{f' and --limit {limit}' if limit else ''} in the inventory "
+                f"No host matches {pattern!r}{with_limit} in the inventory "
                 f"{', '.join(sources)}. Check the path after -i, and put each cluster in the group 'clusters' "
                 "or set batchops_hosts."
             )

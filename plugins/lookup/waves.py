@@ -46,7 +46,11 @@ from ..plugin_utils.fleet.ledger import Ledger
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
         ledger = Ledger()
-        waves = fleet.waves if ledger.begun and not (fleet := ledger.fleet()).run.check else []
+        waves = []
+        if ledger.begun:
+            fleet = ledger.fleet()
+            if not fleet.run.check:
+                waves = fleet.waves
         if list(terms) == ["hosts"]:
             # With a comma in it, Ansible does not split a pattern at the colons of a host's name.
             return ["".join(f"{host}," for wave in waves for host in wave) or "!all"]

@@ -18,16 +18,15 @@ from ..module_utils.task.text import some_of
 def read_contexts(
     folder: Path, kubeconfigs: Sequence[str], include: Sequence[str], exclude: Sequence[str]
 ) -> list[dict[str, str]]:
-    """In the order of the files, and within each by name, as kubectl lists them."""
+    """The host variables of each chosen context: in the order of the files, and within each by name, like kubectl."""
     sources = [source for entry in kubeconfigs for source in _sources(folder, str(entry))]
     sources = sources or [_absolute(Path.cwd(), os.environ.get("KUBECONFIG") or "~/.kube/config")]
     loaded = [kubeconfig.load(source) for source in dict.fromkeys(sources)]
-    chosen = [
-        _variables(config, name)
-        for config in loaded
-        for name in sorted(config.contexts)
-        if _matches(name, include) and not _matches(name, exclude)
-    ]
+    chosen = []
+    for config in loaded:
+        for name in sorted(config.contexts):
+            if _matches(name, include) and not _matches(name, exclude):
+                chosen.append(_variables(config, name))
     if not chosen:
         names = some_of([name for config in loaded for name in config.contexts], 10) or "none"
         raise Failure(f"No context of {some_of(sources)} is left by include and exclude. The contexts are: {names}.")
@@ -35,17 +34,19 @@ def read_contexts(
 
 
 def _sources(folder: Path, entry: str) -> list[str]:
+    """The kubeconfigs that one entry of the option stands for: itself, or the files that its wildcards match."""
     joined = _absolute(folder, entry)
     if os.pathsep in entry or Path(joined).is_file():
         return [joined]
     found = sorted(glob.glob(os.path.expanduser(entry), root_dir=folder))  # noqa: PTH111, PTH207 - may be absolute
-    if not (files := [str(folder / name) for name in found if (folder / name).is_file()]):
+    files = [str(folder / name) for name in found if (folder / name).is_file()]
+    if not files:
         raise Failure(f"No kubeconfig found at {joined}. Correct the kubeconfig option of the inventory.")
     return files
 
 
 def _absolute(folder: Path, joined: str) -> str:
-    """Modules do not run in the caller's folder."""
+    """A list of paths, joined as in KUBECONFIG, with each made absolute. Modules do not run in the caller's folder."""
     return os.pathsep.join(str(folder / Path(part).expanduser()) for part in joined.split(os.pathsep) if part)
 
 

@@ -27,7 +27,7 @@ class ControllerAction(ActionBase):
         return result | self.act(args)
 
     def variables_of(self, host: str) -> HostVariables:
-        """As this task would see them on that host."""
+        """A host's variables, as this task would see them on that host."""
         manager = self._task.get_variable_manager()
         seen = manager.get_vars(self._task.play, manager._inventory.get_host(host), self._task)  # noqa: SLF001
         return HostVariables(seen, self._templar.copy_with_new_env(available_variables=seen).template)

@@ -11,14 +11,14 @@ from typing import Any
 
 
 def find_on_controller(path: str, task_vars: Mapping[str, Any]) -> Path:
-    """Beside the caller, else beside the inventory, else beside the playbook. If nowhere, the first of those."""
+    """Find a path in the current folder, else the inventory's, else the playbook's. If in none, take the first."""
     folders = [Path.cwd(), task_vars.get("inventory_dir"), task_vars.get("playbook_dir")]
     candidates = [Path(folder, os.path.expanduser(path)) for folder in folders if folder]
     return next((candidate for candidate in candidates if os.path.exists(candidate)), candidates[0])
 
 
 def find_kubeconfig(kubeconfig: Any, task_vars: Mapping[str, Any]) -> Any:
-    """With each of its paths found. What is not paths stays as it is, for the connection to take or refuse."""
+    """The kubeconfig option with each path resolved. Any other value stays, for the connection to take or refuse."""
     if not isinstance(kubeconfig, str) or "\n" in kubeconfig or kubeconfig.lstrip().startswith("{"):
         return kubeconfig
 

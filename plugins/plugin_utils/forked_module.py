@@ -57,7 +57,7 @@ def run_forked(main: Callable[[], None], args: Json, environment: Mapping[str, s
         def child() -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_DFL)
-            # A collection would touch, and so copy, all the memory that the fork shares.
+            # A garbage collection would touch, and so copy, all the memory that the fork shares.
             gc.freeze()
             _leave_controller_mode()
             os.environ.update(environment)

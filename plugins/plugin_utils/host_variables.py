@@ -8,7 +8,7 @@ from typing import Any
 
 
 class HostVariables:
-    """Unlike `hostvars`, it sees the variables of the play too."""
+    """Reads a host's variables, templated. Unlike `hostvars`, it sees the variables of the play too."""
 
     def __init__(self, task_vars: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
         self.raw, self._template = task_vars, template
@@ -22,7 +22,7 @@ class HostVariables:
 
 
 def plain(value: Any) -> Any:
-    """Without Ansible's lazy containers and vaulted strings, which other libraries do not know."""
+    """The value in built-in types. Other libraries do not know Ansible's lazy containers and vaulted strings."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -36,7 +36,10 @@ class ModuleAction(ActionBase):
             args |= self.provide_files(args, self.task_vars, local=local)
             if local and "kubeconfig" in args:
                 args["kubeconfig"] = find_kubeconfig(args["kubeconfig"], self.task_vars)
-            result |= self._attend(args) if local and not self._task.async_val else self._ship(args)
+            if local and not self._task.async_val:
+                result |= self._run_with_progress(args)
+            else:
+                result |= self._run_by_ansible(args)
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)  # noqa: SLF001 - as Ansible's own actions do
@@ -52,13 +55,14 @@ class ModuleAction(ActionBase):
         if not self._task.no_log:
             Display().display(f"[{self.task_vars.get('inventory_hostname')}] {text}")
 
-    def _attend(self, args: Json) -> Json:
-        """Run it on this machine, where its progress can be followed."""
+    def _run_with_progress(self, args: Json) -> Json:
+        """Run the module on this machine, and show its progress as it goes."""
         in_fleet = STAGE_VARIABLE in self.task_vars and len(Ledger().run().hosts) > 1
         with staying_with_module(self._show) as path:
-            ours = {PROGRESS_FILE_VARIABLE: str(path), BRIEF_VARIABLE: "1" * (in_fleet and not Display().verbosity)}
+            brief = in_fleet and not Display().verbosity
+            ours = {PROGRESS_FILE_VARIABLE: str(path), BRIEF_VARIABLE: "1" if brief else ""}
             self._task.environment = [*(self._task.environment or []), ours]
-            result = self._fork(args) or self._ship(args)
+            result = self._fork(args) or self._run_by_ansible(args)
         warnings = result.pop(HANDED_WARNINGS, [])
         # A fleet's report shows each once, with the clusters that it is about.
         if warnings and not (in_fleet and "report" in result):
@@ -66,7 +70,7 @@ class ModuleAction(ActionBase):
         return result
 
     def _fork(self, args: Json) -> Json | None:
-        """None unless that comes to the same as Ansible's own way."""
+        """Run the module in a fork, and return its result. None, with nothing run, if a fork would act otherwise."""
         environment: Json = {}
         self._compute_environment_string(environment)
         interpreter = HostVariables(self.task_vars, self._templar.template).get("ansible_python_interpreter")
@@ -77,11 +81,11 @@ class ModuleAction(ActionBase):
         output = run_forked(self.MODULE.main, plain(args), environment, self._loader.get_basedir())
         return read_result(self, output)
 
-    def _ship(self, args: Json) -> Any:
+    def _run_by_ansible(self, args: Json) -> Any:
         return self._execute_module(self._name, args, task_vars=self.task_vars, wrap_async=self._task.async_val)
 
     def _choose_diff(self, result: Json) -> None:
-        """A line for each object, or with -v all of it."""
+        """Cut the result's diff to a line for each object, unless -v is given. Show it here if Ansible will not."""
         diff = result["diff"]
         short, verbose = diff.pop("prepared"), Display().verbosity
         if not verbose:

@@ -10,7 +10,7 @@ from .report_files import write_whole
 
 
 def write_proposal(folder: Path, files: Mapping[str, str]) -> list[str]:
-    """Returns a note on each file that it has left as it was."""
+    """Write the files that are missing. One that differs is left as it is, and a note on it is returned."""
     notes = []
     for name, text in files.items():
         path = folder / name

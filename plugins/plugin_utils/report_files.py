@@ -33,7 +33,7 @@ def report_path(directory: str, host: str, role: str) -> Path:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write a file atomically, so that a reader sees the old one or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.write_text(text, encoding="utf-8", errors="backslashreplace")

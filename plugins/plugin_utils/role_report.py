@@ -13,7 +13,10 @@ from ..module_utils.task.text import render
 
 def combine(role: str, results: Sequence[Mapping[str, Any]], *, check_mode: bool) -> tuple[Json, list[str]]:
     """The role's report and its lines for the terminal. Numbers add up and lists join."""
-    calls = [call for result in results for call in result.get("results", [result]) if not call.get("skipped")]
+    calls = []
+    for result in results:
+        # The result of a task with a loop holds one for each item.
+        calls += [call for call in result.get("results", [result]) if not call.get("skipped")]
     parts = [(call["report"], call["text"]) if "report" in call else _crashed(call, check_mode) for call in calls]
     combined: Json = {"role": role, **Report(check_mode, ()).as_json()}
     summary: Counter[str] = Counter(combined["summary"])
@@ -27,7 +30,7 @@ def combine(role: str, results: Sequence[Mapping[str, Any]], *, check_mode: bool
 
 
 def _crashed(result: Mapping[str, Any], check_mode: bool) -> tuple[Json, list[str]]:
-    """A module that failed before it could report, as on invalid options."""
+    """A report and its lines for a module that failed before it could report, as on invalid options."""
     report = Report(check_mode, (FAILED,))
     report.error(f"{result.get('msg', 'The module gave no result.')} {result.get('module_stderr', '')[-500:]}".strip())
     document = report.as_json()

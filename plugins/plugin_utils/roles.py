@@ -23,7 +23,7 @@ class Gauge:
 
     name: str
     help: str
-    # It has these even at zero, and so it has unchanged, skipped and failed.
+    # Outcomes that are reported even at zero, as unchanged, skipped and failed always are.
     outcomes: tuple[str, ...]
     kind: str | None = None
 
@@ -35,7 +35,7 @@ class Role:
     gauges: tuple[Gauge, ...] = ()
     # A variable that keeps the role to a plan, and that a rollout therefore needs set.
     dry_run: str = ""
-    # Its own playbook then runs it on every host.
+    # Whether its own playbook runs it on every host, even one that sets no trigger.
     needs_no_variable: bool = False
     # A list and a switch. The list may be empty and still ask for the role, if the switch says to prune.
     pruning: tuple[str, ...] = ()
@@ -75,6 +75,8 @@ ROLES = {
 
 
 def roles_wanted(roles: Iterable[str], variables: HostVariables, *, by_own_playbook: bool) -> list[str]:
+    """The roles that a host's variables ask for."""
+
     def is_wanted(role: Role) -> bool:
         if any(map(variables.get, role.triggers)) or (by_own_playbook and role.needs_no_variable):
             return True
@@ -87,7 +89,7 @@ def roles_wanted(roles: Iterable[str], variables: HostVariables, *, by_own_playb
 
 
 def roles_tagged(roles: Iterable[str], only: Collection[str], skip: Collection[str]) -> list[str]:
-    """Those that --tags and --skip-tags leave."""
+    """The roles that --tags and --skip-tags leave."""
 
     def named(role: str, tags: Collection[str]) -> bool:
         return any(tag in tags for tag in (role, "all", "tagged"))
@@ -96,7 +98,7 @@ def roles_tagged(roles: Iterable[str], only: Collection[str], skip: Collection[s
 
 
 def invalid_variables(roles: Iterable[str], variables: HostVariables) -> str:
-    """What Ansible would find as each role starts, found before the first does."""
+    """The error for variables that break the roles' argument specs, found before any role starts; empty if none do."""
     errors: list[str] = []
     for options in map(_options, roles):
         values = {}

@@ -24,7 +24,10 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def wait_for_workers_when_stopped() -> None:
-    """For ansible-playbook's own process. By itself it waits only on SIGINT, and no longer shows what they say."""
+    """Have ansible-playbook's own process stop its workers on a signal, and wait for them.
+
+    By itself it waits only on SIGINT, and no longer shows what they say.
+    """
 
     def stop(number: int, _frame: FrameType | None) -> None:
         # A second Ctrl-C ends the wait.
@@ -77,7 +80,7 @@ def staying_with_module(show: Callable[[str], None]) -> Iterator[Path]:
 
 
 def _stop_if_orphaned() -> None:
-    """A worker would go on writing unseen after Ansible was killed."""
+    """Send this worker SIGTERM if Ansible has been killed, or it would go on writing unseen."""
     ansible = multiprocessing.parent_process()
     if ansible and os.getppid() != ansible.pid:
         os.kill(os.getpid(), signal.SIGTERM)

@@ -28,7 +28,8 @@ def sync_budgets(run: Run) -> None:
 
     least = {step.claim.owner["uid"]: value_at(step.after, "spec.minAvailable") for step in steps if step.in_place}
     protected = [job for job in snapshot.active if job.uid in least]
-    if full := sum(0 < job.pods_to_protect == least[job.uid] for job in protected):
+    full = sum(job.pods_to_protect > 0 and job.pods_to_protect == least[job.uid] for job in protected)
+    if full:
         run.report.details += ["", f"  {full} full-size budget(s) block node drains until their jobs end."]
     warn_about(
         run.report,

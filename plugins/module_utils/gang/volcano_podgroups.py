@@ -37,7 +37,8 @@ def sync_pod_groups(run: Run) -> None:
         return
 
     existing = read_existing(run.client, rules.resource, namespaces)
-    planned = PlannedRemovals(run.params["ungrouped_owners"] or () if run.dry_run else (), existing)
+    ungrouped = run.params["ungrouped_owners"] or ()
+    planned = PlannedRemovals(ungrouped if run.dry_run else (), existing)
     existing = {key: obj for key, obj in existing.items() if key not in planned.groups}
     pods = scan_namespaces(run.client, Selection(PODS), namespaces, lambda o: Pod.of(planned.applied_to(o), schedulers))
     # Twice, so that only the owners of the pods that are left need to be listed.

@@ -43,10 +43,12 @@ def cluster_queue_of(local_queue: Json | None) -> Key:
 
 
 def references(obj: Json | None) -> Iterator[Key]:
+    """The objects that an object names: its topology, provisioning config, cohort, ClusterQueue, flavors and checks."""
     parameters = dig(obj, "spec", "parameters") if dig(obj, "kind") == CHECK else None
+    config = dig(parameters, "name") if dig(parameters, "kind") == PROVISIONING_CONFIG else None
     named = (
         (TOPOLOGY, dig(obj, "spec", "topologyName")),
-        (PROVISIONING_CONFIG, dig(parameters, "kind") == PROVISIONING_CONFIG and dig(parameters, "name")),
+        (PROVISIONING_CONFIG, config),
         (COHORT, parent_of(obj)),
         (CLUSTER_QUEUE, dig(obj, "spec", "clusterQueue")),
         *((FLAVOR, flavor["name"]) for flavor in flavor_quotas(obj)),

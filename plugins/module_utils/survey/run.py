@@ -1,4 +1,4 @@
-"""The work of kueue_survey_info: read, propose queues, plan the import into them, and tell."""
+"""The work of kueue_survey_info: read, propose queues, plan the import into them, and report."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def stream_events(options: Json, put: Callable[[Json], None], stop: threading.Ev
         job = prediction.job
         if prediction.event.name in options["events"] and selector.matches(job.labels):
             more = {"cluster": cluster, "queue": job.queue, "labels": dict(job.labels), "missed": missed}
-            put(_inert(prediction.as_json() | more))
+            put(_without_templates(prediction.as_json() | more))
 
     Stream(client, namespaces, emit, stop).run()
 
@@ -80,10 +80,10 @@ def _validated(args: Mapping[str, Any]) -> Json:
     return dict(result.validated_parameters)
 
 
-def _inert(value: Any) -> Any:
-    """A rulebook hands its events to playbooks as variables, where a brace from the cluster could open a template."""
+def _without_templates(value: Any) -> Any:
+    """The value with each opening brace escaped. A rulebook hands events to playbooks, where one opens a template."""
     if isinstance(value, dict):
-        return {key: _inert(entry) for key, entry in value.items()}
+        return {key: _without_templates(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_inert(entry) for entry in value]
+        return [_without_templates(entry) for entry in value]
     return printable(value).replace("{", r"\x7b") if isinstance(value, str) else value

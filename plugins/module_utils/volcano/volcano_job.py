@@ -98,7 +98,7 @@ def _until_closed(run: Run, transitions: Sequence[Transition], snapshot: Snapsho
 
 
 def _advance_all(run: Run, transitions: Sequence[Transition], snapshot: Snapshot) -> None:
-    """Once each. A Command hits whichever job has the name by then, so none is sent on an old snapshot."""
+    """Advance each transition once, on a fresh snapshot: a Command hits whichever job has the name by then."""
 
     def advance(each: Transition) -> bool:
         run.check_stop()
@@ -110,7 +110,8 @@ def _advance_all(run: Run, transitions: Sequence[Transition], snapshot: Snapshot
     while True:
         fresh_until = time.monotonic() + FRESH_SECONDS
         advanced = run.client.each(advance, transitions)
-        if not (transitions := [each for each, done in zip(transitions, advanced, strict=True) if not done]):
+        transitions = [each for each, done in zip(transitions, advanced, strict=True) if not done]
+        if not transitions:
             return
         run.progress.tick(f"{len(transitions)} Volcano Jobs to go")
         snapshot = read_named(run.client, {each.job.key for each in transitions})

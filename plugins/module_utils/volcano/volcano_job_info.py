@@ -96,7 +96,7 @@ def _describe(
 
 
 def _require_subjects(client: Client, scenario: Scenario, jobs: Sequence[Job], pods: Sequence[Pod]) -> None:
-    """A mistyped name must not read as "no job is affected"."""
+    """Fail if the scenario's pod, task or node does not exist. A mistyped name must not read as "no job affected"."""
     if scenario.pod and all(pod.name != scenario.pod for pod in pods):
         raise Failure(f"what_if.pod: none of these jobs has a pod {scenario.pod!r}. Correct its name.")
     if scenario.task and not any(job.task(scenario.task) for job in jobs):
@@ -123,18 +123,18 @@ def _jobs_text(jobs: Sequence[Json]) -> list[str]:
 
 
 def _forecast_text(affected: Sequence[Json], total: int) -> list[str]:
-    rows = [
-        (
-            f"{outcome['namespace']}/{outcome['job']}",
-            len(outcome["pods"]),
-            worst["action"]
-            + (f" after {worst['policy']['timeout']}" if worst["delay"] else "")
-            + (f" on {worst['event']}" if outcome["on_shutdown"] else ""),
-            worst["deletes"],
-            worst["settles_in"] + ("" if outcome["certain"] else " at worst"),
-        )
-        for outcome in sorted(affected, key=lambda outcome: (outcome["survives"], outcome["job"]))
-        for worst in [outcome["on_shutdown"] or outcome]
-    ]
+    rows = []
+    for outcome in sorted(affected, key=lambda outcome: (outcome["survives"], outcome["job"])):
+        worst = outcome["on_shutdown"] or outcome
+        action = worst["action"]
+        if worst["delay"]:
+            action += f" after {worst['policy']['timeout']}"
+        if outcome["on_shutdown"]:
+            action += f" on {worst['event']}"
+        settles_in = worst["settles_in"]
+        if not outcome["certain"]:
+            settles_in += " at worst"
+        name = f"{outcome['namespace']}/{outcome['job']}"
+        rows.append((name, len(outcome["pods"]), action, worst["deletes"], settles_in))
     header = ("JOB", "PODS HIT", "ACTION", "VOLCANO DELETES", "SETTLES IN")
     return [printable(line) for line in (f"{len(affected)} of {total} job(s) affected", *table(header, rows))]

@@ -22,18 +22,18 @@ class Coverage:
 
     @property
     def foremost(self) -> list[Json]:
-        """The fleet's accelerators, or with none its CPUs."""
+        """The fleet's rows for accelerators, or if it has none its row for CPUs."""
         accelerators = [row for row in self.fleet if is_accelerator(row["resource"])]
         return accelerators or [row for row in self.fleet if row["resource"] == "cpu"]
 
     @property
     def shown(self) -> list[Json]:
-        """The clusters' rows of those, the worst first."""
+        """The clusters' rows for the resources in `foremost`, the lowest coverage first."""
         resources = {row["resource"] for row in self.foremost}
         return sorted((row for row in self.clusters if row["resource"] in resources), key=lambda row: row["percent"])
 
     def gist(self, quoted: Callable[[str], str] = str) -> str:
-        """A resource's name is text from a cluster."""
+        """The fleet's coverage in one line. `quoted` escapes a resource's name, which is text from a cluster."""
         return "; ".join(
             f"{row['percent']:g}% of {quoted(row['resource'])} in use ({row['outside']} outside)"
             for row in self.foremost

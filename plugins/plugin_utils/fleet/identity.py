@@ -20,7 +20,10 @@ _LIMITS = Limits(request_timeout=15, retries=3)
 
 
 def identify(cluster: Cluster, kubeconfig: Any, context: str | None) -> None:
-    """Kubernetes has no cluster ID. The UID of kube-system, which cannot be deleted, is the usual stand-in."""
+    """Fill in the cluster's context, server and UID, or its connection error.
+
+    Kubernetes has no cluster ID. The UID of kube-system, which cannot be deleted, is the usual stand-in.
+    """
     try:
         connection = Connection({"kubeconfig": kubeconfig, "context": context})
         cluster.context, cluster.server = connection.context_name, connection.public_server

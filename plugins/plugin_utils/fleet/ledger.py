@@ -41,14 +41,14 @@ class Ledger:
         write_whole(self._file(cluster.host, "cluster"), json.dumps(asdict(cluster)))
 
     def reports(self, cluster: Cluster) -> dict[str, Json]:
-        """The latest of each role."""
+        """The latest report of each role that has run on the cluster."""
         return {role: _read(self._file(cluster.host, role)) for role in cluster.latest}
 
     def save_report(self, host: str, report: Json) -> None:
         write_whole(self._file(host, report["role"]), json.dumps(report))
 
     def untold(self, messages: list[str]) -> set[str]:
-        """Those that no earlier call was given."""
+        """The messages that no earlier call was given. Records them, so that each is shown once in a run."""
         path = self._folder / "told.json"
         told = _read(path) if path.exists() else {}
         write_whole(path, json.dumps(told | dict.fromkeys(messages)))

@@ -30,12 +30,13 @@ _HELP = {
 
 
 def render_metrics(overview: Overview) -> str:
-    """All are gauges: each run replaces the file."""
+    """The text of metrics.prom. All metrics are gauges, since each run replaces the file."""
     families: dict[str, list[str]] = {}
     for name, labels, value in _samples(overview):
         pairs = ",".join(f'{label}="{_escaped(text)}"' for label, text in labels.items())
         head = [f"# HELP batchops_{name} {_HELP[name]}", f"# TYPE batchops_{name} gauge"]
-        families.setdefault(name, head).append(f"batchops_{name}{f'{{{pairs}}}' if pairs else ''} {value}")
+        braced = "{" + pairs + "}" if pairs else ""
+        families.setdefault(name, head).append(f"batchops_{name}{braced} {value}")
     return "".join(f"{line}\n" for lines in families.values() for line in lines)
 
 

@@ -117,9 +117,14 @@ class Overview:
             "warning": len(self.warnings),
             "skipped object": sum(problem.occurrences for problem in self.skipped),
         }
-        return ", ".join(f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count)
+        parts = []
+        for name, count in counts.items():
+            if count:
+                parts.append(f"{count:,} {name}s" if count > 1 else f"{count:,} {name}")
+        return ", ".join(parts)
 
     def _objects(self, outcome: str) -> list[tuple[str, str, str]]:
+        """The host, the reason and the title of each object with this outcome."""
         return [
             (host, f"{entry['reason']} {entry.get('how', '')}".strip(), title_of(entry))
             for host, report in self.reports
@@ -129,11 +134,13 @@ class Overview:
 
 
 def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: datetime) -> Overview:
-    """`reports` is by host and then by role."""
+    """The overview of a fleet, from its state and its `reports` by host and then by role."""
     failed = bool(fleet.hosts_with(*_TROUBLE)) or fleet.all_left_out or any(c.drift_error for c in fleet.clusters)
     views = [_view(fleet, cluster, reports[cluster.host]) for cluster in fleet.clusters]
     warned = any(report["warnings"] for view in views for report in view.reports.values())
-    advice = " ".join(filter(None, ("Read the warnings." * warned, _advice(fleet))))
+    advice = _advice(fleet)
+    if warned:
+        advice = f"Read the warnings. {advice}".rstrip()
     return Overview(_headline(fleet), failed, time, views, advice)
 
 
@@ -142,13 +149,18 @@ def title_of(entry: Json) -> str:
 
 
 def counts_of(*reports: Json) -> str:
+    """The reports' outcomes, added up in one phrase with the changes first."""
     counts = Counter[tuple[str, bool]]()
     for report in reports:
         for outcome, count in report["summary"].items():
-            counts[outcome, report["dry_run"] and outcome not in NO_CHANGE] += count * (outcome != "checked")
-    ranked = sorted((+counts).items(), key=lambda entry: entry[0][0] in NO_CHANGE)
-    text = ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
-    return text or ("failed" if any(report["failed"] for report in reports) else "no objects")
+            is_planned = report["dry_run"] and outcome not in NO_CHANGE
+            if outcome != "checked":
+                counts[outcome, is_planned] += count
+    occurring = [(key, count) for key, count in counts.items() if count > 0]
+    ranked = sorted(occurring, key=lambda entry: entry[0][0] in NO_CHANGE)
+    if ranked:
+        return ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
+    return "failed" if any(report["failed"] for report in reports) else "no objects"
 
 
 def _view(fleet: Fleet, cluster: Cluster, reports: Mapping[str, Json]) -> ClusterView:
@@ -181,11 +193,9 @@ def _progress(fleet: Fleet) -> str:
     if trouble := fleet.hosts_with(*_TROUBLE):
         if begun:
             return f"Stopped after wave {begun} of {len(fleet.waves)}: {share(trouble)} failed"
-        return (
-            f"Nothing was changed: the plan failed on {share(trouble)}"
-            if fleet.run.rollout
-            else f"{share(trouble)} failed"
-        )
+        if fleet.run.rollout:
+            return f"Nothing was changed: the plan failed on {share(trouble)}"
+        return f"{share(trouble)} failed"
     if drifted := [cluster.host for cluster in fleet.clusters if cluster.drift_error]:
         return f"Drift on {share(drifted)}"
     if fleet.between_waves:
@@ -200,12 +210,11 @@ def _progress(fleet: Fleet) -> str:
 def _advice(fleet: Fleet) -> str:
     if fleet.hosts_with(*_TROUBLE, Status.LEFT_OUT):
         return "Correct the errors, and run it again."
-    planned = [
-        role
-        for cluster in fleet.clusters
-        for role, tally in cluster.latest.items()
-        if tally["dry_run"] and tally["changes"] and (role in cluster.plan_only or not fleet.run.rollout)
-    ]
+    planned = []
+    for cluster in fleet.clusters:
+        for role, tally in cluster.latest.items():
+            if tally["dry_run"] and tally["changes"] and (role in cluster.plan_only or not fleet.run.rollout):
+                planned.append(role)
     switches = [f"with {name}=false" for name in dict.fromkeys(ROLES[role].dry_run for role in planned) if name]
     if fleet.run.check and any(tally["changes"] for cluster in fleet.clusters for tally in cluster.latest.values()):
         switches.insert(0, "without --check")
@@ -213,7 +222,7 @@ def _advice(fleet: Fleet) -> str:
 
 
 def _grouped(found: list[tuple[str, str, str]]) -> list[Problem]:
-    """From hosts, messages and the objects that they are about."""
+    """One Problem for each message among (host, message, object) entries, the most widespread first."""
     groups: dict[str, Problem] = {}
     for host, message, name in found:
         group = groups.setdefault(message, Problem(message))

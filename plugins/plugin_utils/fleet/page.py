@@ -16,7 +16,7 @@ from .overview import ClusterView, Overview, counts_of
 
 
 def render_page(overview: Overview) -> str:
-    """Text from a cluster is only ever in the JSON, and the script only ever makes text nodes of it."""
+    """The text of index.html. A cluster's text is only in its JSON, of which the script makes only text nodes."""
     html, style, script = (
         Path(__file__).with_name(f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "css", "js")
     )
@@ -60,7 +60,7 @@ def _cluster(cluster: ClusterView) -> Json:
 
 
 def _quota(row: Json, folded: int) -> Json:
-    """With each amount's share of the bar, which the largest fills."""
+    """A quota row for the page, with each amount as a percentage of the bar, which the largest fills."""
     amounts = {name: parse_quantity(row[name]) for name in ("before", "after", "nominal")}
     full = max(amounts.values()) or 1
     shares = {name: round(float(100 * amount / full), 2) for name, amount in amounts.items()}

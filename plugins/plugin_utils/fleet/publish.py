@@ -24,7 +24,9 @@ def publish(ledger: Ledger, fleet: Fleet, display: Display) -> None:
     overview = overview_of(fleet, {c.host: ledger.reports(c) for c in fleet.clusters}, datetime.now(UTC))
     if fleet.run.spans_a_fleet:
         # One cluster's warnings have been shown by its tasks.
-        new = ledger.untold([warning.message for warning in overview.warnings]) if len(fleet.clusters) > 1 else set()
+        new: set[str] = set()
+        if len(fleet.clusters) > 1:
+            new = ledger.untold([warning.message for warning in overview.warnings])
         for line in warning_lines([warning for warning in overview.warnings if warning.message in new]):
             # Display.warning would hold it back until the task has ended, and so put it after the table.
             display.display(f"[WARNING]: {line}", color=constants.config.get_config_value("COLOR_WARN"), stderr=True)

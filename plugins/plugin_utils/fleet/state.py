@@ -81,7 +81,7 @@ class Cluster:
     tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)
 
     def is_same_as(self, other: Cluster) -> bool:
-        """One URL may lead to several clusters and one cluster may have several, so the UID decides where known."""
+        """Whether two hosts are one cluster. The UID decides where known, as URLs and clusters are not one to one."""
         if self.uid and other.uid:
             return self.uid == other.uid
         return bool(self.server) and self.server == other.server
@@ -95,6 +95,7 @@ class Cluster:
         return [role for role in self.roles if stage != Stage.APPLY or role not in self.plan_only]
 
     def passed(self, stage: str) -> bool:
+        """Whether every role of the stage has reported here, and nothing has failed."""
         done = self.tallies.get(stage)
         if done is None or self.task_error:
             return False
@@ -111,12 +112,13 @@ class Cluster:
 
     @property
     def latest(self) -> dict[str, Tally]:
+        """Each role's tally from the last stage in which it reported."""
         return {role: tally for stage in Stage for role, tally in self.tallies.get(stage, {}).items()}
 
 
 @dataclass(frozen=True)
 class Fleet:
-    """Look at it between tasks: a role that has not reported by then has failed."""
+    """The state of all clusters of a run. Read it only between tasks: a role that has not reported counts as failed."""
 
     run: Run
     clusters: list[Cluster]
@@ -126,21 +128,25 @@ class Fleet:
 
     @cached_property
     def inventory_errors(self) -> dict[str, str]:
-        """By host. With any of these, no role runs anywhere."""
-        errors = {c.host: error for c in self.clusters if (error := c.inventory_error or self._twin_error(c))}
+        """The error in each host's inventory entry, by host. With any of these, no role runs anywhere."""
+        errors = {}
+        for cluster in self.clusters:
+            error = cluster.inventory_error or self._duplicate_error(cluster)
+            if error:
+                errors[cluster.host] = error
         if errors or any(cluster.roles for cluster in self.clusters):
             return errors
         names = ", ".join(name for role in self.run.roles for name in ROLES[role].triggers)
         remedy = f"Set one of {names}." if names else "The tags leave no role; each role's tag is its name."
         return dict.fromkeys(self.run.hosts, f"No host has anything to do. {remedy}")
 
-    def _twin_error(self, cluster: Cluster) -> str:
-        twins = [other.host for other in self.clusters if other is not cluster and cluster.is_same_as(other)]
+    def _duplicate_error(self, cluster: Cluster) -> str:
+        duplicates = [other.host for other in self.clusters if other is not cluster and cluster.is_same_as(other)]
+        if not duplicates:
+            return ""
         return (
-            f"This host is the same cluster as {some_of(twins)}. "
+            f"This host is the same cluster as {some_of(duplicates)}. "
             "Keep one host for each cluster, or correct k8s_kubeconfig and k8s_context."
-            if twins
-            else ""
         )
 
     def refusal(self, host: str) -> str:
@@ -161,10 +167,10 @@ class Fleet:
             return Status.UNREACHABLE if cluster.connection_error else Status.FAILED
         if Stage.APPLY in cluster.tallies and not cluster.passed(Stage.APPLY):
             return Status.FAILED
-        changes = [tally["dry_run"] for tally in cluster.latest.values() if tally["changes"]]
-        if not changes:
+        with_changes = [tally for tally in cluster.latest.values() if tally["changes"]]
+        if not with_changes:
             return Status.UNCHANGED
-        return Status.PLANNED if all(changes) else Status.CHANGED
+        return Status.PLANNED if all(tally["dry_run"] for tally in with_changes) else Status.CHANGED
 
     def hosts_with(self, *statuses: Status) -> list[str]:
         return [cluster.host for cluster in self.clusters if self.status(cluster) in statuses]
@@ -196,7 +202,7 @@ class Fleet:
 
     @cached_property
     def waves(self) -> list[list[str]]:
-        """Only clusters with something to change take a place, so that the canary is a real one."""
+        """The hosts of each wave. Only clusters with something to change take a place, so that the canary is real."""
         if not self.run.rollout or not (self.plan_holds or self.run.check):
             return []
         hosts = [c.host for c in self.clusters if self._planned(c) and self._has_work(c)]
@@ -214,7 +220,7 @@ class Fleet:
         return next((number for number, wave in enumerate(self.waves, 1) if host in wave), None)
 
     def may_apply(self, host: str) -> bool:
-        """Only after a good plan, and after every earlier wave has passed."""
+        """Whether a rollout may change the host now: after a good plan, and after every earlier wave has passed."""
         number = self.wave_of(host)
         if self.run.check or number is None:
             return False

@@ -81,7 +81,7 @@ def _problem(problem: Problem) -> str:
 
 
 def _code(text: str, longest: int = _LONGEST_NAME) -> str:
-    """In a code span, text makes no markup, link or mention."""
+    """The text, shortened, in a Markdown code span, where it makes no markup, link or mention."""
     text = printable(text)
     text = f"{text[:longest]}..." if len(text) > longest else text
     if "`" not in text:
@@ -102,14 +102,18 @@ def _row(cells: Sequence[str]) -> str:
 def _section(
     title: str, lines: Sequence[str], budget: int, header: Sequence[str] = (), most_open: int = _MOST_OPEN
 ) -> str:
-    """A list, or with a header a table."""
+    """A Markdown list, or with a header a table. Lines past `most_open` are folded, and past `budget` bytes cut."""
     fitting = sum(size <= budget for size in accumulate(len(line.encode()) + 1 for line in lines))
     head = [_row(header), _row(["---"] * len(header))] if header else []
     shown, folded = lines[: min(fitting, most_open)], lines[most_open:fitting]
     parts = [f"### {title}", "\n".join([*head, *shown])] if shown else []
-    if rest := len(lines) - len(shown):
-        parts.append(f"<details><summary>{f'{rest:,} more' if shown else f'{title} ({rest:,})'}</summary>")
-        parts += ["\n".join([*head, *folded])] if folded else []
-        parts += [f"And {len(lines) - fitting:,} more; `index.html` has them all."] if fitting < len(lines) else []
+    rest = len(lines) - len(shown)
+    if rest:
+        summary = f"{rest:,} more" if shown else f"{title} ({rest:,})"
+        parts.append(f"<details><summary>{summary}</summary>")
+        if folded:
+            parts.append("\n".join([*head, *folded]))
+        if fitting < len(lines):
+            parts.append(f"And {len(lines) - fitting:,} more; `index.html` has them all.")
         parts.append("</details>")
     return "\n\n".join(parts)

@@ -17,14 +17,19 @@ def warning_lines(warnings: Sequence[Problem]) -> list[str]:
 def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
     lines = [overview.headline]
     if with_table:
-        lines += [f"Under quota: {gist}."] if (gist := overview.coverage.gist()) else []
-        lines += filter(None, (overview.risks and f"At risk: {overview.risks}.", overview.advice))
+        if gist := overview.coverage.gist():
+            lines.append(f"Under quota: {gist}.")
+        if overview.risks:
+            lines.append(f"At risk: {overview.risks}.")
+        if overview.advice:
+            lines.append(overview.advice)
         rows = []
         for status, group in groupby(overview.by_urgency, lambda cluster: cluster.status):
             clusters = list(group)
             quiet = status in (Status.UNCHANGED, Status.IDLE, Status.NOT_RUN) and len(overview.clusters) > MOST_ROWS
             rows += [_row(clusters)] if quiet else [_row([cluster]) for cluster in clusters]
-        header = ("CLUSTER", "STATUS", "CHANGES", "WAVE" * any(c.wave for c in overview.clusters), "OBJECTS")
+        has_waves = any(cluster.wave for cluster in overview.clusters)
+        header = ("CLUSTER", "STATUS", "CHANGES", "WAVE" if has_waves else "", "OBJECTS")
         lines += table(header, rows, most=len(rows))
     return [printable(line) for line in lines]
 

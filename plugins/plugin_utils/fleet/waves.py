@@ -14,7 +14,7 @@ _SIZE = re.compile(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%")
 
 
 def parse_serial(value: Any) -> list[str]:
-    """From a list, one size, or the text that `-e batchops_serial=1,25%` gives.
+    """The sizes of the waves, from a list, one size, or the text that `-e batchops_serial=1,25%` gives.
 
     Ansible's own `serial` takes 0 and -1 for all hosts at once, which is no way to read a slip.
     """
@@ -28,7 +28,7 @@ def parse_serial(value: Any) -> list[str]:
 
 
 def split(hosts: Sequence[str], serial: Sequence[str]) -> list[list[str]]:
-    """As Ansible's `serial` does: a percentage is of all the hosts, rounded down, and the last size repeats."""
+    """Split hosts into waves like Ansible's `serial`: a percentage is of all, rounded down; the last size repeats."""
     waves: list[list[str]] = []
     rest = list(hosts)
     while rest:

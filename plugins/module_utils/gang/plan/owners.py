@@ -19,7 +19,10 @@ def resource_of(reference: Json) -> Resource | None:
 
 
 def may_go_unread(resource: Resource, error: ApiError) -> bool:
-    """Roles written for release 1.0 may lack the kinds and versions that it did not read."""
+    """Whether a run may go on after this error in listing a kind.
+
+    RBAC roles written for release 1.0 may lack the kinds and versions that it did not read.
+    """
     kind = kind_for(resource.api_version, resource.kind, GANGS)
     if kind and not kind.established:
         return error.forbidden or error.not_found
@@ -32,6 +35,7 @@ def is_named_after(reference: Json, name: str) -> bool:
 
 
 def has_lost_gang(owner: Json, name: str) -> bool:
+    """Whether `name` is that of a numbered group which the owner no longer has."""
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
     number = _gang_number(controller_reference(owner), name)
     return isinstance(kind, Replicated) and number is not None and number >= kind.numbered_groups(owner)
@@ -40,7 +44,9 @@ def has_lost_gang(owner: Json, name: str) -> bool:
 def _gang_number(reference: Json, name: str) -> int | None:
     kind = kind_for(reference.get("apiVersion", ""), reference.get("kind", ""), GANGS)
     prefix, _, number = name.rpartition("-")
-    return int(number) if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal() else None
+    if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal():
+        return int(number)
+    return None
 
 
 def why_over(owner: Json) -> str:

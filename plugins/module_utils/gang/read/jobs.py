@@ -1,4 +1,4 @@
-"""Reading the jobs in scope, and what their pods tell."""
+"""Reading the jobs in scope, and what their pods show of them."""
 
 from __future__ import annotations
 
@@ -52,8 +52,12 @@ def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapsho
 
 
 def count_live_pods(client: Client, jobs: Collection[Job]) -> None:
-    """Tell each job how many pods its budget would select, whoever owns them, as Kubernetes counts them all."""
-    for selecting in _scan_pods(client, jobs, lambda pod, its: None if is_terminating(pod) else its, _NOT_ENDED):
+    """Set each job's `seen_live` to the pods that its budget would select. Kubernetes counts them whoever owns them."""
+
+    def digest(pod: Json, matching: list[Job]) -> list[Job] | None:
+        return None if is_terminating(pod) else matching
+
+    for selecting in _scan_pods(client, jobs, digest, _NOT_ENDED):
         for job in selecting:
             job.seen_live += 1
 
@@ -63,7 +67,7 @@ def count_pods_of_other_schedulers(
 ) -> Counter[tuple[str, str]]:
     """By the job's key, how many of its pods have not ended and name another scheduler."""
     fields = f"{_NOT_ENDED},spec.schedulerName!={scheduler_name}"
-    return Counter(_scan_pods(client, jobs, lambda _pod, its: its[0].key, fields))
+    return Counter(_scan_pods(client, jobs, lambda _pod, matching: matching[0].key, fields))
 
 
 def read_priorities(client: Client) -> dict[str, int]:
@@ -71,24 +75,31 @@ def read_priorities(client: Client) -> dict[str, int]:
 
 
 def read_links(client: Client, jobs: Collection[Job], scheduler: Scheduler) -> dict[tuple[str, str], JobLinks]:
-    """By the job's key."""
+    """How the pods of each job are linked to groups now, by the job's key."""
     pods: dict[tuple[str, str], set[PodLink]] = {job.key: set() for job in jobs}
-    for key, link in _scan_pods(client, jobs, lambda pod, its: (its[0].key, PodLink.of(pod, its[0], scheduler))):
+
+    def digest(pod: Json, matching: list[Job]) -> tuple[tuple[str, str], PodLink]:
+        return matching[0].key, PodLink.of(pod, matching[0], scheduler)
+
+    for key, link in _scan_pods(client, jobs, digest):
         pods[key].add(link)
     return {job.key: JobLinks(job, scheduler, pods[job.key]) for job in jobs}
 
 
-def _own_job(pod: Json, its: list[Job]) -> Job | None:
+def _own_job(pod: Json, matching: list[Job]) -> Job | None:
+    """The first of the jobs that select the pod, unless it owns its pods directly and this has another owner."""
     # A namesake that ran earlier may have left pods behind, and they must not shrink this job's gang.
-    job = its[0]
+    job = matching[0]
     return job if all(owner["uid"] == job.uid or job.kind.runs_jobs for owner in owners_of(pod)) else None
 
 
 def _overreaching(client: Client, jobs: Collection[Job]) -> set[str]:
-    def digest(pod: Json, its: list[Job]) -> list[str] | None:
+    """The UIDs of the jobs whose selector is empty, or matches a pod that has another controller."""
+
+    def digest(pod: Json, matching: list[Job]) -> list[str] | None:
         # A pod with no controller is the job's to adopt.
         controller = controller_of(pod)
-        return [job.uid for job in its if controller and controller["uid"] != job.uid] or None
+        return [job.uid for job in matching if controller and controller["uid"] != job.uid] or None
 
     unbounded = {job.uid for job in jobs if not Selector.from_api(job.pod_selector).requirements}
     return unbounded.union(*_scan_pods(client, jobs, digest))
@@ -97,18 +108,19 @@ def _overreaching(client: Client, jobs: Collection[Job]) -> set[str]:
 def _scan_pods(
     client: Client, jobs: Collection[Job], digest: Callable[[Json, list[Job]], T | None], fields: str | None = None
 ) -> list[T]:
-    """`digest` gets each pod that some of the jobs select, and those jobs with its controller first."""
+    """List the pods that the jobs select, and collect `digest` of each pod and its jobs, the pod's controller first."""
     index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in jobs)
 
     def with_jobs(pod: Json) -> T | None:
-        its = sorted(index.selecting(pod), key=lambda job: job.uid != dig(controller_of(pod), "uid"))
-        return digest(pod, its) if its else None
+        matching = sorted(index.selecting(pod), key=lambda job: job.uid != dig(controller_of(pod), "uid"))
+        return digest(pod, matching) if matching else None
 
     selection = Selection(PODS, fields=fields, metadata_only=True)
     return scan_namespaces(client, selection, {job.namespace for job in jobs}, with_jobs)
 
 
 def _served(run: Run, named: Collection[str], *, required: bool) -> list[Gang]:
+    """The wanted kinds that the cluster serves. If `required`, fails when a named one is missing, or all are."""
     usual = [kind for kind in GANGS if kind.established and not kind.built_in]
     wanted = [kind for kind in GANGS if kind.name in named or ALL in named] or usual
     served, unknown = read_served(run.client, wanted)
@@ -117,8 +129,10 @@ def _served(run: Run, named: Collection[str], *, required: bool) -> list[Gang]:
             f"{name}s were left out: the cluster serves them only in {', '.join(versions)}, which this release "
             "cannot read. Upgrade their operator, or batchops.scheduling."
         )
-    needed = (kind.name for kind in wanted if kind.name in named or not served)
-    if required and (missing := dict.fromkeys(name for name in needed if all(name != each.name for each in served))):
+    served_names = {kind.name for kind in served}
+    needed = [kind.name for kind in wanted if kind.name in named or not served]
+    missing = dict.fromkeys(name for name in needed if name not in served_names)
+    if required and missing:
         raise Failure(
             f"The cluster does not serve {', '.join(missing)} in a version that this release reads. "
             "Install the operator, or set kinds to those that it has, such as [Job]."

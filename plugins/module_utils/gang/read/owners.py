@@ -17,7 +17,7 @@ from ..plan.pods.pod import Pod, PodOwner
 
 
 def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Owners[PodOwner]:
-    """Only the kinds that are referred to, and only where they are."""
+    """Read the owners of the pods and groups, listing only the kinds and namespaces that they refer to."""
     references = {(namespace, ref) for (namespace, _), group in groups.items() if (ref := Ref.above(group))}
     for pod in pods:
         if not pod.skip:
@@ -51,6 +51,7 @@ def _why_keep(client: Client, claim: Claim, why_prune: Callable[[Json], str]) ->
 
 
 def _list(client: Client, api_version: str, kind: str, namespaces: set[str]) -> dict[str, PodOwner] | None:
+    """The owners of one kind, by UID. None if the kind could not be listed, and the run may go on without it."""
     resource = resource_of({"apiVersion": api_version, "kind": kind})
     if resource is None or resource == PODS:
         return {}

@@ -19,6 +19,7 @@ QUEUES = Resource("scheduling.volcano.sh", "v1beta1", "queues", "Queue", namespa
 
 
 def with_queue_check(run: Run, rules: Rules) -> Rules:
+    """The rules, with an objection to putting a group into a Queue that is missing or not open."""
     if rules.absent:
         return rules
     try:

@@ -37,21 +37,22 @@ def declare_queues(run: Run) -> None:
         standing = {key: step for key, step in refusals.items() if planned.steps[key].outcome in CHANGES}
         planned = replace(planned, steps={**planned.steps, **standing})
 
-    steps, undone = dict(planned.steps), [] if run.dry_run else list(planned.stages)
+    steps = dict(planned.steps)
+    stages_left = [] if run.dry_run else list(planned.stages)
     try:
-        while undone and not any(step.outcome == FAILED for step in steps.values()):
+        while stages_left and not any(step.outcome == FAILED for step in steps.values()):
             run.check_stop()
-            stage = {key: steps[key] for key in undone[0]}
+            stage = {key: steps[key] for key in stages_left[0]}
             if any(step.after is None for step in stage.values()):
                 # Work may have come to use them while the others were written.
                 stage = writer.prune(stage, plan_with_work())
             else:
                 stage = writer.write(stage)
             steps |= stage
-            del undone[0]
+            del stages_left[0]
     except Failure as failure:
         run.report.error(str(failure))
-    for key in (key for stage in undone for key in stage if steps[key].outcome in CHANGES):
+    for key in (key for stage in stages_left for key in stage if steps[key].outcome in CHANGES):
         steps[key] = steps[key].instead(SKIPPED, "Not written, because of the errors.")
     if run.dry_run:
         run.returns["planned"] = as_planned(steps.values())

@@ -34,17 +34,18 @@ class Writer:
         return {key: plan.steps[key].instead(FAILED, why) for key, why in zip(keys, verdicts, strict=True) if why}
 
     def prune(self, stage: Steps, fresh: Plan) -> Steps:
-        """Only what a fresh plan would delete too."""
+        """Delete those objects of a stage that a fresh plan would delete too. Returns the steps as they ended."""
         kept = {key: fresh.steps[key] for key in stage if key in fresh.steps and fresh.steps[key].outcome != DELETED}
         return stage | kept | self.write({key: step for key, step in stage.items() if key not in kept})
 
     def write(self, stage: Steps) -> Steps:
+        """Write one stage, and return its steps as they ended."""
         if not stage:
             return {}
         kind = next(iter(stage)).kind
 
         def objection(before: Json | None, after: Json | None) -> str:
-            """The engine asks after a conflict. A new status is no news, but the plan did not judge a new spec."""
+            """Why not to retry after a conflict, if so. A new status is fine, but the plan did not judge a new spec."""
             metadata = (after or {})["metadata"]
             planned = stage[Key(kind, metadata["name"], metadata.get("namespace", ""))].before
             holds = {annotations_of(side or {}).get(marks.HOLD) for side in (planned, before)}
@@ -56,6 +57,7 @@ class Writer:
         return {Key(kind, step.claim.name, step.claim.namespace): step for step in taken}
 
     def _refusal(self, key: Key, step: Step) -> str:
+        """Why the server refuses the step as a dry run; empty if it does not, or if that cannot be told."""
         client, resource = self.run.client, self.resources[key.kind]
         self.run.check_stop()
         try:

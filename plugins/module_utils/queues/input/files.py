@@ -99,6 +99,7 @@ def _walk(top: Path) -> Iterator[Path]:
 
 
 def _require_no_build(path: Path) -> None:
+    """Fail if the file marks its folder as one that kustomize or Helm must build first."""
     if path.name in _BUILD_COMMANDS:
         raise Failure(
             f"{path} says that its folder is built before it is applied, so the files there may not be what reaches "

@@ -74,7 +74,8 @@ def declare(documents: Iterable[Node], namespace: str = "") -> Declaration:
             ignored.append(f"{kind[:80]} at {document.place}")
             continue
         manifest = _manifest(document, kind, version, namespace)
-        if (first := manifests.setdefault(manifest.key, manifest)) is not manifest:
+        first = manifests.setdefault(manifest.key, manifest)
+        if first is not manifest:
             raise Failure(f"{manifest.place()}: {manifest.key} is also declared at {first.place()}. Keep one.")
     if not manifests:
         raise Failure(
@@ -154,13 +155,14 @@ def _manifest(document: Node, kind: str, version: str, default_namespace: str) -
 
 
 def _require_sound_groups(manifest: Manifest) -> None:
-    """Kueue's webhook says the same, but with no line, and not to an account that may only read."""
+    """Fail on faulty resourceGroups. Kueue's webhook does too, but gives no line, and needs the right to write."""
     if manifest.key.kind not in shapes.WITH_QUOTA:
         return
     seen: set[tuple[str, str]] = set()
     for number, group in enumerate(dig(manifest.content, "spec", "resourceGroups") or []):
         path, covered = ("spec", "resourceGroups", number), group["coveredResources"]
-        for each in (*(("resource", name) for name in covered), *(("flavor", f["name"]) for f in group["flavors"])):
+        names = [("resource", name) for name in covered] + [("flavor", flavor["name"]) for flavor in group["flavors"]]
+        for each in names:
             if each in seen:
                 raise Failure(f"{manifest.place(path)}: {manifest.key} has the {' '.join(each)} twice. Keep one.")
             seen.add(each)

@@ -32,13 +32,14 @@ def key(name: Any, node: Node) -> str:
 
 
 def name(node: Node) -> str:
-    if not is_object_name(given := text(node)):
+    given = text(node)
+    if not is_object_name(given):
         raise Failure(f"{node.place}: {given[:80]!r} cannot name an object. Use a-z, 0-9, '-' and '.'.")
     return given
 
 
 def integer(node: Node) -> int:
-    """Inline, a whole number may also be text, since that is what a template of Ansible gives."""
+    """A whole number. Inline it may also be text, since that is what a template of Ansible gives."""
     _require_scalar(node)
     if node.tag in (INTEGER, FLOAT):
         return _unquoted_number(node)
@@ -73,7 +74,7 @@ def any_type(node: Node) -> Any:
 
 
 def _unquoted_number(node: Node) -> int:
-    """No field of Kueue takes a bare fraction, and kubectl reads 010 as 8."""
+    """The whole number in an unquoted value, or a failure: Kueue takes no bare fraction, and kubectl reads 010 as 8."""
     if _DECIMAL_NUMBER.fullmatch(node.value):
         number = parse_quantity(node.value)
         if number.denominator == 1:

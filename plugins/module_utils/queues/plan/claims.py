@@ -29,7 +29,7 @@ def rules_for(resource: Resource) -> Rules:
 
 
 def claim_for(manifest: Manifest, content: Json, live: Json | None) -> Claim:
-    """The manifest is the whole spec, but for a stopPolicy that it leaves to those who hold queues by hand."""
+    """The claim that makes an object's whole spec the manifest's. An undeclared stopPolicy is left to manual holds."""
     fields: Json = dict.fromkeys(fields_of(live or {})) | fields_of(content)
     kept: Json = {}
     if live and is_held_by_import(live):
@@ -67,7 +67,7 @@ def is_held_by_import(queue: Json) -> bool:
 
 
 def _meaning(value: Any, key: str = "") -> Any:
-    """Kueue's webhook and controllers respell quantities, and leave out what is empty."""
+    """A value in a form to compare by. Kueue's webhook and controllers respell quantities, and drop what is empty."""
     if key in _QUANTITIES:
         return parse_quantity(value)
     if isinstance(value, dict) and key not in _MAPS:

@@ -40,6 +40,9 @@ class Edit:
     @property
     def is_calm(self) -> bool:
         """Whether all that it does is to hold a queue, to preempt less, or to change metadata."""
-        holds = (dig(self.after, "spec", "stopPolicy") or "None") != "None"
-        harmless = {STOP_POLICY if holds else "", "" if self.widens_preemption else "spec.preemption"}
+        harmless = set()
+        if (dig(self.after, "spec", "stopPolicy") or "None") != "None":
+            harmless.add(STOP_POLICY)
+        if not self.widens_preemption:
+            harmless.add("spec.preemption")
         return self.before is not None and self.fields <= harmless

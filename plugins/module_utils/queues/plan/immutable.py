@@ -40,6 +40,7 @@ def levels_of(topology: Json | None) -> list[str]:
 
 
 def _fixed_with_topology(changed: set[str], rules: str) -> set[str]:
+    """The immutable fields of a flavor that has a topology, by the validation rules of its schema."""
     if _UNCHANGED in rules:
         return changed
     fixed = {"spec.topologyName", "spec.nodeLabels"}

@@ -24,7 +24,7 @@ class Obstacle:
 
 
 class Obstacles:
-    """For one state of the queues. A hold is left out, since it says what it does."""
+    """Finds the obstacles in one state of the queues. A hold does not count, since it is deliberate."""
 
     def __init__(self, objects: Objects, namespaces: Mapping[str, Mapping[str, str]], edited: Collection[Key]) -> None:
         """`edited` names the objects whose status is from before their edit."""
@@ -34,7 +34,7 @@ class Obstacles:
         self._balance = Balance(objects, {})
 
     def of(self, queue: Key) -> Obstacle | None:
-        """The first that there is, in any namespace."""
+        """The first obstacle that keeps the ClusterQueue from admitting work of any namespace; None if it has none."""
         obj = self._objects.get(queue)
         if obj is None or is_terminating(obj):
             return Obstacle("it does not exist, or is being deleted", "Declare it")

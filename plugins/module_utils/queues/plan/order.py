@@ -13,7 +13,7 @@ _CALM, _GIVE, _TAKE, _PREEMPT, _FEED, _DELETE = range(6)
 
 
 def stages(edits: Iterable[Edit], before: Objects, after: Objects) -> tuple[tuple[Key, ...], ...]:
-    """The writes of one stage are of one kind, and may go out side by side."""
+    """The edited objects in stages, in the order to write them. A stage is of one kind, and may go out in parallel."""
     by_rank = defaultdict(list)
     for edit in edits:
         by_rank[_rank(edit, before, after)].append(edit.key)
@@ -21,9 +21,12 @@ def stages(edits: Iterable[Edit], before: Objects, after: Objects) -> tuple[tupl
 
 
 def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
+    """An edit's place in the order: by what it does, then by its kind, then by its depth among cohorts."""
     key, kind = edit.key, KINDS.index(edit.key.kind)
     # With parents first, no cycle arises on the way either.
-    depth = len(ancestry(after if edit.after else before, key)) if key.kind == COHORT else 0
+    depth = 0
+    if key.kind == COHORT:
+        depth = len(ancestry(after if edit.after else before, key))
     if edit.after is None:
         return _DELETE, -kind, -depth
     if edit.is_calm:

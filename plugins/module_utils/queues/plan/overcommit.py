@@ -28,7 +28,7 @@ class _Ledger:
     """For one state of the queues, the quota and the usage of each cohort tree, by the tree's root."""
 
     def __init__(self, objects: Objects, usage: Usage, retired: Collection[Key] = ()) -> None:
-        """The quota of a `retired` queue is not counted, though its work is."""
+        """Add up quota and usage. The quota of a `retired` queue is not counted, though its work is."""
         self._objects = objects
         self._quota: dict[Pool, dict[Key, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
         self._usage: dict[Pool, dict[Key, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
@@ -69,7 +69,7 @@ class _Ledger:
 def overcommits(
     before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work], retired: Collection[Key]
 ) -> Iterator[Risk]:
-    """`retired` has the objects that would be pruned but for the work in them."""
+    """The risks of handing out quota that is in use. `retired` would be pruned but for the work in them."""
     quota_edits = [edit for edit in edits if edit.key.kind in (CLUSTER_QUEUE, COHORT) and edit.moves_quota]
     if not quota_edits:
         return

@@ -115,6 +115,7 @@ def _notes(declaration: Declaration, snapshot: Snapshot, after: Objects) -> list
 
 
 def _overruled(manifest: Manifest, before: Objects) -> Iterator[str]:
+    """A warning if an import's hold keeps the manifest's stopPolicy from being written."""
     live, wanted = before.get(manifest.key), declared_policy(manifest)
     if live and wanted and is_held_by_import(live) and wanted != LocalQueue(live).policy:
         yield "an import holds it, so its stopPolicy is left as it is. Run again once the import has released it."

@@ -27,7 +27,7 @@ NAMED_BY_TEMPLATES = (LOCAL_QUEUE, PRIORITY_CLASS)
 
 
 def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> dict[Key, str]:
-    """Those that must stay, each with the reason. `objects` still has them all."""
+    """The obsolete objects that must stay, each with the reason. `objects` still has all the obsolete ones."""
     if not obsolete:
         return {}
     users: dict[Key, set[str]] = defaultdict(set)
@@ -50,7 +50,7 @@ def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> d
 
 
 def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]]) -> dict[Key, str]:
-    """Each object that stays joins the `users` of what it refers to."""
+    """The obsolete objects that have users, with the reason. Adds what stays to the `users` of what it refers to."""
     kept = {}
     # Whatever refers to an object comes before it.
     for key in sorted(objects, key=lambda key: (-KINDS.index(key.kind), -len(ancestry(objects, key)), key)):
@@ -64,7 +64,10 @@ def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]
 
 
 def _lenders(unused: Collection[Key], objects: Objects, work: Sequence[Work]) -> dict[Key, set[str]]:
-    """A ClusterQueue or Cohort that nothing names is in use while others run on its quota, or have none but it."""
+    """For each unused ClusterQueue or Cohort, the queues of its tree that need the quota of the unused ones.
+
+    They need it if they run on it, or have no other quota of a resource.
+    """
     usage = usage_of(work)
     idle = {key for key in unused if key.kind in (CLUSTER_QUEUE, COHORT)}
     if not idle:

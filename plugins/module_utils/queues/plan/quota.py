@@ -70,6 +70,7 @@ def resources_within_reach(objects: Objects, balance: Balance, queue: Key) -> se
 
 
 def lowers_quota(before: Json | None, after: Json | None) -> bool:
+    """Whether an edit removes the quota of a flavor and resource, lowers any of its amounts, or adds a limit."""
     old, new = quotas_of(before), quotas_of(after)
 
     def lowered(was: dict[str, Fraction], now: dict[str, Fraction]) -> bool:

@@ -33,7 +33,10 @@ def find_risks(before: Objects, after: Objects, edits: Sequence[Edit], work: Seq
 
 
 def _cause(queue: Key, work: Work, before: Objects, after: Objects) -> Key:
-    """A new LocalQueue can lead work that is already there to a ClusterQueue that no edit touches."""
+    """The object to blame for a risk to work: `queue`, or the work's LocalQueue if that now leads elsewhere.
+
+    A new LocalQueue can lead work that is already there to a ClusterQueue that no edit touches.
+    """
     return queue if work.routed_to(before) == work.routed_to(after) else work.local_queue
 
 
@@ -71,21 +74,29 @@ def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Ite
 
 
 def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
-    """Kueue knows a Job with fewer pods than it asked for only by merging its flavor's labels into it again."""
+    """The risks of new nodeLabels that contradict the node selector of a partially admitted Job.
+
+    Kueue knows a Job with fewer pods than it asked for only by merging its flavor's labels into it again.
+    """
     partial = [each for each in running if each.partial]
-    for edit in (edit for edit in edits if edit.key.kind == FLAVOR and "spec.nodeLabels" in edit.fields):
+    for edit in edits:
+        if edit.key.kind != FLAVOR or "spec.nodeLabels" not in edit.fields:
+            continue
         labels = dig(edit.after, "spec", "nodeLabels") or {}
-        if names := titles(
-            each
-            for each in partial
-            if edit.key.name in each.flavors and any(labels.get(key, value) != value for key, value in each.partial)
-        ):
+        on_flavor = [each for each in partial if edit.key.name in each.flavors]
+        names = titles(
+            each for each in on_flavor if any(labels.get(key, value) != value for key, value in each.partial)
+        )
+        if names:
             effect = f"Its nodeLabels contradict the nodeSelector of {some_of(names)}, which Kueue would then stop"
             yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Wait until that has ended")
 
 
 def _lost_tolerations(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
-    """On a topology-aware flavor, Kueue takes a node for failed if it has a taint that its work no longer tolerates."""
+    """The risks of taking a toleration off a topology-aware flavor.
+
+    Kueue takes a node there for failed if it has a taint that its work no longer tolerates.
+    """
     for edit in edits:
         if edit.key.kind != FLAVOR or not topology_of(edit.before):
             continue
@@ -98,7 +109,7 @@ def _lost_tolerations(edits: Sequence[Edit], running: Sequence[Work]) -> Iterato
 
 
 def _new_holds(edits: Sequence[Edit]) -> Iterator[Risk]:
-    """A hold does what it says, so it is only mentioned."""
+    """A warning that names the queues which the edits put on hold. It refuses nothing, as a hold is deliberate."""
     held = []
     for edit in edits:
         old, new = (dig(side, "spec", "stopPolicy") or local_queues.NONE for side in (edit.before, edit.after))
@@ -115,7 +126,10 @@ def _is_among(toleration: Json, others: Sequence[Json]) -> bool:
 
 
 class _Preemption:
-    """Kueue sees the writes one by one and in no sure order, so a policy counts if it holds before or after."""
+    """Finds the work that Kueue could preempt because of the edits.
+
+    Kueue sees the writes one by one and in no sure order, so a policy counts if it holds before or after.
+    """
 
     def __init__(self, before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work]) -> None:
         self._sides = before, after
@@ -154,10 +168,14 @@ class _Preemption:
         return max(policy_of(side.get(queue), field) for side in self._sides)
 
     def _priorities(self, work: Work) -> list[int]:
+        """The work's priority now, and its new one if its WorkloadPriorityClass is edited."""
         key = Key(PRIORITY_CLASS, work.priority_class)
-        return [work.priority, *([self._sides[1][key]["value"]] if key in self._edits else [])]
+        if key in self._edits:
+            return [work.priority, self._sides[1][key]["value"]]
+        return [work.priority]
 
     def _at_once(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
+        """The risk that work which is waiting in a cohort tree preempts other work as soon as the edits are written."""
         queued = [key for key in tree if self._waiting.get(key)]
         borrowers = [key for key in tree if queued and (self._before.borrowed(key) or self._after.borrowed(key))]
         rivals: list[Work] = []
@@ -166,13 +184,15 @@ class _Preemption:
             rival = max(self._waiting[queue], key=lambda each: (max(self._priorities(each)), each.title))
             priority = max(self._priorities(rival))
             targets = {key: self._policy(queue, RECLAIM) for key in borrowers} | {queue: self._policy(queue, WITHIN)}
-            found = [
-                each
-                for key, policy in targets.items()
-                for each in (self._holding.get(key, ()) if policy else ())
-                if each is not rival and policy.allows(priority, min(self._priorities(each)))
-            ]
-            rivals += [rival] if found else []
+            found = []
+            for key, policy in targets.items():
+                if not policy:
+                    continue
+                for each in self._holding.get(key, ()):
+                    if each is not rival and policy.allows(priority, min(self._priorities(each))):
+                        found.append(each)
+            if found:
+                rivals.append(rival)
             victims += found
         if victims and (causes := self._causes(members)):
             names = titles(victims)
@@ -191,6 +211,7 @@ class _Preemption:
         return frozenset(near & self._edits.keys())
 
     def _at_next_arrival(self, tree: list[Key], members: set[Key]) -> Iterator[Risk]:
+        """The risks to work that the edits leave beyond its queue's quota, where later work could preempt it."""
         after = self._sides[1]
         causes = frozenset(key for key in members & self._edits.keys() if self._edits[key].moves_quota)
         reclaimers = {key for key in tree if policy_of(after[key], RECLAIM)}
@@ -200,7 +221,8 @@ class _Preemption:
             if others and self._before.root(queue) != self._after.root(queue):
                 pools |= self._after.borrowed(queue).keys()
             using = (each for each in self._holding[queue] if any(charge[:2] in pools for charge in each.usage))
-            if not (names := titles(using)):
+            names = titles(using)
+            if not names:
                 continue
             what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))
             effect = f"{queue} would use more {what} than is its own"

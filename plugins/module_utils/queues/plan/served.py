@@ -24,15 +24,16 @@ def as_served(manifest: Manifest, version: str, schema: Json) -> Json:
     if manifest.version != version and "spec" in content:
         content = content | {"spec": converted(manifest.key.kind, content["spec"], version)}
     properties = {name: each for name, each in schema.get("properties", {}).items() if name != "status"}
-    return _Walk(manifest, version).fields(content, schema | {"properties": properties, "required": []}, ())
+    return _SchemaCheck(manifest, version).fields(content, schema | {"properties": properties, "required": []}, ())
 
 
 @dataclass(frozen=True, slots=True)
-class _Walk:
+class _SchemaCheck:
     manifest: Manifest
     version: str
 
     def conform(self, value: Any, schema: Json, path: FieldPath) -> Any:
+        """The value with the schema's defaults filled in. Fails if the schema does not allow it."""
         wanted = schema.get("type")
         if isinstance(value, dict) and wanted in ("object", None):
             return self.fields(value, schema, path)

@@ -97,6 +97,7 @@ class Snapshot:
 
 
 def read_work(obj: Json) -> Work | None:
+    """What a plan needs of a Workload; None if it has finished."""
     workload, spec = read_workload(obj), obj.get("spec") or {}
     if workload.finished:
         return None
@@ -104,6 +105,14 @@ def read_work(obj: Json) -> Work | None:
     admitted = {each.get("name"): each for each in dig(obj, "status", "admission", "podSetAssignments") or []}
     pod_sets = spec.get("podSets") or []
     is_partial = any((dig(admitted, each.get("name"), "count") or each["count"]) < each["count"] for each in pod_sets)
+    node_selectors: list[tuple[str, str]] = []
+    levels = set()
+    for pod_set in pod_sets:
+        if is_partial:
+            node_selectors += (dig(pod_set, "template", "spec", "nodeSelector") or {}).items()
+        for name in _LEVEL_FIELDS:
+            if level := dig(pod_set, "topologyRequest", name):
+                levels.add(level)
     return Work(
         title=f"{owner.kind if owner else 'Workload'} {workload.namespace}/{(owner or workload).name}",
         local_queue=Key(LOCAL_QUEUE, workload.queue, workload.namespace),
@@ -113,21 +122,15 @@ def read_work(obj: Json) -> Work | None:
         waiting=wants_quota(workload),
         priority=workload.priority,
         priority_class=workload.priority_class,
-        partial=tuple(
-            pair
-            for each in (pod_sets if is_partial else ())
-            for pair in (dig(each, "template", "spec", "nodeSelector") or {}).items()
-        ),
+        partial=tuple(node_selectors),
         checks=frozenset(each["name"] for each in dig(obj, "status", "admissionChecks") or []),
         requests=_requested(each.get("template") for each in pod_sets) | _charged(workload.usage),
-        levels=frozenset(
-            level for each in pod_sets for name in _LEVEL_FIELDS if (level := dig(each, "topologyRequest", name))
-        ),
+        levels=frozenset(levels),
     )
 
 
 def read_controller(obj: Json) -> Controller | None:
-    """None if it will make no more work, or if no queue can matter to it."""
+    """What a plan needs of a controller. None if it will make no more work, or if no queue can matter to it."""
     if is_terminating(obj) or is_true(obj, "Complete") or is_true(obj, "Failed"):
         return None
     namespace = namespace_of(obj)

@@ -12,7 +12,7 @@ from .snapshot import Snapshot
 
 
 def fault(key: Key, snapshot: Snapshot, after: Objects) -> str:
-    """Why a declared object must not be written."""
+    """Why a declared object must not be written; empty if it may be."""
     obj, old = after[key], snapshot.objects.get(key)
     if key.namespace and key.namespace not in snapshot.namespaces:
         return f"Namespace {key.namespace} does not exist, or is being deleted. Create it first."
@@ -40,8 +40,10 @@ def _missing(obj: Json, objects: Objects, *of_kinds: str) -> str:
 
 
 def _cycle(key: Key, objects: Objects) -> str:
+    """The error if the cohorts above an object form a cycle; empty if they do not."""
     path = ancestry(objects, key)
-    if not (again := parent_of(objects.get(path[-1]))):
+    again = parent_of(objects.get(path[-1]))
+    if not again:
         return ""
     names = [each.name for each in path[path.index(Key(kinds.COHORT, again)) :]]
     return (

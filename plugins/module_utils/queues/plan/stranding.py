@@ -33,9 +33,9 @@ class Stranding:
         self._obstacles_before = Obstacles(self._before, snapshot.namespaces, ())
         self._obstacles_after = Obstacles(after, snapshot.namespaces, self._edits)
         # The LocalQueues that lead to each ClusterQueue.
-        self._feeders: dict[Key, list[Key]] = defaultdict(list)
+        self._local_queues: dict[Key, list[Key]] = defaultdict(list)
         for key in sorted(key for key in after if key.kind == LOCAL_QUEUE):
-            self._feeders[cluster_queue_of(after[key])].append(key)
+            self._local_queues[cluster_queue_of(after[key])].append(key)
         # The work and the controllers that name each LocalQueue.
         self._users: dict[Key, list[Work | Controller]] = defaultdict(list)
         for work in snapshot.work:
@@ -87,7 +87,9 @@ class Stranding:
         obstacles = self._obstacles_before
         if obstacles.of(queue) or not obstacles.resources_within_reach(queue):
             return []
-        return [key for key in self._feeders[queue] if key in self._before and obstacles.selects(queue, key.namespace)]
+        return [
+            key for key in self._local_queues[queue] if key in self._before and obstacles.selects(queue, key.namespace)
+        ]
 
     def _users_of(self, local_queues: Sequence[Key]) -> list[Work | Controller]:
         return [user for key in local_queues for user in self._users.get(key, ())]
@@ -122,7 +124,7 @@ class Stranding:
             yield Risk("", causes, (), f"{effect}. No work there names it now")
 
     def _of_lost_resources(self, queue: Key, causes: frozenset[Key]) -> Iterator[Risk]:
-        """Work that requests a resource waits if the queue leaves it out, or can no longer borrow it."""
+        """The risk to work that requests a resource which the queue now leaves out, or can no longer borrow."""
         lost = self._obstacles_before.resources_within_reach(queue)
         lost -= self._obstacles_after.resources_within_reach(queue)
         # Where its own manifest lowers a quota to 0, that is as deliberate as a hold.

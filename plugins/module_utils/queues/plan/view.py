@@ -17,14 +17,16 @@ from .plan import Plan
 def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -> None:
     at_risk: dict[Key, set[str]] = defaultdict(set)
     for risk in plan.risks:
-        for key in risk.causes if risk.name else ():
-            at_risk[key] |= set(risk.work)
+        if risk.name:
+            for key in risk.causes:
+                at_risk[key] |= set(risk.work)
     for key, step in steps.items():
         report.record(key.kind, key.namespace, key.name, step.outcome, step.reason, at_risk=sorted(at_risk[key]))
     written = [key for stage in plan.stages for key in stage if steps[key].outcome in CHANGES]
     report.changes += len(written)
-    for key in written if diff else ():
-        report.diff(str(key), shown(steps[key].before), shown(steps[key].after))
+    if diff:
+        for key in written:
+            report.diff(str(key), shown(steps[key].before), shown(steps[key].after))
     for warning in plan.warnings:
         report.warn(warning)
     for kind in KINDS:

@@ -27,7 +27,7 @@ def read_snapshot(client: Client, versions: Collection[str]) -> Snapshot:
 
 
 def read_again_with_work(client: Client, snapshot: Snapshot) -> Snapshot:
-    """The work comes last, since it changes fastest."""
+    """The snapshot with its objects read again, and with the work. That is read last, since it changes fastest."""
     snapshot = _with_objects(client, snapshot)
     return replace(snapshot, work=tuple(client.scan(Selection(snapshot.resources["Workload"]), read_work).items))
 
@@ -43,16 +43,15 @@ def _with_objects(client: Client, snapshot: Snapshot) -> Snapshot:
 
 
 def _schemas(client: Client, resources: dict[str, Resource]) -> dict[str, Json]:
-    """Every account may read these, so a plan that may write nothing knows the defaults and fields all the same."""
+    """The OpenAPI schema of each kind. Every account may read these, so a read-only plan knows the defaults too."""
     api_version = resources["Workload"].api_version
     document = client.transport.call(
         Request("GET", f"/openapi/v3/apis/{api_version}", f"read the schemas of {api_version}")
     )
-    schemas = {
-        each["kind"]: schema
-        for schema in document["components"]["schemas"].values()
-        for each in schema.get("x-kubernetes-group-version-kind", [])
-    }
+    schemas = {}
+    for schema in document["components"]["schemas"].values():
+        for each in schema.get("x-kubernetes-group-version-kind", []):
+            schemas[each["kind"]] = schema
     if missing := sorted(resources.keys() - schemas.keys()):
         raise Failure(f"The cluster has not yet published the schema of {missing[0]}. Run again in a moment.")
     return {kind: schemas[kind] for kind in resources}

@@ -27,7 +27,7 @@ def with_controllers(client: Client, snapshot: Snapshot) -> Snapshot:
 
 
 def _list(client: Client, resource: Resource) -> list[Controller] | None:
-    """None if the cluster has this kind, and the account may not list it."""
+    """The controllers of one kind. None if the cluster has the kind, and the account may not list it."""
     try:
         return client.scan(Selection(resource), read_controller).items
     except ApiError as error:

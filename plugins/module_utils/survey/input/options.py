@@ -48,6 +48,7 @@ def is_system(namespace: str, kueue_namespace: str) -> bool:
 
 def _percent(resource: str, value: object) -> float:
     with suppress(ValueError):
-        if 0 <= (percent := float(str(value).strip().removesuffix("%"))) <= 100:
+        percent = float(str(value).strip().removesuffix("%"))
+        if 0 <= percent <= 100:
             return percent
     raise Failure(f"min_coverage has {value!r} for {resource}. Give a percentage from 0 to 100, such as 95.")

@@ -12,7 +12,7 @@ from .running import RunningPod
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    # The import's own, with every kind selected.
+    # The import's snapshot, with every kind selected.
     snapshot: Snapshot
     nodes: list[Node]
     pods: list[RunningPod]

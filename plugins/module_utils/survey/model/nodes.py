@@ -29,7 +29,7 @@ _SPOT_LABELS = {
     "kubernetes.azure.com/scalesetpriority": "spot",
 }
 # These come and go, and say nothing of what a node is for.
-_PASSING_TAINTS = (
+_TRANSIENT_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "karpenter.sh/",
@@ -39,7 +39,7 @@ _PASSING_TAINTS = (
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 # A flavor with this label would never have a second node.
 _HOSTNAME = "kubernetes.io/hostname"
-# Of one flavor.
+# The most nodeLabels that one flavor may have.
 _MOST_LABELS = 8
 
 # Key, value and effect.
@@ -86,19 +86,20 @@ def read_node(obj: Json) -> Node:
     taints = frozenset(
         (taint["key"], taint.get("value", ""), taint["effect"])
         for taint in dig(obj, "spec", "taints") or []
-        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_PASSING_TAINTS)
+        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_TRANSIENT_TAINTS)
     )
     allocatable = {name: amount for name, amount in parse_amounts(dig(obj, "status", "allocatable")).items() if amount}
     return Node(name_of(obj), labels_of(obj), taints, allocatable)
 
 
 def pools_of(nodes: Iterable[Node], asked: Collection[Requirement]) -> list[Pool]:
-    """In the order of their flavors. `asked` has what pods ask of a node's labels."""
+    """Group the nodes for work into pools, in the order of their flavors. `asked` is what pods ask of node labels."""
     nodes = [node for node in nodes if node.takes_work]
     selected = {each.key for each in asked}
     # Kueue compares a pod's selector only on a flavor's own keys, so the flavors must use the pods'.
-    type_keys, spot_keys = (sorted(keys, key=lambda key: key not in selected) for keys in (_TYPE_LABELS, _SPOT_LABELS))
-    telling = sorted(key for key in selected - {_HOSTNAME} if len({node.labels.get(key) for node in nodes}) > 1)
+    type_keys = sorted(_TYPE_LABELS, key=lambda key: key not in selected)
+    spot_keys = sorted(_SPOT_LABELS, key=lambda key: key not in selected)
+    differing = sorted(key for key in selected - {_HOSTNAME} if len({node.labels.get(key) for node in nodes}) > 1)
     spot_nodes = list(filter(_is_spot, nodes))
     ways_to_spot = {each.key for each in asked if spot_nodes and _asks_for_spot(each)}
     groups = defaultdict(list)
@@ -109,11 +110,13 @@ def pools_of(nodes: Iterable[Node], asked: Collection[Requirement]) -> list[Pool
         # must not say "no spot" by another key: no node would have both.
         is_open = not spot and not ways_to_spot <= node.labels.keys()
         capacity = _first_of(spot_keys, node) if spot_nodes and not is_open else ()
-        accelerator = kind[0][1] if kind else "gpu" * has_accelerator
+        accelerator = ""
+        if has_accelerator:
+            accelerator = kind[0][1] if kind else "gpu"
         groups[accelerator, spot, is_open, (*kind, *capacity)].append(node)
     pools = []
     for (accelerator, spot, is_open, own), members in sorted(groups.items()):
-        shared = _shared([key for key in telling if not (is_open and key in _SPOT_LABELS)], members)
+        shared = _shared([key for key in differing if not (is_open and key in _SPOT_LABELS)], members)
         labels = dict(list((dict(own) | shared).items())[:_MOST_LABELS])
         follows_spot = not spot and (is_open or any(node.has(labels) for node in spot_nodes))
         pools.append(Pool(labels, accelerator, spot, tuple(members), follows_spot))
@@ -121,6 +124,7 @@ def pools_of(nodes: Iterable[Node], asked: Collection[Requirement]) -> list[Pool
 
 
 def _shared(keys: Iterable[str], nodes: Sequence[Node]) -> dict[str, str]:
+    """The labels with these keys that have the same value on all the nodes."""
     first = {key: nodes[0].labels[key] for key in keys if key in nodes[0].labels}
     return {key: value for key, value in first.items() if all(node.has({key: value}) for node in nodes)}
 
@@ -134,4 +138,8 @@ def _is_spot(node: Node) -> bool:
 
 
 def _first_of(keys: Iterable[str], node: Node) -> tuple[tuple[str, str], ...]:
-    return next((((key, node.labels[key]),) for key in keys if key in node.labels), ())
+    """The node's label for the first of the keys that it has, as a tuple of one pair; empty if it has none."""
+    for key in keys:
+        if key in node.labels:
+            return ((key, node.labels[key]),)
+    return ()

@@ -50,19 +50,22 @@ def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
             # The Workload of a pod that has started others is for itself alone.
             above = (ref.uid for ref in chain if ref.kind != pod.kind.name)
             workloads = (*own, *(each for uid in above for each in snapshot.by_owner.get(uid, ())))
-            top, team = chain[-1] if chain else pod.ref, _team(pod, snapshot, team_label)
+            top = chain[-1] if chain else pod.ref
+            team = _team(pod, snapshot, team_label)
             volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
+            why_beyond_reach = "Volcano queues and schedules it, and Kueue cannot." if volcano else out_of_reach(work)
             found.append(
                 RunningPod(
-                    pod,
-                    _requests(pod.pod_sets[0].demand),
-                    team or pod.namespace,
-                    bool(team),
-                    *((f"Volcano {top.kind}" if volcano else top.kind), top.name),
-                    (pod.uid, *(ref.uid for ref in chain)),
-                    any(each.admitted and not each.finished for each in workloads),
-                    "Volcano queues and schedules it, and Kueue cannot." if volcano else out_of_reach(work),
-                    uncharged.get(pod.uid, {}),
+                    pod=pod,
+                    requests=_requests(pod.pod_sets[0].demand),
+                    team=team or pod.namespace,
+                    labelled=bool(team),
+                    kind=f"Volcano {top.kind}" if volcano else top.kind,
+                    name=top.name,
+                    lineage=(pod.uid, *(ref.uid for ref in chain)),
+                    queued=any(each.admitted and not each.finished for each in workloads),
+                    beyond_reach=why_beyond_reach,
+                    uncharged=uncharged.get(pod.uid, {}),
                 )
             )
     return found
@@ -91,7 +94,7 @@ def _uncharged(jobs: Iterable[Undercharge]) -> dict[str, Amounts]:
 
 
 def _team(pod: Member, snapshot: Snapshot, label: str) -> str:
-    """The nearest label decides, as in the import's mapping."""
+    """The team label's value on the pod, else its owners, else its namespace, as in the import; empty if none."""
     around = surroundings(pod, snapshot)
     values = (pod.match.label_value, *(dig(each, label) for each in (around.owner_labels, around.namespace_labels)))
     return next((value for value in values if value is not None), "") if label else ""

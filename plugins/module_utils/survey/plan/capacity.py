@@ -29,7 +29,7 @@ class Capacity:
 
 
 def nominal_quota(catalog: Catalog) -> dict[tuple[str, str], Fraction]:
-    """By flavor and resource, over all ClusterQueues and Cohorts."""
+    """The nominal quota by flavor and resource, summed over all ClusterQueues and Cohorts."""
     found: dict[tuple[str, str], Fraction] = defaultdict(Fraction)
     for holder in (*catalog.cluster_queues.values(), *catalog.cohorts.values()):
         for flavor in (flavor for group in resource_groups(holder) for flavor in group["flavors"]):
@@ -53,6 +53,7 @@ def capacities(cluster: Cluster) -> list[Capacity]:
 
 
 def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
+    """Warnings about quota and flavors that do not match the nodes."""
     flavors = cluster.snapshot.catalog.flavors
     nodes = {name: {node.name for node in nodes_of(flavors[name], cluster.nodes)} for name in sorted(flavors)}
     if missing := sorted({row.flavor for row in rows} - flavors.keys()):
@@ -78,7 +79,7 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
 def _overlaps(
     cluster: Cluster, rows: Sequence[Capacity], resource: str, covering: dict[str, set[str]]
 ) -> Iterator[str]:
-    """One flavor may lie over another by design, and is harmless while their nodes have all that they give out."""
+    """Warnings about flavors that share nodes. An overlap by design is harmless while the nodes cover the quota."""
     labels = {name: node_labels_of(cluster.snapshot.catalog.flavors[name]).items() for name in covering}
     nominal = {row.flavor: row.nominal for row in rows if row.resource == resource}
     accelerated = {row.flavor for row in rows if row.nominal and is_accelerator(row.resource)}

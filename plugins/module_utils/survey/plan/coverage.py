@@ -51,9 +51,10 @@ _UNPLANNED = Way("Its job could not be read.", "change", "Allow listing that kin
 
 
 def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Coverage]:
-    """Accelerators first."""
+    """For each resource, how much is allocatable, queued and outside the queues. Accelerators come first."""
     have = add(*(node.allocatable for node in nodes if node.takes_work))
-    queued, outside = (total(each for each in pods if each.queued is side) for side in (True, False))
+    queued = total(each for each in pods if each.queued)
+    outside = total(each for each in pods if not each.queued)
     uncharged = add(*(each.uncharged for each in pods if each.uncharged))
     queued, outside = add(queued, times(uncharged, -1)), add(outside, uncharged)
     names = {*queued, *outside, *(name for name in have if is_accelerator(name) or name in ("cpu", "memory"))}
@@ -75,14 +76,18 @@ def ways_in(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str, Way]:
     ways = {member.uid: _way_of(verdict) for work, verdict in plan.verdicts for member in work.members}
     ways |= {member.uid: _way_in(step.work) for step in plan.steps for member in step.work.members}
     found = {}
-    for each in (each for each in pods if not each.queued):
+    for each in pods:
+        if each.queued:
+            continue
         known = [ways[uid] for uid in reversed(each.lineage) if uid in ways]
-        way = next((way for way in known if way.remedy in ("import", "option")), known[0] if known else _UNPLANNED)
+        fallback = known[0] if known else _UNPLANNED
+        way = next((way for way in known if way.remedy in ("import", "option")), fallback)
         found[each.pod.uid] = Way(each.beyond_reach, "nothing", "Nothing.") if each.beyond_reach else way
     return found
 
 
 def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator[str]:
+    """An error for each resource whose coverage is below its min_coverage."""
     for row in (row for row in rows if row.percent < least.get(row.resource, 0)):
         yield (
             f"{row.percent:g}% of the {row.resource} in use is under quota, and min_coverage is "
@@ -91,9 +96,10 @@ def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator
 
 
 def uncounted(pods: Iterable[RunningPod]) -> Iterator[str]:
-    if names := sorted(
-        f"{each.pod.namespace}/{each.pod.name}" for each in pods if _has_claims(each.pod.pod_sets[0].demand)
-    ):
+    """A warning about pods that get devices through resource claims, if there are any."""
+    claiming = [each.pod for each in pods if _has_claims(each.pod.pod_sets[0].demand)]
+    names = sorted(f"{pod.namespace}/{pod.name}" for pod in claiming)
+    if names:
         yield (
             f"Pod {some_of(names)} gets devices through resource claims. Coverage does not count those, and no "
             "quota is proposed for them."
@@ -114,8 +120,10 @@ def _way_in(work: Work) -> Way:
 def _way_of(verdict: Verdict) -> Way:
     if risk := _RISK.search(verdict.reason):
         name = risk[1] or risk[2]
-        independent = ", or if its pods are independent its kind to single_pod_owners" * (name == "foreign_owner")
-        return Way(verdict.reason, "risk", f"Add {name} to kueue_import_accept_risks{independent}.")
+        how = f"Add {name} to kueue_import_accept_risks"
+        if name == "foreign_owner":
+            how += ", or if its pods are independent its kind to single_pod_owners"
+        return Way(verdict.reason, "risk", f"{how}.")
     if verdict.outcome == FAILED:
         return Way(verdict.reason, "change", "Correct what the reason names.")
     return Way(verdict.reason or "It waits to be admitted again.", "nothing", "No option.")

@@ -23,15 +23,13 @@ _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def manifests_of(proposal: Proposal, version: str) -> list[tuple[str, Json]]:
-    """Each with a comment on the choice that was made."""
+    """The manifests of the flavors and queues to create, each after a comment on the choice that was made."""
 
     def manifest(kind: str, metadata: Json, spec: Json) -> Json:
-        return {
-            "apiVersion": f"{marks.GROUP}/{version}",
-            "kind": kind,
-            "metadata": metadata,
-            **({"spec": spec} if spec else {}),
-        }
+        obj: Json = {"apiVersion": f"{marks.GROUP}/{version}", "kind": kind, "metadata": metadata}
+        if spec:
+            obj["spec"] = spec
+        return obj
 
     found = [
         (_about_flavor(flavor, proposal), manifest("ResourceFlavor", {"name": flavor.name}, _flavor_spec(flavor)))
@@ -40,13 +38,10 @@ def manifests_of(proposal: Proposal, version: str) -> list[tuple[str, Json]]:
     ]
     for queue in proposal.queues:
         selector = {"matchExpressions": [{"key": _NAMESPACE_NAME, "operator": "In", "values": list(queue.namespaces)}]}
-        flavors = [
-            {
-                "name": name,
-                "resources": [{"name": r, "nominalQuota": format_quantity(quota[r], r)} for r in proposal.resources],
-            }
-            for name, quota in queue.quota.items()
-        ]
+        flavors = []
+        for name, quota in queue.quota.items():
+            resources = [{"name": r, "nominalQuota": format_quantity(quota[r], r)} for r in proposal.resources]
+            flavors.append({"name": name, "resources": resources})
         spec = {
             "cohort" if version == "v1beta1" else "cohortName": COHORT,
             "namespaceSelector": selector,
@@ -82,26 +77,33 @@ def import_params(proposal: Proposal, team_label: str) -> Json:
     teams = {
         each.team: each.local_queue for each in sorted(proposal.destinations, key=lambda d: d.team) if each.labelled
     }
-    return {
-        "namespaces": sorted({each.namespace for each in proposal.destinations}),
-        "kinds": [ALL],
-        **({"rules": rules} if rules else {}),
-        **({"queue_label": team_label, "queue_mapping": teams} if teams else {}),
-    }
+    params: Json = {"namespaces": sorted({each.namespace for each in proposal.destinations}), "kinds": [ALL]}
+    if rules:
+        params["rules"] = rules
+    if teams:
+        params |= {"queue_label": team_label, "queue_mapping": teams}
+    return params
 
 
 def _flavor_spec(flavor: Flavor) -> Json:
     taints = [
         {"key": key, **({"value": value} if value else {}), "effect": effect} for key, value, effect in flavor.taints
     ]
-    return {name: value for name, value in (("nodeLabels", flavor.pool.labels), ("nodeTaints", taints)) if value}
+    spec: Json = {}
+    if flavor.pool.labels:
+        spec["nodeLabels"] = flavor.pool.labels
+    if taints:
+        spec["nodeTaints"] = taints
+    return spec
 
 
 def _about_flavor(flavor: Flavor, proposal: Proposal) -> str:
     pool = flavor.pool
     accelerators = {name: amount for name, amount in pool.allocatable.items() if is_accelerator(name)}
-    nodes = f"{len(pool.nodes)} {'spot ' * pool.spot}node{'s' * (len(pool.nodes) > 1)}"
-    lines = [f"{nodes} with {listed(accelerators) or 'no accelerator'}."]
+    noun = "nodes" if len(pool.nodes) > 1 else "node"
+    if pool.spot:
+        noun = f"spot {noun}"
+    lines = [f"{len(pool.nodes)} {noun} with {listed(accelerators) or 'no accelerator'}."]
     if not pool.labels:
         lines.append("It has no labels, so Kueue adds no node selector to the work that it admits here.")
     if pool.follows_spot and any(
@@ -120,11 +122,13 @@ def _about_queue(queue: TeamQueue) -> str:
 
 
 def rematched(snapshot: Snapshot, mapping: Mapping) -> Snapshot:
-    """Its rules ask only about two labels, which the members have kept."""
+    """The snapshot with its work matched against a proposal's mapping, which needs only the team and queue labels."""
 
     @cache
     def match(team: str | None, queue: str) -> Match:
-        labels = {marks.QUEUE: queue} | dict.fromkeys(mapping.owner_keys if team is not None else (), team or "")
+        labels = {marks.QUEUE: queue}
+        if team is not None:
+            labels |= dict.fromkeys(mapping.owner_keys, team)
         return mapping.match(Subject({"metadata": {"labels": labels}}, labels, "", set))
 
     def members(work: Work) -> tuple[Member, ...]:

@@ -29,37 +29,48 @@ class Flavor:
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class NodeNeeds:
     """All that decides which flavors new work like a running pod can get."""
 
     selection: NodeSelection
     accelerators: frozenset[str]
-    # Of those that nodes have.
+    # Of the taints that nodes have, those that it tolerates.
     tolerated: frozenset[Taint]
 
     def takes(self, flavor: Flavor, keys: Collection[str]) -> bool:
-        """When Kueue compares the selection with the flavor's labels on these keys."""
+        """Whether Kueue could give such work the flavor, if it compares node selectors on these label keys."""
         fits = self.accelerators <= flavor.pool.allocatable.keys() and self.tolerated >= {*flavor.taints}
         return fits and self.selection.takes_flavor(flavor.pool.labels, keys)
 
 
-def wishes_of(cluster: Cluster) -> dict[Wish, RunningPod]:
-    """Each with one pod that has it, which is outside the queues if any is."""
+def wishes_of(cluster: Cluster) -> dict[NodeNeeds, RunningPod]:
+    """The distinct needs of pods that select nodes, each with one such pod: one outside the queues if there is any."""
     taints = {taint for node in cluster.nodes for taint in node.taints}
-    wishes: dict[Wish, RunningPod] = {}
+    all_needs: dict[NodeNeeds, RunningPod] = {}
     for each in sorted(cluster.pods, key=lambda each: (each.queued, each.pod.namespace, each.pod.name)):
         spec = {} if each.beyond_reach else each.pod.pod_sets[0].unpack()["template"]["spec"]
-        if (selection := NodeSelection.of(spec)).requirements:
+        selection = NodeSelection.of(spec)
+        if selection.requirements:
             tolerated = frozenset(taint for taint in taints if _tolerates(spec, taint))
-            wishes.setdefault(Wish(selection, frozenset(filter(is_accelerator, each.requests)), tolerated), each)
-    return wishes
+            all_needs.setdefault(
+                NodeNeeds(selection, frozenset(filter(is_accelerator, each.requests)), tolerated), each
+            )
+    return all_needs
 
 
-def flavors_for(cluster: Cluster, wishes: Iterable[Wish]) -> list[Flavor]:
-    if not (pools := pools_of(cluster.nodes, {each for wish in wishes for each in wish.selection.requirements})):
+def flavors_for(cluster: Cluster, all_needs: Iterable[NodeNeeds]) -> list[Flavor]:
+    """A flavor for each pool of nodes: an existing one that describes the pool, or else a new one."""
+    pools = pools_of(cluster.nodes, {each for needs in all_needs for each in needs.selection.requirements})
+    if not pools:
         raise Failure("No queues are proposed, since the cluster has no nodes for work.")
     unused = dict(sorted(cluster.snapshot.catalog.flavors.items()))
-    titles = [f"{pool.accelerator or 'cpu'}{' spot' * pool.spot}{' ' * index}" for index, pool in enumerate(pools)]
+    titles = []
+    for index, pool in enumerate(pools):
+        title = pool.accelerator or "cpu"
+        if pool.spot:
+            title += " spot"
+        # The spaces keep equal titles apart, and are no part of the names.
+        titles.append(title + " " * index)
     names, flavors = names_for(titles, unused), []
     pods = defaultdict(list)
     for each in cluster.pods:
@@ -73,17 +84,19 @@ def flavors_for(cluster: Cluster, wishes: Iterable[Wish]) -> list[Flavor]:
     return flavors
 
 
-def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, RunningPod]) -> Iterator[str]:
-    """Kueue adds a flavor's labels to the selector of new work, which may then match no node."""
+def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]) -> Iterator[str]:
+    """Warnings about new work that would match no node once Kueue has added a flavor's labels to its selector."""
     stranding = defaultdict(list)
-    outside = [wish for wish, pod in wishes.items() if not pod.queued]
+    outside = [needs for needs, pod in all_needs.items() if not pod.queued]
     for flavor in flavors:
         labels = flavor.pool.labels
         nodes = [node for node in cluster.nodes if node.has(labels)]
-        for wish in outside if len(nodes) < len(cluster.nodes) else ():
-            if wish.takes(flavor, labels) and not any(wish.selection.matches(node.labels) for node in nodes):
-                keys = tuple(sorted({each.key for each in wish.selection.requirements} - labels.keys()))
-                stranding[keys, f"{wishes[wish].pod.namespace}/{wishes[wish].pod.name}"].append(flavor.name)
+        if len(nodes) == len(cluster.nodes):
+            continue
+        for needs in outside:
+            if needs.takes(flavor, labels) and not any(needs.selection.matches(node.labels) for node in nodes):
+                keys = tuple(sorted({each.key for each in needs.selection.requirements} - labels.keys()))
+                stranding[keys, f"{all_needs[needs].pod.namespace}/{all_needs[needs].pod.name}"].append(flavor.name)
                 break
     for (keys, pod), names in stranding.items():
         yield (
@@ -93,22 +106,24 @@ def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, Ru
         )
 
 
-def shut_out(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, RunningPod]) -> Iterator[str]:
-    """An older Kueue refuses work a flavor that lacks a key which the work selects by and another flavor has."""
+def shut_out(cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]) -> Iterator[str]:
+    """Warnings about work that an older Kueue would refuse its flavor, for lacking a label key that another has."""
     version = cluster.snapshot.settings.version
     if version and version.has(*COMPARES_OWN_KEYS):
         return
     all_keys = {key for flavor in flavors for key in flavor.pool.labels}
     pods = defaultdict(list)
-    for wish, each in ((wish, each) for wish, each in wishes.items() if not each.queued):
+    for needs, each in all_needs.items():
+        if each.queued:
+            continue
         homes = [
             flavor
             for flavor in flavors
-            if wish.takes(flavor, flavor.pool.labels)
-            and any(wish.selection.matches(node.labels) for node in flavor.pool.nodes)
+            if needs.takes(flavor, flavor.pool.labels)
+            and any(needs.selection.matches(node.labels) for node in flavor.pool.nodes)
         ]
-        if homes and not any(wish.takes(flavor, all_keys) for flavor in homes):
-            lacking = ({asked.key for asked in wish.selection.requirements} & all_keys) - homes[0].pool.labels.keys()
+        if homes and not any(needs.takes(flavor, all_keys) for flavor in homes):
+            lacking = ({asked.key for asked in needs.selection.requirements} & all_keys) - homes[0].pool.labels.keys()
             pods[tuple(sorted(lacking)), homes[0].name].append(f"{each.pod.namespace}/{each.pod.name}")
     for (keys, flavor_name), names in pods.items():
         yield (
@@ -119,7 +134,10 @@ def shut_out(cluster: Cluster, flavors: Sequence[Flavor], wishes: dict[Wish, Run
 
 
 def _describes(flavor: Json, pool: Pool) -> bool:
-    """A taint that the nodes lack would keep their work out, and a topology changes how work is placed."""
+    """Whether an existing flavor suits the pool: the same labels, no taint that the nodes lack, and no topology.
+
+    A taint that the nodes lack would keep their work out, and a topology changes how work is placed.
+    """
     return node_labels_of(flavor) == pool.labels and {*_taints_of(flavor)} <= {*pool.taints} and not topology_of(flavor)
 
 
@@ -129,7 +147,7 @@ def _taints_of(flavor: Json) -> tuple[Taint, ...]:
 
 
 def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple[Taint, ...]:
-    """Those that keep other work off the flavor, and that Kueue would not also hold against the work there now."""
+    """The taints for a new flavor: those of the pool that Kueue would not hold against the work there now."""
     if not (pool.labels and pool.taints):
         return ()
     # Kueue looks at a job's templates, which lack the tolerations that the API server adds to its pods.

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 
 def names_for(texts: Sequence[str], taken: Collection[str]) -> dict[str, str]:
-    """A valid name of its own for each."""
+    """For each text, a valid object name that is not taken and that no other text gets."""
     names: dict[str, str] = {}
     used = set(taken)
     for text in texts:

@@ -61,17 +61,16 @@ class Proposal:
     warnings: tuple[str, ...] = ()
 
     def covering(self, forecast: Iterable[Quota]) -> Proposal:
-        """Raised to what the import would charge, which counts a job's pods before they run."""
+        """The proposal with its quota raised to what the import would charge, which counts pods before they run."""
         charged = {(row.cluster_queue, row.flavor, row.resource): row.after for row in forecast}
 
         def raised(queue: TeamQueue) -> TeamQueue:
-            quota = {
-                flavor: {
+            quota: dict[str, Amounts] = {}
+            for flavor, amounts in queue.quota.items():
+                quota[flavor] = {
                     name: max(amount, charged.get((queue.name, flavor, name), amount))
                     for name, amount in amounts.items()
                 }
-                for flavor, amounts in queue.quota.items()
-            }
             return replace(queue, quota=quota)
 
         return replace(self, queues=tuple(map(raised, self.queues)))
@@ -88,15 +87,14 @@ def propose(cluster: Cluster) -> Proposal:
     }
     if not new:
         return Proposal(destinations=destinations)
-    wishes = wishes_of(cluster)
-    flavors = flavors_for(cluster, wishes)
+    all_needs = wishes_of(cluster)
+    flavors = flavors_for(cluster, all_needs)
     flavor_of = {node.name: flavor.name for flavor in flavors for node in flavor.pool.nodes}
     queue_of = {(each.namespace, each.team, each.labelled): each.cluster_queue for each in destinations}
     pods = defaultdict(list)
     for each in waiting:
-        pods[
-            queue_of[each.pod.namespace, each.team, each.labelled], flavor_of.get(each.pod.node, flavors[0].name)
-        ].append(each)
+        queue = queue_of[each.pod.namespace, each.team, each.labelled]
+        pods[queue, flavor_of.get(each.pod.node, flavors[0].name)].append(each)
     settings = cluster.snapshot.settings
     charge = partial(
         charged,
@@ -112,16 +110,13 @@ def propose(cluster: Cluster) -> Proposal:
     # Where no work uses accelerators yet, any team may be the first.
     in_use = any(map(is_accelerator, charge(total(each for each in cluster.pods if not each.beyond_reach))))
     users = [not in_use or any(map(is_accelerator, add(*used[name].values()))) for name in new]
-    shares = {
-        (flavor.name, resource): _shares(
-            [used[name][flavor.name].get(resource, Fraction(0)) for name in new],
-            left[flavor.name].get(resource, Fraction(0)),
-            resource,
-            [index for index, is_user in enumerate(users) if is_user or not is_accelerator(resource)],
-        )
-        for flavor in flavors
-        for resource in resources
-    }
+    shares = {}
+    for flavor in flavors:
+        for resource in resources:
+            amounts = [used[name][flavor.name].get(resource, Fraction(0)) for name in new]
+            available = left[flavor.name].get(resource, Fraction(0))
+            takers = [index for index, is_user in enumerate(users) if is_user or not is_accelerator(resource)]
+            shares[flavor.name, resource] = _shares(amounts, available, resource, takers)
     queues = []
     for index, (name, team) in enumerate(new.items()):
         namespaces = tuple(sorted({each.namespace for each in destinations if each.cluster_queue == name}))
@@ -129,11 +124,12 @@ def propose(cluster: Cluster) -> Proposal:
             each.name: {resource: shares[each.name, resource][index] for resource in resources} for each in flavors
         }
         queues.append(TeamQueue(name, team, namespaces, used[name], quota))
-    warnings = (*dead_ends(cluster, flavors, wishes), *shut_out(cluster, flavors, wishes))
+    warnings = (*dead_ends(cluster, flavors, all_needs), *shut_out(cluster, flavors, all_needs))
     return Proposal(tuple(flavors), resources, tuple(queues), destinations, warnings)
 
 
 def _destinations(waiting: Iterable[RunningPod], snapshot: Snapshot) -> tuple[Destination, ...]:
+    """A LocalQueue for each team in each namespace: one that exists and will do, or else a new one."""
     places = sorted({(each.pod.namespace, each.team, each.labelled) for each in waiting})
     names = names_for(sorted({team for _, team, _ in places}), {"default"})
     existing = defaultdict(list)
@@ -173,18 +169,21 @@ def _left(cluster: Cluster, flavors: Sequence[Flavor]) -> dict[str, Amounts]:
 
 
 def _resources(cluster: Cluster, requested: Amounts, left: dict[str, Amounts]) -> tuple[str, ...]:
-    """New work that asks for one that is not covered would wait for ever."""
+    """The resources that the new ClusterQueues cover. Work that asks for any other would wait for ever."""
     on_nodes = {name for amounts in left.values() for name in amounts if "/" in name or name.startswith("hugepages-")}
     usual = (name for name in _ALWAYS_COVERED if not name.startswith(cluster.snapshot.settings.excluded_prefixes))
     return tuple(dict.fromkeys((*usual, *sorted({*requested, *on_nodes} - {"pods"}))))
 
 
 def _shares(used: Sequence[Fraction], left: Fraction, resource: str, takers: Sequence[int]) -> list[Fraction]:
-    """What each uses, and for the `takers` an equal part of the rest. In whole units where that leaves room."""
+    """Each queue's quota: what it uses, and for `takers` an equal part of the rest. In whole units if there is room."""
     unit = _GIBIBYTE if counts_bytes(resource) else 1
     whole = [math.ceil(amount / unit) for amount in used]
-    if (spare := math.floor(left / unit) - sum(whole)) < 0:
+    spare = math.floor(left / unit) - sum(whole)
+    if spare < 0:
         return list(used)
     for turn, index in enumerate(takers):
-        whole[index] += spare // len(takers) + (turn < spare % len(takers))
+        whole[index] += spare // len(takers)
+        if turn < spare % len(takers):
+            whole[index] += 1
     return [Fraction(amount * unit) for amount in whole]

@@ -25,7 +25,7 @@ from ..model.running import running_pods
 
 
 def survey_scope(client: Client, params: Json) -> tuple[Scope, list[str]]:
-    """And the namespaces outside it."""
+    """The namespaces to survey, and the names of all others. Unless some are named, only system ones are left out."""
     everywhere: dict[str, dict[str, str] | None] = {}
     named = params["namespaces"] or (params["namespace_selector"] or "").strip()
     try:
@@ -57,6 +57,8 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
 
 
 def _held(run: Run, namespaces: Collection[str]) -> dict[str, Amounts]:
+    """By node, what the unfinished pods of these namespaces request."""
+
     def digest(pod: Json) -> tuple[str, Amounts] | None:
         node = dig(pod, "spec", "nodeName")
         return (node, pod_requests(pod["spec"])) if node and not pod_is_finished(pod) else None

@@ -34,17 +34,16 @@ def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
 
 
 def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
-    """`queues_file` is empty if there are none to declare."""
+    """The text of vars.yml, with the import's options. `queues_file` is empty if there are no queues to declare."""
     if not params["namespaces"]:
         return EMPTY_FILES[VARS_FILE]
     variables = {"kueue_queues_files": [queues_file]} if queues_file else {}
     text = _yaml(variables | {f"kueue_import_{name}": value for name, value in params.items()})
-    skip = (
-        _comment("The survey lists work that cannot be imported yet. This imports the rest.")
-        + "kueue_import_on_error: skip\n"
-    )
+    if has_errors:
+        text += _comment("The survey lists work that cannot be imported yet. This imports the rest.")
+        text += "kueue_import_on_error: skip\n"
     about_rules = _comment(_ABOUT_RULES) if "rules" in params else ""
-    return f"{_comment(_ABOUT_VARS)}{about_rules}---\n{text}{skip * has_errors}"
+    return f"{_comment(_ABOUT_VARS)}{about_rules}---\n{text}"
 
 
 def _comment(text: str) -> str:
@@ -52,7 +51,7 @@ def _comment(text: str) -> str:
 
 
 def _yaml(document: Json) -> str:
-    """With quotes around any text that Ansible or kubectl would take for a number, a boolean or null."""
+    """The document as YAML, quoting any text that Ansible or kubectl would take for a number, a boolean or null."""
     # By way of JSON, so that equal parts are written out and not aliased.
     unshared = json.loads(json.dumps(document))
     yaml = yaml_library()

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
-from ...kube.objects import Json
 from ...kube.quantity import format_amounts, format_quantity
 from ...task.quota import is_accelerator, listed
 from ...task.report import OUTSIDE, QUEUED, Report
@@ -44,12 +43,13 @@ def tell_coverage(report: Report, cluster: Cluster, rows: Sequence[Coverage]) ->
 
 
 def tell_outside(report: Report, cluster: Cluster, ways: dict[str, Way]) -> None:
-    for (kind, namespace, name), pods in grouped(
-        cluster.pods, lambda each: (each.kind, each.pod.namespace, each.name)
-    ).items():
+    by_owner = grouped(cluster.pods, lambda each: (each.kind, each.pod.namespace, each.name))
+    for (kind, namespace, name), pods in by_owner.items():
         way = next((ways[each.pod.uid] for each in pods if not each.queued), None)
-        more: Json = {"team": pods[0].team} | ({"remedy": way.remedy, "how": way.how} if way else {})
-        report.record(kind, namespace, name, OUTSIDE if way else QUEUED, way.reason if way else "", **more)
+        if way:
+            report.record(kind, namespace, name, OUTSIDE, way.reason, team=pods[0].team, remedy=way.remedy, how=way.how)
+        else:
+            report.record(kind, namespace, name, QUEUED, "", team=pods[0].team)
     groups = grouped((each for each in cluster.pods if not each.queued), lambda each: ways[each.pod.uid])
     totals = {way: total(pods) for way, pods in groups.items()}
     scarce = {way: {name: n for name, n in amounts.items() if is_accelerator(name)} for way, amounts in totals.items()}

@@ -30,7 +30,7 @@ class Sender:
         self.run_id = secrets.token_hex(8)
 
     def send(self, job: Job, action: str) -> Delivery:
-        """Raises only if the Command was certainly not created."""
+        """Create the Command, and say how that went. Raises only if it was certainly not created."""
         try:
             self._client.create(COMMANDS, command_manifest(job, action, self.run_id), repeatable=False)
         except Failure as failure:
@@ -47,7 +47,7 @@ class Sender:
         return Command.parse(found) if found else None
 
     def withdraw(self, command: Command) -> bool:
-        """True only if our delete is the one that removed it: Volcano acts only after a delete of its own."""
+        """Delete a Command, and return whether our delete removed it. Volcano acts only after a delete of its own."""
         # Client.delete counts a NotFound after a lost reply as its own success, which is too hopeful here.
         options = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": command.uid}}
         path = COMMANDS.path(command.namespace, command.name)
@@ -67,7 +67,9 @@ class Sender:
             return claim_patch(token, claim) if claim_on(current, token) is None and still_wanted(current) else None
 
         claimed = self._update(job, change)
-        claim = claimed and claim_on(claimed, token)
+        if claimed is None:
+            return None
+        claim = claim_on(claimed, token)
         return claimed if claim and claim.run_id == self.run_id else None
 
     def release(self, job: Job, token: str, *run_ids: str) -> None:
@@ -83,7 +85,10 @@ class Sender:
             self._update(current, change)
 
     def _update(self, job: Job, change: Callable[[Job], Json | None]) -> Job | None:
+        """Patch the job with what `change` makes of it, and return it as stored. None if it is gone."""
         identity = {"namespace": job.namespace, "name": job.name, "uid": job.uid}
         stub = {"metadata": {**identity, "resourceVersion": job.resource_version}}
         result = self._client.update(VOLCANO_JOBS, stub, lambda obj: change(job if obj is stub else Job.parse(obj)))
-        return job if result is stub else Job.parse(result) if result else None
+        if result is stub:
+            return job
+        return Job.parse(result) if result else None

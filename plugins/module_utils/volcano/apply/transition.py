@@ -62,6 +62,7 @@ class Transition:
         self._finish(Move(Step.REFUSE, f"{why} {self._standing()}"))
 
     def _begin(self, pending: Sequence[Command], now: datetime) -> None:
+        """Plan for the job, then claim its token and send its Command if the plan says so."""
         desired = self.desired
         move = plan(desired, self.job, pending, now)
         if move.step is Step.HOLD:
@@ -85,11 +86,13 @@ class Transition:
             self._finish(Move(Step.REFUSE, f"{failure}{kept}"))
             return
         claim = claim_on(self.job, desired.token) if desired.token else None
-        self._retry_count_before, self.reason = claim.retry_count if claim else self.job.retry_count, move.reason
+        self._retry_count_before = claim.retry_count if claim else self.job.retry_count
+        self.reason = move.reason
         if not desired.wait and self.delivery is not Delivery.UNSURE:
             self._succeed()
 
     def _follow(self, pending: Sequence[Command], retry_count_before: int) -> None:
+        """Check on a job that is on its way, and close the transition if it has arrived or no longer can."""
         still_pending = any(command.name == self._command for command in pending)
         if self.delivery is Delivery.UNSURE:
             if still_pending or under_way(self.desired, self.job, retry_count_before):
@@ -106,6 +109,7 @@ class Transition:
             self._succeed()
 
     def _standing(self) -> str:
+        """A sentence on where the job stands and what to do about it, for a transition that is given up."""
         phase, before = self.job.phase, self._retry_count_before
         if before is None:
             return f"It is {phase}, and was sent no Command."
@@ -139,6 +143,7 @@ class Transition:
             self.reason = without_name(f"{move.reason}{note}".strip(), *filter(None, names))
 
     def _withdraw(self, name: str) -> str:
+        """Delete the pending Command and release its token where that is safe. Returns a note for the reason."""
         command = self.sender.find(self.job.namespace, name)
         if command and not command.sent_by:
             return " The pending Command is not ours, and stays."
@@ -152,6 +157,7 @@ class Transition:
         return f" The Command was withdrawn.{kept}"
 
     def _release(self, *run_ids: str) -> str:
+        """Release the token. Returns a note for the reason if that fails, else an empty string."""
         try:
             self.sender.release(self.found, self.desired.token, *run_ids)
         except Failure:

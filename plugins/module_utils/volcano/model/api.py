@@ -43,7 +43,7 @@ def is_volcano_job(typed: Json) -> bool:
 
 @contextmanager
 def requiring_volcano() -> Iterator[None]:
-    """Around lists, which are NotFound only where the resource is not served."""
+    """Turn a NotFound into "Volcano is not installed". Only for lists, where it can mean nothing else."""
     try:
         yield
     except ApiError as error:

@@ -29,7 +29,7 @@ class Command(Subject):
 
     @classmethod
     def parse(cls, command: Json) -> Command | None:
-        """None for one that the job controller ignores, such as a Queue's. Like it, we ignore the target's UID."""
+        """Read a Command; None if the job controller ignores it, as a Queue's. Like it, we ignore the target's UID."""
         target, metadata = command.get("target") or {}, command["metadata"]
         if not is_volcano_job(target):
             return None
@@ -43,7 +43,7 @@ class Command(Subject):
 
 
 def command_name(job: Job, action: str) -> str:
-    """Runs that want the same of a job at the same time choose the same name, so only one Command is created."""
+    """A name that is the same for all runs that want this of the job now, so that only one Command is created."""
     digest = hashlib.sha256(f"{job.uid}/{job.retry_count}".encode()).hexdigest()[:10]
     return f"{job.name[:_LONGEST_STEM].rstrip('.-')}-{action.lower()}-{digest}"
 

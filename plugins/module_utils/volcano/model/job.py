@@ -79,12 +79,16 @@ class Job(Subject):
 
     @classmethod
     def parse(cls, job: Json) -> Job:
-        """What a manifest leaves out gets the default of Volcano's webhook."""
+        """Read a job or its manifest. What a manifest leaves out gets the default of Volcano's webhook."""
         spec, status, uid = job.get("spec") or {}, job.get("status") or {}, job["metadata"].get("uid", "")
         tasks = tuple(_task(index, task) for index, task in enumerate(spec.get("tasks") or []))
         phase, max_retry = dig(status, "state", "phase"), spec.get("maxRetry", _DEFAULT_MAX_RETRY)
         of_tasks = sum(task.min_available for task in tasks)
         min_available = spec.get("minAvailable", of_tasks)
+        # In a manifest, the webhook will replace a 0. A stored 0 has got past it, and the controller honours it.
+        if not uid:
+            min_available = min_available or of_tasks
+            max_retry = max_retry or _DEFAULT_MAX_RETRY
         return cls(
             *identity_of(job),
             job=name_of(job),
@@ -97,9 +101,8 @@ class Job(Subject):
             tasks=tasks,
             policies=_policies("spec", spec),
             min_success=spec.get("minSuccess"),
-            # A 0 that was stored has got past the webhook, and the controller takes it at its word.
-            min_available=min_available if uid else min_available or of_tasks,
-            max_retry=max_retry if uid else max_retry or _DEFAULT_MAX_RETRY,
+            min_available=min_available,
+            max_retry=max_retry,
             phase=phase if phase in Phase.ALL else Phase.PENDING,
             version=status.get("version", 0),
             retry_count=status.get("retryCount", 0),

@@ -38,26 +38,26 @@ class Pod(Subject):
 
     @classmethod
     def parse(cls, pod: Json) -> Pod | None:
-        """None for a pod that the job controller ignores."""
-        owner, marks, status = controller_of(pod) or {}, annotations_of(pod), pod.get("status") or {}
-        version = str(marks.get(_JOB_VERSION, ""))
-        if not (is_volcano_job(owner) and JOB_NAME in marks and _TASK in marks and _is_int32(version)):
+        """Read a pod; None if the job controller ignores it."""
+        owner, annotations, status = controller_of(pod) or {}, annotations_of(pod), pod.get("status") or {}
+        version = str(annotations.get(_JOB_VERSION, ""))
+        if not (is_volcano_job(owner) and JOB_NAME in annotations and _TASK in annotations and _is_int32(version)):
             return None
         containers = status.get("containerStatuses") or []
         every_container = [*(status.get("initContainerStatuses") or []), *containers]
         return cls(
             *identity_of(pod),
-            job=marks[JOB_NAME],
+            job=annotations[JOB_NAME],
             job_uid=owner.get("uid", ""),
             job_version=int(version),
-            task=marks[_TASK],
+            task=annotations[_TASK],
             partition=labels_of(pod).get(_PARTITION, ""),
             node=dig(pod, "spec", "nodeName") or "",
             phase=status.get("phase") or "Pending",
             exit_code=dig(next(iter(containers), None), "state", "terminated", "exitCode") or 0,
             restarts=sum(container.get("restartCount", 0) for container in every_container),
             terminating=is_terminating(pod),
-            out_of_sync=_OUT_OF_SYNC in marks,
+            out_of_sync=_OUT_OF_SYNC in annotations,
         )
 
 

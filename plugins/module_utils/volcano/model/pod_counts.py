@@ -25,14 +25,15 @@ class PodCounts:
     def of(cls, pods: Iterable[Pod]) -> PodCounts:
         counts = cls()
         for pod in pods:
-            (counts.leaving if pod.terminating else counts.staying)[pod.task, pod.phase] += 1
+            by_phase = counts.leaving if pod.terminating else counts.staying
+            by_phase[pod.task, pod.phase] += 1
             if pod.phase in ("Pending", "Running"):
                 counts.restarts[pod.task] += pod.restarts
         return counts
 
     @classmethod
     def from_status(cls, status: Json) -> PodCounts:
-        """The controller's own count, which knows nothing of container restarts."""
+        """The counts in a job's status, which has none of container restarts."""
         counts = cls(leaving=Counter({(_NO_TASK, "Unknown"): max(0, status.get("terminating", 0))}))
         for task, entry in (status.get("taskStatusCount") or {}).items():
             counts.staying.update({(task, phase): count for phase, count in (entry.get("phase") or {}).items()})
@@ -48,7 +49,7 @@ class PodCounts:
         return sum(count for (_, phase), count in self.staying.items() if phase in phases)
 
     def moved(self, old: Pod | None, new: Pod | None) -> PodCounts:
-        """After one pod has come, changed or gone."""
+        """The counts after one pod has come, changed or gone."""
         before, after = PodCounts.of([old] if old else []), PodCounts.of([new] if new else [])
         if old and not self.staying[old.task, old.phase]:
             # A status may count the pod without naming its task.

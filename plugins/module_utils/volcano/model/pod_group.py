@@ -21,7 +21,7 @@ class PodGroup(Subject):
 
 
 def group_of_job(job: Job, groups: Mapping[tuple[str, str], PodGroup]) -> PodGroup | None:
-    """Old releases named it after the job alone."""
+    """The job's PodGroup, if it has one. Old releases of Volcano named it without the job's UID."""
     return groups.get((job.namespace, f"{job.name}-{job.uid}")) or groups.get(job.key)
 
 

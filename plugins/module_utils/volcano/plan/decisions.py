@@ -43,23 +43,28 @@ class Move:
 
 
 def plan_first(states: Sequence[DesiredState], job: Job, pending: Sequence[Command], now: datetime) -> Move:
-    """`states` are all that are asked of the job."""
+    """The first move for a job, given all the states that are asked of it. It is refused if they differ."""
     if len({(desired.state, desired.token) for desired in states}) > 1:
         return Move(Step.REFUSE, "Several items match it, and differ in state or token. Make them disjoint.")
     return plan(states[0], job, pending, now)
 
 
 def plan(desired: DesiredState, job: Job, pending: Sequence[Command], now: datetime) -> Move:
+    """The next move that takes a job to the desired state, given the Commands that are pending for it."""
     actions = {command.action for command in pending} - {Action.SYNC_JOB, ""}
-    if desired.state == RESTARTED and (claim := claim_on(job, desired.token)):
-        return _with_spent_token(desired, job, claim, actions, now)
+    if desired.state == RESTARTED:
+        claim = claim_on(job, desired.token)
+        if claim:
+            return _with_spent_token(desired, job, claim, actions, now)
     if job.deleting:
         return _out_of_reach(desired, "It is being deleted.")
     if _is_ending(job):
         return _when_ending(desired, job)
     move = _by_phase(desired, job)
-    on_course = move.step in (Step.DONE, Step.FOLLOW)
-    others = {action for action in actions if (_disturbs(action, job) if on_course else action != desired.action)}
+    if move.step in (Step.DONE, Step.FOLLOW):
+        others = {action for action in actions if _disturbs(action, job)}
+    else:
+        others = actions - {desired.action}
     if others:
         return Move(
             Step.REFUSE,
@@ -101,15 +106,21 @@ def expected_phase(desired: DesiredState, job: Job) -> str:
 
 
 def _by_phase(desired: DesiredState, job: Job) -> Move:
+    """The move for a job that is not ending, leaving pending Commands aside."""
     if job.phase in (Phase.ABORTING, Phase.ABORTED):
         return _when_suspended(desired, job)
     if desired.action == Action.RESUME_JOB:
-        queued = "It is not suspended, and waits for the scheduler." if job.phase == Phase.PENDING else ""
-        return Move(Step.FOLLOW, "It is restarting.") if job.phase == Phase.RESTARTING else Move(Step.DONE, queued)
+        if job.phase == Phase.RESTARTING:
+            return Move(Step.FOLLOW, "It is restarting.")
+        if job.phase == Phase.PENDING:
+            return Move(Step.DONE, "It is not suspended, and waits for the scheduler.")
+        return Move(Step.DONE)
     move = _spending_a_retry(desired, job) if desired.action == Action.RESTART_JOB else Move(Step.SEND)
     if desired.action == Action.ABORT_JOB and not job.retries_left:
         move = Move(Step.SEND, caveat="Once suspended, these jobs cannot be resumed, since that would use up maxRetry")
-    return Move(Step.HOLD, caveat=move.caveat) if job.phase == Phase.RESTARTING and move.step is Step.SEND else move
+    if job.phase == Phase.RESTARTING and move.step is Step.SEND:
+        return Move(Step.HOLD, caveat=move.caveat)
+    return move
 
 
 def _when_suspended(desired: DesiredState, job: Job) -> Move:
@@ -126,11 +137,12 @@ def _when_ending(desired: DesiredState, job: Job) -> Move:
         return Move(Step.DONE)
     if effect_of(Action.SYNC_JOB, job, job.counts).settles_in == desired.goal:
         return Move(Step.FOLLOW, f"It is {job.phase.lower()}.")
-    phase = f"{Phase.RESTARTING} with maxRetry used up" if _is_doomed(job) else job.phase
+    phase = f"{Phase.RESTARTING} with maxRetry used up" if _is_restarting_past_max_retry(job) else job.phase
     return _out_of_reach(desired, f"It is {phase}, from where it cannot be {desired.state}.")
 
 
 def _out_of_reach(desired: DesiredState, reason: str) -> Move:
+    """Skip a job that cannot reach the state if a selector matched it, and refuse it if it was named."""
     # A selector goes on matching jobs after they end; that must not fail every later run.
     if desired.name is None:
         return Move(Step.SKIP, reason)
@@ -169,7 +181,10 @@ def _with_spent_token(desired: DesiredState, job: Job, claim: Claim, pending_act
 
 
 def _restart_in_flight(job: Job, now: datetime) -> bool:
-    """Volcano deletes a Command, then the pods, and only then counts the retry. Meanwhile only the claim shows it."""
+    """Whether a restart has recently been claimed, and is not yet in retryCount.
+
+    Volcano deletes a Command, then the pods, and only then counts the retry. Meanwhile only the claim shows it.
+    """
     return any(claim.retry_count == job.retry_count and _is_recent(claim, now) for claim in claims_on(job))
 
 
@@ -178,10 +193,10 @@ def _is_recent(claim: Claim, now: datetime) -> bool:
 
 
 def _is_ending(job: Job) -> bool:
-    return job.phase in (*Phase.FINAL, Phase.TERMINATING, Phase.COMPLETING) or _is_doomed(job)
+    return job.phase in (*Phase.FINAL, Phase.TERMINATING, Phase.COMPLETING) or _is_restarting_past_max_retry(job)
 
 
-def _is_doomed(job: Job) -> bool:
+def _is_restarting_past_max_retry(job: Job) -> bool:
     return job.phase == Phase.RESTARTING and job.retry_count >= job.max_retry
 
 

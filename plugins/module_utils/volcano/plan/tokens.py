@@ -48,6 +48,9 @@ def _parse(text: str) -> Claim:
 
 
 def claim_patch(token: str, claim: Claim | None) -> Json:
-    """None releases the token."""
-    record = claim and {"run": claim.run_id, "retryCount": claim.retry_count, "time": format_time(claim.time)}
-    return {"metadata": {"annotations": {claim_key(token): record and json.dumps(record, separators=(",", ":"))}}}
+    """The patch that records a claim on a token, or with None releases the token."""
+    text = None
+    if claim:
+        record = {"run": claim.run_id, "retryCount": claim.retry_count, "time": format_time(claim.time)}
+        text = json.dumps(record, separators=(",", ":"))
+    return {"metadata": {"annotations": {claim_key(token): text}}}

@@ -42,7 +42,8 @@ def volcano_action(
         raise Failure("Give either an event with its details, or old and new objects.")
     if old is not None and new is not None and dig(old, "kind") != dig(new, "kind"):
         raise Failure("old and new are of different kinds. Give two versions of one object.")
-    before, after = (None if obj is None else _subject(obj, name) for name, obj in (("old", old), ("new", new)))
+    before = None if old is None else _subject(old, "old")
+    after = None if new is None else _subject(new, "new")
     subject = before if new is None else after
     if subject is None or subject.key != parsed.key:
         return no_event(parsed)
@@ -52,6 +53,7 @@ def volcano_action(
 
 
 def _subject(obj: Any, where: str) -> Subject | None:
+    """Parse an object that the user gave; None if Volcano ignores it. `where` names it in errors."""
     kind = dig(obj, "kind")
     if not isinstance(kind, str) or kind not in _PARSERS or not isinstance(obj.get("metadata"), dict):
         raise Failure(f"{where} is not a whole object. Give a {' or '.join(_PARSERS)} with its kind and metadata.")
@@ -66,22 +68,25 @@ def _subject(obj: Any, where: str) -> Subject | None:
 
 
 def _require_declared_types(part: Any, complaint: str) -> None:
-    for field in fields(part) if is_dataclass(part) else ():
+    """Fail if a str or int field of a parsed object, or of its tasks and policies, holds another type."""
+    if not is_dataclass(part):
+        return
+    for field in fields(part):
         value = getattr(part, field.name)
         if not isinstance(value, _PLAIN_TYPES.get(str(field.type), object)):
             raise Failure(f"{complaint} ({field.name} is {value!r}). Give it as the cluster returns it.")
-        for entry in value if isinstance(value, tuple) else ():
-            _require_declared_types(entry, complaint)
+        if isinstance(value, tuple):
+            for entry in value:
+                _require_declared_types(entry, complaint)
 
 
 def _require_plain_spec(spec: Json) -> None:
-    """A manifest has passed no schema, and a quoted exit code would quietly match nothing."""
+    """Fail on a mistyped number or list. A manifest has passed no schema, and a quoted exit code matches nothing."""
     holders = {"spec": spec} | {f"spec.tasks[{index}]": task for index, task in enumerate(spec.get("tasks") or [])}
-    policies = {
-        f"{path}.policies[{index}]": policy
-        for path, holder in holders.items()
-        for index, policy in enumerate(holder.get("policies") or [])
-    }
+    policies = {}
+    for path, holder in holders.items():
+        for index, policy in enumerate(holder.get("policies") or []):
+            policies[f"{path}.policies[{index}]"] = policy
     partitions = {f"{path}.partitionPolicy": holder.get("partitionPolicy") or {} for path, holder in holders.items()}
     for path, part in (holders | policies | partitions).items():
         for key in _NUMBERS:

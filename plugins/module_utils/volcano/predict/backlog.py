@@ -46,7 +46,7 @@ class Backlog:
         return None
 
     def pop_kill(self, job: Job) -> list[Change]:
-        """Out of turn, the job's changes up to the one that raises its version, if that has arrived."""
+        """Take, out of turn, the job's changes up to the one that raises its version, if that has arrived."""
         entries = self._of_job.get(job.key, [])
         for index, entry in enumerate(entries):
             if entry.change and isinstance(entry.change.subject, Job) and entry.change.subject.version > job.version:

@@ -27,8 +27,10 @@ class ControllerCache:
         self._counts: dict[JobKey, PodCounts] = {}
 
     def apply(self, change: Change) -> Prediction | None:
+        """Record a change, and predict what the controller does about it. None if it gives no event."""
         subject, key = change.subject, change.subject.key
-        old, new = self._by_uid.pop(subject.uid, None), None if change.deleted else subject
+        old = self._by_uid.pop(subject.uid, None)
+        new = None if change.deleted else subject
         if new:
             self._by_uid[new.uid] = new
         if isinstance(subject, Pod):
@@ -40,9 +42,10 @@ class ControllerCache:
         elif isinstance(subject, Job) and key in self._jobs and self._jobs[key].uid == subject.uid:
             del self._jobs[key]
         job, counts = self._jobs.get(key), self._counts.get(key) or PodCounts()
-        if job is None or job.deleting or not (event := derive(old, new, job, counts)):
+        if job is None or job.deleting:
             return None
-        return predict(event, job, counts)
+        event = derive(old, new, job, counts)
+        return predict(event, job, counts) if event else None
 
     def catch_up(self, listed: Sequence[Subject]) -> list[Prediction]:
         """Take on a whole list, and predict for what has changed, by the jobs as they are now."""
@@ -60,18 +63,26 @@ class ControllerCache:
             self.apply(Change(subject))
 
     def _steps_to(self, subject: Subject) -> Iterator[Subject]:
-        """A list shows only where an object ended up. These are the states that it must have passed."""
+        """The states that a listed object must have passed since it was last seen, ending with the listed one."""
         known = self._by_uid.get(subject.uid)
         if isinstance(subject, PodGroup) and known is None:
             yield replace(subject, phase="", resource_version="")
         if isinstance(subject, Pod):
             if not isinstance(known, Pod):
-                yield (known := replace(subject, phase="Pending", restarts=0, resource_version=""))
+                known = replace(subject, phase="Pending", restarts=0, resource_version="")
+                yield known
             if known.phase != subject.phase and known.restarts < subject.restarts and not subject.finished:
                 yield replace(subject, restarts=known.restarts, resource_version="")
         yield subject
 
     def _count(self, old: Pod | None, new: Pod | None) -> None:
-        for pod, move in ((old, (old, None)), (new, (None, new))):
-            if pod and ((counts := self._counts.pop(pod.key, PodCounts()).moved(*move)).staying or counts.leaving):
-                self._counts[pod.key] = counts
+        if old:
+            self._move_count(old.key, old, None)
+        if new:
+            self._move_count(new.key, None, new)
+
+    def _move_count(self, key: JobKey, old: Pod | None, new: Pod | None) -> None:
+        """Update a job's pod counts, and forget them once it has no pods."""
+        counts = self._counts.pop(key, PodCounts()).moved(old, new)
+        if counts.staying or counts.leaving:
+            self._counts[key] = counts

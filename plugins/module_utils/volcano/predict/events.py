@@ -36,7 +36,7 @@ class Event:
 
 
 def derive(old: Subject | None, new: Subject | None, job: Job, counts: PodCounts) -> Event | None:
-    """None stands for an object that does not exist. `counts` counts the job's pods after the change."""
+    """The event for a change, if any. A side that does not exist is None; `counts` are from after the change."""
     if old and new and new.resource_version and old.resource_version == new.resource_version:
         return None
     match old, new:
@@ -79,6 +79,7 @@ def pod_event(pod: Pod, name: str) -> Event:
 
 
 def _on_entering(pod: Pod, job: Job, counts: PodCounts) -> str:
+    """The name of the event for a pod that has just entered its phase."""
     if pod.phase == "Succeeded":
         task, done = job.task(pod.task), (counts.staying + counts.leaving)[pod.task, pod.phase]
         return TASK_COMPLETED if task and 0 < task.replicas <= done else OUT_OF_SYNC
@@ -86,6 +87,7 @@ def _on_entering(pod: Pod, job: Job, counts: PodCounts) -> str:
 
 
 def _on_staying(pod: Pod, job: Job, counts: PodCounts) -> str:
+    """The name of the event for a pod that has changed within its phase."""
     task = job.task(pod.task)
     if pod.phase not in ("Pending", "Running") or not task or not task.replicas or task.max_retry is None:
         return OUT_OF_SYNC

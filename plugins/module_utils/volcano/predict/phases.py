@@ -31,12 +31,12 @@ class Effect:
 
     @property
     def kills_job(self) -> bool:
-        """If so, status.version goes up, and the events of all present pods are stale."""
+        """Whether all pods, or all unfinished ones, go. Then status.version goes up, and their events are stale."""
         return self.deletes in (ALL, UNFINISHED)
 
 
 def effect_of(action: str, job: Job, counts: PodCounts, event: Event | None = None) -> Effect:
-    """`event` names the target of a targeted restart."""
+    """What an action does to the job in its present phase. `event` names the task, partition or pod to restart."""
     if job.deleting:
         return Effect(job.phase, job.phase)
     if job.phase in Phase.ACTIVE:
@@ -46,7 +46,8 @@ def effect_of(action: str, job: Job, counts: PodCounts, event: Event | None = No
     if job.phase in (Phase.ABORTING, Phase.ABORTED) and action == Action.RESUME_JOB:
         return _restart(job, UNFINISHED)
     end = Phase.ENDS.get(job.phase, job.phase)
-    return Effect(job.phase if counts.count("Pending", "Running") + counts.terminating else end, end, UNFINISHED)
+    pods_left = counts.count("Pending", "Running") + counts.terminating
+    return Effect(job.phase if pods_left else end, end, UNFINISHED)
 
 
 def _while_active(action: str, job: Job, counts: PodCounts, event: Event | None) -> Effect:
@@ -67,7 +68,12 @@ def _while_active(action: str, job: Job, counts: PodCounts, event: Event | None)
 
 
 def _while_restarting(action: str, job: Job, counts: PodCounts, event: Event | None) -> Effect:
-    deletes = NONE if action == Action.SYNC_JOB else _target(action, event) if action in _TARGETS else _all_pods(job)
+    if action == Action.SYNC_JOB:
+        deletes = NONE
+    elif action in _TARGETS:
+        deletes = _target(action, event)
+    else:
+        deletes = _all_pods(job)
     if job.retry_count >= job.max_retry:
         return Effect(Phase.FAILED, Phase.FAILED, deletes)
     task = job.task(event.task) if event else None
@@ -94,11 +100,15 @@ def _all_pods(job: Job) -> str:
 
 
 def _target(action: str, event: Event | None) -> str:
-    named = event and (event.partition if action == Action.RESTART_PARTITION else event.task)
+    """Which pods a restart of a task, partition or pod deletes; NONE if the event names no target."""
+    if event is None:
+        return NONE
+    named = event.partition if action == Action.RESTART_PARTITION else event.task
     return _TARGETS[action] if named else NONE
 
 
 def _synced_while_running(job: Job, counts: PodCounts) -> str:
+    """The phase in which a sync leaves a Running job."""
     succeeded = counts.count("Succeeded")
     if not job.replicas:
         return Phase.RUNNING
@@ -111,7 +121,13 @@ def _synced_while_running(job: Job, counts: PodCounts) -> str:
 
 
 def _a_task_fell_short(job: Job, counts: PodCounts) -> bool:
-    counted = {task for (task, _), count in counts.staying.items() if count}
-    return job.min_available >= sum(task.min_available for task in job.tasks) and any(
+    """Whether fewer pods of some task have succeeded than its minAvailable.
+
+    Volcano checks this only if the job's minAvailable is at least the sum of its tasks'.
+    """
+    if job.min_available < sum(task.min_available for task in job.tasks):
+        return False
+    counted = {task for (task, _phase), count in counts.staying.items() if count}
+    return any(
         counts.staying[task.name, "Succeeded"] < task.min_available for task in job.tasks if task.name in counted
     )

@@ -50,8 +50,11 @@ def choose(event: Event, job: Job) -> Choice:
 
 
 def _matches(policy: Policy, event: Event) -> bool:
-    named = bool(event.name) and (event.name in policy.events or "*" in policy.events)
-    return (named and (event.name != POD_PENDING or policy.timeout is not None)) or policy.exit_code == event.exit_code
+    if policy.exit_code == event.exit_code:
+        return True
+    if event.name == POD_PENDING and policy.timeout is None:
+        return False
+    return bool(event.name) and (event.name in policy.events or "*" in policy.events)
 
 
 def delay_seconds(text: str) -> float | None:

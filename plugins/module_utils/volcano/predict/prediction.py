@@ -42,7 +42,7 @@ class Prediction:
 
 
 def predict(event: Event, job: Job, counts: PodCounts) -> Prediction:
-    """`counts` counts the job's pods after the event."""
+    """The action that Volcano picks for an event, and its effect. `counts` are of the job's pods after the event."""
     choice = choose(event, job)
     if event.name == POD_EVICTED and job.phase in ("Pending", "Running"):
         # A sync replaces the pod before it counts.
@@ -51,6 +51,6 @@ def predict(event: Event, job: Job, counts: PodCounts) -> Prediction:
 
 
 def no_event(job: Job) -> Json:
-    """The same keys, for a change that Volcano does not react to."""
+    """A result with the keys of a prediction, for a change that Volcano does not react to."""
     nothing = Prediction(job, Event(""), Choice("", "no_event"), Effect(job.phase, job.phase))
     return nothing.as_json() | {"event": None, "action": None, "job_version": None}

@@ -70,7 +70,7 @@ class _Outcome:
 
 
 def forecast(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
-    """None if no pod is hit, or only what a job that has stopped left behind."""
+    """What the scenario does to a job. None if it hits no pod, or only finished pods of a job that has stopped."""
     hit, counts = [pod for pod in pods if scenario.hits(pod)], PodCounts.of(pods)
     if not hit or (job.phase in (*Phase.FINAL, Phase.ABORTED) and all(pod.finished for pod in hit)):
         return None
@@ -102,13 +102,17 @@ def _evictions(hit: Sequence[Pod], job: Job, counts: PodCounts) -> list[Predicti
 
 
 def _shutdown(hit: Sequence[Pod], code: int, job: Job, counts: PodCounts) -> _Outcome | None:
-    """The kubelet ends an evicted pod as Failed or Succeeded before it is gone, and that can match a policy first."""
+    """The outcome if the evicted pods exit with this code; None if no policy matches that.
+
+    The kubelet ends an evicted pod as Failed or Succeeded before it is gone, and that can match a policy first.
+    """
     matched = []
     for pod in hit:
         if pod.node and not pod.finished:
             ended = replace(_ended(pod, code), terminating=True)
             counts = counts.moved(pod, ended)
-            if (prediction := _exit(pod, ended, job, counts)).choice.policy:
+            prediction = _exit(pod, ended, job, counts)
+            if prediction.choice.policy:
                 matched.append(prediction)
     return _Outcome(matched, _most_retries(matched)) if matched else None
 
@@ -124,7 +128,10 @@ def _exit(pod: Pod, ended: Pod, job: Job, counts: PodCounts) -> Prediction:
 
 
 def _most_retries(predictions: Sequence[Prediction]) -> int:
-    """A restart of the whole job makes later events stale. A targeted one does not, so each target can cost a retry."""
+    """The most retries that these events can spend together.
+
+    A restart of the whole job makes later events stale. A targeted one does not, so each target can cost a retry.
+    """
     targets = set()
     for event, effect in ((each.event, each.effect) for each in predictions if each.effect.spends_retry):
         named = {TASK: event.task, PARTITION: (event.task, event.partition), POD: event.pod}
@@ -133,5 +140,6 @@ def _most_retries(predictions: Sequence[Prediction]) -> int:
 
 
 def _harm(prediction: Prediction, settles_in: str) -> tuple[int, int, bool]:
+    """A sort key that is greater for a worse end: by phase, then by the pods deleted, then by acting at once."""
     phase = _PHASES_WORST_LAST.index(settles_in) if settles_in in _PHASES_WORST_LAST else 0
     return phase, _DELETES_WORST_LAST.index(prediction.effect.deletes), not prediction.choice.delay

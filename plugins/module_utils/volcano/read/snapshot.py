@@ -41,14 +41,19 @@ def read_named(client: Client, keys: Collection[JobKey]) -> Snapshot:
 
 def read_matching(client: Client, namespaces: Collection[str], wanted: Callable[[Job], bool]) -> Snapshot:
     commands = by_job(client, Selection(COMMANDS), namespaces, Command.parse)
-    jobs = by_job(client, Selection(VOLCANO_JOBS), namespaces, lambda o: next(filter(wanted, [Job.parse(o)]), None))
+
+    def parse_if_wanted(obj: Json) -> Job | None:
+        job = Job.parse(obj)
+        return job if wanted(job) else None
+
+    jobs = by_job(client, Selection(VOLCANO_JOBS), namespaces, parse_if_wanted)
     return Snapshot({key: job for key, [job] in jobs.items()}, commands)
 
 
 def by_job(
     client: Client, selection: Selection, namespaces: Collection[str], parse: Callable[[Json], S | None]
 ) -> dict[JobKey, list[S]]:
-    """A job with none has an empty list."""
+    """List and parse objects, grouped by their job's key. Looking up a job that has none gives an empty list."""
     found: dict[JobKey, list[S]] = defaultdict(list)
     with requiring_volcano():
         for subject in scan_namespaces(client, selection, namespaces, parse):

@@ -35,7 +35,7 @@ _MOST_DOUBLINGS = 8
 # An API server that has just started refuses everyone until it has read the roles.
 _MOST_REFUSALS = 5
 # These say nothing against the version that a watch has reached.
-_PASSING = (
+_TRANSIENT_STATUSES = (
     HTTPStatus.UNAUTHORIZED,
     HTTPStatus.FORBIDDEN,
     HTTPStatus.TOO_MANY_REQUESTS,
@@ -72,7 +72,7 @@ class Stream:
         self._feeds = [feed for name in namespaces or [""] for feed in _feeds_of(name)]
 
     def run(self) -> None:
-        """Until `stop` is set. Only a failure of the first list, or a permission that stays missing, is raised."""
+        """Emit predictions until `stop` is set. Raises only if the first list fails, or a permission stays missing."""
         self._cache.load(self._list())
         log.info("Watching Volcano Jobs at %s", self._client.connection.public_server)
         must_list, failures = False, 0
@@ -91,7 +91,8 @@ class Stream:
                         raise
                     self._refusals_left -= 1
                 # After a mere cut the server replays every change, which tells more than a list could.
-                must_list |= isinstance(failure, ApiError) and failure.status not in _PASSING
+                if isinstance(failure, ApiError) and failure.status not in _TRANSIENT_STATUSES:
+                    must_list = True
                 log.warning("%s Trying again.", failure)
             failures = 0 if time.monotonic() - started > _HEALTHY_SECONDS else failures + 1
             self._stop.wait(backoff(min(failures, _MOST_DOUBLINGS)))
@@ -106,7 +107,7 @@ class Stream:
         return subjects
 
     def _watch(self) -> None:
-        """All watches begin and end together, so that none runs ahead of the others."""
+        """Watch all feeds until one watch ends. They begin and end together, so that none runs ahead of the others."""
         inbox: queue.SimpleQueue[Change] = queue.SimpleQueue()
         ended = threading.Event()
         errors: list[Exception] = []
@@ -139,6 +140,7 @@ class Stream:
             raise next((error for error in errors if isinstance(error, ApiError)), errors[0])
 
     def _digest(self, inbox: queue.SimpleQueue[Change], *, last: bool) -> None:
+        """Move the inbox into the backlog, and apply the changes that are due, or with `last` all of them."""
         for _ in range(inbox.qsize()):
             self._backlog.add(inbox.get_nowait(), time.monotonic())
         until = math.inf if last else time.monotonic()
@@ -152,7 +154,9 @@ class Stream:
             elif prediction := self._apply(change):
                 # Volcano takes a job's events one at a time, so those during a kill meet the job as it is after it.
                 immediate_kill = prediction.effect.kills_job and not prediction.choice.delay
-                for consequence in self._backlog.pop_kill(prediction.job) if immediate_kill else ():
+                if not immediate_kill:
+                    continue
+                for consequence in self._backlog.pop_kill(prediction.job):
                     self._apply(consequence)
 
     def _apply(self, change: Change) -> Prediction | None:

@@ -36,7 +36,7 @@ class PodCount:
         return cls(int(found[1] or found[2]), is_percentage=found[2] is not None)
 
     def out_of(self, pods: int) -> int:
-        """A percentage rounds up, as in Kubernetes."""
+        """This count as a number of pods, and at most `pods`. A percentage rounds up, as in Kubernetes."""
         return math.ceil(Fraction(self.number * pods, 100)) if self.is_percentage else min(self.number, pods)
 
 
@@ -59,12 +59,15 @@ class BudgetOptions:
         return options
 
     def least_of(self, job: Job) -> int:
+        """The minAvailable of the job's budget: from the options, else from the job's policy, else all its pods."""
         pods = job.pods_to_protect
         if self.max_unavailable:
             return pods - self.max_unavailable.out_of(pods)
         if self.min_available:
             return self.min_available.out_of(pods)
-        return pods if job.policy.get("minAvailable") is None else min(int(job.policy["minAvailable"]), pods)
+        if job.policy.get("minAvailable") is None:
+            return pods
+        return min(int(job.policy["minAvailable"]), pods)
 
 
 def budget_for(job: Job, options: BudgetOptions) -> Desired:
@@ -86,6 +89,14 @@ def budget_need(job: Job, options: BudgetOptions) -> Need:
 
 def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:
     """The jobs with pods that one of these budgets selects, other than the one with the job's name."""
-    selectors = ((key, value_at(budget, "spec.selector")) for key, budget in budgets.items())
-    index = SelectorIndex(([ns], Selector.from_api(one), name) for (ns, name), one in selectors if one is not None)
-    return [job for job in jobs if any(name != job.name for pod in job.typical_pods() for name in index.selecting(pod))]
+    selectors = []
+    for (namespace, name), budget in budgets.items():
+        selector = value_at(budget, "spec.selector")
+        if selector is not None:
+            selectors.append(([namespace], Selector.from_api(selector), name))
+    index = SelectorIndex(selectors)
+
+    def is_covered(job: Job) -> bool:
+        return any(name != job.name for pod in job.typical_pods() for name in index.selecting(pod))
+
+    return [job for job in jobs if is_covered(job)]

@@ -43,8 +43,10 @@ class Snapshot:
         index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in operated)
 
         def is_part(job: Job) -> bool:
-            if job.controller is None or job.controller.uid in uids:
-                return job.controller is not None
+            if job.controller is None:
+                return False
+            if job.controller.uid in uids:
+                return True
             return job.kind.built_in and any(True for pod in job.typical_pods() for _ in index.selecting(pod))
 
         return {job.uid: job for job in self.selected if not is_part(job)}
@@ -56,7 +58,10 @@ class Snapshot:
     def claims(
         self, existing: Existing, rules: Rules, desire: Callable[[Job], Need], *, by_gang: bool = False
     ) -> list[Claim]:
-        claimants = [each for job in self.selected for each in (job.gangs() if by_gang else [job])]
+        """A claim for each selected job, or with `by_gang` each gang, and for each object of ours left without one."""
+        claimants = self.selected
+        if by_gang:
+            claimants = [gang for job in self.selected for gang in job.gangs()]
         claims = [Claim(job.namespace, job.name, job.reference, *self._need(job, desire)) for job in claimants]
         claimed = {job.key for job in claimants}
         scaled = {job.uid: job for job in self.selected if by_gang and isinstance(job.kind, Replicated)}

@@ -22,7 +22,7 @@ _ONLY_FOR = {"queue": VOLCANO, "priority_class": VOLCANO, "schedule_timeout_seco
 
 @dataclass(frozen=True, slots=True)
 class GroupOptions:
-    """None leaves a field to the job."""
+    """The options of the podgroup module. One that is None leaves its field to the job."""
 
     scheduler: Scheduler
     min_member: int | None = None
@@ -75,9 +75,11 @@ class GroupOptions:
         return job.completions % job.replicas != 0
 
     def members_left(self, job: Job) -> int:
-        """Near a job's end, no more than the scheduler can still count, or its last pods would wait for ever."""
+        """The gang's minMember now. Near the job's end it is lowered, or the last pods would wait for ever."""
         countable = job.pods_to_run + (job.seen_succeeded if self.scheduler.counts_succeeded else 0)
-        return min(self.members_of(job), max(countable, 1)) if countable < job.replicas else self.members_of(job)
+        if countable < job.replicas:
+            return min(self.members_of(job), max(countable, 1))
+        return self.members_of(job)
 
     def exposes(self, job: Job, outsiders: int) -> bool:
         """Whether Volcano could preempt some of the job's pods that another scheduler placed, once they are linked.
@@ -88,7 +90,7 @@ class GroupOptions:
 
     def needs_priorities(self, job: Job) -> bool:
         """Whether the values of PriorityClasses decide which of the job's pods count."""
-        return self.members_of(job) < job.replicas and len(set(map(_class_of, job.replica_types))) > 1
+        return self.members_of(job) < job.replicas and len(set(map(_priority_class_of, job.replica_types))) > 1
 
 
 def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Desired:
@@ -132,16 +134,18 @@ def overrides_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]
 def gang_resources(job: Job, members: int, priorities: Mapping[str, int]) -> Amounts:
     """What the first `members` pods will request, highest priority first."""
     total: Amounts = {}
-    ranked = sorted(job.replica_types, key=lambda each: (-priorities.get(_class_of(each), 0), each.name))
-    first, later = [(t, t.first_replicas) for t in ranked], [(t, t.replicas - t.first_replicas) for t in ranked]
+    ranked = sorted(job.replica_types, key=lambda each: (-priorities.get(_priority_class_of(each), 0), each.name))
+    first = [(each, each.first_replicas) for each in ranked]
+    later = [(each, each.replicas - each.first_replicas) for each in ranked]
     for each, count in first + later:
-        if (taken := min(count, members)) > 0:
-            pod = template_requests(each.template["spec"])
-            total, members = add(total, times(pod, taken)), members - taken
+        taken = min(count, members)
+        if taken > 0:
+            total = add(total, times(template_requests(each.template["spec"]), taken))
+            members -= taken
     return total
 
 
-def _class_of(each: ReplicaType) -> str:
+def _priority_class_of(each: ReplicaType) -> str:
     return str(each.template["spec"]["priorityClassName"])
 
 

@@ -32,7 +32,7 @@ class Job:
         self.first_replicas = sum(each.first_replicas for each in self.replica_types)
         self.policy, self.has_own_groups = kind.scheduling_policy(obj, referred), kind.has_own_groups(obj, referred)
         self.pod_selector, self.manual_selector = kind.pod_selector(obj), kind.has_manual_selector(obj)
-        # By its status, and among the pods that exist once those have been read.
+        # Pods that have succeeded: by the job's status, and among the pods that exist once those have been read.
         self._progress, self.seen_succeeded = kind.progress(obj, referred), 0
         # How many pods that have not ended its selector matches, once those have been read.
         self.seen_live = 0
@@ -56,6 +56,7 @@ class Job:
 
     @property
     def pods_to_run(self) -> int:
+        """How many pods the job should have running now, given the completions that are left."""
         # The status lags behind the pods, and the pods may have been cleaned up: the larger count is the truer.
         left = self.completions - max(self._progress.succeeded, self.seen_succeeded)
         return max(0, min(self.replicas - self._progress.retired, left))

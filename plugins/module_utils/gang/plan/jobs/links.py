@@ -45,6 +45,7 @@ class JobLinks:
     exposed: bool = False
 
     def describe(self, scheduler_name: str) -> Json:
+        """The job's entry in the report's `links`: the link that its pods need, and what its templates lack."""
         job = self.job
         additions = {each.path: self._additions(each, scheduler_name) for each in job.replica_types if each.path}
         return {
@@ -80,7 +81,10 @@ class JobLinks:
         return bool((templates | {pod.group for pod in self.pods}) - {"", self.job.name})
 
     def is_grouped_by_others(self, groups: Collection[tuple[str, str]], owners: Collection[str]) -> bool:
-        """Given the groups that operators and users made, by namespace and name, and the UIDs of their owners."""
+        """Whether an operator or a user gives the job a PodGroup, so that it needs none from us.
+
+        `groups` are those that they made, by namespace and name, and `owners` the UIDs of those groups' owners.
+        """
         job = self.job
         named = {self.scheduler.group_named_in(each.template) for each in job.replica_types}
         # A stranger's group under the job's own name is a conflict, which the plan reports.
@@ -93,7 +97,7 @@ class JobLinks:
         return job.has_own_groups or owned or linked
 
     def to_link(self) -> Iterator[Json]:
-        """Selections for pod_labels."""
+        """The selections with which pod_labels links the job's pods to its group, and names their tasks."""
         if self.unlinked:
             yield self._selection(self.scheduler.link(self.job.name)) | {"overwrite": True}
         for each in self.job.replica_types:
@@ -127,6 +131,7 @@ class JobLinks:
         return each.name.lower() if key and key not in annotations_of(each.template) else ""
 
     def _additions(self, each: ReplicaType, scheduler_name: str) -> Json:
+        """What a replica type's pod template lacks for its pods to be placed as a gang."""
         additions: Json = {}
         if self.linked_by_operator:
             return additions
@@ -143,9 +148,11 @@ class JobLinks:
         return {"namespaces": [self.job.namespace], "label_selector": self._selector() + narrower, **values}
 
     def _selector(self) -> str:
-        return ",".join(
-            f"{term.key}={term.values[0]}"
-            if term.operator == "In" and len(term.values) == 1
-            else _SELECTOR_TERMS[term.operator].format(term.key, ",".join(term.values))
-            for term in Selector.from_api(self.job.pod_selector).requirements
-        )
+        """The job's pod selector, in the text form of a label selector."""
+        terms = []
+        for term in Selector.from_api(self.job.pod_selector).requirements:
+            if term.operator == "In" and len(term.values) == 1:
+                terms.append(f"{term.key}={term.values[0]}")
+            else:
+                terms.append(_SELECTOR_TERMS[term.operator].format(term.key, ",".join(term.values)))
+        return ",".join(terms)

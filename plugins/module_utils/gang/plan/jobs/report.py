@@ -85,6 +85,7 @@ def report_warnings(
 def report_unlinks(
     report: Report, steps: Sequence[Step], links: Mapping[tuple[str, str], JobLinks], taken: Collection[tuple[str, str]]
 ) -> None:
+    """Report the links to take off the pods of jobs that have no group now. `taken` has the groups that existed."""
     # Jobs that had no group count too: an earlier run may have stopped between the group and the pods.
     groupless = [links[gang_of(s)] for s in steps if s.outcome == DELETED or s.claim.key not in taken]
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}

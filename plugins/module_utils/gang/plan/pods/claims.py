@@ -21,13 +21,17 @@ def yielding_to_job_groups(
     holders = ((name, controller_of(obj) or {}) for (_, name), obj in existing.items())
     grouped = {*also, *(owner["uid"] for name, owner in holders if is_named_after(owner, name))}
 
-    def yields(pod: Pod) -> bool:
+    def has_job_group(pod: Pod) -> bool:
         controller, *above = owners.chain(Ref.of(pod.controller))
         jobs = (ref for ref in above if kind_for(ref.api_version, ref.kind, GANGS))
         return any(ref.uid in grouped for ref in (controller, *jobs))
 
-    skip = "The pod's owner has a PodGroup of its own."
-    return [replace(p, skip=skip, sample=None) if not (p.skip or p.linked_to) and yields(p) else p for p in pods]
+    def checked(pod: Pod) -> Pod:
+        if pod.skip or pod.linked_to or not has_job_group(pod):
+            return pod
+        return replace(pod, skip="The pod's owner has a PodGroup of its own.", sample=None)
+
+    return [checked(pod) for pod in pods]
 
 
 @dataclass(slots=True)
@@ -41,6 +45,7 @@ class _Group:
 def claims_of(
     pods: Sequence[Pod], owners: Owners[PodOwner], existing: Existing, rules: Rules, *, inherit: bool
 ) -> list[Claim]:
+    """A claim for each group that the pods need, and for each that an earlier run made."""
     groups = {key: _Group(controller_of(obj) or {}, exists=True) for key, obj in rules.ours(existing).items()}
     groups |= {pod.group: _Group(pod.controller, exists=pod.group in existing) for pod in pods if not pod.skip}
     for pod in pods:
@@ -72,6 +77,7 @@ def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> tuple[De
 
 
 def _typical(group: _Group, owner: PodOwner | None) -> Sample:
+    """The pod from which the group takes its size and its fields."""
     if resource_of(group.controller) not in ONE_TEMPLATE:
         # Volcano goes by the first pod. A later one may be a worker that is cheaper to lose than its driver.
         return min(group.samples, key=lambda each: each.created)

@@ -15,16 +15,18 @@ class PlannedRemovals:
     def __init__(self, ungrouped: Sequence[Json], existing: Existing) -> None:
         self._linked_types = {owner["uid"]: owner["linked_replica_types"] or () for owner in ungrouped}
         # The jobs whose groups go, by the group's namespace and name.
-        self.groups = {
-            key: owner
-            for key, obj in existing.items()
-            if (owner := controller_of(obj)) and owner["uid"] in self._linked_types and is_named_after(owner, key[1])
-        }
+        self.groups: dict[tuple[str, str], Json] = {}
+        for key, obj in existing.items():
+            owner = controller_of(obj)
+            if owner and owner["uid"] in self._linked_types and is_named_after(owner, key[1]):
+                self.groups[key] = owner
 
     def applied_to(self, pod: Json) -> Json:
+        """The pod without its link to a group, if the podgroup module would take that off; else the pod as it is."""
         owner, link = controller_of(pod), VOLCANO.group_named_in(pod)
         # A job may run a pod through a controller in between.
-        if (job := self.groups.get((namespace_of(pod), link))) and _role(pod, job):
+        job = self.groups.get((namespace_of(pod), link))
+        if job and _role(pod, job):
             owner = job
         if owner is None or owner["uid"] not in self._linked_types:
             return pod

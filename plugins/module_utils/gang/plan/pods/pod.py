@@ -82,7 +82,8 @@ class Pod:
         controller = controller_of(obj) or controller_reference(obj)
         linked_to, finished = VOLCANO.group_named_in(obj), pod_is_finished(obj)
         skip = ""
-        if (scheduler := obj["spec"].get("schedulerName")) not in scheduler_names:
+        scheduler = obj["spec"].get("schedulerName")
+        if scheduler not in scheduler_names:
             skip = f"The pod's scheduler is {scheduler}."
         elif linked_to not in ("", group_name(controller)):
             skip = IN_ANOTHER_GROUP
@@ -107,7 +108,7 @@ def is_makeshift(group: Json) -> bool:
 
 
 def group_from(sample: Sample, owners: Mapping[str, PodOwner]) -> Desired:
-    """`owners` are those to inherit from, by UID."""
+    """The PodGroup that Volcano would make for a pod. `owners` are those to inherit annotations from, by UID."""
     inherited: dict[str, str] = {}
     for reference in sample.owners:
         if owner := owners.get(reference["uid"]):
