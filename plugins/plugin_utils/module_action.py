@@ -19,7 +19,7 @@ from .fleet.ledger import Ledger
 from .fleet.state import STAGE_VARIABLE
 from .forked_module import can_fork, read_result, run_forked
 from .host_variables import HostVariables, plain
-from .stopping import staying_with_module
+from .stopping import forwarding_signals_to_module
 
 
 class ModuleAction(ActionBase):
@@ -58,7 +58,7 @@ class ModuleAction(ActionBase):
     def _run_with_progress(self, args: Json) -> Json:
         """Run the module on this machine, and show its progress as it goes."""
         in_fleet = STAGE_VARIABLE in self.task_vars and len(Ledger().run().hosts) > 1
-        with staying_with_module(self._show) as path:
+        with forwarding_signals_to_module(self._show) as path:
             brief = in_fleet and not Display().verbosity
             ours = {PROGRESS_FILE_VARIABLE: str(path), BRIEF_VARIABLE: "1" if brief else ""}
             self._task.environment = [*(self._task.environment or []), ours]

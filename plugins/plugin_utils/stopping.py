@@ -50,7 +50,7 @@ def wait_for_workers_when_stopped() -> None:
 
 
 @contextmanager
-def staying_with_module(show: Callable[[str], None]) -> Iterator[Path]:
+def forwarding_signals_to_module(show: Callable[[str], None]) -> Iterator[Path]:
     """For a worker: yield the module's progress file, pass signals on to the module, and die of them after it."""
     received: list[int] = []
 

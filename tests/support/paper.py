@@ -17,7 +17,10 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.an
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.members import read_member
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.operated import Context
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog, snapshot_of
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import bears_our_mark, read_source
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.sources import (
+    is_marked_by_import,
+    read_source,
+)
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.workloads import read_workload
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.charging.forecast import forecast
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
@@ -114,7 +117,7 @@ class Paper:
         sources = [
             read_source(k, obj, options)
             for k, obj in controllers
-            if k and "spec" in obj and (options.reads_controllers or bears_our_mark(obj))
+            if k and "spec" in obj and (options.reads_controllers or is_marked_by_import(obj))
         ]
         settings = replace(parse_settings(json.dumps(self.configuration), "kueue"), version=options.kueue_version)
         context = Context(

@@ -17,7 +17,7 @@ from ..sync.plan import DELETED, UPDATED
 from ..sync.report import counts_line, overruled, warn_about
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, without_name
-from .plan.pods.claims import claims_of, yielding_to_job_groups
+from .plan.pods.claims import claims_of, skip_pods_of_grouped_jobs
 from .plan.pods.links import PodStep, plan_link, plan_unlink
 from .plan.pods.planned_removals import PlannedRemovals
 from .plan.pods.pod import IN_ANOTHER_GROUP, Pod
@@ -42,9 +42,9 @@ def sync_pod_groups(run: Run) -> None:
     existing = {key: obj for key, obj in existing.items() if key not in planned.groups}
     pods = scan_namespaces(run.client, Selection(PODS), namespaces, lambda o: Pod.of(planned.applied_to(o), schedulers))
     # Twice, so that only the owners of the pods that are left need to be listed.
-    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), Owners({}))
+    pods = skip_pods_of_grouped_jobs(pods, existing, run.params["grouped_owners"] or (), Owners({}))
     owners = read_pod_owners(run.client, pods, rules.ours(existing))
-    pods = yielding_to_job_groups(pods, existing, run.params["grouped_owners"] or (), owners)
+    pods = skip_pods_of_grouped_jobs(pods, existing, run.params["grouped_owners"] or (), owners)
     if any(pod.sample for pod in pods):
         rules = with_queue_check(run, rules)
 

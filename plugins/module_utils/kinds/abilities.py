@@ -33,7 +33,7 @@ class Queueable(Kind):
     # Its name under integrations.frameworks in Kueue's configuration.
     framework: str
     # Whether a controller that we do not know may be running it as one part of a larger gang.
-    may_be_a_rank = False
+    may_be_gang_member = False
     imported_by_default = False
     # The first release of Kueue that manages it, of those that we know.
     since: Release = (0, 0, 0)

@@ -20,7 +20,7 @@ class Job(Sentinel, Gang):
     resource = JOBS
     framework = "batch/job"
     rank_label = COMPLETION_INDEX
-    may_be_a_rank = imported_by_default = established = True
+    may_be_gang_member = imported_by_default = established = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "spec.template", pods_at_once(obj), obj["spec"]["template"])]

@@ -16,7 +16,7 @@ class Pod(Sentinel):
     resource = PODS
     framework = "pod"
     rank_label = "kueue.x-k8s.io/pod-group-pod-index"
-    may_be_a_rank = imported_by_default = is_pod = True
+    may_be_gang_member = imported_by_default = is_pod = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "", 1, obj)]

@@ -37,8 +37,8 @@ from .plan.steps import S, Undo
 from .plan.undo import plan_left_over, plan_undo
 from .read.discovery import Kueue, load_everywhere, planned_objects
 from .read.snapshot import read_for_import, read_for_undo, take_snapshot
-from .views.future import tell_future_work
-from .views.report import foretell_recovery, tell, tell_import, tell_recovery, tell_undo
+from .views.future import report_future_work
+from .views.report import recovery_warnings, report_import, report_outcomes, report_recovery, report_undo
 
 OUTCOMES = (IMPORTED, UNCHANGED, SKIPPED, FAILED)
 
@@ -52,11 +52,11 @@ class _State(Generic[S]):
     plan: Callable[[Snapshot, Options], Plan[S]]
     try_out: Callable[[Session, Snapshot, Sequence[S]], list[tuple[S, str]]]
     apply: Callable[[Labeller, Snapshot, Plan[S]], None]
-    tell: Callable[..., None]
+    report: Callable[..., None]
 
 
-_IMPORT = _State(IMPORTED, read_for_import, plan_import, try_import, apply_import, tell_import)
-_UNDO = _State(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, tell_undo)
+_IMPORT = _State(IMPORTED, read_for_import, plan_import, try_import, apply_import, report_import)
+_UNDO = _State(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, report_undo)
 
 
 def import_many(run: Run) -> None:
@@ -139,7 +139,7 @@ def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[U
         apply_undo(labeller, snapshot, plan)
     finally:
         labeller.exemption.remove(())
-        tell(run.report, plan, session.outcomes)
+        report_outcomes(run.report, plan, session.outcomes)
 
 
 def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:
@@ -159,7 +159,7 @@ def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snaps
             if not (run.dry_run or run.stop.is_set()):
                 recover(labeller, Recovery(held=held()), ())
         finally:
-            tell(run.report, Plan(IMPORTED, errors=(str(failure),)), session.outcomes)
+            report_outcomes(run.report, Plan(IMPORTED, errors=(str(failure),)), session.outcomes)
         return None
 
 
@@ -183,7 +183,7 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
             outcomes.warnings += about_made_groups(snapshot)
         if run.dry_run:
             outcomes.foresee(plan, recovery)
-            outcomes.warnings += foretell_recovery(recovery, snapshot.now)
+            outcomes.warnings += recovery_warnings(recovery, snapshot.now)
             return
         recover(labeller, recovery, {member.uid for step in plan.steps for member in step.work.members})
         state.apply(labeller, snapshot, plan)
@@ -193,9 +193,9 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
             labeller.exemption.remove(recovery.exemptions)
         gone = outcomes.deleted | outcomes.finished
         freed = [each for each in (*recovery.ended, *recovery.abandoned) if each.key in gone]
-        state.tell(report, snapshot, tell(report, plan, outcomes), freed, diff=run.wants_diff)
-        tell_future_work(report, plan, outcomes, diff=run.wants_diff)
-        tell_recovery(report, recovery, outcomes)
+        state.report(report, snapshot, report_outcomes(report, plan, outcomes), freed, diff=run.wants_diff)
+        report_future_work(report, plan, outcomes, diff=run.wants_diff)
+        report_recovery(report, recovery, outcomes)
 
 
 def _make_plan(run: Run, session: Session, snapshot: Snapshot, state: _State[S]) -> tuple[Snapshot, Plan[S]]:
@@ -227,7 +227,7 @@ def _try_plan(
     # Without trying, a real run could not tell which hooks it needs an exemption from.
     if not plan.all_steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
         return blocked_on_errors(plan)
-    session.look_for_mutators()
+    session.load_mutators()
     plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
     refused = try_future_work(session, labeller, plan.future)
     plan = without_sources(plan, refused)

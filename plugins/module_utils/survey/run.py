@@ -22,12 +22,12 @@ from ..task.text import some_of
 from .input.options import survey_options
 from .model.cluster import Cluster
 from .plan.capacity import capacities, mismatches
-from .plan.coverage import coverage, shortfalls, uncounted, ways_in
+from .plan.coverage import coverage, remedies_by_pod, shortfalls, uncounted
 from .plan.declaration import import_params, manifests_of, rematched
 from .plan.proposal import Proposal, propose
 from .read.cluster import read_cluster, survey_scope
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
-from .views.report import tell_capacity, tell_coverage, tell_outside
+from .views.report import report_capacity, report_coverage, report_outside
 
 
 def survey(run: Run) -> None:
@@ -55,9 +55,9 @@ def survey(run: Run) -> None:
     proposal = proposal.covering(forecast(snapshot, plan.steps, []))
 
     rows, capacity = coverage(cluster.pods, cluster.nodes), capacities(cluster)
-    tell_coverage(report, cluster, rows)
-    tell_outside(report, cluster, ways_in(cluster.pods, plan))
-    tell_capacity(report, capacity)
+    report_coverage(report, cluster, rows)
+    report_outside(report, cluster, remedies_by_pod(cluster.pods, plan))
+    report_capacity(report, capacity)
     about_nodes = (*uncounted(cluster.pods), *mismatches(cluster, capacity))
     short = about_undercharges(undercharges(snapshot, plan.steps, importing))
     for warning in (*about_nodes, *short, *proposal.warnings, *about_selectors(plan.steps, snapshot)):

@@ -34,7 +34,7 @@ def test_a_kind_is_found_by_group_version_and_ability(api_version, name, among, 
 
 
 def test_kueues_names_for_the_kinds():
-    assert [(kind.framework, kind.hook, kind.may_be_a_rank) for kind in QUEUEABLE[:4]] == [
+    assert [(kind.framework, kind.hook, kind.may_be_gang_member) for kind in QUEUEABLE[:4]] == [
         ("pod", "vpod.kb.io", True),
         ("batch/job", "vjob.kb.io", True),
         ("kubeflow.org/pytorchjob", "vpytorchjob.kb.io", False),

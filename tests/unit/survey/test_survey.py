@@ -12,9 +12,9 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.r
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.capacity import capacities, mismatches
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import (
     coverage,
+    remedies_by_pod,
     shortfalls,
     uncounted,
-    ways_in,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.declaration import (
     import_params,
@@ -104,7 +104,7 @@ def test_each_pod_outside_has_a_way_in():
     paper.pod("daemon", owner=paper.controller("DaemonSet", "d"))
     paper.pod("odd", requests={"example.com/fpga": "1"})
     pods = surveyed(paper).pods
-    ways = ways_in(pods, paper.plan(kinds=["all"]))
+    ways = remedies_by_pod(pods, paper.plan(kinds=["all"]))
     remedies = {
         "plain": "import",
         "unready": "risk",

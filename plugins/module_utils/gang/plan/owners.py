@@ -49,7 +49,7 @@ def _gang_number(reference: Json, name: str) -> int | None:
     return None
 
 
-def why_over(owner: Json) -> str:
+def why_ended(owner: Json) -> str:
     """Why this owner has finished or has no replicas; empty if it runs, or is only suspended."""
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
     if kind and kind.is_finished(owner):
@@ -62,7 +62,7 @@ def why_over(owner: Json) -> str:
 
 def why_idle(owner: Json) -> str:
     """Why this owner will start no more pods as it stands; empty if it may."""
-    if reason := why_over(owner):
+    if reason := why_ended(owner):
         return reason
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
     return "The job is suspended." if kind and kind.is_suspended(owner) else ""

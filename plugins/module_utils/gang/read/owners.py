@@ -12,7 +12,7 @@ from ...kube.objects import Json, is_terminating, namespace_of, uid_of
 from ...kube.resources import PODS
 from ...kube.scope import scan_namespaces
 from ...sync.plan import Claim, Existing
-from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_idle, why_over
+from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_ended, why_idle
 from ..plan.pods.pod import Pod, PodOwner
 
 
@@ -31,7 +31,7 @@ def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Ow
 
 def why_keep_for_job(client: Client, claim: Claim) -> str:
     """Why not to prune a job's group or budget after all. A suspended job keeps both."""
-    return _why_keep(client, claim, why_over)
+    return _why_keep(client, claim, why_ended)
 
 
 def why_keep_for_pods(client: Client, claim: Claim) -> str:

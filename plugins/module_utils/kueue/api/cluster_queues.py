@@ -39,7 +39,7 @@ def covered_resources(cluster_queue: Json) -> set[str]:
     return {resource for group in resource_groups(cluster_queue) for resource in group["coveredResources"]}
 
 
-def bears_kueues_trace(cluster_queue: Json) -> bool:
+def has_kueue_status(cluster_queue: Json) -> bool:
     """Whether the ClusterQueue has Kueue's conditions or finalizer, which show that a Kueue manager has run.
 
     Kueue's webhook adds the finalizer as a ClusterQueue is created, however far behind its controllers are.

@@ -20,13 +20,13 @@ def has_node(flavor: Json, labels: Mapping[str, str]) -> bool:
     return node_labels_of(flavor).items() <= labels.items()
 
 
-def own_flavor(offered: Mapping[str, Json], labels: Mapping[str, str]) -> str:
+def most_specific_flavor(offered: Mapping[str, Json], labels: Mapping[str, str]) -> str:
     """The flavor with the most nodeLabels among those that match a node's labels. Empty if none matches."""
     fitting = (name for name, flavor in offered.items() if has_node(flavor, labels))
     return max(fitting, key=lambda name: len(node_labels_of(offered[name])), default="")
 
 
-def is_set_apart(flavor: Json, wider: Json) -> bool:
+def has_extra_taints(flavor: Json, wider: Json) -> bool:
     """Whether `flavor` has more nodeLabels than `wider`, and a taint or toleration whose key `wider` lacks."""
     return len(node_labels_of(flavor)) > len(node_labels_of(wider)) and bool(_taint_keys(flavor) - _taint_keys(wider))
 

@@ -76,7 +76,7 @@ class LocalQueue:
         return bool(self.hold) and abs(age.total_seconds()) < STALE_SECONDS
 
     @property
-    def has_met_kueue(self) -> bool:
+    def was_reconciled(self) -> bool:
         return bool(dig(self.obj, "status", "conditions"))
 
     def is_new(self, now: datetime) -> bool:

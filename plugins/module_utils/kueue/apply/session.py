@@ -15,7 +15,7 @@ from ...kube.objects import Json, uid_of
 from ...kube.resources import Resource
 from ...task.module import Interrupted
 from ...task.progress import Progress
-from ..api.cluster_queues import bears_kueues_trace
+from ..api.cluster_queues import has_kueue_status
 from ..api.local_queues import LocalQueue
 from ..input.options import Options
 from ..model.members import Member, read_member
@@ -72,7 +72,7 @@ class Session:
         obj = self.client.get(kind.resource, namespace, name)
         return read_member(kind, obj, self.options, whole=True) if obj and uid_of(obj) == uid else None
 
-    def look_for_mutators(self) -> None:
+    def load_mutators(self) -> None:
         self.mutators = read_mutators(self.client)
 
     def altered(self, what: str, resource: Resource, namespace: str, operation: str = "UPDATE") -> AlteredError:
@@ -90,14 +90,14 @@ class Session:
         """Whether a Kueue manager has ever run for this LocalQueue, or, if that is gone, for any other."""
         queue = self.kueue.queues.items.get(key)
         queues = [queue] if queue else self.kueue.queues.present()
-        return any(each.has_met_kueue or bears_kueues_trace(self.cluster_queue(each)) for each in queues)
+        return any(each.was_reconciled or has_kueue_status(self.cluster_queue(each)) for each in queues)
 
     def wait(
-        self, missing: Callable[[], str], remedy: str, seconds: float | None = None, *, to_the_end: bool = False
+        self, missing: Callable[[], str], remedy: str, seconds: float | None = None, *, uninterruptible: bool = False
     ) -> None:
         """Poll `missing`, which describes what is still awaited, until it returns an empty string.
 
-        A timeout raises TimedOutError with the `remedy`. A signal ends the wait, unless it is `to_the_end`.
+        A timeout raises TimedOutError with the `remedy`. A signal ends the wait, unless it is `uninterruptible`.
         """
         seconds = self.options.wait_timeout if seconds is None else seconds
         started, pause = time.monotonic(), _POLL_SECONDS
@@ -107,5 +107,5 @@ class Session:
                 raise TimedOutError(f"Waited {seconds:g} s for {awaited}. {remedy}")
             if waited > _NOTABLE_WAIT_SECONDS:
                 self.progress.tick(f"waiting for {awaited}")
-            (time.sleep if to_the_end else self.sleep)(pause)
+            (time.sleep if uninterruptible else self.sleep)(pause)
             pause = min(pause * 1.2, 0.25)

@@ -39,7 +39,7 @@ def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workl
 
 def _finish(labeller: Labeller, batch: Batch, workloads: Sequence[Workload]) -> None:
     session = labeller.session
-    session.look_for_mutators()
+    session.load_mutators()
     moves = {each.key: MovingWorkload(labeller, batch, each.key, each.uid) for each in workloads}
     for workload in workloads:
         moves[workload.key].fence(workload)

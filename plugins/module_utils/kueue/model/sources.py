@@ -50,7 +50,7 @@ class Source:
         return labels_of(self.template) | self.labels if isinstance(self.kind, Rolling) else self.labels
 
     @property
-    def handed_down(self) -> dict[str, str]:
+    def inherited_priority_label(self) -> dict[str, str]:
         """The priority class that Kueue puts on its new pods once it is queued, over that of its template."""
         name = self.labels.get(marks.PRIORITY_CLASS) if isinstance(self.kind, Rolling) else None
         return {marks.PRIORITY_CLASS: name} if name else {}
@@ -88,11 +88,11 @@ class Source:
         if not is_marked(self.template):
             return template_marks(self.template)
         # Only a priority class can have been its own, and only if Kueue has not handed one down.
-        own = None if self.handed_down else labels_of(self.template).get(marks.PRIORITY_CLASS)
+        own = None if self.inherited_priority_label else labels_of(self.template).get(marks.PRIORITY_CLASS)
         return {"labels": {marks.PRIORITY_CLASS: own} if own else {}, "annotations": {}}
 
     @property
-    def has_let_go(self) -> bool:
+    def is_unqueued(self) -> bool:
         """Whether Kueue has nothing to do with the pods that it makes from now on."""
         return marks.QUEUE not in self.labels and not is_marked(self.template)
 
@@ -111,7 +111,7 @@ def read_source(kind: Controller, obj: Json, options: Options) -> Source:
     return Source(kind, obj, Work((replace(read_member(kind, obj, options, whole=True), selected=selected),)))
 
 
-def bears_our_mark(obj: Json) -> bool:
+def is_marked_by_import(obj: Json) -> bool:
     """Whether an import has queued or frozen this Deployment or StatefulSet, told from its metadata alone."""
     return marks.FUTURE_WORK in annotations_of(obj) or _is_set_by_us(obj, "metadata", "labels", marks.QUEUE)
 

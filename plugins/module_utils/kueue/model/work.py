@@ -109,7 +109,7 @@ class Work:
         return tuple(pod for pod in pods if self.is_single_pod or pod.role in ("", pod_set))
 
     @property
-    def label_bearers(self) -> tuple[Member, ...]:
+    def labelled_children(self) -> tuple[Member, ...]:
         """The running children that its operator gives its labels."""
         children = (each for each in self.pods if each.kind.name in self.kind.passes_labels_to)
         return tuple(each for each in children if each.state in (State.RUNNING, State.SUSPENDED))

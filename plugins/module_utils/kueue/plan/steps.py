@@ -150,7 +150,7 @@ class Import:
 
     @property
     def children(self) -> tuple[Member, ...]:
-        return self.work.label_bearers if self.work.kind.relabels_children else ()
+        return self.work.labelled_children if self.work.kind.relabels_children else ()
 
     def child_patch(self, child: Member) -> Json | None:
         return child_marks_patch(child, self.queue)
@@ -206,7 +206,7 @@ class Undo:
 
     @property
     def children(self) -> tuple[Member, ...]:
-        return self.work.label_bearers
+        return self.work.labelled_children
 
     def child_patch(self, child: Member) -> Json | None:
         return child_unmarks_patch(child)

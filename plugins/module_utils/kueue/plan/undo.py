@@ -75,7 +75,7 @@ def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
     if not (source and isinstance(source.kind, Rolling)) or source.work.lead.controller:
         return undo
     uid = source.work.lead.uid
-    follows = (work.born_under_a_controller or work.is_made_group) and (uid in leaving or source.has_let_go)
+    follows = (work.born_under_a_controller or work.is_made_group) and (uid in leaving or source.is_unqueued)
     return replace(undo, source_uid=uid if follows else "", is_rolling=not source.kind.is_settled(source.obj))
 
 
@@ -85,7 +85,7 @@ def _follows_its_cron_job(undo: Undo, source: Source, leaving: Collection[str]) 
     if job.kind is not JOB or not job.managed or marks.ADDED in job.annotations:
         return False
     # A killed undo has taken the CronJob back, and has made the Workload ours.
-    return source.work.lead.uid in leaving or bool(undo.workload and undo.workload.ours and source.has_let_go)
+    return source.work.lead.uid in leaving or bool(undo.workload and undo.workload.ours and source.is_unqueued)
 
 
 def _decide_job_of_a_cron_job(undo: Undo, snapshot: Snapshot) -> Undo | Verdict | None:

@@ -17,7 +17,7 @@ from ...kube.scope import scan_namespaces
 from ..api import marks
 from ..input.options import Options
 from ..model.members import Member
-from ..model.sources import Source, bears_our_mark, is_marked, read_source
+from ..model.sources import Source, is_marked, is_marked_by_import, read_source
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def read_sources(
             grouped.add(member.namespace)
 
     def marked_namespace(obj: Json) -> str | None:
-        return namespace_of(obj) if bears_our_mark(obj) else None
+        return namespace_of(obj) if is_marked_by_import(obj) else None
 
     def read(kind: Controller) -> list[Source]:
         digest = partial(read_source, kind, options=options)

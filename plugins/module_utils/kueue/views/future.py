@@ -13,7 +13,7 @@ from ..plan.steps import S
 from .stops import show_stops, stop_codes
 
 
-def tell_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff: bool) -> None:
+def report_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff: bool) -> None:
     taken = [step for step in plan.future if outcomes.verdicts.get(step.work.subject) == Verdict(plan.outcome)]
     rows = []
     for step in taken:

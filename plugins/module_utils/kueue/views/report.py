@@ -23,7 +23,7 @@ from .tables import show_queues, show_quota
 _NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.")
 
 
-def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
+def report_outcomes(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
     """Report what became of each unit of work, with the errors and warnings. Returns the imports or undos done."""
     reached = [(step, outcomes.verdicts.get(step.work.subject, _NOT_REACHED)) for step in plan.all_steps]
     for work, verdict in (*plan.verdicts, *((step.work, verdict) for step, verdict in reached)):
@@ -45,7 +45,7 @@ def tell(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:
     return [step for step in taken if not isinstance(step, Enqueue)]
 
 
-def tell_import(
+def report_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
     """Report the imports, moves and mends that were done: their queues, quota and diffs."""
@@ -70,7 +70,7 @@ def tell_import(
             diff_admission(report, step)
 
 
-def tell_undo(
+def report_undo(
     report: Report, snapshot: Snapshot, steps: Sequence[Undo], freed: Sequence[Workload], *, diff: bool
 ) -> None:
     """Report the undos that were done: their queues, quota and diffs."""
@@ -84,7 +84,7 @@ def tell_undo(
             diff_deletion(report, workload)
 
 
-def tell_recovery(report: Report, recovery: Recovery, outcomes: Outcomes) -> None:
+def report_recovery(report: Report, recovery: Recovery, outcomes: Outcomes) -> None:
     """Report the Workloads that the cleaning up has deleted, and those that could only be finished."""
     for why, whose, workloads in (
         ("swept", "whose work has ended", recovery.ended),
@@ -108,7 +108,7 @@ def tell_recovery(report: Report, recovery: Recovery, outcomes: Outcomes) -> Non
         )
 
 
-def foretell_recovery(recovery: Recovery, now: datetime) -> Iterator[str]:
+def recovery_warnings(recovery: Recovery, now: datetime) -> Iterator[str]:
     """A dry run's warnings about what a real run would clear away."""
     for queue in recovery.held:
         if queue.holder_is_alive(now):

@@ -38,7 +38,7 @@ class Edit:
         return any(policy_of(self.after, field) > policy_of(self.before, field) for field in fields)
 
     @property
-    def is_calm(self) -> bool:
+    def is_harmless(self) -> bool:
         """Whether all that it does is to hold a queue, to preempt less, or to change metadata."""
         harmless = set()
         if (dig(self.after, "spec", "stopPolicy") or "None") != "None":

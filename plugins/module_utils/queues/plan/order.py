@@ -29,7 +29,7 @@ def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
         depth = len(ancestry(after if edit.after else before, key))
     if edit.after is None:
         return _DELETE, -kind, -depth
-    if edit.is_calm:
+    if edit.is_harmless:
         return _CALM, kind, depth
     if key.kind == LOCAL_QUEUE:
         return _FEED, kind, depth

@@ -135,7 +135,7 @@ class _Preemption:
         self._sides = before, after
         usage = usage_of(work)
         self._before, self._after = Balance(before, usage), Balance(after, usage)
-        self._edits = {edit.key: edit for edit in edits if not edit.is_calm}
+        self._edits = {edit.key: edit for edit in edits if not edit.is_harmless}
         self._holding: dict[Key, list[Work]] = defaultdict(list)
         self._waiting: dict[Key, list[Work]] = defaultdict(list)
         for each in work:

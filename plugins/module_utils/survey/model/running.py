@@ -16,7 +16,7 @@ from ...kueue.model.members import Member
 from ...kueue.model.snapshot import Snapshot
 from ...kueue.plan.charging.undercharge import Undercharge, running_pods_of, undercharges
 from ...kueue.plan.selection.routing import surroundings
-from ...kueue.plan.selection.triage import out_of_reach
+from ...kueue.plan.selection.triage import why_not_importable
 
 _VOLCANO = "batch.volcano.sh"
 
@@ -53,7 +53,9 @@ def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
             top = chain[-1] if chain else pod.ref
             team = _team(pod, snapshot, team_label)
             volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
-            why_beyond_reach = "Volcano queues and schedules it, and Kueue cannot." if volcano else out_of_reach(work)
+            why_beyond_reach = (
+                "Volcano queues and schedules it, and Kueue cannot." if volcano else why_not_importable(work)
+            )
             found.append(
                 RunningPod(
                     pod=pod,

@@ -71,7 +71,7 @@ def grouped(pods: Iterable[RunningPod], key: Callable[[RunningPod], T]) -> dict[
     return groups
 
 
-def ways_in(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str, Way]:
+def remedies_by_pod(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str, Way]:
     """By the UID of each pod that is outside: what the import's plan says of the topmost work that it is part of."""
     ways = {member.uid: _way_of(verdict) for work, verdict in plan.verdicts for member in work.members}
     ways |= {member.uid: _way_in(step.work) for step in plan.steps for member in step.work.members}

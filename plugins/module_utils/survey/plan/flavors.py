@@ -43,7 +43,7 @@ class NodeNeeds:
         return fits and self.selection.takes_flavor(flavor.pool.labels, keys)
 
 
-def wishes_of(cluster: Cluster) -> dict[NodeNeeds, RunningPod]:
+def node_needs_of(cluster: Cluster) -> dict[NodeNeeds, RunningPod]:
     """The distinct needs of pods that select nodes, each with one such pod: one outside the queues if there is any."""
     taints = {taint for node in cluster.nodes for taint in node.taints}
     all_needs: dict[NodeNeeds, RunningPod] = {}
@@ -84,7 +84,9 @@ def flavors_for(cluster: Cluster, all_needs: Iterable[NodeNeeds]) -> list[Flavor
     return flavors
 
 
-def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]) -> Iterator[str]:
+def no_matching_node_warnings(
+    cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]
+) -> Iterator[str]:
     """Warnings about new work that would match no node once Kueue has added a flavor's labels to its selector."""
     stranding = defaultdict(list)
     outside = [needs for needs, pod in all_needs.items() if not pod.queued]
@@ -106,7 +108,9 @@ def dead_ends(cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeN
         )
 
 
-def shut_out(cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]) -> Iterator[str]:
+def missing_label_warnings(
+    cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]
+) -> Iterator[str]:
     """Warnings about work that an older Kueue would refuse its flavor, for lacking a label key that another has."""
     version = cluster.snapshot.settings.version
     if version and version.has(*COMPARES_OWN_KEYS):

@@ -18,7 +18,7 @@ from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
 from ..model.running import RunningPod, total
 from .capacity import nodes_of, nominal_quota
-from .flavors import Flavor, dead_ends, flavors_for, shut_out, wishes_of
+from .flavors import Flavor, flavors_for, missing_label_warnings, no_matching_node_warnings, node_needs_of
 from .names import names_for
 
 COHORT, LOCAL_QUEUE = "teams", "main"
@@ -87,7 +87,7 @@ def propose(cluster: Cluster) -> Proposal:
     }
     if not new:
         return Proposal(destinations=destinations)
-    all_needs = wishes_of(cluster)
+    all_needs = node_needs_of(cluster)
     flavors = flavors_for(cluster, all_needs)
     flavor_of = {node.name: flavor.name for flavor in flavors for node in flavor.pool.nodes}
     queue_of = {(each.namespace, each.team, each.labelled): each.cluster_queue for each in destinations}
@@ -124,7 +124,10 @@ def propose(cluster: Cluster) -> Proposal:
             each.name: {resource: shares[each.name, resource][index] for resource in resources} for each in flavors
         }
         queues.append(TeamQueue(name, team, namespaces, used[name], quota))
-    warnings = (*dead_ends(cluster, flavors, all_needs), *shut_out(cluster, flavors, all_needs))
+    warnings = (
+        *no_matching_node_warnings(cluster, flavors, all_needs),
+        *missing_label_warnings(cluster, flavors, all_needs),
+    )
     return Proposal(tuple(flavors), resources, tuple(queues), destinations, warnings)
 
 

@@ -19,7 +19,7 @@ from ..plan.coverage import Coverage, Way, coverage, grouped
 OUTCOMES = (QUEUED, OUTSIDE)
 
 
-def tell_coverage(report: Report, cluster: Cluster, rows: Sequence[Coverage]) -> None:
+def report_coverage(report: Report, cluster: Cluster, rows: Sequence[Coverage]) -> None:
     report.sections["coverage"] = [
         {"resource": row.resource, **_amounts(row, "allocatable", "queued", "outside")} for row in rows
     ]
@@ -42,7 +42,7 @@ def tell_coverage(report: Report, cluster: Cluster, rows: Sequence[Coverage]) ->
         report.details += table((name.upper(), "RESOURCE", "QUEUED", "OUTSIDE"), lines)
 
 
-def tell_outside(report: Report, cluster: Cluster, ways: dict[str, Way]) -> None:
+def report_outside(report: Report, cluster: Cluster, ways: dict[str, Way]) -> None:
     by_owner = grouped(cluster.pods, lambda each: (each.kind, each.pod.namespace, each.name))
     for (kind, namespace, name), pods in by_owner.items():
         way = next((ways[each.pod.uid] for each in pods if not each.queued), None)
@@ -61,7 +61,7 @@ def tell_outside(report: Report, cluster: Cluster, ways: dict[str, Way]) -> None
     report.details += table(("PODS OUTSIDE", "WITH", "WHY, AND WHAT WOULD BRING THEM IN"), lines)
 
 
-def tell_capacity(report: Report, rows: Sequence[Capacity]) -> None:
+def report_capacity(report: Report, rows: Sequence[Capacity]) -> None:
     entries = [
         {"flavor": row.flavor, "resource": row.resource, **_amounts(row, "nominal", "allocatable"), "nodes": row.nodes}
         for row in rows

@@ -11,7 +11,7 @@ from ....kinds.owners import Ref
 from ....kinds.registry import KINDS, kind_for
 from ....kube.managers import writers_of
 from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
-from ..owners import why_over
+from ..owners import why_ended
 
 _IDENTITY = ("namespace", "name", "uid", "creationTimestamp")
 # These describe the job itself, and would be lies on another object.
@@ -37,7 +37,7 @@ class Job:
         # How many pods that have not ended its selector matches, once those have been read.
         self.seen_live = 0
         # Why it needs no objects, and why to leave it alone, if so.
-        self.over, self.off_limits = why_over(obj), _why_off_limits(kind, obj)
+        self.over, self.off_limits = why_ended(obj), _why_off_limits(kind, obj)
         self.suspended = kind.is_suspended(obj)
         # The field managers of its operator, which writes its status and not its spec.
         self.operators = writers_of(obj, "status") - writers_of(obj, "spec")

@@ -8,7 +8,7 @@ from ....kinds.mpi import MpiJob
 from ....kube.managers import writers_of
 from ....kube.objects import Json, controller_of, dig
 from ....sync.plan import Existing, Rules, Verdict
-from ..pods.pod import is_makeshift
+from ..pods.pod import is_made_by_volcano
 from .claims import SUSPENDED, Need
 from .group import GroupOptions, group_for, overrides_for
 from .job import Job
@@ -32,7 +32,9 @@ class GroupNeeds:
         self._links = links
         self._priorities = priorities
         # The groups that operators and users made, and the UIDs of their owners.
-        self._other_groups = {key: obj for key, obj in existing.items() if not (rules.made(obj) or is_makeshift(obj))}
+        self._other_groups = {
+            key: obj for key, obj in existing.items() if not (rules.made(obj) or is_made_by_volcano(obj))
+        }
         self._other_owners = {dig(controller_of(obj), "uid") for obj in self._other_groups.values()}
 
     def of(self, job: Job) -> Need:

@@ -14,7 +14,7 @@ from ..owners import ONE_TEMPLATE, is_named_after, resource_of
 from .pod import Pod, PodOwner, Sample, group_from
 
 
-def yielding_to_job_groups(
+def skip_pods_of_grouped_jobs(
     pods: Sequence[Pod], existing: Existing, also: Collection[str], owners: Owners[PodOwner]
 ) -> list[Pod]:
     """Skip the pods of a job that has a group under its own name, or is in `also`. Two would split its gang."""

@@ -102,7 +102,7 @@ def group_name(controller: Json) -> str:
     return f"podgroup-{controller['uid']}"
 
 
-def is_makeshift(group: Json) -> bool:
+def is_made_by_volcano(group: Json) -> bool:
     """Whether Volcano made it for pods that named no group."""
     return any(name_of(group) == group_name(owner) for owner in owners_of(group))
 

@@ -17,7 +17,7 @@ from ...plan.writes.patches import naming_patch, unnaming_patch
 from ..protocol.labeller import Change, Labeller
 
 
-def name_workload(labeller: Labeller, step: Import) -> dict[str, Member]:
+def add_workload_annotation(labeller: Labeller, step: Import) -> dict[str, Member]:
     """Annotate the step's assigned pods with their Workload's name. Returns the pods as they are then, by UID."""
     named = {}
     for pod in step.assigned_pods:
@@ -34,7 +34,7 @@ def try_naming(labeller: Labeller, step: Import) -> None:
         labeller.send(pod, partial(naming_patch, step.workload_key[1]), dry_run=True)
 
 
-def unname_workload(labeller: Labeller, pods: Iterable[Member]) -> None:
+def remove_workload_annotation(labeller: Labeller, pods: Iterable[Member]) -> None:
     for pod in pods:
         _write(labeller, pod, unnaming_patch)
 
@@ -49,7 +49,7 @@ def unname_if_not_imported(labeller: Labeller, step: Import) -> None:
         workload = session.fresh_workload(step.workload_key)
         if workload is None or workload.finished:
             pods = (session.fresh_member(pod.kind, pod.namespace, pod.name, pod.uid) for pod in step.assigned_pods)
-            unname_workload(labeller, filter(None, pods))
+            remove_workload_annotation(labeller, filter(None, pods))
 
 
 def _write(labeller: Labeller, pod: Member, change: Change) -> Member | None:

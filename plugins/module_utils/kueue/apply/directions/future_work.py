@@ -107,7 +107,7 @@ def thaw(session: Session, source: Source) -> None:
                 session.client.update(kind.dependents, dependent, partial(alignment, read(obj), kind))
         return f"{kind.name} {source.work.title} to find its pods up to date" if obj and read(obj).is_frozen else ""
 
-    session.wait(still_frozen, _NO_CONTROLLER, to_the_end=True)
+    session.wait(still_frozen, _NO_CONTROLLER, uninterruptible=True)
 
 
 def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:

@@ -28,7 +28,7 @@ from ..protocol.sentinels import await_workloads_seen
 from ..protocol.turn import EndedError, Pace, Turn
 from ..protocol.verification import Verifier
 from .admitting import Admissions
-from .assigned_pods import name_workload, unname_if_not_imported
+from .assigned_pods import add_workload_annotation, unname_if_not_imported
 from .children import label_children
 
 
@@ -64,7 +64,7 @@ class Handover(Direction[Import]):
             batch.unproved = False
             self._admissions.await_mirrored(turn.remaining)
 
-            session.look_for_mutators()
+            session.load_mutators()
             guard.refresh()
             try:
                 turn.write(partial(self._label, batch, guard), Pace.FIRST_ALONE)
@@ -101,7 +101,7 @@ class Handover(Direction[Import]):
     def _admit(self, batch: Batch, guard: Guard, step: Import) -> None:
         if step.assigned_pods:
             self._named.append(step)
-            self._named_pods.update(name_workload(self.labeller, step))
+            self._named_pods.update(add_workload_annotation(self.labeller, step))
         self._admissions.admit(batch, guard, step)
 
     def _label(self, batch: Batch, guard: Guard, step: Import) -> None:
@@ -132,7 +132,7 @@ class Handover(Direction[Import]):
             raise EndedError(f"It became {current.state.value} during the run.")
         if shape_of(current.pod_sets) != shape_of(planned.pod_sets) or current.kueue_marks != planned.kueue_marks:
             raise Failure("It was changed during the run, and no longer matches the plan. Run again.")
-        if current.operated != planned.operated or current.doubt or guard.has_changed_around(planned):
+        if current.operated != planned.operated or current.doubt or guard.referred_objects_changed(planned):
             raise Failure("It or its runtime was changed during the run, and may no longer match the plan. Run again.")
         guard.require(step)
         self._admissions.require_sound(step)

@@ -63,7 +63,7 @@ class Moving(Direction[Import]):
         session = self.session
         with closing(Guard(session, self._planned, turn.steps)) as guard:
             guard.refresh()
-            session.look_for_mutators()
+            session.load_mutators()
             try:
                 turn.write(partial(self._detach, turn, guard), Pace.FIRST_ALONE)
                 proved = self._kinds_seen_detached(turn.remaining)

@@ -165,6 +165,6 @@ def end_moves(labeller: Labeller, moves: list[MovingWorkload], objection: Callab
     for move in moves:
         attempt(settle, move)
     if admitted:
-        await_workloads_seen(session, admitted[0].key[0], to_the_end=True)
+        await_workloads_seen(session, admitted[0].key[0], uninterruptible=True)
     session.client.each(partial(attempt, MovingWorkload.attach_owners), admitted)
     return failures

@@ -24,7 +24,7 @@ from ..protocol.discard import discard
 from ..protocol.turn import Pace, Turn
 from ..protocol.verification import Verifier
 from ..session import Session
-from .assigned_pods import unname_workload
+from .assigned_pods import remove_workload_annotation
 from .children import unlabel_children
 from .controllers import fresh_pods
 
@@ -39,7 +39,7 @@ class Removal(Direction[Undo]):
         return [step.queue_key]
 
     def write(self, turn: Turn[Undo]) -> None:
-        self.session.look_for_mutators()
+        self.session.load_mutators()
         unlabel_children(self.labeller, turn)
         turn.write(partial(self._unmark, turn.batch), Pace.FIRST_ALONE)
 
@@ -73,7 +73,7 @@ class Removal(Direction[Undo]):
         released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
         for member in filter(None, released):
             labeller.write(member, unmarks)
-        unname_workload(labeller, undo.assigned_pods)
+        remove_workload_annotation(labeller, undo.assigned_pods)
         if undo.adopts and workload is None:
             workload = _adopt(session, key)  # Kueue may have made it meanwhile
         if workload and (undo.deletes or undo.adopts):

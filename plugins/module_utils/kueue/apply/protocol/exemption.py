@@ -34,7 +34,7 @@ def other_complaints(error: ApiError) -> list[str]:
     return sorted(set(_FIELD.findall(error.detail)) - expected)
 
 
-def objects_to_the_label(error: ApiError) -> bool:
+def refuses_only_queue_label(error: ApiError) -> bool:
     """Whether the webhook objects to the queue label, and to no field that the exemption is not for."""
     return marks.QUEUE in error.detail and not other_complaints(error)
 

@@ -72,7 +72,7 @@ class Guard:
         self._read()
         self._read_waiting()
 
-    def has_changed_around(self, job: Member) -> bool:
+    def referred_objects_changed(self, job: Member) -> bool:
         """Whether an object that the job's pod sets come from had changed by the last refresh."""
         return any(
             dig(self._referred.get(each), "spec") != dig(job.context.referred.get(each), "spec")

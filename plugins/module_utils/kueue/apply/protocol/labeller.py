@@ -13,7 +13,7 @@ from ...model.members import Member, read_member
 from ...plan.writes.alteration import AlteredError, lost_marks, side_effect
 from ...plan.writes.webhook import refusal_explained
 from ..session import Session
-from .exemption import Exemption, objects_to_the_label, refusing_hook
+from .exemption import Exemption, refuses_only_queue_label, refusing_hook
 
 _PROPAGATION_SECONDS = 30
 
@@ -55,7 +55,7 @@ class Labeller:
             except ApiError as error:
                 hook = "" if error.may_have_landed else refusing_hook(error, kind)
                 # The sample may have got through only because it had just ended.
-                if hook == kind.hook and self.session.options.webhook_exemption and objects_to_the_label(error):
+                if hook == kind.hook and self.session.options.webhook_exemption and refuses_only_queue_label(error):
                     self.exemption.needs.setdefault(hook, set()).add(member.namespace)
                 if member.namespace in self.exemption.needs.get(hook, ()):
                     return f"the exemption from {hook} to apply"

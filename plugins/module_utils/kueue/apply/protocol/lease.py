@@ -186,7 +186,7 @@ class Lease:
             with suppress(Failure):  # a later run cleans up
                 for key in lost:
                     self.acquire(key, stop=False)
-                self._session.wait(self.unseen, "", _RETAKE_SECONDS, to_the_end=True)
+                self._session.wait(self.unseen, "", _RETAKE_SECONDS, uninterruptible=True)
 
     def has(self, key: Key) -> bool:
         return key in self._held
@@ -198,7 +198,7 @@ class Lease:
             return False
         return seen is None or annotations_of(seen.obj).get(marks.HOLD) == annotations_of(held.queue.obj)[marks.HOLD]
 
-    def shuts_others_out(self, key: Key) -> bool:
+    def excludes_other_runs(self, key: Key) -> bool:
         """Whether no other run can be labelling work for this queue."""
         session = self._session
         return self.is_ours(key) or session.kueue.queues.items.get(key) is None or not session.options.hold_queues

@@ -17,7 +17,7 @@ from ..session import Session
 from .batch import Batch, Labels
 from .discard import discard
 from .labeller import Labeller
-from .retirement import fence, finish, has_child_jobs, outlast_lag, seen_by_kueue
+from .retirement import fence, finish, has_child_jobs, seen_by_kueue, wait_out_longest_lag
 from .sentinels import NO_KUEUE, await_workloads_seen
 
 
@@ -65,7 +65,7 @@ class _LooseWorkloads:
         loose, exposed = self._batch.loose, self._exposed
         self._for_each(self._delete_if_harmless, loose)
         if unknown := [key for key in exposed if loose[key][1] is Labels.UNKNOWN]:
-            self._session.look_for_mutators()
+            self._session.load_mutators()
             self._for_each(lambda key: fence(self._session, self._labeller, exposed[key]), unknown)
         seen = seen_by_kueue(self._session, exposed.values())
         if parents := [key for key in exposed if has_child_jobs(exposed[key]) and not seen[exposed[key].uid]]:
@@ -78,7 +78,7 @@ class _LooseWorkloads:
         try:
             if not answers:
                 raise Failure(f"Kueue has not answered. {NO_KUEUE}")
-            outlast_lag(self._session, keys[0][0])
+            wait_out_longest_lag(self._session, keys[0][0])
         except Failure as failure:
             names = some_of(["/".join(self._exposed.pop(key).key) for key in keys])
             self._session.outcomes.errors.append(f"Workload {names} has to stay for now. {failure}")
@@ -122,7 +122,7 @@ class _LooseWorkloads:
             self._session.outcomes.finished.add(workload.key)
 
     def _is_locked(self, workload: Workload) -> bool:
-        return self._batch.lease.shuts_others_out((workload.namespace, workload.queue))
+        return self._batch.lease.excludes_other_runs((workload.namespace, workload.queue))
 
 
 def _queues_with_pending_moves(session: Session, batch: Batch) -> set[Key]:
@@ -150,7 +150,7 @@ def _queues_without_proof(session: Session, batch: Batch) -> set[Key]:
     keys = [queue.key for queue in queues if may_preempt(session.cluster_queue(queue))]
     try:
         if keys:
-            await_workloads_seen(session, keys[0][0], to_the_end=True)
+            await_workloads_seen(session, keys[0][0], uninterruptible=True)
     except Failure as failure:
         names = some_of(["/".join(key) for key in keys])
         session.outcomes.errors.append(

@@ -61,10 +61,10 @@ def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]
     if False in answers:
         raise Failure(f"Kueue has not answered. {NO_KUEUE}")
     if None in answers:
-        outlast_lag(session, min(job.namespace for job in samples))
+        wait_out_longest_lag(session, min(job.namespace for job in samples))
 
 
-def outlast_lag(session: Session, namespace: str) -> None:
+def wait_out_longest_lag(session: Session, namespace: str) -> None:
     """Wait out the longest lag that Kueue is assumed to have, and then for it to answer a sentinel Workload."""
     due = time.monotonic() + LONGEST_LAG_SECONDS
     awaited = f"{LONGEST_LAG_SECONDS} s to pass, since Kueue cannot be asked what it has seen"

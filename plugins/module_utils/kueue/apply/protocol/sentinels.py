@@ -44,7 +44,7 @@ def workload_sentinel(session: Session, namespace: str) -> Json:
     return _sentinel(session, session.workloads, namespace, {}, spec)
 
 
-def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool = False) -> None:
+def await_workloads_seen(session: Session, namespace: str, *, uninterruptible: bool = False) -> None:
     """Wait until Kueue has seen all earlier writes to Workloads. Our mirror of the namespace has then caught up too."""
     mirror = session.kueue.workloads
     made: list[Json] = []
@@ -59,7 +59,7 @@ def await_workloads_seen(session: Session, namespace: str, *, to_the_end: bool =
 
     mirror.follow({namespace})
     try:
-        session.wait(unanswered, NO_KUEUE, to_the_end=to_the_end)
+        session.wait(unanswered, NO_KUEUE, uninterruptible=uninterruptible)
     finally:
         if made:
             session.client.delete(session.workloads, namespace, name_of(made[-1]), uid=uid_of(made[-1]))
@@ -73,7 +73,7 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
     """
     try:
         session.check_stop()
-        if (sentinel := idle_object(session, kind, namespace, name)) is None:
+        if (sentinel := owner_sentinel(session, kind, namespace, name)) is None:
             return None
         workload_for(session, kind, sentinel)
     except Failure as failure:
@@ -81,7 +81,7 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
     return True
 
 
-def idle_object(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
+def owner_sentinel(session: Session, kind: Queueable, namespace: str, name: str) -> Json | None:
     """The manifest of a sentinel of this kind, or None if there is none that Kueue would answer."""
     if isinstance(kind, Sentinel):
         sentinel = _sentinel(session, kind.resource, namespace, {marks.QUEUE: _NO_QUEUE}, kind.idle_spec(_POD_SPEC))

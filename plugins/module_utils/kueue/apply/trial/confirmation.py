@@ -14,7 +14,7 @@ from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ...model.workloads import Workload
 from ...plan.steps import Import, S
-from ..protocol.sentinels import copy_of, idle_object, workload_for
+from ..protocol.sentinels import copy_of, owner_sentinel, workload_for
 from ..session import Session
 
 _UNKNOWN_RULES = "Kueue derives its pod sets by rules that are not known here. Upgrade batchops.scheduling."
@@ -40,7 +40,7 @@ def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, st
     def is_contradicted(sample: Member) -> bool:
         session.check_stop()
         try:
-            sentinel = idle_object(session, sample.kind, sample.namespace, sample.name)
+            sentinel = owner_sentinel(session, sample.kind, sample.namespace, sample.name)
             if sentinel is None:
                 return False
             made, answer = workload_for(session, sample.kind, sentinel)

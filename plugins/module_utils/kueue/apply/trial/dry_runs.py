@@ -23,7 +23,7 @@ from ..directions.assigned_pods import try_naming
 from ..protocol.exemption import other_complaints, refusing_hook
 from ..protocol.labeller import Change, Labeller
 from ..protocol.lease import hold_patch
-from ..protocol.sentinels import idle_object, workload_sentinel
+from ..protocol.sentinels import owner_sentinel, workload_sentinel
 from ..session import Session
 
 T = TypeVar("T")
@@ -151,7 +151,7 @@ def try_move(session: Session, snapshot: Snapshot, step: Import) -> None:
     try_removal(session, step.workload_key, step.queue_key, stop=True)
     if not work.kind.is_pod:
         try_jobs_left_alone(session.client, snapshot, work.namespace)
-    if idle_object(session, work.kind, work.namespace, work.lead.name) is None:
+    if owner_sentinel(session, work.kind, work.namespace, work.lead.name) is None:
         raise GeneralRefusalError(
             "Kueue is not watching it, so cannot prove that it has let go. Switch its integration on, or undo it and "
             "import it again."
@@ -165,7 +165,7 @@ def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> N
     if job and marks.QUEUE not in labels_of(job):
         if dig(job, "spec", "suspend"):
             raise GeneralRefusalError(WOULD_BE_SUSPENDED)
-    elif unknown and any(queue.has_met_kueue for queue in snapshot.queues.values()):
+    elif unknown and any(queue.was_reconciled for queue in snapshot.queues.values()):
         raise GeneralRefusalError(
             f"{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out. "
             "Set kueue_namespace, or allow reading the ConfigMap."

@@ -15,7 +15,7 @@ from ....task.text import some_of
 from ...admission.eligibility import missing_topology, untolerated_taint
 from ...admission.reasons import Reason
 from ...api.cluster_queues import covered_resources, flavor_names, resource_groups
-from ...api.flavors import has_node, is_set_apart, own_flavor
+from ...api.flavors import has_extra_taints, has_node, most_specific_flavor
 from ...model.snapshot import Catalog
 
 # For each pod, a description of where it is, and the labels there.
@@ -118,7 +118,7 @@ class Offers:
     ) -> tuple[Offer, ...]:
         """The group's flavors that match some pod's place, or all if there is no pod. Fails if a pod has none."""
         offered = {entry["name"]: self._catalog.flavors[entry["name"]] for entry in group["flavors"]}
-        homes = [(own_flavor(offered, labels), place, labels) for place, labels in places]
+        homes = [(most_specific_flavor(offered, labels), place, labels) for place, labels in places]
         if unmatched := sorted({place for home, place, _labels in homes if not home}):
             raise Failure(
                 f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(unmatched)}. "
@@ -128,7 +128,7 @@ class Offers:
         for name, flavor in offered.items():
             elsewhere = Counter(home for home, _place, labels in homes if not has_node(flavor, labels))
             if not homes or elsewhere.total() < len(homes):
-                is_too_wide = any(is_set_apart(offered[home], flavor) for home in {each[0] for each in homes})
+                is_too_wide = any(has_extra_taints(offered[home], flavor) for home in {each[0] for each in homes})
                 offers.append(Offer(name, tuple(sorted(elsewhere.items())), objection(name), is_too_wide))
         return tuple(offers)
 

@@ -38,7 +38,7 @@ def _workload_class(candidate: Candidate, snapshot: Snapshot) -> tuple[str, str]
     """The name of the work's WorkloadPriorityClass, and where that comes from. Both are empty if it has none."""
     lead, catalog, source = candidate.work.lead, snapshot.catalog, snapshot.source_of(candidate.work)
     above = lead.set_owner.labels if lead.set_owner else {}
-    labelled = (above | (source.handed_down if source else {}) | lead.labels).get(marks.PRIORITY_CLASS, "")
+    labelled = (above | (source.inherited_priority_label if source else {}) | lead.labels).get(marks.PRIORITY_CLASS, "")
     if name := named_class(labelled, candidate.priority_class):
         return name, "label" if labelled else "rule"
     if default := catalog.workload_priority_classes.get(DEFAULT_CLASS):

@@ -23,7 +23,7 @@ def is_left_over(work: Work, snapshot: Snapshot) -> bool:
     if not (work.live and (work.is_made_group or work.born_under_a_controller)):
         return False
     if source := _stateful_set_of(work, snapshot):
-        return source.has_let_go
+        return source.is_unqueued
     return work.is_made_group and not all(member.managed for member in work.live)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....task.text import some_of
 from ...api.cluster_queues import resource_groups
-from ...api.flavors import has_node, own_flavor
+from ...api.flavors import has_node, most_specific_flavor
 from ...api.topology import Domains
 from ...input.options import Options
 from ...model.members import State
@@ -44,7 +44,9 @@ def _on_other_flavors(
         for name in placement.flavors:
             if name not in offered or name in options.flavors.values():
                 continue
-            strays = Counter(own_flavor(offered, labels) for labels in nodes if not has_node(offered[name], labels))
+            strays = Counter(
+                most_specific_flavor(offered, labels) for labels in nodes if not has_node(offered[name], labels)
+            )
             # Spread that was accepted is drift only once another flavor holds more of it.
             if strays and ("spread" not in options.accepted or max(strays.values()) > len(nodes) - strays.total()):
                 where = ", ".join(f"{count} on {flavor or 'no flavor'}" for flavor, count in sorted(strays.items()))

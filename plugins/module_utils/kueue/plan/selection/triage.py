@@ -44,10 +44,10 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
         return None
     if is_fragile_group(work, snapshot):  # the plan's warnings have the remedy
         return Verdict(UNCHANGED, "An earlier import made its pods a group.")
-    move = None if out_of_reach(work) else move_of(work, snapshot, options)
+    move = None if why_not_importable(work) else move_of(work, snapshot, options)
     if isinstance(move, Candidate) or (move and any(each.moving for each in workloads)):
         return move
-    if reason := out_of_reach(work) or _already_queued(work, workloads, snapshot):
+    if reason := why_not_importable(work) or _already_queued(work, workloads, snapshot):
         return move or Verdict(SKIPPED, reason)
     try:
         existing = workloads[0] if workloads else None
@@ -113,7 +113,9 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
     complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
     other_class = existing and route.priority_class not in ("", existing.priority_class)
-    complete = complete and not (work.kind.relabels_children and any(not each.managed for each in work.label_bearers))
+    complete = complete and not (
+        work.kind.relabels_children and any(not each.managed for each in work.labelled_children)
+    )
     if existing and complete and options.add_labels.items() <= existing.labels.items():
         drifted = _drift_of_imported(work, existing, snapshot, options)
         return drifted or Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
@@ -140,7 +142,7 @@ def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, optio
     return None
 
 
-def out_of_reach(work: Work) -> str:
+def why_not_importable(work: Work) -> str:
     """Why the work cannot be imported whatever the options, such as that it has finished. Empty if it can."""
     lead = work.lead
     if not work.live:
@@ -211,7 +213,7 @@ def _reason_to_skip(work: Work, snapshot: Snapshot, options: Options) -> str:
 
 def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
     """The reason to skip a part of an operator's job, since the operator would undo what Kueue does to it."""
-    if work.kind.may_be_a_rank:  # that is the risk foreign_owner
+    if work.kind.may_be_gang_member:  # that is the risk foreign_owner
         return ""
     above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)))
     kind = next((kind for kind in above if kind and kind.has_child_jobs), None)
@@ -232,7 +234,7 @@ def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
 
 def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = None) -> str:
     """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
-    if work.is_group or work.lead.set_owner or not work.kind.may_be_a_rank:
+    if work.is_group or work.lead.set_owner or not work.kind.may_be_gang_member:
         return ""
     foreign = [
         ref for ref in owners.chain(work.lead.controller) if (group_of(ref.api_version), ref.kind) not in BUILT_IN

@@ -31,7 +31,7 @@ def without_foreseen_refusals(plan: Plan[S], snapshot: Snapshot, options: Option
         hook["name"]: Selector.from_api(hook.get("namespaceSelector") or {}) for hook in hooks_of(snapshot.webhooks)
     }
     # Where the webhooks may not be listed, a manager that has run is taken to have them.
-    assumed = not hooks and any(queue.has_met_kueue for queue in snapshot.queues.values())
+    assumed = not hooks and any(queue.was_reconciled for queue in snapshot.queues.values())
 
     def is_refused(step: S | Enqueue) -> bool:
         kind, labels = step.work.kind, snapshot.namespaces[step.work.namespace]
