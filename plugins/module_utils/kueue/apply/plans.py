@@ -43,7 +43,7 @@ def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> 
         carry_out(FutureWork(labeller, ready, IMPORTED))
 
 
-def apply_undo(labeller: Labeller, _: Snapshot, plan: Plan[Undo]) -> None:
+def apply_undo(labeller: Labeller, _snapshot: Snapshot, plan: Plan[Undo]) -> None:
     """Take back the sources of future work, and then the running work, but for the pods of a source that failed."""
     session, outcomes = labeller.session, labeller.session.outcomes
     if not carry_out(FutureWork(labeller, plan.future, REMOVED)):

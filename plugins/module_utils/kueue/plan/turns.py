@@ -29,7 +29,7 @@ def split_into_turns(
     if not stops_queues:
         return list(_pack(groups, math.inf, most_queues))
 
-    rounds: list[dict[tuple[Key, ...], list[T]]] = [{} for _ in range(_MOST_HOLDS)]
+    rounds: list[dict[tuple[Key, ...], list[T]]] = [{} for _hold in range(_MOST_HOLDS)]
     for queues, group in groups.items():
         size = max(2 * TURN_OBJECTS, math.ceil(len(group) / _MOST_HOLDS))
         for index, start in enumerate(range(0, len(group), size)):

@@ -111,7 +111,7 @@ class Admissions:
     def _ensure_workload(self, batch: Batch, step: Import, found: Workload | None) -> Json | None:
         """See that the step has a Workload. Returns the preconditions for admitting it, or None if it is admitted."""
         session, key = self._session, step.workload_key
-        for _ in range(CONFLICT_RETRIES):
+        for _attempt in range(CONFLICT_RETRIES):
             if found and found.uid != self.uids.get(key) and not found.never_admitted:
                 batch.loose[key] = step.queue_key, Labels.UNKNOWN
             if found and found.serves(step.work, step.queue):

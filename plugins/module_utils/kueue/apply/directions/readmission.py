@@ -68,7 +68,7 @@ class MovingWorkload:
         With `mend`, which takes proof that Kueue has seen the owners detached, its pod sets are corrected on the way.
         """
         session = self._session
-        for _ in range(CONFLICT_RETRIES + _WRITES):
+        for _attempt in range(CONFLICT_RETRIES + _WRITES):
             obj = self.fresh()
             workload, record = read_workload(obj), MoveRecord.read(annotations_of(obj))
             admission = record.admissions.get(queue) if record else None

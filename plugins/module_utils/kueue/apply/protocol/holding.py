@@ -73,7 +73,7 @@ def _acquire(labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:
         if stop or (queue and (queue.hold or session.options.hold_queues)):
             batch.lease.acquire(key, stop=stop)
 
-    session.kueue.queues.follow({namespace for namespace, _ in keys})
+    session.kueue.queues.follow({namespace for namespace, _name in keys})
     attempt = 0
     while True:
         wait_until_free(session, keys)
