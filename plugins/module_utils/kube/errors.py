@@ -4,20 +4,45 @@ from __future__ import annotations
 
 from http import HTTPStatus
 
+from .reasons import Code, Reason
+
+
+class Trouble(Code):
+    """What can go wrong in any module."""
+
+    ERROR = "{message}"
+    BUG = "Unexpected {error}.", "This is a bug; run with -vvv and report it."
+    INTERRUPTED = "The run was interrupted.", "Run it again to finish."
+    NO_REPLY = "{problem}"
+    UNAUTHORIZED = "Could not {action}: {detail} (HTTP 401).", "Log in again, or check the credentials of this context."
+    FORBIDDEN = "Could not {action}: {detail} (HTTP 403).", "Grant this permission; examples/rbac has the roles."
+    API_ERROR = "Could not {action}: {detail} (HTTP {status})."
+
 
 class Failure(Exception):  # noqa: N818 - "raise Failure" reads as what it is
-    """An expected failure. Its message names the cause and the remedy; no traceback is shown."""
+    """An expected failure, which is shown with no traceback.
+
+    One that is about an object in a report has a reason. One that is about the run, such as a bad option, may have
+    just a message, which names the cause and the remedy.
+    """
+
+    def __init__(self, reason: Reason | str) -> None:
+        super().__init__(str(reason))
+        self.reason = reason if isinstance(reason, Reason) else Trouble.ERROR(message=reason)
 
 
 class TransportError(Failure):
     """No reply arrived. If the request was a write, it may or may not have landed."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(Trouble.NO_REPLY(problem=problem))
 
 
 class ApiError(Failure):
     """The API server answered with an error status."""
 
     def __init__(self, action: str, status: int, detail: str, *, may_have_landed: bool = False) -> None:
-        super().__init__(f"Could not {action}: {detail.rstrip('.')} (HTTP {status}).{_remedy(status, detail)}")
+        super().__init__(_reason_for(action, status, detail.rstrip(".")))
         self.status = status
         self.detail = detail
         # An earlier attempt got no verdict, so this error may be the echo of our own success.
@@ -55,9 +80,10 @@ def may_have_landed(error: Failure) -> bool:
     return isinstance(error, TransportError) or (isinstance(error, ApiError) and error.may_have_landed)
 
 
-def _remedy(status: int, detail: str) -> str:
+def _reason_for(action: str, status: int, detail: str) -> Reason:
     if status == HTTPStatus.UNAUTHORIZED:
-        return " Log in again, or check the credentials of this context."
+        return Trouble.UNAUTHORIZED(action=action, detail=detail)
+    # Webhooks and quotas answer 403 too. Only RBAC says that the user "cannot" do it.
     if status == HTTPStatus.FORBIDDEN and " cannot " in detail:
-        return " Grant this permission; examples/rbac has the roles."
-    return ""
+        return Trouble.FORBIDDEN(action=action, detail=detail)
+    return Trouble.API_ERROR(action=action, detail=detail, status=status)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..kube.objects import Json
-from ..task.report import Report
+from ..task.report import Report, fields_of
 from ..task.text import counted, some_of, table
 from .plan import CHANGES, OUTCOMES, Rules, Step
 
@@ -21,7 +21,7 @@ def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: b
         entry = {"kind": kind, "namespace": claim.namespace, "name": claim.name, "owner": owner}
         # Not Report.record: two owners that claim one name each need an entry.
         key = (*claim.key, f"{kind} of {owner} {claim.owner.get('uid')}")
-        report.objects[key] = entry | {"outcome": step.outcome, "reason": step.reason}
+        report.objects[key] = entry | {"outcome": step.outcome} | fields_of(step.reason)
         if step.outcome in CHANGES:
             report.changes += 1
             rows.append((step.outcome, claim.namespace, owner, step.reason or _outline(step.after or {}, rules.shown)))

@@ -16,7 +16,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..kube.client import Client
 from ..kube.connection import CONNECTION_ARGS, Connection
-from ..kube.errors import Failure
+from ..kube.errors import Failure, Trouble
 from ..kube.objects import Json
 from ..kube.secrets import INLINE, is_inline, masked, secrets_in
 from ..kube.transport import Limits
@@ -41,7 +41,7 @@ _BOUNDS = {"workers": (1, 256), "qps": (0, 1e6), "burst": (1, 1e6), "request_tim
 
 class Interrupted(Failure):
     def __init__(self) -> None:
-        super().__init__("The run was interrupted. Run it again to finish.")
+        super().__init__(Trouble.INTERRUPTED())
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,9 +144,9 @@ class ClusterModule(AnsibleModule):
                 for warning in connection.warnings:
                     report.warn(warning)
         except Failure as failure:
-            report.error(str(failure))
+            report.error(failure.reason)
         except Exception as error:  # noqa: BLE001 - a bug must not lose the record of what was written
-            report.error(f"Unexpected {type(error).__name__}: {error}. This is a bug; run with -vvv and report it.")
+            report.error(Trouble.BUG(error=f"{type(error).__name__}: {error}"))
             result["exception"] = traceback.format_exc()
         self._exit(report, result)
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..kube.objects import Json
+from ..kube.reasons import Reason
 
 FORMAT = 1
 FAILED = "failed"
@@ -33,21 +35,23 @@ class Report:
     # Whether failed objects fail the task; not so where the user asked to go on without them.
     failures_are_fatal: bool = True
     objects: dict[tuple[str, str, str], Json] = field(default_factory=dict)
-    run_errors: list[tuple[str, str]] = field(default_factory=list)
+    run_errors: list[tuple[Json, str]] = field(default_factory=list)
     before: Json = field(default_factory=dict)
     after: Json = field(default_factory=dict)
 
-    def record(self, kind: str, namespace: str, name: str, outcome: str, reason: str = "", **more: object) -> None:
+    def record(
+        self, kind: str, namespace: str, name: str, outcome: str, reason: Reason | str | None = None, **more: object
+    ) -> None:
         """Say what became of an object, replacing what was said of it before.
 
         Equal reasons are grouped, so a reason does not repeat the object's name.
         """
-        entry = {"kind": kind, "namespace": namespace, "name": name, "outcome": outcome, "reason": reason}
-        self.objects[namespace, name, kind] = entry | more
+        entry = {"kind": kind, "namespace": namespace, "name": name, "outcome": outcome}
+        self.objects[namespace, name, kind] = entry | fields_of(reason) | more
 
-    def error(self, message: str, first_seen: str = "") -> None:
+    def error(self, reason: Reason | str, first_seen: str = "") -> None:
         """Record an error of the run as a whole. It always fails the task."""
-        self.run_errors.append((message, first_seen))
+        self.run_errors.append((fields_of(reason), first_seen))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -72,7 +76,7 @@ class Report:
     def as_json(self) -> Json:
         objects = [self.objects[key] for key in sorted(self.objects)]
         counts = Counter(entry["outcome"] for entry in objects)
-        failures = [(entry["reason"], _subject(entry)) for entry in objects if entry["outcome"] == FAILED]
+        failures = [(entry, _subject(entry)) for entry in objects if entry["outcome"] == FAILED]
         return {
             "format": FORMAT,
             "dry_run": self.dry_run,
@@ -86,6 +90,28 @@ class Report:
         }
 
 
+def fields_of(reason: Reason | str | None) -> Json:
+    """A reason as a report has it: words for people, and a code for programs."""
+    if isinstance(reason, str):
+        return {"reason": reason, "code": ""}
+    if reason is None:
+        return {"reason": "", "code": ""}
+    return {"reason": str(reason), "code": str(reason.code)}
+
+
+def unnamed(reason: Reason, *names: str) -> Reason:
+    """Take an object's names out of what the API server said of it, so that equal errors are grouped."""
+    facts: dict[str, object] = {}
+    for field_name, fact in reason.facts:
+        if isinstance(fact, Reason):
+            fact = unnamed(fact, *names)
+        elif isinstance(fact, str):
+            for name in names:
+                fact = re.sub(f"/{re.escape(name)}(?=:|$)", "/...", fact.replace(f'"{name}"', '"..."'))
+        facts[field_name] = fact
+    return reason.code(**facts)
+
+
 def without_name(message: str, *names: str) -> str:
     """An API error with the object's name taken out, so that equal errors of different objects are grouped."""
     for name in names:
@@ -97,9 +123,10 @@ def _subject(entry: Json) -> str:
     return f"{entry['namespace']}/{entry['name']}" if entry["namespace"] else f"{entry['kind']} {entry['name']}"
 
 
-def _grouped(errors: list[tuple[str, str]]) -> list[Json]:
-    """One entry for each distinct message, with its count and the first object that had it."""
+def _grouped(errors: list[tuple[Json, str]]) -> list[Json]:
+    """One entry for each distinct message, with its code, its count and the first object that had it."""
     groups: dict[str, Json] = {}
-    for message, subject in errors:
-        groups.setdefault(message, {"message": message, "occurrences": 0, "first_seen": subject})["occurrences"] += 1
+    for error, subject in errors:
+        first = {"message": error["reason"], "code": error["code"], "occurrences": 0, "first_seen": subject}
+        groups.setdefault(error["reason"], first)["occurrences"] += 1
     return list(groups.values())
