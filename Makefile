@@ -8,6 +8,8 @@ ANSIBLE_VERSIONS ?= 2.18.0 2.22.0
 ANSIBLE_PYTHON ?= python3.13
 
 export PATH := $(abspath $(BIN)):$(PATH)
+# The tests start hundreds of Pythons, which would each compile Ansible again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo sandbox unit test ansible-versions chaos bench lint setup clean
 
@@ -20,16 +22,17 @@ sandbox: $(VENV)/.demo-installed ## Start a seeded cluster and leave it up until
 unit: $(VENV)/.installed ## Run the tests that need no server; PYTEST_ARGS narrows them
 	$(BIN)/pytest tests/unit $(PYTEST_ARGS)
 
-test: setup ## Run all tests; PYTEST_ARGS narrows them
-	$(BIN)/pytest -n 3 --dist loadgroup $(PYTEST_ARGS)
+test: setup ## Run all tests but the long ones; PYTEST_ARGS narrows them
+	$(BIN)/pytest -n 4 --dist loadgroup -m 'not long' $(PYTEST_ARGS)
 
 ansible-versions: $(ANSIBLE_VERSIONS:%=$(VENV)/ansible-%/.installed) ## Test secrets and the forked runner on each of ANSIBLE_VERSIONS
 	for version in $(ANSIBLE_VERSIONS); do \
 	  $(VENV)/ansible-$$version/bin/pytest tests/integration/test_secrets.py tests/integration/test_ways_to_run.py || exit; \
 	done
 
-chaos: setup ## Run the modules through 220 seeded storms of faults, and the import through 108 beside Kueue
-	BATCHOPS_CHAOS_RUNS=220 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 tests/integration/test_chaos.py
+chaos: setup ## Run the long tests, 220 seeded storms of faults, and 108 more beside Kueue
+	$(BIN)/pytest -n 3 --dist loadgroup -m long
+	BATCHOPS_CHAOS_RUNS=220 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 -m 'not long' tests/integration/test_chaos.py
 
 bench: setup ## Measure the import; BENCH_ARGS picks cases and rounds
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

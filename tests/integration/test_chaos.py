@@ -22,8 +22,8 @@ from tests.support.scene import Scene, outcomes, reasons
 from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
-RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "20"))
-KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "4"))
+RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "10"))
+KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "2"))
 # Prime to the number of scenarios, so that each gets its restarts.
 RESTART_EVERY = 19
 

@@ -3,19 +3,39 @@
 The processes are forked from a server that has the slow imports done, so a call costs milliseconds.
 """
 
+import functools
 import importlib
 import json
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
-from sandbox.commands import sealed_environment
+from sandbox.commands import ROOT, sealed_environment
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["__main__", "kubernetes", "jmespath", "ansible.module_utils.basic"])
 _PLUGINS = "ansible_collections.batchops.scheduling.plugins"
+_MODULES = [f"{_PLUGINS}.modules.{path.stem}" for path in (ROOT / "plugins/modules").glob("*.py")]
+_CONTEXT = multiprocessing.get_context("forkserver")
+# Each process runs pytest's script again, and so imports pytest.
+_CONTEXT.set_forkserver_preload(["pytest", "kubernetes", "jmespath", __name__, *_MODULES])
+
+
+@functools.cache
+def _start_fork_server():
+    """It ignores this process's `sys.path`, and is silent about what it then cannot import."""
+    with mock.patch.dict(os.environ, PYTHONPATH=f"{ROOT}{os.pathsep}{ROOT / 'collections'}"):
+        multiprocessing.forkserver.ensure_running()
+
+
+def _set_constant(dotted, value):
+    """In the file that defines it, and in each that has imported it."""
+    path, constant = dotted.rsplit(".", 1)
+    original = getattr(importlib.import_module(f"{_PLUGINS}.module_utils.{path}"), constant)
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_PLUGINS) and vars(module).get(constant) is original:
+            setattr(module, constant, value)
 
 
 def _main(name, folder, environment, constants):
@@ -25,10 +45,7 @@ def _main(name, folder, environment, constants):
     tempfile.tempdir = folder
     sys.argv = [name, f"{folder}/args.json"]
     for dotted, value in constants.items():
-        module, constant = dotted.rsplit(".", 1)
-        holder = importlib.import_module(f"{_PLUGINS}.module_utils.{module}")
-        assert hasattr(holder, constant), dotted
-        setattr(holder, constant, value)
+        _set_constant(dotted, value)
     importlib.import_module(f"{_PLUGINS}.modules.{name}").main()
 
 
@@ -43,6 +60,7 @@ class ModuleProcess:
         self._process = _CONTEXT.Process(
             target=_main, args=(name, folder, sealed_environment() | (env or {}), constants or {}), daemon=True
         )
+        _start_fork_server()
         self._process.start()
         self.pid = self._process.pid
 

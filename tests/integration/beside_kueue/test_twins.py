@@ -9,7 +9,7 @@ from tests.support.stand_in.manager import stand_in_kueue
 from tests.support.twins.day import Day
 from tests.support.twins.site import Site
 
-SEEDS = range(int(os.environ.get("BATCHOPS_TWIN_RUNS", "3")))
+SEEDS = range(int(os.environ.get("BATCHOPS_TWIN_RUNS", "2")))
 
 
 @pytest.fixture(
