@@ -43,7 +43,7 @@ class SafetyWatch:
         self._kinds = (*kinds, "Workload", "LocalQueue")
         # After a restart a kind's cache is filled on first use, and knows no events from before that.
         for kind in self._kinds:
-            api.watch(kind, namespace, seconds=1)
+            api.watch(kind, namespace, "0", seconds=1)
         self._since = api.request("GET", api.path("Pod", namespace) + "?limit=1")["metadata"]["resourceVersion"]
         self._start = [obj for kind in self._kinds for obj in api.items(kind, namespace)]
         self._marker_name = f"marker-{uuid.uuid4().hex[:8]}"
