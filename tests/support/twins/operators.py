@@ -1,4 +1,13 @@
-"""Runs the real operators in the folder OPERATORS_DIR, with their webhooks. docs/development.md says what it holds."""
+"""Runs the real operators in the folder OPERATORS_DIR, with their webhooks.
+
+The folder holds programs named `jobset`, `lws`, `trainer`, `training-operator`, `mpi-operator`, `kuberay` and
+`appwrapper`. Each runs that project's controllers and webhooks on the cluster of KUBECONFIG. The projects' own builds
+listen on every address, and lack these flags:
+
+    --webhook-port    serve the webhooks there, on 127.0.0.1, and listen nowhere else
+    --cert-dir        take tls.crt and tls.key from there
+    --dashboard-port  send every request for a Ray cluster to that port of 127.0.0.1, where the test answers
+"""
 
 import os
 from contextlib import suppress
