@@ -21,13 +21,13 @@ options:
   label_selector:
     description: Which pods, as for kubectl. The default is all. With O(selections), it narrows each of them.
     type: str
-  where:
+  where: &where
     description: A JMESPath expression over the pod, which must be true as well.
     type: str
-  labels:
+  labels: &labels
     description: The labels to set. A null value removes that label.
     type: dict
-  annotations:
+  annotations: &annotations
     description: The annotations to set. A null value removes that annotation.
     type: dict
   selections:
@@ -42,15 +42,9 @@ options:
       label_selector:
         description: Which pods.
         type: str
-      where:
-        description: A JMESPath expression over the pod, which must be true as well.
-        type: str
-      labels:
-        description: The labels to set. A null value removes that label.
-        type: dict
-      annotations:
-        description: The annotations to set. A null value removes that annotation.
-        type: dict
+      where: *where
+      labels: *labels
+      annotations: *annotations
       overwrite:
         description: O(overwrite) for this selection alone.
         type: bool

@@ -25,10 +25,10 @@ options:
   namespace:
     description: The namespace of the jobs. Required here or in each item of O(jobs).
     type: str
-  name:
+  name: &name
     description: The name of one job.
     type: str
-  label_selector:
+  label_selector: &label_selector
     description: Which jobs, as for kubectl. It cannot be empty.
     type: str
   state:
@@ -40,7 +40,7 @@ options:
       restarted: Phase Running with new pods, by C(RestartJob), at most once for each O(token).
       terminated: Phase Terminated, by C(TerminateJob). This is final.
       completed: Phase Completed, by C(CompleteJob). This is final.
-  token:
+  token: &token
     description:
       - Names one restart, such as a pipeline's number. Required for V(restarted).
       - Its hash is kept in an annotation of the job, so the same token does restart a job that is submitted later.
@@ -84,19 +84,13 @@ options:
       namespace:
         description: The namespace of the jobs.
         type: str
-      name:
-        description: The name of one job.
-        type: str
-      label_selector:
-        description: Which jobs.
-        type: str
+      name: *name
+      label_selector: *label_selector
       state:
         description: O(state) for this item.
         type: str
         choices: [suspended, running, restarted, terminated, completed]
-      token:
-        description: O(token) for this item.
-        type: str
+      token: *token
       force:
         description: O(force) for this item.
         type: bool

@@ -13,6 +13,7 @@ description:
   - Volcano's events are transitions, so the event shown for a pod is the one that its present state stands for.
 extends_documentation_fragment:
   - batchops.scheduling.cluster
+  - batchops.scheduling.cluster.scope
 seealso:
   - module: batchops.scheduling.volcano_job
   - plugin: batchops.scheduling.volcano_action
@@ -20,12 +21,7 @@ seealso:
 options:
   namespaces:
     description: The namespaces to look in. One that does not exist is an error. The default is the whole cluster.
-    type: list
-    elements: str
     aliases: [namespace]
-  namespace_selector:
-    description: A label selector, as for kubectl. The namespaces that it matches are added to O(namespaces).
-    type: str
   name:
     description: Only jobs of this name.
     type: str

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ..kube.resources import Resource
 from ..sync.apply.engine import read_existing, sync
 from ..sync.desired import value_at
 from ..sync.report import warn_about
 from ..task.module import Run
 from .plan.jobs.budget import BudgetOptions, also_covered, budget_need
+from .plan.owners import why_ended
 from .read.jobs import count_live_pods, read_jobs
-from .read.owners import why_keep_for_job
+from .read.owners import why_keep
 from .read.scope import read_namespaces, rules_for
 
 BUDGETS = Resource("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
@@ -24,7 +27,7 @@ def sync_budgets(run: Run) -> None:
     if not rules.absent:
         count_live_pods(run.client, snapshot.active)
     claims = snapshot.claims(existing, rules, lambda job: budget_need(job, options))
-    steps = sync(run, rules, claims, existing, why_keep_for_job)
+    steps = sync(run, rules, claims, existing, partial(why_keep, why_ended))
 
     least = {step.claim.owner["uid"]: value_at(step.after, "spec.minAvailable") for step in steps if step.in_place}
     protected = [job for job in snapshot.active if job.uid in least]

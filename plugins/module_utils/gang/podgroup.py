@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from ..sync.apply.engine import read_existing, sync
 from ..sync.plan import DELETED
 from ..sync.report import warn_about
 from ..task.module import Run
 from .plan.jobs.group import GroupOptions
-from .plan.jobs.links import JobLinks
 from .plan.jobs.needs import GroupNeeds
 from .plan.jobs.report import gang_of, report_links, report_unlinks, report_warnings
+from .plan.owners import why_ended
 from .plan.schedulers import VOLCANO
 from .read.jobs import count_pods_of_other_schedulers, read_jobs, read_links, read_priorities
-from .read.owners import why_keep_for_job
-from .read.queues import with_queue_check
-from .read.scope import is_installed, read_namespaces, rules_for
+from .read.owners import why_keep
+from .read.scope import is_installed, read_namespaces, rules_for, with_queue_check
 
 
 def sync_job_groups(run: Run) -> None:
@@ -37,7 +37,9 @@ def sync_job_groups(run: Run) -> None:
 
     needs = GroupNeeds(options, rules, existing, links, priorities)
     claims = snapshot.claims(existing, rules, needs.of, by_gang=True)
-    steps = [step for step in sync(run, rules, claims, existing, why_keep_for_job) if gang_of(step) in links]
+    steps = [
+        step for step in sync(run, rules, claims, existing, partial(why_keep, why_ended)) if gang_of(step) in links
+    ]
     # The links that an operator gave its pods are not ours to take off.
     steps = [step for step in steps if step.outcome == DELETED or not needs.why_not_ours(links[gang_of(step)].job)]
     run.check_stop()
@@ -48,21 +50,16 @@ def sync_job_groups(run: Run) -> None:
     scheduler_name = run.params["scheduler_name"] or scheduler.usual_scheduler_name
     grouped = [links[gang_of(step)] for step in steps if step.in_place]
     if scheduler is VOLCANO:
-        grouped = _with_exposure(run, grouped, options, scheduler_name)
+        # Where a template names the group, new pods need the old ones in it to make up the gang.
+        unlinked = [each.job for each in grouped if each.unlinked and not each.in_templates]
+        outsiders = count_pods_of_other_schedulers(run.client, unlinked, scheduler_name)
+        grouped = [replace(each, exposed=options.exposes(each.job, outsiders[each.job.key])) for each in grouped]
     report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
     report_warnings(run.report, [each.job for each in grouped], options, steps, needs)
-    if options.has_overrides:
+    if options.overridden:
         warn_about(
             run.report,
             [job for job in snapshot.active if needs.is_kept_by_mpi_operator(job)],
             "the options were not applied, since the MPI Operator keeps the PodGroup and would undo them. Change the "
             "job's schedulingPolicy instead.",
         )
-
-
-def _with_exposure(run: Run, grouped: list[JobLinks], options: GroupOptions, scheduler_name: str) -> list[JobLinks]:
-    """The links, each marked if linking would hand Volcano pods that it may preempt."""
-    # Where a template names the group, new pods need the old ones in it to make up the gang.
-    unlinked = [each.job for each in grouped if each.unlinked and not each.in_templates]
-    outsiders = count_pods_of_other_schedulers(run.client, unlinked, scheduler_name)
-    return [replace(each, exposed=options.exposes(each.job, outsiders[each.job.key])) for each in grouped]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..kinds.owners import Owners
 from ..kube.client import Client, Selection
@@ -16,15 +17,15 @@ from ..sync.apply.writes import write_each
 from ..sync.plan import DELETED, UPDATED
 from ..sync.report import counts_line, overruled, warn_about
 from ..task.module import Run
-from ..task.report import FAILED, SKIPPED, without_name
+from ..task.report import FAILED, SKIPPED, unnamed
+from .plan.owners import why_idle
 from .plan.pods.claims import claims_of, skip_pods_of_grouped_jobs
-from .plan.pods.links import PodStep, plan_link, plan_unlink
-from .plan.pods.planned_removals import PlannedRemovals
-from .plan.pods.pod import IN_ANOTHER_GROUP, Pod
+from .plan.pods.links import PlannedRemovals, PodStep, plan_link, plan_unlink
+from .plan.pods.pod import Pod
 from .plan.schedulers import VOLCANO
-from .read.owners import read_pod_owners, why_keep_for_pods
-from .read.queues import with_queue_check
-from .read.scope import is_installed, read_namespaces, rules_for
+from .read.owners import read_pod_owners, why_keep
+from .read.scope import is_installed, read_namespaces, rules_for, with_queue_check
+from .reasons import Grouping
 
 
 def sync_pod_groups(run: Run) -> None:
@@ -49,7 +50,7 @@ def sync_pod_groups(run: Run) -> None:
         rules = with_queue_check(run, rules)
 
     claims = claims_of(pods, owners, existing, rules, inherit=run.params["inherit_owner_annotations"])
-    groups = {step.claim.key: step for step in sync(run, rules, claims, existing, why_keep_for_pods)}
+    groups = {step.claim.key: step for step in sync(run, rules, claims, existing, partial(why_keep, why_idle))}
     if rules.absent:
         gone = {key for key, step in groups.items() if step.outcome == DELETED or key not in existing}
         steps = [plan_unlink(pod, gone) for pod in pods]
@@ -57,17 +58,15 @@ def sync_pod_groups(run: Run) -> None:
         steps = [plan_link(pod, groups) for pod in pods]
         why = "the PodGroup is not in the queue that its pods name. Name the one that it is in, or edit the PodGroup."
         warn_about(run.report, overruled(groups.values()), why)
-    _report_pods(run, steps if run.dry_run else _annotate_all(run, steps))
-
-
-def _annotate_all(run: Run, steps: list[PodStep]) -> list[PodStep]:
-    return [step for step in steps if step.outcome != UPDATED] + write_each(
-        run,
-        "annotating pods",
-        [step for step in steps if step.outcome == UPDATED],
-        lambda step: _annotate(run.client, step),
-        lambda step, error: PodStep(step.pod, FAILED, without_name(error, name_of(step.pod.stub))),
-    )
+    if not run.dry_run:
+        steps = [step for step in steps if step.outcome != UPDATED] + write_each(
+            run,
+            "annotating pods",
+            [step for step in steps if step.outcome == UPDATED],
+            partial(_annotate, run.client),
+            lambda step, error: PodStep(step.pod, FAILED, unnamed(error, name_of(step.pod.stub))),
+        )
+    _report_pods(run, steps)
 
 
 def _annotate(client: Client, step: PodStep) -> PodStep:
@@ -79,9 +78,9 @@ def _annotate(client: Client, step: PodStep) -> PodStep:
 
     stored = client.update(PODS, pod.stub, change, metadata_only=True)
     if stored is None:
-        return replace(step, outcome=SKIPPED, reason="The pod is gone.")
+        return replace(step, outcome=SKIPPED, reason=Grouping.GONE())
     if VOLCANO.group_named_in(stored) != step.link:
-        return replace(step, outcome=SKIPPED, reason=IN_ANOTHER_GROUP)
+        return replace(step, outcome=SKIPPED, reason=Grouping.OTHER_GROUP())
     return step
 
 

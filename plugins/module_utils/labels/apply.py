@@ -13,9 +13,10 @@ from ..kube.scope import scan_namespaces
 from ..sync.desired import present
 from ..sync.plan import UPDATED
 from ..task.module import Run
-from ..task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from ..task.report import FAILED, SKIPPED, UNCHANGED, unnamed
 from .index import SelectorIndex
 from .plan import Edit, PodSelection, plan
+from .reasons import Labelling
 
 OUTCOMES = (UPDATED, UNCHANGED, SKIPPED, FAILED)
 
@@ -31,12 +32,12 @@ def label_pods(run: Run) -> None:
         return (stub_of(pod), edit) if edit else None
 
     found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), namespaces, digest)
-    plan_failed = any(edit.error for _, edit in found)
-    advance = run.progress.meter("labelling pods", sum(bool(edit.after) for _, edit in found))
+    plan_failed = any(edit.outcome == FAILED for _stub, edit in found)
+    advance = run.progress.meter("labelling pods", sum(edit.outcome == UPDATED for _stub, edit in found))
 
     def settle(stub: Json, edit: Edit) -> tuple[Json, Edit]:
         if edit.after and plan_failed:
-            return stub, Edit(skip="Another pod failed the plan, so nothing was written.")
+            return stub, Edit(SKIPPED, Labelling.PLAN_FAILED())
         if run.dry_run or not edit.after:
             return stub, edit
         advance()
@@ -44,20 +45,13 @@ def label_pods(run: Run) -> None:
 
     for stub, edit in run.client.each(lambda pod: settle(*pod), found):
         namespace, name = namespace_of(stub), name_of(stub)
-        outcome = _outcome(edit)
-        run.report.record("Pod", namespace, name, outcome, edit.error or edit.skip)
-        if outcome == UPDATED:
+        run.report.record("Pod", namespace, name, edit.outcome, edit.reason)
+        if edit.outcome == UPDATED:
             run.report.changes += 1
-            run.report.diff(f"Pod {namespace}/{name}", _set_keys(edit.before), _set_keys(edit.after))
+            before = {section: present(keys) for section, keys in edit.before.items()}
+            after = {section: present(keys) for section, keys in edit.after.items()}
+            run.report.diff(f"Pod {namespace}/{name}", before, after)
     run.report.details.append(f"  Pods whose labels or annotations change: {run.report.changes}")
-
-
-def _outcome(edit: Edit) -> str:
-    if edit.error:
-        return FAILED
-    if edit.skip:
-        return SKIPPED
-    return UPDATED if edit.after else UNCHANGED
 
 
 def _parse(params: Json) -> list[PodSelection]:
@@ -85,8 +79,8 @@ def _write(run: Run, stub: Json, planned: Edit, index: SelectorIndex[PodSelectio
 
     def change(pod: Json) -> Json | None:
         nonlocal written
-        edit = planned if pod is stub else plan(pod, index) or Edit(skip="It no longer matches.")
-        if edit != Edit():  # with nothing left to do, our own write landed and its reply was lost
+        edit = planned if pod is stub else plan(pod, index) or Edit(SKIPPED, Labelling.NO_LONGER_SELECTED())
+        if edit.outcome != UNCHANGED:  # with nothing left to do, our own write landed and its reply was lost
             written = edit
         return {"metadata": edit.after} if edit.after else None
 
@@ -94,9 +88,5 @@ def _write(run: Run, stub: Json, planned: Edit, index: SelectorIndex[PodSelectio
         run.check_stop()
         exists = run.client.update(PODS, stub, change)
     except Failure as failure:
-        return Edit(error=without_name(str(failure), name_of(stub)))
-    return written if exists else Edit(skip="It is gone.")
-
-
-def _set_keys(sections: Json) -> Json:
-    return {section: present(keys) for section, keys in sections.items()}
+        return Edit(FAILED, unnamed(failure.reason, name_of(stub)))
+    return written if exists else Edit(SKIPPED, Labelling.GONE())

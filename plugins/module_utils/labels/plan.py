@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 
 from ..kube.errors import Failure
 from ..kube.names import require_label_key, require_label_value, require_text
-from ..kube.objects import Json, annotations_of, dig, labels_of, pod_is_finished
+from ..kube.objects import Json, dig, pod_is_finished
+from ..kube.reasons import Reason
 from ..kube.selectors import Selector
 from ..kube.where import Where
+from ..sync.plan import UPDATED
+from ..task.report import FAILED, UNCHANGED
 from .index import SelectorIndex
+from .reasons import Labelling
 
 _KUEUE_PREFIX = "kueue.x-k8s.io/"
 # On a pod that Kueue manages, these decide which Workload it must match.
 _KUEUE_ANNOTATIONS = {_KUEUE_PREFIX + key for key in ("role-hash", "pod-group-name", "pod-group-total-count")}
 _KUEUE_ANNOTATIONS.add(_KUEUE_PREFIX + "prebuilt-workload-name")
-_SECTIONS = {"labels": labels_of, "annotations": annotations_of}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +53,12 @@ class PodSelection:
 
 @dataclass(slots=True)
 class Edit:
-    """The keys of one pod that change, by section, as they are and as they will be."""
+    """What becomes of one pod, and the keys that change, by section, as they are and as they will be."""
 
+    outcome: str = UNCHANGED
+    reason: Reason | None = None
     before: Json = field(default_factory=dict)
     after: Json = field(default_factory=dict)
-    error: str = ""
-    skip: str = ""
 
 
 def plan(pod: Json, index: SelectorIndex[PodSelection]) -> Edit | None:
@@ -64,7 +67,7 @@ def plan(pod: Json, index: SelectorIndex[PodSelection]) -> Edit | None:
         selecting = [each for each in index.selecting(pod) if each.where is None or each.where.matches(pod)]
         return _edit(pod, selecting) if selecting else None
     except Failure as failure:
-        return Edit(error=str(failure))
+        return Edit(FAILED, failure.reason)
 
 
 def _edit(pod: Json, selections: list[PodSelection]) -> Edit:
@@ -73,25 +76,23 @@ def _edit(pod: Json, selections: list[PodSelection]) -> Edit:
     for each in selections:
         for (section, key), value in each.values.items():
             if wanted.setdefault((section, key), value) != value:
-                raise Failure(f"Two selections want different values for {key}. Narrow one of them.")
-            current = _SECTIONS[section](pod).get(key)
+                raise Failure(Labelling.SELECTIONS_DISAGREE(key=key))
+            current = dig(pod, "metadata", section, key)
             if current == value:
                 continue
-            _refuse_kueue_marks(pod, section, key)
+            _refuse_kueue_key(pod, section, key)
             if None not in (current, value) and not each.overwrite:
-                raise Failure(f"{key} is already {current!r}, not {value!r}. Set overwrite to replace it.")
+                raise Failure(Labelling.VALUE_DIFFERS(key=key, current=current, value=value))
+            edit.outcome = UPDATED
             edit.before.setdefault(section, {})[key] = current
             edit.after.setdefault(section, {})[key] = value
     return edit
 
 
-def _refuse_kueue_marks(pod: Json, section: str, key: str) -> None:
+def _refuse_kueue_key(pod: Json, section: str, key: str) -> None:
     """Fail if the key is one of Kueue's, unless the pod has finished or still waits at Kueue's scheduling gate."""
     is_kueues = key.startswith(_KUEUE_PREFIX) if section == "labels" else key in _KUEUE_ANNOTATIONS
     gates = dig(pod, "spec", "schedulingGates") or []
     waits_for_kueue = any(gate["name"] == f"{_KUEUE_PREFIX}admission" for gate in gates)
     if is_kueues and not (pod_is_finished(pod) or waits_for_kueue):
-        raise Failure(
-            f"{key} is Kueue's, and Kueue deletes a running pod whose marks do not match an admitted Workload. "
-            "Use kueue_import, which hands a pod over, or takes it back, safely."
-        )
+        raise Failure(Labelling.KUEUE_KEY(key=key))

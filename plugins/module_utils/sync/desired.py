@@ -81,7 +81,7 @@ def prefixed(prefix: str, values: Mapping[str, str]) -> dict[str, str]:
 
 
 def value_at(obj: Json | None, path: str) -> Any:
-    return dig(obj, *_steps(path))
+    return dig(obj, *path.split(".", 2))
 
 
 def merge_patch(before: Any, after: Any) -> Any:
@@ -92,10 +92,6 @@ def merge_patch(before: Any, after: Any) -> Any:
     return dict.fromkeys(before.keys() - after.keys()) | changed
 
 
-def _steps(path: str) -> list[str]:
-    return path.split(".", 2)
-
-
 def _recorded(obj: Json) -> list[str]:
     """The paths of the fields that an earlier run recorded as managed."""
     paths = annotations_of(obj).get(MANAGED_FIELDS, "").split(",")
@@ -104,7 +100,7 @@ def _recorded(obj: Json) -> list[str]:
 
 def _with_all(obj: Json, fields: Fields) -> Json:
     for path, value in fields.items():
-        obj = _with(obj, _steps(path), value)
+        obj = _with(obj, path.split(".", 2), value)
     return obj
 
 

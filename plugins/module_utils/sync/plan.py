@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..kube.objects import FIELD_MANAGER, Json, controller_of, dig, is_terminating, labels_of
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .desired import CREATED_BY, Desired
+from .reasons import Syncing
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
 CHANGES = (CREATED, UPDATED, DELETED)
@@ -36,7 +38,7 @@ class Claim:
     name: str
     owner: Json  # a controller reference; empty for an object that has no owner, or has lost it
     need: Desired | Verdict
-    reason: str = ""
+    reason: Reason | None = None
 
     @property
     def key(self) -> Key:
@@ -55,7 +57,7 @@ class Rules:
     absent: bool = False
     prune: bool = True
     # What is wrong with a write, if anything, given the object as it is and as it would be.
-    objection: Callable[[Json | None, Json | None], str] = lambda _before, _after: ""
+    objection: Callable[[Json | None, Json | None], Reason | None] = lambda _before, _after: None
     # The fields of its spec that describe a new object on the terminal.
     shown: tuple[str, ...] = ()
     field_manager: str = FIELD_MANAGER
@@ -72,13 +74,13 @@ class Rules:
 class Step:
     claim: Claim
     outcome: str
-    reason: str = ""
+    reason: Reason | None = None
     # The claimant's own object, as it is and as it will be.
     before: Json | None = None
     after: Json | None = None
     overruled: str = ""  # what the object keeps against its owner's request
 
-    def instead(self, outcome: str, reason: str) -> Step:
+    def instead(self, outcome: str, reason: Reason | None) -> Step:
         """A step that leaves the object as it is, with this outcome and reason."""
         return Step(self.claim, outcome, reason, self.before, self.before)
 
@@ -112,16 +114,18 @@ def decide(claim: Claim, occupant: Json | None, rules: Rules) -> Step:
         identity = {"apiVersion": rules.resource.api_version, "kind": rules.resource.kind}
         step = Step(claim, CREATED, after=identity | claim.need.new_object(claim.namespace, claim.name, rules.maker))
     elif is_terminating(occupant):
-        return idle.instead(SKIPPED, f"The old {rules.resource.kind} is being deleted. Run again once it is gone.")
+        return idle.instead(SKIPPED, Syncing.AWAITS_DELETION(kind=rules.resource.kind))
     elif own is None:
-        return idle.instead(FAILED, _name_conflict(occupant, rules))
+        holder = controller_of(occupant)
+        whose = f"belongs to another owner, of kind {holder['kind']}" if holder else "exists and has no owner"
+        return idle.instead(FAILED, Syncing.NAME_TAKEN(kind=rules.resource.kind, whose=whose))
     elif drift := claim.need.drift(own):
         after = claim.need.corrected(own)
         kept = claim.need.overruled(after)
-        step = Step(claim, UPDATED, ", ".join(filter(None, [*drift, kept])), own, after, kept)
+        step = Step(claim, UPDATED, Syncing.DRIFTED(fields=", ".join(filter(None, [*drift, kept]))), own, after, kept)
     else:
         kept = claim.need.overruled(own)
-        return Step(claim, UNCHANGED, kept, own, own, kept)
+        return Step(claim, UNCHANGED, Syncing.OVERRULED(kept=kept) if kept else None, own, own, kept)
     problem = rules.objection(step.before, step.after)
     return step.instead(FAILED, problem) if problem else step
 
@@ -130,17 +134,11 @@ def _removal(idle: Step, rules: Rules) -> Step:
     """The step that deletes an unwanted object, or one that says why nothing is deleted."""
     obj, kind = idle.before, rules.resource.kind
     if obj is None:
-        return idle.instead(UNCHANGED, "There is none.") if rules.absent else idle
+        return idle.instead(UNCHANGED, Syncing.ALREADY_GONE(kind=kind)) if rules.absent else idle
     if not rules.made(obj):
-        return idle.instead(SKIPPED, f"Something else made this {kind}, so it is not ours to delete.")
+        return idle.instead(SKIPPED, Syncing.NOT_OURS(kind=kind))
     if is_terminating(obj):
-        return idle.instead(SKIPPED, f"The {kind} is already being deleted.")
+        return idle.instead(SKIPPED, Syncing.TERMINATING(kind=kind))
     if not (rules.absent or rules.prune):
-        return idle.instead(SKIPPED, f"{idle.reason} Its {kind} stays, since prune is off.")
-    return Step(idle.claim, DELETED, "The state is absent." if rules.absent else idle.reason, before=obj)
-
-
-def _name_conflict(occupant: Json, rules: Rules) -> str:
-    holder = controller_of(occupant)
-    whose = f"belongs to another owner, of kind {holder['kind']}" if holder else "exists and has no owner"
-    return f"A {rules.resource.kind} of this name {whose}. Delete it if it is not needed, or rename one of the two."
+        return idle.instead(SKIPPED, Syncing.PRUNE_OFF(why=idle.reason or "", kind=kind))
+    return Step(idle.claim, DELETED, Syncing.STATE_ABSENT() if rules.absent else idle.reason, before=obj)

@@ -24,7 +24,9 @@ def report_steps(report: Report, rules: Rules, steps: Sequence[Step], *, diff: b
         report.objects[key] = entry | {"outcome": step.outcome} | fields_of(step.reason)
         if step.outcome in CHANGES:
             report.changes += 1
-            rows.append((step.outcome, claim.namespace, owner, step.reason or _outline(step.after or {}, rules.shown)))
+            spec = (step.after or {}).get("spec", {})
+            outline = ", ".join(f"{name} {spec[name]}" for name in rules.shown if name in spec)
+            rows.append((step.outcome, claim.namespace, owner, step.reason or outline))
             if diff:
                 report.diff(rules.resource.describe(*claim.key), shown(step.before), shown(step.after))
     report.details.append(counts_line(report, kind, [step.outcome for step in steps]))
@@ -46,11 +48,6 @@ def warn_about(report: Report, subjects: Sequence[object], message: str) -> None
     """Add one warning that names a few of the subjects, or none if there are no subjects."""
     if subjects:
         report.warn(f"{some_of(sorted(map(str, subjects)))}: {message}")
-
-
-def _outline(obj: Json, keys: Sequence[str]) -> str:
-    spec = obj.get("spec", {})
-    return ", ".join(f"{key} {spec[key]}" for key in keys if key in spec)
 
 
 def shown(obj: Json | None) -> Json | None:

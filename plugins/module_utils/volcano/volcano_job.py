@@ -16,6 +16,7 @@ from .apply.transition import CHANGED, Transition
 from .plan.decisions import Step, expected_phase, plan_first
 from .plan.desired import DesiredStates
 from .read.snapshot import Snapshot, read_matching, read_named
+from .reasons import Steering
 
 OUTCOMES = (CHANGED, UNCHANGED, SKIPPED, FAILED)
 
@@ -33,14 +34,14 @@ def sync_states(run: Run) -> None:
     if not states.namespaces:
         return
     snapshot = _read(run, states)
-    transitions, why = _plan(run, states, snapshot), "The run ended early."
+    transitions, why = _plan(run, states, snapshot), Steering.ENDED_EARLY
     try:
         if not run.dry_run:
             _until_closed(run, transitions, snapshot)
-        why = f"Timed out after {run.params['wait_timeout']:g} s."
+        why = Steering.TIMED_OUT
     finally:
         try:
-            run.client.each(lambda each: each.give_up(why), _still_open(transitions))
+            run.client.each(lambda each: each.give_up(why, run.params["wait_timeout"]), _still_open(transitions))
         finally:
             _report(run, transitions)
 
@@ -49,8 +50,8 @@ def _read(run: Run, states: DesiredStates) -> Snapshot:
     require_namespaces(run.client, states.namespaces)
     if not states.selecting:
         return read_named(run.client, states.named.keys())
-    snapshot = read_matching(run.client, states.namespaces, lambda job: bool(states.about(job)))
-    matched = {id(desired) for job in snapshot.jobs.values() for desired in states.about(job)}
+    snapshot = read_matching(run.client, states.namespaces, lambda job: bool(states.asked_of(job)))
+    matched = {id(desired) for job in snapshot.jobs.values() for desired in states.asked_of(job)}
     for desired in states.selecting:
         if id(desired) not in matched:
             run.report.warn(f"The label_selector for state {desired.state} matches no job in {desired.namespace}.")
@@ -62,16 +63,16 @@ def _plan(run: Run, states: DesiredStates, snapshot: Snapshot) -> list[Transitio
     refused = SKIPPED if run.params["on_error"] == "skip" else FAILED
     missing = states.named.keys() - snapshot.jobs.keys()
     for namespace, name in missing:
-        run.report.record(_KIND, namespace, name, refused, "There is no such Volcano Job. Correct its name.")
+        run.report.record(_KIND, namespace, name, refused, Steering.NOT_FOUND())
     jobs = [snapshot.jobs[key] for key in sorted(snapshot.jobs)]
-    moves = [plan_first(states.about(job), job, snapshot.pending(job.key), run.client.now()) for job in jobs]
+    moves = [plan_first(states.asked_of(job), job, snapshot.pending(job.key), run.client.now()) for job in jobs]
     halted = refused == FAILED and (bool(missing) or any(move.step is Step.REFUSE for move in moves))
     sender, transitions, caveats = Sender(run.client), [], defaultdict(list)
     for job, move in zip(jobs, moves, strict=True):
-        each = Transition(sender, states.about(job)[0], job, job, reason=move.reason)
+        each = Transition(sender, states.asked_of(job)[0], job, job, reason=move.reason)
         each.outcome = {Step.DONE: UNCHANGED, Step.SKIP: SKIPPED, Step.REFUSE: refused}.get(move.step, "")
         if halted and not each.outcome:
-            each.outcome, each.reason = SKIPPED, "Another job failed the plan, so nothing was sent."
+            each.outcome, each.reason = SKIPPED, Steering.PLAN_FAILED()
         elif move.caveat:
             caveats[move.caveat].append("/".join(job.key))
         if run.dry_run and not each.outcome:

@@ -16,8 +16,7 @@ from ..task.text import printable, table
 from .model.api import COMMANDS, VOLCANO_JOBS
 from .model.command import Command
 from .model.job import Job
-from .model.pod import JOB_NAME, Pod
-from .model.pod_counts import PodCounts
+from .model.pod import JOB_NAME, Pod, PodCounts
 from .model.pod_group import PodGroup, effective_priority, group_of_job
 from .predict.events import UNKNOWN, Event, latest_event
 from .predict.prediction import predict
@@ -35,13 +34,18 @@ def describe_jobs(client: Client, params: Json) -> Json:
     namespaces = [""] if scope == (None, None) else require_namespaces(client, *scope)
 
     selected = Selection(VOLCANO_JOBS, labels=selector, fields=name and f"metadata.name={name}")
-    jobs = [job for _, [job] in sorted(by_job(client, selected, namespaces, Job.parse).items())]
+    jobs = [job for _key, [job] in sorted(by_job(client, selected, namespaces, Job.parse).items())]
     commands = by_job(client, Selection(COMMANDS), namespaces, Command.parse)
     of_jobs = by_job(client, Selection(VOLCANO_POD_GROUPS), namespaces, PodGroup.parse).values()
     groups = {(group.namespace, group.name): group for of_job in of_jobs for group in of_job}
     own_pods = f"{JOB_NAME}={name}" if name and is_label_value(name) else JOB_NAME
     pods = by_job(client, Selection(PODS, labels=own_pods), namespaces, Pod.parse)
-    classes = _priority_classes(client)
+    try:
+        classes = client.list_all(Selection(PRIORITY_CLASSES))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        classes = None  # an identity that is bound to its namespaces still gets all the rest
 
     described = [_describe(job, pods[job.key], commands[job.key], group_of_job(job, groups), classes) for job in jobs]
     if scenario is None:
@@ -52,15 +56,6 @@ def describe_jobs(client: Client, params: Json) -> Json:
     if not affected:
         _require_subjects(client, scenario, jobs, [pod for job in jobs for pod in pods[job.key]])
     return {"jobs": described, "what_if": affected, "text": _forecast_text(affected, len(jobs))}
-
-
-def _priority_classes(client: Client) -> list[Json] | None:
-    try:
-        return client.list_all(Selection(PRIORITY_CLASSES))
-    except ApiError as error:
-        if error.forbidden:  # an identity that is bound to its namespaces still gets all the rest
-            return None
-        raise
 
 
 def _describe(

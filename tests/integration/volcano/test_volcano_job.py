@@ -126,7 +126,8 @@ def test_a_timeout_withdraws_the_command_and_frees_the_token(scene, run):
     job = scene.job()
     result = run(**RESTART, wait_timeout=0)
     assert (result["failed"], result["changed"]) == (True, False)
-    assert "was withdrawn" in result["msg"]
+    assert result["report"]["objects"][0]["code"] == "command_withdrawn"
+    assert "Timed out after 0 s. The job is still Running." in result["msg"]
     assert (scene.sent(), claims(scene, job)) == ([], {})
     assert run(**RESTART, wait=False)["changed"]
 
@@ -185,7 +186,8 @@ def test_a_long_batch_looks_again_before_it_sends(scene, proxy, run):
     proxy.intercept = dawdle
     slow = {"workers": 1, "kubeconfig": str(proxy.kubeconfig), "constants": {"volcano.volcano_job.FRESH_SECONDS": 0.2}}
     assert (
-        "b: It was deleted" in run(jobs=[{"name": "a"}, {"name": "b"}], state="terminated", wait=False, **slow)["msg"]
+        "b: The job was deleted"
+        in run(jobs=[{"name": "a"}, {"name": "b"}], state="terminated", wait=False, **slow)["msg"]
     )
     assert scene.sent() == [("a", "TerminateJob")]
 

@@ -1,8 +1,13 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.pods.claims import claims_of
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.pods.pod import Pod, PodOwner, group_from
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.pods.quota_usage import quota_usage
-from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.schedulers import VOLCANO
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.pods.pod import (
+    Pod,
+    PodOwner,
+    group_from,
+    quota_usage,
+)
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.schedulers import VOLCANO, queue_objection
+from ansible_collections.batchops.scheduling.plugins.module_utils.gang.reasons import Grouping
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.owners import Owners
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import format_amounts
 from ansible_collections.batchops.scheduling.plugins.module_utils.sync.desired import Desired
@@ -121,8 +126,13 @@ def test_the_pod_that_sizes_a_group(of, revision, cpu):
         (controller("ReplicaSet"), None, [], Verdict.OBSOLETE),
         (controller("ReplicaSet"), None, ["Running"], Verdict.LEAVE),
         (controller("ReplicaSet"), PodOwner(None, {}), [], Verdict.LEAVE),
-        (controller("ReplicaSet"), PodOwner(None, {}, idle="At zero."), ["Succeeded"], Verdict.OBSOLETE),
-        (controller("ReplicaSet"), PodOwner(None, {}, idle="At zero.", terminating=True), [], Verdict.LEAVE),
+        (controller("ReplicaSet"), PodOwner(None, {}, idle=Grouping.SCALED_TO_ZERO()), ["Succeeded"], Verdict.OBSOLETE),
+        (
+            controller("ReplicaSet"),
+            PodOwner(None, {}, idle=Grouping.SCALED_TO_ZERO(), terminating=True),
+            [],
+            Verdict.LEAVE,
+        ),
         (controller("Thing", "example.com/v1"), None, [], Verdict.LEAVE),
         (controller("MPIJob", "kubeflow.org/v2beta1"), None, [], Verdict.LEAVE),
     ],
@@ -133,3 +143,20 @@ def test_a_group_goes_only_with_its_last_pod_and_an_owner_known_to_be_done(of, o
 
 def test_a_pod_whose_owner_was_not_seen_still_gets_a_group():
     assert need(controller("ReplicaSet"), None, ("", "Running")).managed["spec.minMember"] == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        (None, "open", None),
+        (None, "new", None),
+        (None, None, None),
+        (None, "nowhere", Grouping.QUEUE_MISSING),
+        ("open", "closed", Grouping.QUEUE_NOT_OPEN),
+        ("closed", "closed", None),
+    ],
+)
+def test_a_group_may_enter_only_an_open_queue(before, after, code):
+    states = {"open": "Open", "new": None, "closed": "Closed"}
+    reason = queue_objection(states, before and {"spec": {"queue": before}}, {"spec": {"queue": after}})
+    assert (reason and reason.code) is code

@@ -210,7 +210,7 @@ def test_jobs_that_get_no_group(job, verdict, reason):
         {}, Rules(VOLCANO.pod_groups, "test"), lambda j: group_for(j, GroupOptions(VOLCANO), {})
     )
     assert claim.need is verdict
-    assert reason in claim.reason
+    assert reason in str(claim.reason)
 
 
 def test_a_manual_selector_is_spelled_for_kubectl():

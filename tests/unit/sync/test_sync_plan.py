@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Trouble
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.sync.desired import Desired
 from ansible_collections.batchops.scheduling.plugins.module_utils.sync.plan import Claim, Rules, Verdict, plan
@@ -29,12 +30,12 @@ def live(uid="a", size=1, maker="test", **metadata):
         (
             None,
             {},
-            {"objection": lambda before, after: f"{before} to {after['spec']}"},
+            {"objection": lambda before, after: Trouble.ERROR(message=f"{before} to {after['spec']}")},
             "failed",
             "None to {'size': 1}",
         ),
         (None, live(), {"absent": True}, "deleted", "The state is absent."),
-        (None, live(None), {"absent": True}, "unchanged", "There is none."),
+        (None, live(None), {"absent": True}, "unchanged", "There is no Thing to delete."),
         (None, live(maker="other"), {"absent": True}, "skipped", "not ours to delete"),
         (Verdict.OBSOLETE, live(), {}, "deleted", ""),
         (Verdict.OBSOLETE, live(), {"prune": False}, "skipped", "prune is off"),
@@ -45,7 +46,7 @@ def live(uid="a", size=1, maker="test", **metadata):
 def test_one_claim(need, existing, rules, outcome, reason):
     [step] = plan([claim(need=need)], existing, Rules(THINGS, "test", **rules))
     assert step.outcome == outcome
-    assert reason in step.reason if reason else not step.reason
+    assert reason in str(step.reason) if reason else step.reason is None
 
 
 @pytest.mark.parametrize(

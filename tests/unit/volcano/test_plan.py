@@ -10,6 +10,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan.d
     judge,
     plan,
     plan_first,
+    why_not_there,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.plan.desired import (
     DesiredState,
@@ -65,12 +66,12 @@ def test_the_last_retry_needs_force(state, phase):
     assert move(desired(state), phase, retries=1).step is Step.SEND
     refused, forced = move(desired(state), phase, retries=2), move(desired(state, force=True), phase, retries=2)
     assert (refused.step, forced.step) == (Step.REFUSE, Step.SEND)
-    assert "maxRetry (3" in refused.reason
+    assert "maxRetry (3" in str(refused.reason)
     assert "fail for good" in forced.caveat
 
 
 def test_a_restart_that_is_about_to_fail_is_not_waited_out():
-    assert "maxRetry" in move(desired("suspended"), "Restarting", retries=3).reason
+    assert "maxRetry" in str(move(desired("suspended"), "Restarting", retries=3).reason)
 
 
 @pytest.mark.parametrize(
@@ -202,4 +203,43 @@ def test_bad_options(options, message):
 @pytest.mark.parametrize(("state", "step"), [("suspended", Step.SEND), ("running", Step.REFUSE)])
 def test_items_that_match_one_job_must_agree(state, step):
     parsed, states = Job.parse(job()), asked([{"name": "train"}, {"label_selector": "!a", "state": state}])
-    assert plan_first(states.about(parsed), parsed, [], NOW).step is step
+    assert plan_first(states.asked_of(parsed), parsed, [], NOW).step is step
+
+
+@pytest.mark.parametrize(
+    ("state", "phase", "pending", "retries", "code"),
+    [
+        ("suspended", "Aborting", [], 0, "in_transition"),
+        ("running", "Pending", [], 0, "not_suspended"),
+        ("suspended", "Running", ["AbortJob"], 0, "already_sent"),
+        ("running", "Running", ["AbortJob"], 0, "other_command"),
+        ("terminated", "Aborted", [], 0, "suspended"),
+        ("running", "Aborted", [], 2, "last_retry"),
+        ("running", "Completed", [], 0, "ended"),
+    ],
+)
+def test_the_code_of_a_job_that_gets_no_command(state, phase, pending, retries, code):
+    reason = move(desired(state), phase, *pending, retries=retries).reason
+    assert str(reason.code) == code
+    assert "job" in str(reason) or "Command" in str(reason)
+
+
+def test_only_a_job_that_was_named_gets_advice_on_having_ended():
+    named, selected = (move(desired("running", name), "Failed").reason for name in ("train", None))
+    assert str(selected) == "The job is Failed, from where it cannot be running."
+    assert str(named) == f"{selected} Submit it anew, or leave it out."
+
+
+@pytest.mark.parametrize(
+    ("state", "phase", "retries", "code"),
+    [
+        ("running", "Pending", 1, "unscheduled"),
+        ("restarted", "Pending", 0, "no_effect"),
+        ("restarted", "Restarting", 1, "under_way"),
+        ("suspended", "Aborting", 0, "under_way"),
+        ("suspended", "Running", 0, "no_effect"),
+    ],
+)
+def test_why_a_job_has_not_arrived(state, phase, retries, code):
+    parsed = Job.parse(job(phase=phase, status={"retryCount": retries}))
+    assert str(why_not_there(desired(state), parsed, 0).code) == code

@@ -6,7 +6,9 @@ from ...kinds.abilities import Replicated
 from ...kinds.registry import GANGS, kind_for
 from ...kube.errors import ApiError
 from ...kube.objects import Json, controller_reference, dig
+from ...kube.reasons import Reason
 from ...kube.resources import DAEMON_SETS, PODS, REPLICA_SETS, STATEFUL_SETS, Resource
+from ..reasons import Grouping
 
 # Kubernetes' own controllers. All the pods of one of these come from one template.
 ONE_TEMPLATE = (*(kind.resource for kind in GANGS if kind.built_in), REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS)
@@ -43,26 +45,26 @@ def has_lost_gang(owner: Json, name: str) -> bool:
 
 def _gang_number(reference: Json, name: str) -> int | None:
     kind = kind_for(reference.get("apiVersion", ""), reference.get("kind", ""), GANGS)
-    prefix, _, number = name.rpartition("-")
+    prefix, _dash, number = name.rpartition("-")
     if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal():
         return int(number)
     return None
 
 
-def why_ended(owner: Json) -> str:
-    """Why this owner has finished or has no replicas; empty if it runs, or is only suspended."""
+def why_ended(owner: Json) -> Reason | None:
+    """Why this owner has finished or has no replicas; None if it runs, or is only suspended."""
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
     if kind and kind.is_finished(owner):
-        return "The job has finished."
+        return Grouping.FINISHED()
     has_replicas_field = kind is None or isinstance(kind, Replicated)
     if has_replicas_field and dig(owner, "spec", "replicas") == 0:
-        return "The owner is scaled to zero."
-    return ""
+        return Grouping.SCALED_TO_ZERO()
+    return None
 
 
-def why_idle(owner: Json) -> str:
-    """Why this owner will start no more pods as it stands; empty if it may."""
+def why_idle(owner: Json) -> Reason | None:
+    """Why this owner will start no more pods as it stands; None if it may."""
     if reason := why_ended(owner):
         return reason
     kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
-    return "The job is suspended." if kind and kind.is_suspended(owner) else ""
+    return Grouping.SUSPENDED() if kind and kind.is_suspended(owner) else None

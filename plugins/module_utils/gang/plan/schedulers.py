@@ -1,13 +1,18 @@
-"""The two gang schedulers: where their PodGroups live, and how a pod names its group."""
+"""The two gang schedulers: where their PodGroups live, how a pod names its group, and which they accept."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
 from ...kube.quantity import parse_amounts
+from ...kube.reasons import Reason
 from ...kube.resources import VOLCANO_POD_GROUPS, Resource
+from ...sync.desired import value_at
+from ..reasons import Grouping
 
+QUEUES = Resource("scheduling.volcano.sh", "v1beta1", "queues", "Queue", namespaced=False)
 DEFAULT_QUEUE = "default"
 QUEUE = "spec.queue"
 # Volcano leaves a zero out whenever it writes a group.
@@ -57,3 +62,15 @@ SCHEDULER_PLUGINS = Scheduler(
     project="scheduler-plugins with coscheduling",
 )
 SCHEDULERS = {scheduler.name: scheduler for scheduler in (VOLCANO, SCHEDULER_PLUGINS)}
+
+
+def queue_objection(states: Mapping[str, str | None], before: Json | None, after: Json | None) -> Reason | None:
+    """Why Volcano's webhook would refuse to put a group into its Queue, given the state of each Queue."""
+    queue = value_at(after, QUEUE)
+    if not queue or queue == value_at(before, QUEUE):
+        return None
+    if queue not in states:
+        return Grouping.QUEUE_MISSING(queue=queue, api_version=QUEUES.api_version)
+    if states[queue] not in (None, "", "Open"):
+        return Grouping.QUEUE_NOT_OPEN(queue=queue, state=states[queue])
+    return None

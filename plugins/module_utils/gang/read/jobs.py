@@ -16,10 +16,9 @@ from ...kube.objects import Json, controller_of, dig, is_terminating, name_of, o
 from ...kube.resources import PODS, PRIORITY_CLASSES
 from ...kube.scope import scan_namespaces
 from ...kube.selectors import Selector
-from ...labels.index import SelectorIndex
 from ...task.module import Run
 from ..plan.jobs.claims import Snapshot
-from ..plan.jobs.job import Job
+from ..plan.jobs.job import Job, index_by_pod_selector
 from ..plan.jobs.links import JobLinks, PodLink
 from ..plan.owners import may_go_unread
 from ..plan.schedulers import Scheduler
@@ -109,7 +108,7 @@ def _scan_pods(
     client: Client, jobs: Collection[Job], digest: Callable[[Json, list[Job]], T | None], fields: str | None = None
 ) -> list[T]:
     """List the pods that the jobs select, and collect `digest` of each pod and its jobs, the pod's controller first."""
-    index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in jobs)
+    index = index_by_pod_selector(jobs)
 
     def with_jobs(pod: Json) -> T | None:
         matching = sorted(index.selecting(pod), key=lambda job: job.uid != dig(controller_of(pod), "uid"))

@@ -9,16 +9,18 @@ from ...kinds.read.owners import read_owners
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, is_terminating, namespace_of, uid_of
+from ...kube.reasons import Reason
 from ...kube.resources import PODS
 from ...kube.scope import scan_namespaces
 from ...sync.plan import Claim, Existing
-from ..plan.owners import has_lost_gang, may_go_unread, resource_of, why_ended, why_idle
+from ..plan.owners import has_lost_gang, may_go_unread, resource_of
 from ..plan.pods.pod import Pod, PodOwner
+from ..reasons import Grouping
 
 
 def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Owners[PodOwner]:
     """Read the owners of the pods and groups, listing only the kinds and namespaces that they refer to."""
-    references = {(namespace, ref) for (namespace, _), group in groups.items() if (ref := Ref.above(group))}
+    references = {(namespace, ref) for (namespace, _name), group in groups.items() if (ref := Ref.above(group))}
     for pod in pods:
         if not pod.skip:
             owners = pod.sample.owners if pod.sample else [pod.controller]
@@ -29,25 +31,15 @@ def read_pod_owners(client: Client, pods: Sequence[Pod], groups: Existing) -> Ow
     return read_owners(client, references, known, _list)
 
 
-def why_keep_for_job(client: Client, claim: Claim) -> str:
-    """Why not to prune a job's group or budget after all. A suspended job keeps both."""
-    return _why_keep(client, claim, why_ended)
-
-
-def why_keep_for_pods(client: Client, claim: Claim) -> str:
-    """Why not to prune the group of an owner's ordinary pods after all."""
-    return _why_keep(client, claim, why_idle)
-
-
-def _why_keep(client: Client, claim: Claim, why_prune: Callable[[Json], str]) -> str:
-    """Ask the server afresh: the owner may have been restarted or scaled up since it was listed."""
+def why_keep(why_prune: Callable[[Json], Reason | None], client: Client, claim: Claim) -> Reason | None:
+    """Why not to prune an object after all. Its owner is read again, as it may have been restarted or scaled up."""
     if resource := resource_of(claim.owner):
         owner = client.get(resource, claim.namespace, claim.owner["name"])
         if owner is None or uid_of(owner) != claim.owner["uid"]:
-            return ""
+            return None
         if (why_prune(owner) or has_lost_gang(owner, claim.name)) and not is_terminating(owner):
-            return ""
-    return "The owner became active again during the run."
+            return None
+    return Grouping.OWNER_ACTIVE()
 
 
 def _list(client: Client, api_version: str, kind: str, namespaces: set[str]) -> dict[str, PodOwner] | None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 from ...kinds.registry import ALL, GANGS
-from ...kube.client import Client
-from ...kube.errors import Failure
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError, Failure
 from ...kube.namespaces import require_namespaces
-from ...kube.objects import Json
+from ...kube.objects import Json, dig, name_of
 from ...kube.resources import Resource
 from ...kube.scope import SCOPE_ARGS
 from ...sync.plan import Rules
 from ...task.module import Run
-from ..plan.schedulers import Scheduler
+from ..plan.schedulers import DEFAULT_QUEUE, QUEUES, Scheduler, queue_objection
 
 SYNC_ARGS: Json = {
     **SCOPE_ARGS,
@@ -47,3 +50,21 @@ def is_installed(client: Client, scheduler: Scheduler, *, required: bool) -> boo
             f"Install {scheduler.project}, which brings the CRD {groups.plural}.{groups.group}."
         )
     return installed
+
+
+def with_queue_check(run: Run, rules: Rules) -> Rules:
+    """The rules, with an objection to putting a group into a Queue that is missing or not open."""
+    if rules.absent:
+        return rules
+    try:
+        states = dict(run.client.scan(Selection(QUEUES), lambda q: (name_of(q), dig(q, "status", "state"))).items)
+    except ApiError as error:
+        if not (error.forbidden or error.not_found):
+            raise
+        run.report.warn(f"Queues were not checked. {error}")
+        return rules
+    if DEFAULT_QUEUE not in states:
+        run.report.warn(
+            f"Queue {DEFAULT_QUEUE} does not exist. Volcano's scheduler creates it when it starts: check that it runs."
+        )
+    return replace(rules, objection=partial(queue_objection, {DEFAULT_QUEUE: None, **states}))

@@ -9,18 +9,20 @@ from dataclasses import replace
 from ...kube.client import CONFLICT_RETRIES, Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, name_of, namespace_of, uid_of, version_of
+from ...kube.reasons import Reason
 from ...kube.resources import Resource
 from ...kube.scope import scan_namespaces
 from ...kube.transport import backoff
 from ...task.module import Run
-from ...task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from ...task.report import FAILED, SKIPPED, UNCHANGED, unnamed
 from ..desired import Desired, merge_patch
 from ..plan import CHANGES, CREATED, DELETED, UPDATED, Claim, Existing, Rules, Step, decide, plan
+from ..reasons import Syncing
 from ..report import report_steps
 from .writes import write_each
 
 # Asked just before an object is pruned: why to keep it after all, if so.
-Recheck = Callable[[Client, Claim], str]
+Recheck = Callable[[Client, Claim], Reason | None]
 
 
 def read_existing(client: Client, resource: Resource, namespaces: Collection[str] = ("",)) -> Existing:
@@ -52,7 +54,7 @@ def apply(run: Run, rules: Rules, steps: list[Step], outcomes: Collection[str], 
         f"writing {rules.resource.plural}",
         [step for step in steps if step.outcome in outcomes],
         lambda step: _write_step(run, rules, step, recheck),
-        lambda step, error: step.instead(FAILED, without_name(error, step.claim.name)),
+        lambda step, error: step.instead(FAILED, unnamed(error, step.claim.name)),
     )
 
 
@@ -88,7 +90,7 @@ def _delete(client: Client, rules: Rules, step: Step, recheck: Recheck) -> Step:
     if not rules.absent and (reason := recheck(client, claim)):
         return step.instead(SKIPPED, reason)
     deleted = client.delete(rules.resource, *claim.key, uid=uid_of(obj), resource_version=version_of(obj))
-    return step if deleted else Step(claim, UNCHANGED, "It was gone already.")
+    return step if deleted else Step(claim, UNCHANGED, Syncing.ALREADY_GONE(kind=rules.resource.kind))
 
 
 def _put(run: Run, rules: Rules, step: Step) -> Step:

@@ -8,7 +8,9 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from ...kube.errors import ApiError, Failure, TransportError
+from ...kube.reasons import Reason
 from ...task.module import Run
+from ..reasons import Syncing
 
 T = TypeVar("T")
 
@@ -17,7 +19,7 @@ _OUTAGES_IN_A_ROW = 16
 
 
 def write_each(
-    run: Run, what: str, items: Sequence[T], write: Callable[[T], T], failed: Callable[[T, str], T]
+    run: Run, what: str, items: Sequence[T], write: Callable[[T], T], failed: Callable[[T, Reason], T]
 ) -> list[T]:
     """Call `write` on the items in parallel. Returns each result, or what `failed` makes of the item and its error."""
     lock = threading.Lock()
@@ -27,21 +29,17 @@ def write_each(
     def attempt(item: T) -> T:
         nonlocal outages
         if outages >= _OUTAGES_IN_A_ROW:
-            return failed(item, "Not tried, since the API server keeps failing. Run again once it is back.")
+            return failed(item, Syncing.SERVER_DOWN())
         result: T | Failure
         try:
             run.check_stop()
             result = write(item)
         except Failure as failure:
             result = failure
+        server_fault = isinstance(result, ApiError) and result.status >= HTTPStatus.INTERNAL_SERVER_ERROR
         with lock:
-            outages = outages + 1 if _is_outage(result) else 0
+            outages = outages + 1 if server_fault or isinstance(result, TransportError) else 0
         advance()
-        return failed(item, str(result)) if isinstance(result, Failure) else result
+        return failed(item, result.reason) if isinstance(result, Failure) else result
 
     return run.client.each(attempt, items)
-
-
-def _is_outage(result: object) -> bool:
-    server_fault = isinstance(result, ApiError) and result.status >= HTTPStatus.INTERNAL_SERVER_ERROR
-    return server_fault or isinstance(result, TransportError)

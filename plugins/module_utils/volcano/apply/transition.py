@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from ...kube.errors import Failure
-from ...task.report import FAILED, SKIPPED, UNCHANGED, without_name
+from ...kube.reasons import Reason
+from ...task.report import FAILED, SKIPPED, UNCHANGED, unnamed
 from ..model.command import Command, command_name
 from ..model.job import Job, Phase
-from ..plan.decisions import Move, Step, judge, plan, under_way
+from ..plan.decisions import Move, Step, judge, plan, under_way, why_not_there
 from ..plan.desired import DesiredState
 from ..plan.tokens import claim_on
 from ..read.snapshot import Snapshot
+from ..reasons import Standing, Steering
 from .sender import Delivery, Sender
 
 CHANGED = "changed"
@@ -31,7 +33,7 @@ class Transition:
     job: Job
     # Empty while the transition is open.
     outcome: str = ""
-    reason: str = ""
+    reason: Reason | None = None
     delivery: Delivery | None = None
     claimed: bool = False
     # Set once the job is on its way. From then on, no Command is sent.
@@ -50,7 +52,7 @@ class Transition:
         if job is None or job.uid != self.found.uid:
             # ttlSecondsAfterFinished can remove a job as soon as it arrives.
             arrived = self.desired.goal in Phase.FINAL and Phase.ENDS.get(self.job.phase) == self.desired.goal
-            self._finish(Move(Step.DONE if arrived else Step.REFUSE, "It was deleted meanwhile."))
+            self._finish(Move(Step.DONE if arrived else Step.REFUSE, Steering.DELETED()))
             return
         self.job = job
         if self._retry_count_before is None:
@@ -58,8 +60,9 @@ class Transition:
         else:
             self._follow(pending, self._retry_count_before)
 
-    def give_up(self, why: str) -> None:
-        self._finish(Move(Step.REFUSE, f"{why} {self._standing()}"))
+    def give_up(self, why: Steering, seconds: float) -> None:
+        """Fail the transition, which was allowed this many seconds."""
+        self._finish(Move(Step.REFUSE, why(seconds=seconds, standing=self._standing())))
 
     def _begin(self, pending: Sequence[Command], now: datetime) -> None:
         """Plan for the job, then claim its token and send its Command if the plan says so."""
@@ -82,8 +85,8 @@ class Transition:
             else:
                 self._command = next((command.name for command in pending if command.action == desired.action), None)
         except Failure as failure:
-            kept = self._release(self.sender.run_id) if move.claims else ""
-            self._finish(Move(Step.REFUSE, f"{failure}{kept}"))
+            reason = self._release(failure.reason, self.sender.run_id) if move.claims else failure.reason
+            self._finish(Move(Step.REFUSE, reason))
             return
         claim = claim_on(self.job, desired.token) if desired.token else None
         self._retry_count_before = claim.retry_count if claim else self.job.retry_count
@@ -98,7 +101,7 @@ class Transition:
             if still_pending or under_way(self.desired, self.job, retry_count_before):
                 self.delivery = Delivery.SENT
             elif time.monotonic() - self._unsure_since > UNSURE_SECONDS:
-                self.give_up(f"Gave up after {UNSURE_SECONDS} s.")
+                self.give_up(Steering.TIMED_OUT, UNSURE_SECONDS)
                 return
         if not still_pending and self.delivery is not Delivery.UNSURE:
             self._command = None
@@ -108,59 +111,55 @@ class Transition:
         elif not self.desired.wait and self.delivery is Delivery.SENT:
             self._succeed()
 
-    def _standing(self) -> str:
-        """A sentence on where the job stands and what to do about it, for a transition that is given up."""
-        phase, before = self.job.phase, self._retry_count_before
-        if before is None:
-            return f"It is {phase}, and was sent no Command."
+    def _standing(self) -> Reason:
+        """Where the job stands and what to do about it, for a transition that is given up."""
+        if self._retry_count_before is None:
+            return Standing.NOT_SENT(phase=self.job.phase)
         if self.delivery is Delivery.UNSURE:
-            retry = "use a new token" if self.desired.token else "run again"
-            return f"The request for its Command got no clear reply, and it is still {phase}. If it stays so, {retry}."
+            return Standing.NO_REPLY(
+                phase=self.job.phase, retry="use a new token" if self.desired.token else "run again"
+            )
         if self._command:
-            return f"It is still {phase}. Check that Volcano's controller manager is running."
-        lenient = replace(self.desired, accept_pending=True)
-        if phase == Phase.PENDING and judge(lenient, self.job, before).step is Step.DONE:
-            return "It is Pending, and waits for the scheduler. Set accept_pending if that will do."
-        if under_way(self.desired, self.job, before) or phase == Phase.RESTARTING:
-            return f"It is still {phase}. Look at its pods, or raise wait_timeout."
-        return f"It is still {phase}, though no Command is pending. See its events for the cause."
+            return Standing.NOT_TAKEN(phase=self.job.phase)
+        return why_not_there(self.desired, self.job, self._retry_count_before)
 
     def _succeed(self) -> None:
         self.outcome = CHANGED if self.wrote else UNCHANGED
 
     def _finish(self, move: Move) -> None:
         """Close the transition, leaving no Command of ours behind to fire later."""
-        names = (self._command or "", self.job.name)
-        try:
-            note = self._withdraw(self._command) if self._command else ""
-        except Failure as failure:
-            move, note = Move(Step.REFUSE, move.reason), f" Its Command may still fire; delete it. {failure}"
+        reason = move.reason
+        if self._command:
+            try:
+                reason = self._withdraw(self._command, reason)
+            except Failure as failure:
+                move, reason = Move(Step.REFUSE), Steering.COMMAND_LEFT(why=reason or "", error=failure.reason)
         if move.step is Step.DONE:
             self.reason = move.reason or self.reason
             self._succeed()
         else:
             self.outcome = SKIPPED if move.step is Step.SKIP else FAILED
-            self.reason = without_name(f"{move.reason}{note}".strip(), *filter(None, names))
+            self.reason = reason and unnamed(reason, *filter(None, (self._command, self.job.name)))
 
-    def _withdraw(self, name: str) -> str:
-        """Delete the pending Command and release its token where that is safe. Returns a note for the reason."""
+    def _withdraw(self, name: str, why: Reason | None) -> Reason | None:
+        """Delete the pending Command and release its token where that is safe. Returns `why`, with how that went."""
         command = self.sender.find(self.job.namespace, name)
         if command and not command.sent_by:
-            return " The pending Command is not ours, and stays."
+            return Steering.COMMAND_NOT_OURS(why=why)
         if command and self.delivery is Delivery.SENT and command.sent_by != self.sender.run_id and self.desired.token:
             # Volcano has taken ours, and a later run reused the name. Freeing the token could restart the job twice.
             command = None
         if command is None or not self.sender.withdraw(command):
-            return "" if self.delivery is Delivery.UNSURE else " Its Command is gone, and may yet take effect."
+            return why if self.delivery is Delivery.UNSURE else Steering.COMMAND_TAKEN(why=why)
         self.delivery = None
-        kept = self._release(self.sender.run_id, command.sent_by) if self.desired.token else ""
-        return f" The Command was withdrawn.{kept}"
+        withdrawn = Steering.COMMAND_WITHDRAWN(why=why)
+        return self._release(withdrawn, self.sender.run_id, command.sent_by) if self.desired.token else withdrawn
 
-    def _release(self, *run_ids: str) -> str:
-        """Release the token. Returns a note for the reason if that fails, else an empty string."""
+    def _release(self, why: Reason, *run_ids: str) -> Reason:
+        """Release the token if one of these runs claimed it. Returns `why`, with a warning if that failed."""
         try:
             self.sender.release(self.found, self.desired.token, *run_ids)
         except Failure:
-            return " The token may stay spent; if so, use a new one."
+            return Steering.TOKEN_NOT_RELEASED(why=why)
         self.claimed = False
-        return ""
+        return why

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from ...kube.objects import PREFIX, Json, annotations_of, dig, is_terminating, labels_of, name_of
 from .api import Subject, identity_of
-from .pod_counts import PodCounts
+from .pod import PodCounts
 
 _DEFAULT_MAX_RETRY = 3
 

@@ -1,9 +1,11 @@
-"""A pod, as far as Volcano's job controller looks at it."""
+"""A pod, as far as Volcano's job controller looks at it, and its counts of a job's pods."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from ...kube.objects import Json, annotations_of, controller_of, dig, is_terminating, labels_of
 from .api import Subject, identity_of, is_volcano_job
@@ -15,7 +17,8 @@ _OUT_OF_SYNC = "volcano.sh/controller-out-of-sync"
 _PARTITION = "volcano.sh/partition-id"
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,32}")
-_INT32_LIMIT = 2**31
+_NO_TASK = ""
+_POD_PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +44,8 @@ class Pod(Subject):
         """Read a pod; None if the job controller ignores it."""
         owner, annotations, status = controller_of(pod) or {}, annotations_of(pod), pod.get("status") or {}
         version = str(annotations.get(_JOB_VERSION, ""))
-        if not (is_volcano_job(owner) and JOB_NAME in annotations and _TASK in annotations and _is_int32(version)):
+        is_int32 = _INTEGER.fullmatch(version) and -(2**31) <= int(version) < 2**31
+        if not (is_volcano_job(owner) and JOB_NAME in annotations and _TASK in annotations and is_int32):
             return None
         containers = status.get("containerStatuses") or []
         every_container = [*(status.get("initContainerStatuses") or []), *containers]
@@ -61,5 +65,52 @@ class Pod(Subject):
         )
 
 
-def _is_int32(text: str) -> bool:
-    return bool(_INTEGER.fullmatch(text)) and -_INT32_LIMIT <= int(text) < _INT32_LIMIT
+@dataclass(frozen=True, slots=True)
+class PodCounts:
+    # Both by task and phase. A pod is in one or the other.
+    staying: Counter[tuple[str, str]] = field(default_factory=Counter)
+    leaving: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # By task, over its Pending and Running pods.
+    restarts: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, pods: Iterable[Pod]) -> PodCounts:
+        counts = cls()
+        for pod in pods:
+            by_phase = counts.leaving if pod.terminating else counts.staying
+            by_phase[pod.task, pod.phase] += 1
+            if pod.phase in ("Pending", "Running"):
+                counts.restarts[pod.task] += pod.restarts
+        return counts
+
+    @classmethod
+    def from_status(cls, status: Json) -> PodCounts:
+        """The counts in a job's status, which has none of container restarts."""
+        counts = cls(leaving=Counter({(_NO_TASK, "Unknown"): max(0, status.get("terminating", 0))}))
+        for task, entry in (status.get("taskStatusCount") or {}).items():
+            counts.staying.update({(task, phase): count for phase, count in (entry.get("phase") or {}).items()})
+        for phase in _POD_PHASES:
+            counts.staying[_NO_TASK, phase] = max(0, status.get(phase.lower(), 0) - counts.count(phase))
+        return counts
+
+    @property
+    def terminating(self) -> int:
+        return self.leaving.total()
+
+    def count(self, *phases: str) -> int:
+        return sum(count for (_task, phase), count in self.staying.items() if phase in phases)
+
+    def moved(self, old: Pod | None, new: Pod | None) -> PodCounts:
+        """The counts after one pod has come, changed or gone."""
+        before, after = PodCounts.of([old] if old else []), PodCounts.of([new] if new else [])
+        if old and not self.staying[old.task, old.phase]:
+            # A status may count the pod without naming its task.
+            before.staying[_NO_TASK, old.phase] = before.staying.total()
+        return PodCounts(
+            self.staying - before.staying + after.staying,
+            self.leaving - before.leaving + after.leaving,
+            self.restarts - before.restarts + after.restarts,
+        )
+
+    def with_new_pod(self, task: str) -> PodCounts:
+        return replace(self, staying=self.staying + Counter([(task, "Pending")]))

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
+from ...kube.reasons import Reason
 from ..model.command import Action, Command
 from ..model.job import Job, Phase
 from ..predict.phases import NONE, effect_of
+from ..reasons import Standing, Steering
 from .desired import RESTARTED, DesiredState
 from .tokens import Claim, claim_on, claims_on
 
@@ -31,7 +33,7 @@ class Step(Enum):
 @dataclass(frozen=True, slots=True)
 class Move:
     step: Step
-    reason: str = ""
+    reason: Reason | None = None
     # Whether the desired state's token is yet to be recorded on the job.
     claims: bool = False
     # What the user should know, though it stops nothing.
@@ -45,7 +47,7 @@ class Move:
 def plan_first(states: Sequence[DesiredState], job: Job, pending: Sequence[Command], now: datetime) -> Move:
     """The first move for a job, given all the states that are asked of it. It is refused if they differ."""
     if len({(desired.state, desired.token) for desired in states}) > 1:
-        return Move(Step.REFUSE, "Several items match it, and differ in state or token. Make them disjoint.")
+        return Move(Step.REFUSE, Steering.ITEMS_DISAGREE())
     return plan(states[0], job, pending, now)
 
 
@@ -57,7 +59,7 @@ def plan(desired: DesiredState, job: Job, pending: Sequence[Command], now: datet
         if claim:
             return _with_spent_token(desired, job, claim, actions, now)
     if job.deleting:
-        return _out_of_reach(desired, "It is being deleted.")
+        return _out_of_reach(desired, Steering.TERMINATING)
     if _is_ending(job):
         return _when_ending(desired, job)
     move = _by_phase(desired, job)
@@ -66,13 +68,9 @@ def plan(desired: DesiredState, job: Job, pending: Sequence[Command], now: datet
     else:
         others = actions - {desired.action}
     if others:
-        return Move(
-            Step.REFUSE,
-            f"A Command {min(others)} is pending for it, and Volcano keeps no order among Commands. "
-            "Let Volcano take it, or delete it, and run again.",
-        )
+        return Move(Step.REFUSE, Steering.OTHER_COMMAND(action=min(others)))
     if move.step is Step.SEND and desired.action in actions:
-        return Move(Step.FOLLOW, "An equal Command is pending.", move.claims)
+        return Move(Step.FOLLOW, Steering.ALREADY_SENT(), move.claims)
     if move.claims and job.retries_left == 1 and not desired.force and _restart_in_flight(job, now):
         return Move(Step.HOLD, caveat="A restart by another token has yet to show, and may leave these jobs no retry")
     return move
@@ -87,9 +85,9 @@ def judge(desired: DesiredState, job: Job, retry_count_before: int) -> Move:
     if there and (restarted or desired.state != RESTARTED):
         return Move(Step.DONE)
     if job.phase == Phase.FAILED and job.retry_count >= job.max_retry:
-        return Move(Step.REFUSE, f"It has used up maxRetry ({job.max_retry}) and is Failed for good.")
+        return Move(Step.REFUSE, Steering.RETRIES_USED_UP(max_retry=job.max_retry))
     if job.phase in Phase.FINAL or (job.phase == Phase.ABORTED and (restarted or desired.action != Action.RESUME_JOB)):
-        return Move(Step.REFUSE, f"It became {job.phase} instead. See its events for the cause.")
+        return Move(Step.REFUSE, Steering.WRONG_PHASE(phase=job.phase))
     return Move(Step.FOLLOW)
 
 
@@ -98,6 +96,16 @@ def under_way(desired: DesiredState, job: Job, retry_count_before: int) -> bool:
     if desired.spends_retry:
         return job.retry_count > retry_count_before
     return job.phase not in Phase.ACTIVE and effect_of(Action.SYNC_JOB, job, job.counts).settles_in == desired.goal
+
+
+def why_not_there(desired: DesiredState, job: Job, retry_count_before: int) -> Reason:
+    """Why a job has not arrived although its Command is no longer pending."""
+    lenient = replace(desired, accept_pending=True)
+    if job.phase == Phase.PENDING and judge(lenient, job, retry_count_before).step is Step.DONE:
+        return Standing.UNSCHEDULED()
+    if under_way(desired, job, retry_count_before) or job.phase == Phase.RESTARTING:
+        return Standing.UNDER_WAY(phase=job.phase)
+    return Standing.NO_EFFECT(phase=job.phase)
 
 
 def expected_phase(desired: DesiredState, job: Job) -> str:
@@ -111,9 +119,9 @@ def _by_phase(desired: DesiredState, job: Job) -> Move:
         return _when_suspended(desired, job)
     if desired.action == Action.RESUME_JOB:
         if job.phase == Phase.RESTARTING:
-            return Move(Step.FOLLOW, "It is restarting.")
+            return Move(Step.FOLLOW, Steering.IN_TRANSITION(phase=job.phase))
         if job.phase == Phase.PENDING:
-            return Move(Step.DONE, "It is not suspended, and waits for the scheduler.")
+            return Move(Step.DONE, Steering.NOT_SUSPENDED())
         return Move(Step.DONE)
     move = _spending_a_retry(desired, job) if desired.action == Action.RESTART_JOB else Move(Step.SEND)
     if desired.action == Action.ABORT_JOB and not job.retries_left:
@@ -125,59 +133,54 @@ def _by_phase(desired: DesiredState, job: Job) -> Move:
 
 def _when_suspended(desired: DesiredState, job: Job) -> Move:
     if desired.action == Action.ABORT_JOB:
-        return Move(Step.DONE) if job.phase == Phase.ABORTED else Move(Step.FOLLOW, "It is aborting.")
+        return (
+            Move(Step.DONE)
+            if job.phase == Phase.ABORTED
+            else Move(Step.FOLLOW, Steering.IN_TRANSITION(phase=job.phase))
+        )
     if desired.action == Action.RESUME_JOB:
         return _spending_a_retry(desired, job)
-    reason = f"It is {job.phase}, where Volcano ignores {desired.action}, so it cannot be {desired.state}."
-    return Move(Step.REFUSE, f"{reason} Resume it first with state running, or delete it.")
+    return Move(Step.REFUSE, Steering.SUSPENDED(phase=job.phase, action=desired.action, state=desired.state))
 
 
 def _when_ending(desired: DesiredState, job: Job) -> Move:
     if job.phase == desired.goal:
         return Move(Step.DONE)
     if effect_of(Action.SYNC_JOB, job, job.counts).settles_in == desired.goal:
-        return Move(Step.FOLLOW, f"It is {job.phase.lower()}.")
+        return Move(Step.FOLLOW, Steering.IN_TRANSITION(phase=job.phase))
     phase = f"{Phase.RESTARTING} with maxRetry used up" if _is_restarting_past_max_retry(job) else job.phase
-    return _out_of_reach(desired, f"It is {phase}, from where it cannot be {desired.state}.")
+    return _out_of_reach(desired, Steering.ENDED, phase=phase, state=desired.state)
 
 
-def _out_of_reach(desired: DesiredState, reason: str) -> Move:
+def _out_of_reach(desired: DesiredState, code: Steering, **facts: object) -> Move:
     """Skip a job that cannot reach the state if a selector matched it, and refuse it if it was named."""
     # A selector goes on matching jobs after they end; that must not fail every later run.
     if desired.name is None:
-        return Move(Step.SKIP, reason)
-    return Move(Step.REFUSE, f"{reason} Submit it anew, or leave it out.")
+        return Move(Step.SKIP, code(**facts, advice=""))
+    return Move(Step.REFUSE, code(**facts, advice="Submit it anew, or leave it out."))
 
 
 def _spending_a_retry(desired: DesiredState, job: Job) -> Move:
     if job.retries_left or desired.force:
         caveat = "" if job.retries_left else "With force, these jobs use up maxRetry and fail for good"
         return Move(Step.SEND, claims=desired.state == RESTARTED, caveat=caveat)
-    return Move(
-        Step.REFUSE,
-        f"{desired.action} would use up maxRetry ({job.max_retry}, with retryCount at {job.retry_count}), and Volcano "
-        "would fail the job for good. Submit it anew with a higher maxRetry, or set force.",
-    )
+    return Move(Step.REFUSE, Steering.LAST_RETRY(action=desired.action, max_retry=job.max_retry, count=job.retry_count))
 
 
 def _with_spent_token(desired: DesiredState, job: Job, claim: Claim, pending_actions: set[str], now: datetime) -> Move:
     if job.retry_count > claim.retry_count:
         if claim.retry_count + 1 >= job.max_retry:
             # A pipeline's second try must not turn this failure into a success.
-            return _out_of_reach(desired, f"This token's restart used up maxRetry ({job.max_retry}) and failed it.")
-        return Move(Step.FOLLOW if job.phase == Phase.RESTARTING else Step.DONE, "This token has restarted it already.")
+            return _out_of_reach(desired, Steering.TOKEN_FAILED_JOB, max_retry=job.max_retry)
+        return Move(Step.FOLLOW if job.phase == Phase.RESTARTING else Step.DONE, Steering.ALREADY_RESTARTED())
     if Action.RESTART_JOB in pending_actions:
-        return Move(Step.FOLLOW, "An equal Command is pending.")
+        return Move(Step.FOLLOW, Steering.ALREADY_SENT())
     if _is_ending(job):
         return _when_ending(desired, job)
     if _is_recent(claim, now):
         caveat = "Another run has just spent the token on these jobs, but they have not restarted yet"
-        return Move(Step.FOLLOW, "Another run has just spent this token.", caveat=caveat)
-    return Move(
-        Step.REFUSE,
-        "An earlier run spent this token, but the job has not restarted: that run was killed, or its Command was "
-        "lost. To restart it, use a new token.",
-    )
+        return Move(Step.FOLLOW, Steering.RESTART_CLAIMED(), caveat=caveat)
+    return Move(Step.REFUSE, Steering.RESTART_LOST())
 
 
 def _restart_in_flight(job: Job, now: datetime) -> bool:

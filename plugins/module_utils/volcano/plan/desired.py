@@ -81,7 +81,7 @@ class DesiredStates:
             if desired.name is not None:
                 self.named[desired.namespace, desired.name].append(desired)
 
-    def about(self, job: Job) -> list[DesiredState]:
+    def asked_of(self, job: Job) -> list[DesiredState]:
         """The states that are asked of a job. Those that name it come before those that select it."""
         selecting = (s for s in self.selecting if s.namespace == job.namespace and s.selector.matches(job.labels))
         return [*self.named.get(job.key, ()), *selecting]

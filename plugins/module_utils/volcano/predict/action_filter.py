@@ -1,4 +1,4 @@
-"""The volcano_action filter: checks its arguments and puts them to the core."""
+"""The volcano_action filter: checks its arguments, and predicts from them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from ...kube.objects import Json, dig
 from ..model.api import Subject, is_volcano_job
 from ..model.command import Command
 from ..model.job import Job
-from ..model.pod import Pod
-from ..model.pod_counts import PodCounts
+from ..model.pod import Pod, PodCounts
 from ..model.pod_group import PodGroup
 from .events import COMMAND_ISSUED, EVENTS, UNKNOWN, Event, derive
 from .prediction import no_event, predict

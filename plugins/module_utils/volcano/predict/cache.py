@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..model.api import JobKey, Subject
 from ..model.job import Job
-from ..model.pod import Pod
-from ..model.pod_counts import PodCounts
+from ..model.pod import Pod, PodCounts
 from ..model.pod_group import PodGroup
 from .events import derive
 from .prediction import Prediction, predict
@@ -34,7 +33,10 @@ class ControllerCache:
         if new:
             self._by_uid[new.uid] = new
         if isinstance(subject, Pod):
-            self._count(old if isinstance(old, Pod) else None, None if change.deleted else subject)
+            if isinstance(old, Pod):
+                self._move_count(old.key, old, None)
+            if not change.deleted:
+                self._move_count(key, None, subject)
             # The controller goes by the pod's last state, which its deletion carries.
             old = subject if old and change.deleted else old
         elif isinstance(new, Job):
@@ -74,12 +76,6 @@ class ControllerCache:
             if known.phase != subject.phase and known.restarts < subject.restarts and not subject.finished:
                 yield replace(subject, restarts=known.restarts, resource_version="")
         yield subject
-
-    def _count(self, old: Pod | None, new: Pod | None) -> None:
-        if old:
-            self._move_count(old.key, old, None)
-        if new:
-            self._move_count(new.key, None, new)
 
     def _move_count(self, key: JobKey, old: Pod | None, new: Pod | None) -> None:
         """Update a job's pod counts, and forget them once it has no pods."""

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from ..model.api import Subject
 from ..model.command import Command
 from ..model.job import Job
-from ..model.pod import Pod
-from ..model.pod_counts import PodCounts
+from ..model.pod import Pod, PodCounts
 from ..model.pod_group import PodGroup
 
 POD_FAILED, POD_EVICTED, POD_PENDING, POD_RUNNING = "PodFailed", "PodEvicted", "PodPending", "PodRunning"

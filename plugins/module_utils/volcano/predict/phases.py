@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..model.command import Action
 from ..model.job import Job, Phase
-from ..model.pod_counts import PodCounts
+from ..model.pod import PodCounts
 from .events import Event
 
 # Which pods an action deletes.
@@ -52,7 +52,7 @@ def effect_of(action: str, job: Job, counts: PodCounts, event: Event | None = No
 
 def _while_active(action: str, job: Job, counts: PodCounts, event: Event | None) -> Effect:
     if action == Action.RESTART_JOB:
-        return _restart(job, _all_pods(job))
+        return _restart(job, _whole_job(job))
     if action in _STOPS:
         return Effect(_STOPS[action], Phase.ENDS[_STOPS[action]], UNFINISHED)
     if action in _TARGETS:
@@ -73,11 +73,11 @@ def _while_restarting(action: str, job: Job, counts: PodCounts, event: Event | N
     elif action in _TARGETS:
         deletes = _target(action, event)
     else:
-        deletes = _all_pods(job)
+        deletes = _whole_job(job)
     if job.retry_count >= job.max_retry:
         return Effect(Phase.FAILED, Phase.FAILED, deletes)
     task = job.task(event.task) if event else None
-    of_task = sum(count for (name, _), count in counts.staying.items() if event and name == event.task)
+    of_task = sum(count for (name, _phase), count in counts.staying.items() if event and name == event.task)
     terminating = {
         ALL: counts.terminating + counts.staying.total(),
         UNFINISHED: counts.terminating + counts.count("Pending", "Running", "Unknown"),
@@ -94,8 +94,8 @@ def _restart(job: Job, deletes: str) -> Effect:
     return Effect(Phase.RESTARTING, Phase.PENDING if job.retries_left else Phase.FAILED, deletes, spends_retry=True)
 
 
-def _all_pods(job: Job) -> str:
-    # The last retry spares finished pods, for their logs.
+def _whole_job(job: Job) -> str:
+    """Which pods a restart of the job deletes. The last retry spares finished pods, for their logs."""
     return ALL if job.retries_left else UNFINISHED
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from ...kube.errors import Failure
 from ...kube.objects import Json
 from ..model.job import Job, Phase
-from ..model.pod import Pod
-from ..model.pod_counts import PodCounts
+from ..model.pod import Pod, PodCounts
 from .events import POD_EVICTED, derive, pod_event
 from .phases import ALL, NONE, PARTITION, POD, TASK, UNFINISHED
 from .prediction import Prediction, predict
@@ -57,10 +56,6 @@ class _Outcome:
         return Phase.FAILED if self.retries > self.worst.job.retries_left else self.worst.effect.settles_in
 
     @property
-    def harm(self) -> tuple[int, int, bool]:
-        return _harm(self.worst, self.settles_in)
-
-    @property
     def certain(self) -> bool:
         ends = {(each.choice.action, each.effect.settles_in) for each in self.predictions}
         return len(ends) == 1 and self.retries <= 1 and not self.worst.choice.cancelled_by
@@ -78,7 +73,7 @@ def forecast(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
         evictions = _evictions(hit, job, counts)
         outcome = _Outcome(evictions, _most_retries(evictions))
         shutdowns = (each for code in _SHUTDOWN_CODES if (each := _shutdown(hit, code, job, counts)))
-        worst = max((outcome, *shutdowns), key=lambda each: each.harm)
+        worst = max((outcome, *shutdowns), key=lambda each: _harm(each.worst, each.settles_in))
     else:
         ends = [(pod, _ended(pod, scenario.exit_code)) for pod in hit]
         exits = [_exit(pod, ended, job, counts.moved(pod, ended)) for pod, ended in ends]

@@ -31,7 +31,7 @@ class Snapshot:
 
 
 def read_named(client: Client, keys: Collection[JobKey]) -> Snapshot:
-    namespaces = {namespace for namespace, _ in keys}
+    namespaces = {namespace for namespace, _name in keys}
     if len(keys) > _FEW_JOBS:
         return read_matching(client, namespaces, lambda job: job.key in keys)
     commands = by_job(client, Selection(COMMANDS), namespaces, Command.parse)

@@ -7,7 +7,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -69,7 +69,15 @@ class Stream:
         # Changes whose job had yet to arrive when the watches ended.
         self._early: list[Change] = []
         self._refusals_left = 0
-        self._feeds = [feed for name in namespaces or [""] for feed in _feeds_of(name)]
+        self._feeds: list[_Feed] = []
+        for namespace in namespaces or [""]:
+            # Jobs are listed last, so that the job of everything else is known.
+            self._feeds += [
+                _Feed(Selection(COMMANDS, namespace), Command.parse),
+                _Feed(Selection(VOLCANO_POD_GROUPS, namespace), PodGroup.parse),
+                _Feed(Selection(PODS, namespace, labels=JOB_NAME), Pod.parse),
+                _Feed(Selection(VOLCANO_JOBS, namespace), Job.parse),
+            ]
 
     def run(self) -> None:
         """Emit predictions until `stop` is set. Raises only if the first list fails, or a permission stays missing."""
@@ -114,8 +122,10 @@ class Stream:
 
         def read(feed: _Feed, watch: Watch) -> None:
             try:
-                for change in _changes(feed, watch):
-                    inbox.put(change)
+                for kind, obj in watch:
+                    if kind != "BOOKMARK" and (subject := feed.parse(obj)):
+                        inbox.put(Change(subject, deleted=kind == "DELETED"))
+                    feed.version = version_of(obj)
             except Exception as error:  # noqa: BLE001 - raised again in the stream's own thread
                 errors.append(error)
             finally:
@@ -132,16 +142,16 @@ class Stream:
                 threads.append(threading.Thread(target=read, args=(feed, watch), daemon=True))
                 threads[-1].start()
             while not ended.wait(_TICK_SECONDS) and not self._stop.is_set():
-                self._digest(inbox, last=False)
+                self._apply_due(inbox, last=False)
         for thread in threads:
             thread.join()
-        self._digest(inbox, last=True)
+        self._apply_due(inbox, last=True)
         if errors:
             raise next((error for error in errors if isinstance(error, ApiError)), errors[0])
 
-    def _digest(self, inbox: queue.SimpleQueue[Change], *, last: bool) -> None:
+    def _apply_due(self, inbox: queue.SimpleQueue[Change], *, last: bool) -> None:
         """Move the inbox into the backlog, and apply the changes that are due, or with `last` all of them."""
-        for _ in range(inbox.qsize()):
+        for _count in range(inbox.qsize()):
             self._backlog.add(inbox.get_nowait(), time.monotonic())
         until = math.inf if last else time.monotonic()
         jobless: set[JobKey] = set()
@@ -151,11 +161,10 @@ class Stream:
                 # Cached now, it would give no event, and neither a replay nor a list would bring it back.
                 jobless.add(key)
                 self._early.append(change)
-            elif prediction := self._apply(change):
+                continue
+            prediction = self._apply(change)
+            if prediction and prediction.effect.kills_job and not prediction.choice.delay:
                 # Volcano takes a job's events one at a time, so those during a kill meet the job as it is after it.
-                immediate_kill = prediction.effect.kills_job and not prediction.choice.delay
-                if not immediate_kill:
-                    continue
                 for consequence in self._backlog.pop_kill(prediction.job):
                     self._apply(consequence)
 
@@ -163,20 +172,3 @@ class Stream:
         if prediction := self._cache.apply(change):
             self._emit(prediction, False)
         return prediction
-
-
-def _feeds_of(namespace: str) -> list[_Feed]:
-    # Jobs are listed last, so that the job of everything else is known.
-    return [
-        _Feed(Selection(COMMANDS, namespace), Command.parse),
-        _Feed(Selection(VOLCANO_POD_GROUPS, namespace), PodGroup.parse),
-        _Feed(Selection(PODS, namespace, labels=JOB_NAME), Pod.parse),
-        _Feed(Selection(VOLCANO_JOBS, namespace), Job.parse),
-    ]
-
-
-def _changes(feed: _Feed, watch: Watch) -> Iterator[Change]:
-    for kind, obj in watch:
-        if kind != "BOOKMARK" and (subject := feed.parse(obj)):
-            yield Change(subject, deleted=kind == "DELETED")
-        feed.version = version_of(obj)

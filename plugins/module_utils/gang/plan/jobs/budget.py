@@ -15,7 +15,8 @@ from ....kube.selectors import Selector
 from ....labels.index import SelectorIndex
 from ....sync.desired import Desired, value_at
 from ....sync.plan import Existing, Verdict
-from .claims import SUSPENDED, Need
+from ...reasons import Grouping
+from .claims import Need
 from .job import Job
 
 _COUNT = re.compile(r"([0-9]{1,9})|(100|[0-9]{1,2})%")
@@ -83,8 +84,8 @@ def budget_for(job: Job, options: BudgetOptions) -> Desired:
 def budget_need(job: Job, options: BudgetOptions) -> Need:
     """The job's budget. A suspended job gets none, but keeps one that it has, which protects it once it is resumed."""
     if job.suspended:
-        return Verdict.LEAVE, SUSPENDED
-    return budget_for(job, options), ""
+        return Verdict.LEAVE, Grouping.SUSPENDED()
+    return budget_for(job, options), None
 
 
 def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:

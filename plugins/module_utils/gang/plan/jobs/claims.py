@@ -10,18 +10,16 @@ from ....kinds.abilities import Replicated
 from ....kube.errors import Failure
 from ....kube.names import is_label_value
 from ....kube.objects import controller_of
+from ....kube.reasons import Reason
 from ....kube.resources import Resource
-from ....kube.selectors import Selector
-from ....labels.index import SelectorIndex
 from ....sync.desired import Desired
 from ....sync.plan import Claim, Existing, Rules, Verdict
+from ...reasons import Grouping
 from ..owners import resource_of
-from .job import Job
+from .job import Job, index_by_pod_selector
 
 # What a job needs, or the verdict and its reason.
-Need = tuple[Desired | Verdict, str]
-
-SUSPENDED = "The job is suspended."
+Need = tuple[Desired | Verdict, Reason | None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,7 @@ class Snapshot:
     listed: Collection[Resource] = ()
     # Of the unselected jobs too: a job that the selector misses has not been deleted.
     uids: Collection[str] = ()
+    # Whether label_selector or kinds left some jobs out.
     narrowed: bool = False
     # The UIDs of the jobs whose selectors match more than their own pods.
     overreaching: Collection[str] = ()
@@ -39,21 +38,20 @@ class Snapshot:
         """By UID, the selected jobs that are not part of another."""
         uids = {job.uid for job in self.selected}
         # The controller in between may not be selected, as with the Jobs of a TrainJob's JobSet.
-        operated = (job for job in self.selected if not job.kind.built_in)
-        index = SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in operated)
+        index = index_by_pod_selector(job for job in self.selected if not job.kind.built_in)
 
         def is_part(job: Job) -> bool:
             if job.controller is None:
                 return False
             if job.controller.uid in uids:
                 return True
-            return job.kind.built_in and any(True for pod in job.typical_pods() for _ in index.selecting(pod))
+            return job.kind.built_in and any(True for pod in job.typical_pods() for _job in index.selecting(pod))
 
         return {job.uid: job for job in self.selected if not is_part(job)}
 
     @property
     def active(self) -> list[Job]:
-        return [job for job in self.whole.values() if not (job.over or job.off_limits)]
+        return [job for job in self.whole.values() if not (job.ended or job.off_limits)]
 
     def claims(
         self, existing: Existing, rules: Rules, desire: Callable[[Job], Need], *, by_gang: bool = False
@@ -68,32 +66,29 @@ class Snapshot:
         for key, obj in rules.ours(existing).items():
             owner = controller_of(obj)
             if owner is None and not self.narrowed:
-                claims.append(Claim(*key, {}, Verdict.LEAVE, "The job was deleted with its pods left running."))
+                claims.append(Claim(*key, {}, Verdict.LEAVE, Grouping.ORPHANED()))
             elif owner is not None and resource_of(owner) in self.listed and owner["uid"] not in self.uids:
-                claims.append(Claim(*key, owner, Verdict.OBSOLETE, "The job was deleted."))
+                claims.append(Claim(*key, owner, Verdict.OBSOLETE, Grouping.OWNER_DELETED()))
             elif owner and owner["uid"] in scaled and (owner["uid"], key[1]) not in claimed:
                 left_alone = scaled[owner["uid"]].off_limits
                 verdict = Verdict.LEAVE if left_alone else Verdict.OBSOLETE
-                claims.append(Claim(*key, owner, verdict, left_alone or "The job no longer has this group."))
+                claims.append(Claim(*key, owner, verdict, left_alone or Grouping.SCALED_DOWN()))
         return claims
 
     def _need(self, job: Job, desire: Callable[[Job], Need]) -> Need:
         if job.uid not in self.whole:
-            return Verdict.LEAVE, "The job is part of another, whose objects cover its pods."
+            return Verdict.LEAVE, Grouping.PART_OF_JOB()
         if job.off_limits:
             return Verdict.LEAVE, job.off_limits
-        if job.over:
-            return Verdict.OBSOLETE, job.over
+        if job.ended:
+            return Verdict.OBSOLETE, job.ended
         if job.replicas == 0 and not job.seen_live:
-            return Verdict.LEAVE, "The job has no replicas."
+            return Verdict.LEAVE, Grouping.NO_REPLICAS()
         if not is_label_value(job.name):
-            return Verdict.BROKEN, "The job's name does not fit in a label of its pods. Use at most 63 characters."
+            return Verdict.BROKEN, Grouping.NAME_TOO_LONG()
         if job.uid in self.overreaching:
-            return Verdict.BROKEN, (
-                "The job's manual selector also matches pods that are not its own. "
-                "Give it a selector of its own, or leave it out with label_selector."
-            )
+            return Verdict.BROKEN, Grouping.SELECTOR_TOO_WIDE()
         try:
             return desire(job)
         except Failure as failure:
-            return Verdict.BROKEN, str(failure)
+            return Verdict.BROKEN, failure.reason

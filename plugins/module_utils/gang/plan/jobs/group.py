@@ -51,10 +51,16 @@ class GroupOptions:
         return cls(scheduler, **given)
 
     @property
-    def has_overrides(self) -> bool:
-        """Whether any option takes a field out of the job's hands."""
-        values = (self.min_member, self.min_resources, self.queue, self.priority_class, self.schedule_timeout_seconds)
-        return any(value is not None for value in values)
+    def overridden(self) -> list[str]:
+        """The paths of the group's fields that an option sets in place of the job."""
+        option_for = {
+            "spec.minMember": self.min_member,
+            "spec.minResources": self.min_resources,
+            QUEUE: self.queue,
+            "spec.priorityClassName": self.priority_class,
+            "spec.scheduleTimeoutSeconds": self.schedule_timeout_seconds,
+        }
+        return list(present(option_for))
 
     def stated_members(self, job: Job) -> int | None:
         """The size of the gang that the option or the job's policy asks for, if either does."""
@@ -119,15 +125,8 @@ def group_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) ->
 
 def overrides_for(job: Job, options: GroupOptions, priorities: Mapping[str, int]) -> Desired:
     """Only the fields that the options set, for a PodGroup that something else sizes."""
-    option_for = {
-        "spec.minMember": options.min_member,
-        "spec.minResources": options.min_resources,
-        QUEUE: options.queue,
-        "spec.priorityClassName": options.priority_class,
-        "spec.scheduleTimeoutSeconds": options.schedule_timeout_seconds,
-    }
     whole = group_for(job, options, priorities)
-    managed = {path: value for path, value in whole.managed.items() if option_for[path] is not None}
+    managed = {path: value for path, value in whole.managed.items() if path in options.overridden}
     return replace(whole, managed=managed, unless_set={}, removes_former=False)
 
 

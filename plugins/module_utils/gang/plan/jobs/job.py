@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from copy import copy
 
 from ....kinds.abilities import MULTIKUEUE, Gang, Replicated
@@ -11,13 +12,15 @@ from ....kinds.owners import Ref
 from ....kinds.registry import KINDS, kind_for
 from ....kube.managers import writers_of
 from ....kube.objects import PREFIX, Json, annotations_of, controller_reference, dig, is_terminating, labels_of
+from ....kube.reasons import Reason
+from ....kube.selectors import Selector
+from ....labels.index import SelectorIndex
+from ...reasons import Grouping
 from ..owners import why_ended
 
 _IDENTITY = ("namespace", "name", "uid", "creationTimestamp")
 # These describe the job itself, and would be lies on another object.
 _NOT_INHERITED = (PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
-# The batch Jobs of these kinds are a submitter, a clean-up or a launcher.
-_ASSISTED_KINDS = ("RayJob", "RayCluster", "MPIJob")
 
 
 class Job:
@@ -37,7 +40,7 @@ class Job:
         # How many pods that have not ended its selector matches, once those have been read.
         self.seen_live = 0
         # Why it needs no objects, and why to leave it alone, if so.
-        self.over, self.off_limits = why_ended(obj), _why_off_limits(kind, obj)
+        self.ended, self.off_limits = why_ended(obj), _why_off_limits(kind, obj)
         self.suspended = kind.is_suspended(obj)
         # The field managers of its operator, which writes its status and not its spec.
         self.operators = writers_of(obj, "status") - writers_of(obj, "spec")
@@ -77,18 +80,11 @@ class Job:
             return self.controller.kind
         return ""
 
-    @property
-    def assists(self) -> str:
-        """The kind of the job that this batch Job merely assists, as a RayJob's submitter does; empty if none."""
-        if self.kind is JOB and self.parent_kind in _ASSISTED_KINDS:
-            return self.parent_kind
-        return ""
-
     def gangs(self) -> list[Job]:
         """The parts that are placed together: the job itself, or each of its groups under a name of its own."""
         if not isinstance(self.kind, Replicated):
             return [self]
-        gangs = [copy(self) for _ in range(self._numbered_groups)]
+        gangs = [copy(self) for _index in range(self._numbered_groups)]
         for index, gang in enumerate(gangs):
             gang.name, gang.groups = f"{self.name}-{index}", 1
             gang.pod_selector = {"matchLabels": self.pod_selector["matchLabels"] | {self.kind.group_label: str(index)}}
@@ -104,13 +100,18 @@ class Job:
         return f"{self.kind.name} {self.namespace}/{self.name}"
 
 
-def _why_off_limits(kind: Gang, obj: Json) -> str:
+def index_by_pod_selector(jobs: Iterable[Job]) -> SelectorIndex[Job]:
+    return SelectorIndex(([job.namespace], Selector.from_api(job.pod_selector), job) for job in jobs)
+
+
+def _why_off_limits(kind: Gang, obj: Json) -> Reason | None:
+    """Why to neither make nor prune objects for the job, if so."""
     if is_terminating(obj):
         # Its pods may run on: the deletion may be waiting for a finalizer, or may orphan them.
-        return "The job is being deleted; the garbage collector sees to its objects."
+        return Grouping.OWNER_TERMINATING()
     if dig(obj, *kind.run_policy, "managedBy") == MULTIKUEUE:
-        return "MultiKueue runs the job's pods on another cluster."
-    return ""
+        return Grouping.MULTIKUEUE()
+    return None
 
 
 def _prepared(replica_type: ReplicaType, obj: Json) -> ReplicaType:

@@ -119,6 +119,7 @@ class JobLinks:
                 yield self._selection(values, each.name if self.in_templates else "") | where
 
     def describe_removal(self) -> Json:
+        """The job's entry in the report's `ungrouped`."""
         kept = [each.name.lower() for each in self.job.replica_types if self._template_links(each)]
         return {"uid": self.job.uid, "linked_replica_types": kept}
 

@@ -1,4 +1,4 @@
-"""What the podgroup module says beyond its writes: the links that pods need, and what is amiss."""
+"""What the podgroup module says beyond its writes: the links that pods need, and warnings."""
 
 from __future__ import annotations
 
@@ -29,9 +29,10 @@ def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: st
         "no pod of the job is linked. Another scheduler placed them, and once they are linked Volcano could preempt "
         "those beyond minMember. Set relink to link them anyway.",
     )
+    generated = [each.job for each in grouped if not any(t.path for t in each.job.replica_types)]
     warn_about(
         report,
-        sorted({_owner(each.job) for each in grouped if not any(t.path for t in each.job.replica_types)}),
+        sorted({f"{job.kind.name} {job.namespace}/{job.reference['name']}" for job in generated}),
         "its templates cannot name a PodGroup, so new pods are linked at the next run but not placed as a gang. For "
         "that, switch on gang scheduling in its operator.",
     )
@@ -91,20 +92,17 @@ def report_unlinks(
     report.sections |= {"links": [], "selections": [s for each in groupless for s in each.to_unlink()]}
     report.sections["ungrouped"] = [each.describe_removal() for each in groupless if each.scheduler is VOLCANO]
     linked = "a pod template still names the PodGroup. Running pods go on, but new ones will wait for it."
-    warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.over], linked)
+    warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.ended], linked)
 
 
 def gang_of(step: Step) -> tuple[str, str]:
+    """The `Job.key` of the gang that a step is for."""
     return step.claim.owner.get("uid", ""), step.claim.name
 
 
 def _last_wave_may_wait(job: Job, members: int) -> bool:
     """Whether a last wave is still to come that has fewer pods than the gang's size."""
     return job.completions % job.replicas < members <= job.pods_to_run < job.completions
-
-
-def _owner(job: Job) -> str:
-    return f"{job.kind.name} {job.namespace}/{job.reference['name']}"
 
 
 def _yaml_lines(values: Json, indent: str) -> Iterator[str]:

@@ -8,28 +8,29 @@ from dataclasses import dataclass, field, replace
 from ....kinds.owners import Owners, Ref
 from ....kinds.registry import GANGS, kind_for
 from ....kube.objects import Json, controller_of, namespace_of
+from ....kube.reasons import Reason
 from ....sync.desired import Desired
 from ....sync.plan import Claim, Existing, Rules, Verdict
+from ...reasons import Grouping
 from ..owners import ONE_TEMPLATE, is_named_after, resource_of
 from .pod import Pod, PodOwner, Sample, group_from
 
 
 def skip_pods_of_grouped_jobs(
-    pods: Sequence[Pod], existing: Existing, also: Collection[str], owners: Owners[PodOwner]
+    pods: Sequence[Pod], existing: Existing, grouped_owners: Collection[str], owners: Owners[PodOwner]
 ) -> list[Pod]:
-    """Skip the pods of a job that has a group under its own name, or is in `also`. Two would split its gang."""
-    holders = ((name, controller_of(obj) or {}) for (_, name), obj in existing.items())
-    grouped = {*also, *(owner["uid"] for name, owner in holders if is_named_after(owner, name))}
-
-    def has_job_group(pod: Pod) -> bool:
-        controller, *above = owners.chain(Ref.of(pod.controller))
-        jobs = (ref for ref in above if kind_for(ref.api_version, ref.kind, GANGS))
-        return any(ref.uid in grouped for ref in (controller, *jobs))
+    """Skip the pods of a job with a group of its own name, or in `grouped_owners`. Two would split its gang."""
+    holders = ((name, controller_of(obj) or {}) for (_namespace, name), obj in existing.items())
+    grouped = {*grouped_owners, *(owner["uid"] for name, owner in holders if is_named_after(owner, name))}
 
     def checked(pod: Pod) -> Pod:
-        if pod.skip or pod.linked_to or not has_job_group(pod):
+        if pod.skip or pod.linked_to:
             return pod
-        return replace(pod, skip="The pod's owner has a PodGroup of its own.", sample=None)
+        controller, *above = owners.chain(Ref.of(pod.controller))
+        jobs = (ref for ref in above if kind_for(ref.api_version, ref.kind, GANGS))
+        if any(ref.uid in grouped for ref in (controller, *jobs)):
+            return replace(pod, skip=Grouping.OWNER_HAS_GROUP(), sample=None)
+        return pod
 
     return [checked(pod) for pod in pods]
 
@@ -58,22 +59,22 @@ def claims_of(
     return [Claim(*key, group.controller, *_need(group, owners, inherit=inherit)) for key, group in groups.items()]
 
 
-def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> tuple[Desired | Verdict, str]:
+def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> tuple[Desired | Verdict, Reason | None]:
     if not group.controller:
-        return Verdict.LEAVE, "The owner was deleted with its pods left running."
+        return Verdict.LEAVE, Grouping.ORPHANED()
     owner = owners.by_uid.get(group.controller["uid"])
     if owner and owner.terminating:
-        return Verdict.LEAVE, "The owner is being deleted; the garbage collector sees to its PodGroup."
-    idle = owner.idle if owner else ""
+        return Verdict.LEAVE, Grouping.OWNER_TERMINATING()
+    idle = owner.idle if owner else None
     listed = resource_of(group.controller) and group.controller["kind"] not in owners.unreadable
     if group.exists and listed and not owner:
-        idle = "The owner was deleted."
+        idle = Grouping.OWNER_DELETED()
     if idle:
         # Volcano deletes the group as soon as its owner is at zero, so making one now would start a fight.
-        return (Verdict.LEAVE, f"{idle} It still has pods.") if group.in_use else (Verdict.OBSOLETE, idle)
+        return (Verdict.LEAVE, Grouping.PODS_REMAIN(why=idle)) if group.in_use else (Verdict.OBSOLETE, idle)
     if not group.samples:
-        return Verdict.LEAVE, "There is no live pod to size the PodGroup from."
-    return group_from(_typical(group, owner), owners.by_uid if inherit else {}), ""
+        return Verdict.LEAVE, Grouping.NO_LIVE_POD()
+    return group_from(_typical(group, owner), owners.by_uid if inherit else {}), None
 
 
 def _typical(group: _Group, owner: PodOwner | None) -> Sample:

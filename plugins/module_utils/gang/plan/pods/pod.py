@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from ....kinds.abilities import VOLCANO_QUEUE
 from ....kinds.owners import Owner, Ref
@@ -23,13 +24,15 @@ from ....kube.objects import (
     pod_is_finished,
     stub_of,
 )
+from ....kube.pod_resources import pod_limits, pod_requests
 from ....kube.quantity import Amounts, format_amounts, times
+from ....kube.reasons import Reason
 from ....sync.desired import ANNOTATION, LABEL, Desired, prefixed, present
+from ...reasons import Grouping
 from ..owners import ONE_TEMPLATE, resource_of, why_idle
 from ..schedulers import DEFAULT_QUEUE, MEANINGS, QUEUE, VOLCANO
-from .quota_usage import quota_usage
 
-IN_ANOTHER_GROUP = "The pod is in another PodGroup."
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
 
 _INHERITED_PREFIX = "volcano.sh/"
 _SIZE_ANNOTATION = "scheduling.volcano.sh/group-min-member"
@@ -45,7 +48,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 class PodOwner(Owner):
     annotations: dict[str, str] = field(default_factory=dict)
     update_revision: str | None = None  # of a StatefulSet
-    idle: str = ""
+    idle: Reason | None = None
     terminating: bool = False
 
     @classmethod
@@ -73,7 +76,7 @@ class Pod:
     controller: Json  # the pod itself, if it has none
     linked_to: str
     finished: bool
-    skip: str
+    skip: Reason | None
     # None for a pod that is skipped, or is on its way out and so uses no quota.
     sample: Sample | None
 
@@ -81,14 +84,14 @@ class Pod:
     def of(cls, obj: Json, scheduler_names: Collection[str]) -> Pod:
         controller = controller_of(obj) or controller_reference(obj)
         linked_to, finished = VOLCANO.group_named_in(obj), pod_is_finished(obj)
-        skip = ""
+        skip = None
         scheduler = obj["spec"].get("schedulerName")
         if scheduler not in scheduler_names:
-            skip = f"The pod's scheduler is {scheduler}."
+            skip = Grouping.OTHER_SCHEDULER(scheduler=scheduler)
         elif linked_to not in ("", group_name(controller)):
-            skip = IN_ANOTHER_GROUP
+            skip = Grouping.OTHER_GROUP()
         elif group_of(controller["apiVersion"]) == "batch.volcano.sh":
-            skip = "The pod belongs to a Volcano Job, which has a PodGroup of its own."
+            skip = Grouping.VOLCANO_JOB()
         sample = None if skip or finished or is_terminating(obj) else _sample(obj, controller)
         return cls(stub_of(obj), controller, linked_to, finished, skip, sample)
 
@@ -143,6 +146,16 @@ def _sample(pod: Json, controller: Json) -> Sample:
         usage=quota_usage(pod["spec"]),
         fields=present(fields),
     )
+
+
+def quota_usage(spec: Json) -> Amounts:
+    """A pod's size under the names that a ResourceQuota uses, which is how Volcano sizes its group."""
+    usage = {"count/pods": Fraction(1), "pods": Fraction(1)}
+    for name, value in pod_requests(spec).items():
+        is_extended = "/" in name and "kubernetes.io/" not in name
+        if name in _COMPUTE or name.startswith("hugepages-") or is_extended:
+            usage |= {name: value, f"requests.{name}": value}
+    return usage | {f"limits.{name}": value for name, value in pod_limits(spec).items() if name in _COMPUTE}
 
 
 def _integer(text: str) -> int | None:
