@@ -7,15 +7,13 @@ from ansible.utils.display import Display
 from ..module_utils.kube.objects import Json
 from ..module_utils.task.text import printable
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import NOT_BEGUN, Ledger
+from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Stage
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
         ledger = Ledger()
-        if not ledger.begun:
-            return failure(NOT_BEGUN)
         fleet, stage = ledger.fleet(), Stage(self.variables.get(STAGE_VARIABLE, Stage.RUN))
         errors = {host: printable(error) for host in self.hosts if (error := fleet.refusal(host))}
         if errors and not self._task.run_once:

@@ -6,15 +6,13 @@ from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import NOT_BEGUN, Ledger
-from ..plugin_utils.report_files import cannot_write
+from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.reasons import ControllerError
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
         ledger = Ledger()
-        if not ledger.begun:
-            return failure(NOT_BEGUN)
         fleet = ledger.fleet()
         if not (fleet.run.spans_a_fleet or fleet.run.report_dir):
             return {}
@@ -24,5 +22,5 @@ class ActionModule(ControllerAction):
         try:
             publish(ledger, fleet, Display())
         except OSError as error:
-            return failure(cannot_write(error))
+            return failure(str(ControllerError.REPORT_NOT_WRITTEN(path=error.filename, error=error.strerror)))
         return failure("Nothing was changed: every cluster was left out.") if fleet.all_left_out else {}

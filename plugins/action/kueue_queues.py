@@ -1,9 +1,8 @@
-from typing import Any
-
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.validation import check_type_list
 
 from ..module_utils.kube.errors import Failure
+from ..module_utils.kube.objects import Json
 from ..module_utils.queues.input.files import manifest_files
 from ..modules import kueue_queues
 from ..plugin_utils.controller_files import find_on_controller
@@ -13,10 +12,10 @@ from ..plugin_utils.module_action import ModuleAction
 class ActionModule(ModuleAction):
     MODULE = kueue_queues
 
-    def provide_files(self, args: dict[str, Any], task_vars: dict[str, Any], *, local: bool) -> dict[str, Any]:
+    def provide_files(self, args: Json, *, local: bool) -> Json:
         if not args.get("files"):
             return {}
-        paths = [find_on_controller(str(name), task_vars) for name in check_type_list(args["files"])]
+        paths = [find_on_controller(str(name), self.task_vars) for name in check_type_list(args["files"])]
         if local:
             return {"files": [str(path) for path in paths]}
         try:

@@ -8,21 +8,29 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.utils.display import Display
 
-from ..module_utils.kube.errors import Failure
-from ..module_utils.kube.objects import Json
+from ..module_utils.kube.client import Client
+from ..module_utils.kube.connection import Connection
+from ..module_utils.kube.errors import ApiError, Failure
+from ..module_utils.kube.objects import Json, uid_of
+from ..module_utils.kube.resources import NAMESPACES
+from ..module_utils.kube.transport import Limits
+from ..module_utils.task.text import printable
 from ..plugin_utils.controller_action import ControllerAction
 from ..plugin_utils.controller_files import find_kubeconfig
-from ..plugin_utils.fleet.identity import identify
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Cluster, Run, Stage
 from ..plugin_utils.fleet.waves import parse_serial
 from ..plugin_utils.host_variables import HostVariables
 from ..plugin_utils.report_files import PAGE, SUMMARY, report_path
 from ..plugin_utils.roles import ROLES, invalid_variables, roles_tagged, roles_wanted
+
+# A cluster that is down must not keep the whole fleet waiting for minutes.
+_LIMITS = Limits(request_timeout=15, retries=3)
 
 
 class ActionModule(ControllerAction):
@@ -67,7 +75,7 @@ class ActionModule(ControllerAction):
         if not (cluster.roles and run.spans_a_fleet):
             return None
         return partial(
-            identify, cluster, find_kubeconfig(kubeconfig, variables.raw), None if context is None else str(context)
+            _identify, cluster, find_kubeconfig(kubeconfig, variables.raw), None if context is None else str(context)
         )
 
     def _require_own_cluster(self, run: Run, *, named: bool) -> None:
@@ -128,3 +136,21 @@ def _read_rollout_settings(run: Run, cluster: Cluster, variables: HostVariables)
                 f"A rollout needs {name} set, since by default it would change nothing and succeed. "
                 "Set it to false to make the changes, or to true only to plan."
             ) from None
+
+
+def _identify(cluster: Cluster, kubeconfig: Any, context: str | None) -> None:
+    """Fill in the cluster's context, server and UID, or its connection error.
+
+    Kubernetes has no cluster ID. The UID of kube-system, which cannot be deleted, is the usual stand-in.
+    """
+    try:
+        connection = Connection({"kubeconfig": kubeconfig, "context": context})
+        cluster.context, cluster.server = connection.context_name, connection.public_server
+        connection.credentials()
+        for warning in connection.warnings:
+            Display().warning(printable(f"{cluster.host}: {warning}"))
+        namespace = Client(connection, _LIMITS).get(NAMESPACES, None, "kube-system")
+        cluster.uid = uid_of(namespace) if namespace else ""
+    except Failure as failure:
+        if not (isinstance(failure, ApiError) and failure.forbidden):
+            cluster.connection_error = str(failure)

@@ -11,8 +11,9 @@ from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction, failure
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Tally
-from ..plugin_utils.report_files import cannot_write, report_path, write_whole
-from ..plugin_utils.role_report import combine
+from ..plugin_utils.reasons import ControllerError
+from ..plugin_utils.report_files import report_path, write_whole
+from ..plugin_utils.role_report import add_error, combine
 
 
 class ActionModule(ControllerAction):
@@ -37,9 +38,9 @@ class ActionModule(ControllerAction):
                 write_whole(path, json.dumps(report) + "\n")
                 written.append(f"Report: {path}")
             except OSError as error:
-                problems.append(cannot_write(error))
-                report["errors"].append({"message": problems[-1], "occurrences": 1, "first_seen": ""})
-                report["failed"] = True
+                reason = ControllerError.REPORT_NOT_WRITTEN(path=error.filename, error=error.strerror)
+                problems.append(str(reason))
+                add_error(report, reason)
 
         in_fleet = False
         if stage := self.variables.get(STAGE_VARIABLE):

@@ -79,8 +79,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils.kube.errors import Failure
-from ..plugin_utils.contexts import read_contexts
-from ..plugin_utils.host_names import host_names
+from ..plugin_utils.contexts import host_names, read_contexts
 
 _GROUP = "clusters"
 

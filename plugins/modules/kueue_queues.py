@@ -103,14 +103,21 @@ text:
   elements: str
 """
 
-from ..module_utils.queues.apply.run import declare_queues
-from ..module_utils.queues.input.options import QUEUES_ARGS
+from ..module_utils.queues.reasons import RISKS
+from ..module_utils.queues.run import declare_queues
 from ..module_utils.sync.plan import OUTCOMES
 from ..module_utils.task.module import ClusterModule
 
 
 def main() -> None:
-    ClusterModule(QUEUES_ARGS, required_one_of=[("files", "objects")]).execute(declare_queues, OUTCOMES)
+    options = {
+        "files": {"type": "list", "elements": "path"},
+        "objects": {"type": "list", "elements": "dict"},
+        "namespace": {"type": "str"},
+        "prune": {"type": "bool", "default": False},
+        "accept_risks": {"type": "list", "elements": "str", "choices": list(RISKS), "default": []},
+    }
+    ClusterModule(options, required_one_of=[("files", "objects")]).execute(declare_queues, OUTCOMES)
 
 
 if __name__ == "__main__":

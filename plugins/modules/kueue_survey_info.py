@@ -16,13 +16,11 @@ extends_documentation_fragment:
   - batchops.scheduling.cluster
 options:
   namespaces:
-    description:
-      - The namespaces to look at. The default is all but the system's own.
+    description: The namespaces to look at. The default is all but the system's own.
     type: list
     elements: str
   namespace_selector:
-    description:
-      - A label selector for more namespaces.
+    description: A label selector for more namespaces.
     type: str
   team_label:
     description:
@@ -30,8 +28,7 @@ options:
       - Without it, a team is a namespace.
     type: str
   min_coverage:
-    description:
-      - From resources to the percentage of their use that must be under quota. The run fails below it.
+    description: From resources to the percentage of their use that must be under quota. The run fails below it.
     type: dict
     default: {}
   proposal_dir:
@@ -40,13 +37,11 @@ options:
       - A file that is there and differs is kept, and the new text goes beside it as C(*.new).
     type: str
   kueue_namespace:
-    description:
-      - Where Kueue's ConfigMap is, if its webhook configuration does not tell.
+    description: Where Kueue's ConfigMap is, if its webhook configuration does not tell.
     type: str
     default: kueue-system
   kueue_version:
-    description:
-      - Kueue's version, such as v0.19.2, for where the tag of its manager's image does not tell.
+    description: Kueue's version, such as v0.19.2, for where the tag of its manager's image does not tell.
     type: raw
 seealso:
   - module: batchops.scheduling.kueue_import

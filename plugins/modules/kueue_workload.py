@@ -9,7 +9,7 @@ short_description: Import one running pod or job into Kueue without stopping it
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - The hand-over of M(batchops.scheduling.kueue_import), for one named object and an explicit queue.
+  - Does what M(batchops.scheduling.kueue_import) does, for one named object and an explicit queue.
   - By default it only plans. Naming a pod of a pod group imports the whole group.
 extends_documentation_fragment:
   - batchops.scheduling.cluster

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..module_utils.kube.secrets import is_inline
+
 
 def find_on_controller(path: str, task_vars: Mapping[str, Any]) -> Path:
     """Find a path in the current folder, else the inventory's, else the playbook's. If in none, take the first."""
@@ -19,7 +21,7 @@ def find_on_controller(path: str, task_vars: Mapping[str, Any]) -> Path:
 
 def find_kubeconfig(kubeconfig: Any, task_vars: Mapping[str, Any]) -> Any:
     """The kubeconfig option with each path resolved. Any other value stays, for the connection to take or refuse."""
-    if not isinstance(kubeconfig, str) or "\n" in kubeconfig or kubeconfig.lstrip().startswith("{"):
+    if not isinstance(kubeconfig, str) or is_inline(kubeconfig):
         return kubeconfig
 
     def find(path: str) -> Path:

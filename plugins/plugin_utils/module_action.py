@@ -30,10 +30,11 @@ class ModuleAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         self.task_vars = task_vars or {}
         result: Json = super().run(tmp, self.task_vars)
+        self.variables = HostVariables(self.task_vars, self._templar.template)
         local = self._connection.transport == "local"
         args = dict(self._task.args)
         try:
-            args |= self.provide_files(args, self.task_vars, local=local)
+            args |= self.provide_files(args, local=local)
             if local and "kubeconfig" in args:
                 args["kubeconfig"] = find_kubeconfig(args["kubeconfig"], self.task_vars)
             if local and not self._task.async_val:
@@ -73,7 +74,7 @@ class ModuleAction(ActionBase):
         """Run the module in a fork, and return its result. None, with nothing run, if a fork would act otherwise."""
         environment: Json = {}
         self._compute_environment_string(environment)
-        interpreter = HostVariables(self.task_vars, self._templar.template).get("ansible_python_interpreter")
+        interpreter = self.variables.get("ansible_python_interpreter")
         if self._task.delegate_to or self._connection.become or not can_fork(interpreter, environment):
             return None
         self._update_module_args(self._name, args, self.task_vars)
@@ -94,7 +95,7 @@ class ModuleAction(ActionBase):
         if not result.get("changed"):
             self._show(f"would change:\n{full_diff(diff['before'], diff['after']) if verbose else short}")
 
-    def provide_files(self, args: Json, task_vars: Json, *, local: bool) -> Json:
+    def provide_files(self, args: Json, *, local: bool) -> Json:
         """The options that name files of the controller, with paths at which the module can read them."""
         return {}
 

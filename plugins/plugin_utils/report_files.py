@@ -38,7 +38,3 @@ def write_whole(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     draft.replace(path)
-
-
-def cannot_write(error: OSError) -> str:
-    return f"Could not write the report at {error.filename}: {error.strerror}. Check batchops_report_dir."

@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils.kube.objects import Json
+from ..module_utils.kube.reasons import Reason
 from ..module_utils.task.report import FAILED, Report
 from ..module_utils.task.text import render
+from .reasons import ControllerError
 
 
 def combine(role: str, results: Sequence[Mapping[str, Any]], *, check_mode: bool) -> tuple[Json, list[str]]:
@@ -29,9 +31,21 @@ def combine(role: str, results: Sequence[Mapping[str, Any]], *, check_mode: bool
     return combined, [line for _report, text in parts for line in text] or ["Nothing to do."]
 
 
+def add_error(report: Json, reason: Reason) -> None:
+    """Fail a finished report with an error that came up on the controller."""
+    report["errors"].append({"message": str(reason), "code": str(reason.code), "occurrences": 1, "first_seen": ""})
+    report["failed"] = True
+
+
+def failed_report(reason: Reason, *, check_mode: bool) -> Json:
+    """The report of a module or role that could not give its own."""
+    report = Report(check_mode, (FAILED,))
+    report.error(reason)
+    return report.as_json()
+
+
 def _crashed(result: Mapping[str, Any], check_mode: bool) -> tuple[Json, list[str]]:
     """A report and its lines for a module that failed before it could report, as on invalid options."""
-    report = Report(check_mode, (FAILED,))
-    report.error(f"{result.get('msg', 'The module gave no result.')} {result.get('module_stderr', '')[-500:]}".strip())
-    document = report.as_json()
-    return document, render(document, [])
+    message = f"{result.get('msg', 'The module gave no result.')} {result.get('module_stderr', '')[-500:]}"
+    report = failed_report(ControllerError.TASK_FAILED(message=message), check_mode=check_mode)
+    return report, render(report, [])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import kubeconfig
 from .errors import Failure
-from .libraries import kubernetes_library
+from .libraries import requiring
 
 NAMES = ("gcp", "azure")
 
@@ -27,7 +27,9 @@ def token(context: kubeconfig.Context, persist: bool) -> str:
             if context.user_file and (problem := stored.save(provider["config"])):
                 raise Failure(f"persist_config is set, but {problem}")
 
-    kubernetes = kubernetes_library()
+    with requiring("kubernetes"):
+        import kubernetes.client
+        import kubernetes.config
     loaded = kubernetes.client.Configuration()
     try:
         loader = kubernetes.config.kube_config.KubeConfigLoader(document, config_persister=save if persist else None)

@@ -15,7 +15,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import kubeconfig
 from .credentials import Credentials, User, impersonation
-from .errors import Failure
+from .errors import Failure, Trouble
 from .objects import Json
 from .proxies import proxy_for
 
@@ -71,7 +71,10 @@ class Connection:
         """Return valid credentials. Pass those that got a 401 to renew them, once for all threads."""
         with self._lock:
             if self._credentials is None or self._credentials is rejected or time.time() >= self._credentials.renew_at:
-                self._credentials = self._user.credentials()
+                try:
+                    self._credentials = self._user.credentials()
+                except Failure as failure:
+                    raise Failure(Trouble.NO_CREDENTIALS(explanation=failure.reason)) from None
             return self._credentials
 
 

@@ -14,6 +14,16 @@ class Trouble(Code):
     BUG = "Unexpected {error}.", "This is a bug; run with -vvv and report it."
     INTERRUPTED = "The run was interrupted.", "Run it again to finish."
     NO_REPLY = "{problem}"
+    NO_CREDENTIALS = "{explanation}"
+    NO_LONGER_SAFE = "Could not {action}: it was no longer safe when its turn came.", "Run again."
+    MISSING_NAMESPACE = "Namespace {name} does not exist.", "Correct its name, or take it off the list."
+    INVALID_QUANTITY = "{text!r} is not a Kubernetes quantity.", "Write it like 2, 500m, 1.5Gi or 1e3."
+    EXPRESSION_FAILED = "{expression} failed ({error}).", "Give a missing field a default, as in (field || '')."
+    EXPRESSION_TOO_COSTLY = (
+        "{expression} does too much work: the limit is {steps:,} steps on an object, and {per_value} more for each "
+        "key and value in it.",
+        "Test the fields that you need, without building copies of them.",
+    )
     UNAUTHORIZED = "Could not {action}: {detail} (HTTP 401).", "Log in again, or check the credentials of this context."
     FORBIDDEN = "Could not {action}: {detail} (HTTP 403).", "Grant this permission; examples/rbac has the roles."
     API_ERROR = "Could not {action}: {detail} (HTTP {status})."

@@ -28,14 +28,10 @@ class Issued:
 def run(plugin: Json, cluster: Json, ca: bytes) -> Issued:
     """Run the plugin, and return the token or certificate that it issues."""
     command = str(plugin.get("command") or "")
-    environment = {
-        **os.environ,
-        **{
-            str(entry["name"]): "" if entry.get("value") is None else str(entry["value"])
-            for entry in plugin.get("env") or []
-        },
-        "KUBERNETES_EXEC_INFO": json.dumps(_request(plugin, cluster, ca), default=str),
-    }
+    environment = dict(os.environ)
+    for entry in plugin.get("env") or []:
+        environment[str(entry["name"])] = "" if entry.get("value") is None else str(entry["value"])
+    environment["KUBERNETES_EXEC_INFO"] = json.dumps(_request(plugin, cluster, ca), default=str)
     try:
         process = subprocess.run(  # noqa: S603 - running this command is what the kubeconfig asks for
             [command, *map(str, plugin.get("args") or [])],
@@ -59,10 +55,8 @@ def run(plugin: Json, cluster: Json, ca: bytes) -> Issued:
         raise Failure(f"The credential plugin {command} exited with {process.returncode}: {said} Log in again.")
     yaml = yaml_library()
     try:
-        reply = (
-            json.loads(process.stdout) if process.stdout.lstrip().startswith("{") else yaml.safe_load(process.stdout)
-        )
-        return _issued(reply["status"])
+        parse = json.loads if process.stdout.lstrip().startswith("{") else yaml.safe_load
+        return _issued(parse(process.stdout)["status"])
     except (yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError):
         raise Failure(
             f"The credential plugin {command} printed no ExecCredential with a token or a certificate. "
@@ -84,12 +78,9 @@ def _request(plugin: Json, cluster: Json, ca: bytes) -> Json:
 
 
 def _issued(status: Json) -> Issued:
-    token, certificate, key = (
-        str(status.get(name) or "") for name in ("token", "clientCertificateData", "clientKeyData")
-    )
+    token = str(status.get("token") or "")
+    certificate, key = (str(status.get(name) or "").encode() for name in ("clientCertificateData", "clientKeyData"))
     if bool(certificate) != bool(key) or not (token or certificate):
         raise ValueError
     expiry = status.get("expirationTimestamp")
-    return Issued(
-        token, certificate.encode(), key.encode(), parse_time(str(expiry)).timestamp() if expiry else math.inf
-    )
+    return Issued(token, certificate, key, parse_time(str(expiry)).timestamp() if expiry else math.inf)

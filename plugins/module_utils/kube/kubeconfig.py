@@ -56,15 +56,13 @@ class Kubeconfig:
         name = self.current_context if name is None else name
         if name not in self.contexts:
             known = ", ".join(sorted(self.contexts)[:10]) or "none"
-            problem = (
-                f"Context {name!r} is not in {self.source}" if name else f"No context is selected in {self.source}"
-            )
-            raise Failure(f"{problem}. Name one of its contexts: {known}.")
+            problem = f"Context {name!r} is not" if name else "No context is selected"
+            raise Failure(f"{problem} in {self.source}. Name one of its contexts: {known}.")
         cluster_name, user_name = (str(self.contexts[name].get(key) or "") for key in ("cluster", "user"))
         if not dig(self.clusters, cluster_name, "server"):
             raise Failure(f"Context {name!r} names the cluster {cluster_name!r}, which has no server in {self.source}.")
         if user_name and user_name not in self.users:
-            raise Failure(f"Context {name!r} names the user {user_name!r}, who is not in {self.source}.")
+            raise Failure(f"Context {name!r} names the user {user_name!r}, who is not in {self.source}. Log in again.")
         cluster, user = self.clusters[cluster_name], self.users.get(user_name, {})
         for entry in (cluster, user):
             _require_shapes(entry, f"In context {name!r} of {self.source}")
@@ -143,7 +141,7 @@ def _read(path: Path) -> Json:
             _lock(file, fcntl.LOCK_SH)
             return _parse(file.read(), path)
     except OSError as error:
-        raise Failure(f"Could not read the kubeconfig {path}: {error.strerror}.") from None
+        raise Failure(f"Could not read the kubeconfig {path}: {error.strerror}. Check its path and mode.") from None
 
 
 def _parse(content: bytes, path: Path | None) -> Json:
@@ -155,9 +153,11 @@ def _parse(content: bytes, path: Path | None) -> Json:
         # The parser's own message may quote the line, and the line may hold a credential.
         mark = getattr(error, "problem_mark", None)
         at_line = f" at line {mark.line + 1}" if mark else ""
-        raise Failure(f"The kubeconfig {path} is not valid YAML{at_line}.") from None
+        raise Failure(
+            f"The kubeconfig {path} is not valid YAML{at_line}. Look for a tab, a no-break space or an open quote."
+        ) from None
     if not isinstance(document, dict):
-        raise Failure(f"{path} is not a kubeconfig: it holds no clusters, users or contexts.")
+        raise Failure(f"{path} is not a kubeconfig: it holds no clusters, users or contexts. Check the path.")
     return document
 
 

@@ -36,10 +36,3 @@ def urllib3_library() -> Any:
     with requiring("urllib3"):
         import urllib3
     return urllib3
-
-
-def kubernetes_library() -> Any:
-    with requiring("kubernetes"):
-        import kubernetes.client
-        import kubernetes.config
-    return kubernetes

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from .errors import Failure
+from .errors import Failure, Trouble
 
 Amounts = dict[str, Fraction]
 
@@ -29,7 +29,7 @@ def parse_quantity(value: Any) -> Fraction:
 def _parse(text: str) -> Fraction:
     found = _QUANTITY.fullmatch(text)
     if not found:
-        raise Failure(f"{text[:80]!r} is not a Kubernetes quantity. Write it like 2, 500m, 1.5Gi or 1e3.")
+        raise Failure(Trouble.INVALID_QUANTITY(text=text[:80]))
     number, exponent, suffix = found.groups()
     scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
     return _to_nanos(Fraction(number) * scale)

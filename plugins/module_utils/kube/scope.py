@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from .client import Client, Selection
-from .errors import ApiError, Failure
+from .errors import ApiError, Failure, Trouble
 from .names import require_namespace_name
 from .objects import Json, labels_of, name_of, namespace_of
+from .reasons import Reason
 from .resources import NAMESPACES
 from .selectors import Selector
 
@@ -35,8 +36,8 @@ class Scope:
         return sorted(self.labels)
 
 
-def missing_namespace(name: str) -> str:
-    return f"Namespace {name} does not exist. Correct its name, or take it off the list."
+def missing_namespace(name: str) -> Reason:
+    return Trouble.MISSING_NAMESPACE(name=name)
 
 
 def resolve_scope(client: Client, namespaces: Sequence[str] | None, namespace_selector: str | None) -> Scope:

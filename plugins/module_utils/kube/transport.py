@@ -18,11 +18,10 @@ from urllib.parse import urlencode, urlsplit
 
 from .connection import Connection
 from .credentials import Credentials
-from .errors import ApiError, Failure, TransportError
+from .errors import ApiError, Failure, TransportError, Trouble
 from .libraries import urllib3_library
 from .objects import FIELD_MANAGER, Json
 from .pools import Tls, open_pools
-from .rate_limit import TokenBucket
 
 JSON = "application/json"
 
@@ -98,7 +97,7 @@ class Transport:
         """The first successful response, after as many retries as the limits allow."""
         credentials, renewed, unsure = self._connection.credentials(), False, False
         attempt = 0
-        failure = Failure(f"Could not {request.action}: it was no longer safe when its turn came. Run again.")
+        failure = Failure(Trouble.NO_LONGER_SAFE(action=request.action))
         while True:
             waited = self._await_turn(request) or attempt
             if waited and request.still_wanted and not request.still_wanted():
@@ -150,16 +149,16 @@ class Transport:
         if request.stream_seconds is None:
             # The server gives up when we do, so that an abandoned write cannot land much later.
             query["timeout"] = f"{seconds:g}s"
-        response = self._pool(credentials).urlopen(
+        body = None
+        if request.body is not None:
+            body = json.dumps(request.body, separators=(",", ":"), ensure_ascii=False).encode()
+        timeout = self._urllib3.Timeout(connect=min(_CONNECT_SECONDS, seconds), read=request.stream_seconds or seconds)
+        response = self._pool(credentials.tls).urlopen(
             request.method,
             f"{self._prefix}{request.path}?{urlencode(query)}",
-            body=None
-            if request.body is None
-            else json.dumps(request.body, separators=(",", ":"), ensure_ascii=False).encode(),
+            body=body,
             headers=headers,
-            timeout=self._urllib3.Timeout(
-                connect=min(_CONNECT_SECONDS, seconds), read=request.stream_seconds or seconds
-            ),
+            timeout=timeout,
             retries=False,
             redirect=False,
             preload_content=request.stream_seconds is None,
@@ -171,19 +170,14 @@ class Transport:
                 self._skew = stated + timedelta(seconds=0.5) - datetime.now(UTC)
         return response
 
-    def _pool(self, credentials: Credentials) -> Any:
+    def _pool(self, tls: Tls) -> Any:
+        server, proxy = self._connection.public_server, self._connection.proxy
         with self._lock:
-            if credentials.tls not in self._pools:
-                self._pools[credentials.tls] = self._open_pool(credentials.tls)
-            return self._pools[credentials.tls]
-
-    def _open_pool(self, tls: Tls) -> Any:
-        connection = self._connection
-        # Watches and heartbeats need connections beside the workers'.
-        pools = open_pools(
-            connection.public_server, tls, connection.proxy, connection.proxy_headers, self._limits.workers + 16
-        )
-        return pools if connection.proxy else pools.connection_from_url(connection.public_server)
+            if tls not in self._pools:
+                # Watches and heartbeats need connections beside the workers'.
+                pools = open_pools(server, tls, proxy, self._connection.proxy_headers, self._limits.workers + 16)
+                self._pools[tls] = pools if proxy else pools.connection_from_url(server)
+            return self._pools[tls]
 
     def _unreachable(self, request: Request, error: Exception) -> TransportError:
         cause = error.__cause__ or error
@@ -207,3 +201,24 @@ def _detail(response: Any) -> str:
 def _retry_after(response: Any) -> float:
     header = response.headers.get("Retry-After", "")
     return min(int(header), _LONGEST_RETRY_AFTER_SECONDS) if header.isdecimal() else 0
+
+
+class TokenBucket:
+    """The qps and burst limit, shared by all threads of a client."""
+
+    def __init__(self, qps: float, burst: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._qps = qps
+        self._burst = self._tokens = float(burst)
+        self._clock = clock
+        self._updated = clock()
+        self._lock = threading.Lock()
+
+    def reserve(self) -> float:
+        """Take a token, and return the seconds to wait before using it. A qps of 0 is no limit."""
+        if not self._qps:
+            return 0.0
+        with self._lock:
+            now = self._clock()
+            self._tokens = min(self._burst, self._tokens + (now - self._updated) * self._qps) - 1
+            self._updated = now
+            return max(0.0, -self._tokens / self._qps)

@@ -1,15 +1,24 @@
-"""JMESPath conditions on objects."""
+"""JMESPath conditions on objects, evaluated within a number of steps.
+
+A short expression can double a value at each pipe, so its length says nothing of its cost.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
-from .errors import Failure
+from .errors import Failure, Trouble
 from .libraries import jmespath_library
 from .objects import Json
-from .where_budget import STEPS, STEPS_PER_VALUE, Evaluation, OverBudgetError
 
 _LONGEST = 4096
+STEPS = 100_000
+STEPS_PER_VALUE = 100
+_CHARACTERS_PER_STEP = 100
+# These read their operands to the last leaf. All other nodes touch only the top level.
+_DEEP_READERS = ("comparator", "function_expression")
 _EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
 
 
@@ -39,9 +48,7 @@ class Where:
             cause = (
                 f"{error.function_name}() got the wrong type" if hasattr(error, "function_name") else _first_line(error)
             )
-            raise Failure(
-                f"{self._name} failed ({cause}). Give a missing field a default, as in (field || '')."
-            ) from None
+            raise Failure(Trouble.EXPRESSION_FAILED(expression=self._name, error=cause)) from None
         # In JMESPath 0 is true.
         return found is not None and found is not False and found not in ("", [], {})
 
@@ -52,11 +59,72 @@ class Where:
                 return Evaluation(obj).visit(self._tree, obj)
             except OverBudgetError:
                 self._over_budget = True
-        raise Failure(
-            f"{self._name} does too much work: the limit is {STEPS:,} steps on an object, and {STEPS_PER_VALUE} more "
-            "for each key and value in it. Test the fields that you need, without building copies of them."
-        )
+        raise Failure(Trouble.EXPRESSION_TOO_COSTLY(expression=self._name, steps=STEPS, per_value=STEPS_PER_VALUE))
 
 
 def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0].rstrip(":")
+
+
+class OverBudgetError(Exception):
+    """The expression has used up its steps."""
+
+
+class Evaluation:
+    """The library's interpreter on one object. Each value is paid for before anything works on it."""
+
+    def __init__(self, obj: Json) -> None:
+        jmespath = jmespath_library()
+        self._obj, self._left, self._extended = obj, STEPS, False
+        self._parent = ""
+        self._functions = jmespath.functions.Functions()
+        interpreter = jmespath.visitor.TreeInterpreter(jmespath.Options(custom_functions=self))
+        self._interpret, interpreter.visit = interpreter.visit, self.visit
+
+    def visit(self, node: Json, value: Any) -> Any:
+        parent, self._parent = self._parent, node["type"]
+        result = self._interpret(node, value)
+        self._parent = parent
+        if parent in _DEEP_READERS and isinstance(result, list | dict):
+            for part in _parts(result):
+                self._spend(_steps(part))
+        else:
+            self._spend(_steps(result))
+        return result
+
+    def call_function(self, name: str, arguments: list[Any]) -> Any:
+        match name, arguments:
+            # The one function whose result can be as large as the product of its arguments.
+            case "join", [str(separator), list(items)]:
+                self._spend(_steps(separator) * len(items))
+        return self._functions.call_function(name, arguments)
+
+    def _spend(self, steps: int) -> None:
+        self._left -= steps
+        # Few expressions get this far, and only they pay for measuring the object.
+        if self._left < 0 and not self._extended:
+            self._extended = True
+            self._left += STEPS_PER_VALUE * sum(1 for _part in _parts(self._obj))
+        if self._left < 0:
+            raise OverBudgetError
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """Yield the value, and every key and value within it. A shared one is yielded as often as it occurs."""
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        yield part
+        if isinstance(part, list | dict):
+            pending += part
+        if isinstance(part, dict):
+            pending += part.values()
+
+
+def _steps(value: Any) -> int:
+    """The cost of a value's top level, in steps."""
+    if isinstance(value, str):
+        return 1 + len(value) // _CHARACTERS_PER_STEP
+    if isinstance(value, int):
+        return 1 + value.bit_length() // _CHARACTERS_PER_STEP
+    return 1 + len(value) if isinstance(value, list | dict) else 1

@@ -25,17 +25,11 @@ from .progress import PROGRESS_FILE_VARIABLE, Progress
 from .report import Report
 from .text import MOST_ROWS, clipped, describe_error, printable, render
 
-# Under this key a module hands its warnings to an action that attends it, which knows where they are best shown.
+# Under this key a module hands its warnings to its action plugin, which knows where they are best shown.
 HANDED_WARNINGS = "handed_warnings"
 
-_DEFAULTS = Limits()
-LIMIT_ARGS: Json = {
-    "workers": {"type": "int", "default": _DEFAULTS.workers},
-    "qps": {"type": "float", "default": _DEFAULTS.qps},
-    "burst": {"type": "int", "default": _DEFAULTS.burst},
-    "request_timeout": {"type": "float", "default": _DEFAULTS.request_timeout},
-    "retries": {"type": "int", "default": _DEFAULTS.retries},
-}
+# The annotations of Limits, "int" and "float", are also Ansible's names for those types.
+LIMIT_ARGS: Json = {each.name: {"type": each.type, "default": each.default} for each in fields(Limits)}
 _BOUNDS = {"workers": (1, 256), "qps": (0, 1e6), "burst": (1, 1e6), "request_timeout": (0.1, 3600), "retries": (0, 100)}
 
 
@@ -79,7 +73,9 @@ class ClusterModule(AnsibleModule):
     """
 
     def __init__(self, argument_spec: Json, **rules: Any) -> None:
-        _collect_garbage_rarely()
+        # JSON has no reference cycles, so Python's frequent search for them, and its last one at exit, waste time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         everything = {**CONNECTION_ARGS, **LIMIT_ARGS, **argument_spec}
         super().__init__(everything, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
 
@@ -172,9 +168,3 @@ class ClusterModule(AnsibleModule):
         for warning in warnings:
             self.warn(printable(self._masked(warning)))
         return {}
-
-
-def _collect_garbage_rarely() -> None:
-    """Make Python search for reference cycles less often, and not at exit. JSON has none, so it wastes time."""
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)

@@ -28,8 +28,7 @@ def split_quota(rows: Iterable[Json]) -> tuple[list[Json], list[Json]]:
     ranked = sorted(
         rows, key=lambda row: (not is_over(row), not is_accelerator(row["resource"]), row["before"] == row["after"])
     )
-    notable = any(map(_is_notable, ranked))
-    shows = _is_notable if notable else _in_use
+    shows = _is_notable if any(map(_is_notable, ranked)) else _in_use
     return [row for row in ranked if shows(row)], [row for row in ranked if not shows(row)]
 
 

@@ -11,12 +11,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ansible import constants
+from ansible.errors import AnsibleActionFail
 
 from ...module_utils.kube.objects import Json
 from ..report_files import safe_name, write_whole
 from .state import Cluster, Fleet, Run
-
-NOT_BEGUN = "The preflight task has not run. Run the playbook from its start."
 
 
 class Ledger:
@@ -55,6 +54,8 @@ class Ledger:
         return set(messages) - told.keys()
 
     def fleet(self) -> Fleet:
+        if not self.begun:
+            raise AnsibleActionFail("The preflight task has not run. Run the playbook from its start.")
         run = self.run()
         return Fleet(run, [self.cluster(host) for host in run.hosts])
 

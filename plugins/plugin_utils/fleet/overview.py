@@ -117,11 +117,7 @@ class Overview:
             "warning": len(self.warnings),
             "skipped object": sum(problem.occurrences for problem in self.skipped),
         }
-        parts = []
-        for name, count in counts.items():
-            if count:
-                parts.append(f"{count:,} {name}s" if count > 1 else f"{count:,} {name}")
-        return ", ".join(parts)
+        return ", ".join(f"{count:,} {name}{'s' if count > 1 else ''}" for name, count in counts.items() if count)
 
     def _objects(self, outcome: str) -> list[tuple[str, str, str]]:
         """The host, the reason and the title of each object with this outcome."""
@@ -171,7 +167,7 @@ def _view(fleet: Fleet, cluster: Cluster, reports: Mapping[str, Json]) -> Cluste
         cluster.context or named.get("context", ""),
         cluster.server or named.get("server", ""),
         fleet.wave_of(cluster.host),
-        fleet.error_of(cluster),
+        str(fleet.error_of(cluster) or ""),
         reports,
     )
 

@@ -143,6 +143,7 @@ function offer(id, values) {
   $(`#${id}`).append(...[...new Set(values)].sort().map((value) => new Option(value, value)));
 }
 
+for (const section of document.querySelectorAll("section")) section.append(element("button", "more", "Show more"));
 document.title = $("#headline").textContent = data.headline;
 $("#headline").classList.toggle("failed", data.failed);
 $("#time").textContent = data.time;

@@ -7,15 +7,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TypedDict
 
+from ...module_utils.kube.reasons import Reason
 from ...module_utils.task.text import some_of
+from ..reasons import ControllerError
 from ..roles import ROLES
 from . import waves
 
 # Each play of the collection sets this variable to its Stage. Where it is not set, a role runs on its own.
 STAGE_VARIABLE = "__batchops_stage"
-
-_UNFINISHED = "The role ended without a report. Ansible's output has the cause."
-_NOT_RUN = "The role did not run, because of an earlier error."
 
 
 class Stage(StrEnum):
@@ -131,23 +130,19 @@ class Fleet:
         """The error in each host's inventory entry, by host. With any of these, no role runs anywhere."""
         errors = {}
         for cluster in self.clusters:
-            error = cluster.inventory_error or self._duplicate_error(cluster)
-            if error:
-                errors[cluster.host] = error
+            same = [other.host for other in self.clusters if other is not cluster and cluster.is_same_as(other)]
+            if cluster.inventory_error:
+                errors[cluster.host] = cluster.inventory_error
+            elif same:
+                errors[cluster.host] = (
+                    f"This host is the same cluster as {some_of(same)}. "
+                    "Keep one host for each cluster, or correct k8s_kubeconfig and k8s_context."
+                )
         if errors or any(cluster.roles for cluster in self.clusters):
             return errors
         names = ", ".join(name for role in self.run.roles for name in ROLES[role].triggers)
         remedy = f"Set one of {names}." if names else "The tags leave no role; each role's tag is its name."
         return dict.fromkeys(self.run.hosts, f"No host has anything to do. {remedy}")
-
-    def _duplicate_error(self, cluster: Cluster) -> str:
-        duplicates = [other.host for other in self.clusters if other is not cluster and cluster.is_same_as(other)]
-        if not duplicates:
-            return ""
-        return (
-            f"This host is the same cluster as {some_of(duplicates)}. "
-            "Keep one host for each cluster, or correct k8s_kubeconfig and k8s_context."
-        )
 
     def refusal(self, host: str) -> str:
         """The error with which a host fails before its roles."""
@@ -175,17 +170,18 @@ class Fleet:
     def hosts_with(self, *statuses: Status) -> list[str]:
         return [cluster.host for cluster in self.clusters if self.status(cluster) in statuses]
 
-    def error_of(self, cluster: Cluster) -> str:
+    def error_of(self, cluster: Cluster) -> Reason | None:
         """What went wrong here that no role has reported."""
-        own = self.inventory_errors.get(cluster.host) or cluster.unfit
-        unfinished = any(
-            not cluster.passed(stage) and not any(tally["failed"] for tally in done.values())
-            for stage, done in cluster.tallies.items()
-        )
-        return own or (_UNFINISHED if unfinished else "")
-
-    def why_unreported(self, cluster: Cluster) -> str:
-        return self.error_of(cluster) or _NOT_RUN
+        if cluster.host in self.inventory_errors:
+            return ControllerError.INVENTORY_ERROR(inventory_error=self.inventory_errors[cluster.host])
+        if cluster.connection_error:
+            return ControllerError.UNREACHABLE(connection_error=cluster.connection_error)
+        if cluster.task_error:
+            return ControllerError.TASK_FAILED(message=cluster.task_error)
+        for stage, done in cluster.tallies.items():
+            if not cluster.passed(stage) and not any(tally["failed"] for tally in done.values()):
+                return ControllerError.UNFINISHED()
+        return None
 
     @property
     def all_left_out(self) -> bool:

@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from ...module_utils.task.text import MOST_ROWS, clipped, printable, some_of, table
-from .overview import ClusterView, Overview, Problem, counts_of
+from ...module_utils.task.text import MOST_ROWS, printable, table
+from .overview import ClusterView, Overview, counts_of
 from .state import Status
-
-
-def warning_lines(warnings: Sequence[Problem]) -> list[str]:
-    return [printable(line.strip()) for line in clipped([f"{some_of(w.hosts)}: {w.message}" for w in warnings])]
 
 
 def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Trouble
 from ansible_collections.batchops.scheduling.plugins.module_utils.task.report import Report
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.overview import ClusterView, Overview
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.fleet.state import Status
@@ -14,11 +15,15 @@ MARKUP = (
 
 
 def report(objects, *, dry_run=False, quota=(), warnings=()):
+    """A report as releases 1.0.0 and 1.1.0 wrote it: its objects and errors have no `code`."""
     built = Report(dry_run, (), warnings=list(warnings), sections={"quota": list(quota)})
-    for entry in objects:
-        built.record(*entry)
-        built.changes += entry[3] not in ("failed", "skipped", "unchanged")
-    return built.as_json()
+    for kind, namespace, name, outcome, *words in objects:
+        built.record(kind, namespace, name, outcome, *(Trouble.ERROR(message=each) for each in words))
+        built.changes += outcome not in ("failed", "skipped", "unchanged")
+    document = built.as_json()
+    for entry in (*document["objects"], *document["errors"]):
+        del entry["code"]
+    return document
 
 
 def quota(before, after, nominal, queue="research", resource="nvidia.com/gpu"):

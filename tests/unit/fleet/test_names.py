@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.plugin_utils.host_names import host_names
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.contexts import host_names
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.report_files import METRICS, PAGE, SUMMARY, safe_name
 from hypothesis import given
 from hypothesis import strategies as st

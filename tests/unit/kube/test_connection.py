@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube import connection
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.connection import Connection
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.rate_limit import TokenBucket
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.transport import TokenBucket
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,7 @@ import jmespath
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube import where
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.where import Where
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.where_budget import Evaluation
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.where import Evaluation, Where
 
 
 def pod(variables=3):

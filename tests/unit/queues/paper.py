@@ -3,7 +3,6 @@
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.files import load_documents
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.manifests import declare
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.options import Options
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.kinds import KINDS, Key
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.plan import plan
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import Snapshot, Work
@@ -31,7 +30,7 @@ def planned(live, declared, work=(), version="v1beta2", schemas=None, known=None
     schemas = {kind: {} for kind in KINDS} | (schemas or {})
     snapshot = Snapshot(resources, schemas, objects, NAMESPACES, work, **(known or {}))
     documents = load_documents([], declared) if isinstance(declared, list) else load_documents([declared], [])
-    return plan(declare(documents), snapshot, Options(**options))
+    return plan(declare(documents), snapshot, **options)
 
 
 def running(name, queue="a", cpus=4, **fields):
@@ -53,4 +52,4 @@ def ours(obj):
 
 def refusals(result):
     """The reason for each object that the plan refuses."""
-    return {str(key): step.reason for key, step in result.steps.items() if step.outcome == "failed"}
+    return {str(key): str(step.reason) for key, step in result.steps.items() if step.outcome == "failed"}

@@ -1,8 +1,8 @@
 """Edits that stop nothing now, but leave later work waiting for ever or admit more than the nodes hold."""
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.options import RISKS
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import read_controller
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.reasons import RISKS
 
 from sandbox import objects as make
 from tests.support.queue_manifests import admission_check, cohort, flavor, manifest, priority_class
@@ -183,7 +183,7 @@ def test_an_ordinary_edit_needs_no_list_of_controllers():
 )
 def test_a_default_queue_is_refused_where_it_would_block_edits(known, words):
     result = planned([cq("a")], [lq("default", "a")], known=known)
-    assert (result.refused, result.depends_on_controllers) == (bool(words), True)
+    assert (bool(refusals(result)), result.depends_on_controllers) == (bool(words), True)
     (message,) = refusals(result).values() or result.warnings
     assert all(each in message for each in (words, "refuses edits", "blocks the undo"))
 
@@ -211,7 +211,7 @@ def pruned(live, **known):
 def test_what_a_template_names_is_not_pruned(user):
     kinds, result = pruned(OBSOLETE, controllers=[user])
     assert (kinds, result.depends_on_controllers) == (set(), True)
-    assert result.steps[key_of(lq("a"))].reason.endswith(f"in use by {user.title}.")
+    assert str(result.steps[key_of(lq("a"))].reason).endswith(f"in use by {user.title}.")
 
 
 def test_a_queue_of_the_same_name_elsewhere_and_a_finished_job_keep_nothing():
@@ -223,7 +223,7 @@ def test_a_queue_of_the_same_name_elsewhere_and_a_finished_job_keep_nothing():
 def test_what_a_template_could_name_stays_if_templates_may_not_be_read():
     kinds, result = pruned([*OBSOLETE, ours(flavor("g"))], unlisted=["cronjobs"])
     assert kinds == {"ResourceFlavor"}
-    assert "cronjobs that this account may not list" in result.steps[key_of(lq("a"))].reason
+    assert "cronjobs that this account may not list" in str(result.steps[key_of(lq("a"))].reason)
 
 
 def test_the_only_lender_of_an_idle_queue_is_not_pruned():

@@ -4,13 +4,15 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.options import RISKS
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.claims import changed_since_plan
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import read_work
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.view import as_planned
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.reasons import RISKS
 
 from tests.support.queue_manifests import cluster_queue as cq
 from tests.support.queue_manifests import cohort, flavor, manifest, priority_class
 from tests.support.queue_manifests import local_queue as lq
-from tests.unit.queues.paper import key_of, marked, ours, planned, running, waiting
+from tests.unit.queues.paper import key_of, marked, ours, planned, refusals, running, waiting
 
 WITHIN = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 RECLAIM = {"preemption": {"reclaimWithinCohort": "Any"}}
@@ -149,14 +151,14 @@ HARMLESS = {
 def test_an_edit_that_stops_work_is_refused_unless_that_risk_is_accepted(live, declared, work, risk):
     result = planned(live, declared, work, accepted=frozenset(RISKS) - {risk})
     step = result.steps[key_of(declared[-1])]
-    assert step.outcome == "failed"
-    assert "Job ns/run" in step.reason
-    assert step.reason.endswith(f"or add {risk} to accept_risks.")
+    assert (step.outcome, str(step.reason.code)) == ("failed", risk)
+    assert "Job ns/run" in str(step.reason)
+    assert str(step.reason).endswith(f"or add {risk} to accept_risks.")
 
     accepted = planned(live, declared, work, accepted=frozenset([risk]))
-    assert not accepted.refused
+    assert not refusals(accepted)
     assert any("Job ns/run" in warning for warning in accepted.warnings)
-    assert not planned(live, declared).refused
+    assert not refusals(planned(live, declared))
 
 
 @pytest.mark.parametrize(("live", "declared", "work"), HARMLESS.values(), ids=HARMLESS)
@@ -166,7 +168,8 @@ def test_an_edit_that_stops_nothing_is_made(live, declared, work):
 
 def test_quota_below_usage_is_a_warning_where_nothing_preempts():
     assert planned([cq("a")], [cq("a", 1)], RUN).warnings == (
-        "ClusterQueue a would use more cpu on f than is its own. Nothing is stopped, but new work must wait for room.",
+        "ClusterQueue a would use more cpu on f than its own quota. "
+        "Nothing is stopped, but new work must wait for room.",
     )
 
 
@@ -194,7 +197,7 @@ AWARE = {"topologyName": "t", "nodeLabels": {"a": "b"}}
 def test_what_is_unsound_is_refused_whatever_risks_are_accepted(live, declared, message):
     (step,) = planned(live, declared, accepted=frozenset(RISKS)).steps.values()
     assert step.outcome == "failed"
-    assert message in step.reason
+    assert message in str(step.reason)
 
 
 @pytest.mark.parametrize(
@@ -247,7 +250,7 @@ def test_holds_come_first_quota_is_given_before_it_is_taken_and_preemption_comes
 def test_what_is_in_use_is_not_pruned(obsolete, others, work, user):
     result = planned([*others, ours(obsolete)], [flavor("g")], work, prune=True, accepted=frozenset(RISKS))
     assert result.stages == ()
-    assert result.steps[key_of(obsolete)].reason.endswith(f" {user}.")
+    assert str(result.steps[key_of(obsolete)].reason).endswith(f" {user}.")
 
 
 def test_quota_that_no_work_needs_is_pruned_beside_a_cohort_that_stays():
@@ -286,7 +289,7 @@ DECLARED = {"scheduling.batchops.io/managed-fields": "spec.stopPolicy"}
 )
 def test_only_a_difference_in_meaning_is_written(live, declared, fields):
     (step,) = planned([live], [declared]).steps.values()
-    assert (step.outcome, step.reason) == ("updated" if fields else "unchanged", fields)
+    assert (step.outcome, str(step.reason or "")) == ("updated" if fields else "unchanged", fields)
 
 
 OLD = {"cohort": "c", "flavorFungibility": {"whenCanBorrow": "Borrow", "whenCanPreempt": "Preempt"}}
@@ -316,7 +319,7 @@ def test_the_served_schema_gives_defaults_and_types():
     result = planned([], [flavor(count="3", on="false")], schemas=schemas)
     assert result.after[key_of(flavor())]["spec"] == {"mode": "A", "count": 3, "on": False}
     (step,) = planned([], [flavor(mode="C")], schemas=schemas).steps.values()
-    assert step.reason == "objects[0].spec.mode: spec.mode is 'C'. Use one of A, B."
+    assert str(step.reason) == "objects[0].spec.mode: spec.mode is 'C'. Use one of A, B."
 
 
 def test_a_workload_is_read_as_its_job():
@@ -344,3 +347,44 @@ def test_a_workload_is_read_as_its_job():
     assert read_work(workload) == replace(work, running=False, waiting=True)
     workload["status"]["conditions"].append({"type": "Finished", "status": "True"})
     assert read_work(workload) is None
+
+
+@pytest.mark.parametrize(
+    ("live", "declared", "options", "subject", "code"),
+    [
+        ([], [cohort("x", "x")], {}, cohort("x"), "cohort_cycle"),
+        ([], [cq("a", flavor="h")], {}, cq("a"), "missing_reference"),
+        ([], [lq("a", "b")], {}, lq("a"), "immutable_field"),
+        ([], [lq("a", namespace="gone")], {}, lq("a", namespace="gone"), "missing_namespace"),
+        ([], [cq("a", limits={"lendingLimit": "1"})], {}, cq("a"), "limit_without_cohort"),
+        ([ours(cq("z"))], [flavor()], {}, cq("z"), "prune_off"),
+        ([ours(cq("z"))], [flavor()], {"prune": True}, cq("z"), "undeclared"),
+        ([ours(cq("a"))], [flavor()], {"prune": True}, cq("a"), "in_use"),
+    ],
+)
+def test_each_verdict_has_its_code(live, declared, options, subject, code):
+    assert str(planned(live, declared, **options).steps[key_of(subject)].reason.code) == code
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "changed"),
+    [
+        (None, None, False),
+        (lq("a"), lq("a") | {"status": {"pendingWorkloads": 1}}, False),
+        (lq("a"), lq("a", stopPolicy="None"), False),
+        (lq("a"), lq("a", **HOLD), True),
+        (lq("a", **HOLD), marked(lq("a", **HOLD), annotations=HELD), True),
+        (None, flavor(), True),
+        (flavor(), None, True),
+    ],
+)
+def test_a_write_is_tried_again_only_on_the_object_that_the_plan_judged(then, now, changed):
+    assert changed_since_plan(then, now) is changed
+
+
+def test_the_plan_of_an_import_is_told_what_comes_and_what_goes():
+    result = planned([ours(cq("old"))], [flavor(), cq("new")], prune=True)
+    told = {
+        obj["metadata"]["name"]: "deletionTimestamp" in obj["metadata"] for obj in as_planned(result.steps.values())
+    }
+    assert told == {"new": False, "old": True}

@@ -81,7 +81,7 @@ LOOSE_LEVELS = levels_schema(f"self == oldSelf || endsIn(self, oldSelf, '{HOST}'
 def test_levels_can_change_where_the_cluster_allows_it(schemas, old, new, words):
     (step,) = planned([topology("t", *old)], [topology("t", *new)], schemas=schemas).steps.values()
     assert step.outcome == ("failed" if words else "updated")
-    assert words in step.reason
+    assert words in str(step.reason)
 
 
 AWARE = {"topologyName": "t", "nodeLabels": {"a": "b"}}
@@ -92,7 +92,7 @@ def test_a_level_that_work_asks_for_is_not_removed():
     work = [waiting(levels=frozenset(["rack"]))]
     result = planned(LIVE, [topology("t", "zone", HOST)], work, schemas=LOOSE_LEVELS)
     assert "Without the level rack, work like Job ns/rival would wait" in refusals(result)["Topology t"]
-    assert not planned(LIVE, [topology("t", "rack", HOST)], work, schemas=LOOSE_LEVELS).refused
+    assert not refusals(planned(LIVE, [topology("t", "rack", HOST)], work, schemas=LOOSE_LEVELS))
 
 
 NAME_RULE = "self.topologyName == oldSelf.topologyName"
@@ -119,4 +119,4 @@ def test_a_topology_aware_flavor_can_change_as_far_as_the_cluster_and_its_work_a
     schemas = spec_schema("ResourceFlavor", rules)
     (step,) = planned(LIVE, [flavor(**AWARE | spec)], [running("run")], schemas=schemas).steps.values()
     assert step.outcome == ("failed" if words else "updated")
-    assert words in step.reason
+    assert words in str(step.reason)

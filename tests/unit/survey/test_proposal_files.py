@@ -1,8 +1,8 @@
 """A survey loses no file."""
 
 import pytest
+from ansible_collections.batchops.scheduling.plugins.action.kueue_survey_info import write_proposal
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.files import queues_text, vars_text
-from ansible_collections.batchops.scheduling.plugins.plugin_utils.proposal_files import write_proposal
 
 EMPTY = {"queues.yml": queues_text([]), "vars.yml": vars_text({"namespaces": []}, "", has_errors=False)}
 PROPOSAL = {"queues.yml": "queues", "vars.yml": "vars"}

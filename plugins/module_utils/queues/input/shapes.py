@@ -60,7 +60,10 @@ def _read_fields(node: Node, fields: Fields, path: FieldPath) -> dict[str, Any]:
             raise Failure(f"{value.place}: {dotted((*path, key))} is no field of this kind. {remedy}.")
     if missing := [each for each in fields.required if each not in given]:
         subject = dotted(path) or "the manifest"
-        raise Failure(f"{node.place}: {subject} has no {missing[0]}. Add it, check the indentation, or quote a null.")
+        raise Failure(
+            f"{node.place}: {subject} has no {missing[0]}. Add it, or check the indentation. "
+            "If its value is the word null, put it in quotes."
+        )
     return {key: read(value, known.get(key), (*path, key)) for key, value in given.items()}
 
 

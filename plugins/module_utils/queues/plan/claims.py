@@ -7,15 +7,15 @@ from typing import Any
 
 from ...kube.errors import Failure
 from ...kube.managers import gitops_owner
-from ...kube.objects import FIELD_MANAGER, Json, dig
+from ...kube.objects import FIELD_MANAGER, Json, annotations_of, dig
 from ...kube.quantity import parse_quantity
 from ...kube.resources import Resource
+from ...kueue.api import marks
 from ...kueue.api.local_queues import NONE, LocalQueue
 from ...sync.desired import ANNOTATION, LABEL, Desired, prefixed
 from ...sync.plan import Claim, Rules
 from ..input.manifests import Manifest
 
-MAKER = "kueue_queues"
 # The import takes a hold that its own field manager has set for one that it must release.
 _FIELD_MANAGER = f"{FIELD_MANAGER}-queues"
 STOP_POLICY = "spec.stopPolicy"
@@ -25,7 +25,7 @@ _MAPS = ("nodeLabels", "matchLabels", "parameters")
 
 
 def rules_for(resource: Resource) -> Rules:
-    return Rules(resource, MAKER, field_manager=_FIELD_MANAGER)
+    return Rules(resource, "kueue_queues", field_manager=_FIELD_MANAGER)
 
 
 def claim_for(manifest: Manifest, content: Json, live: Json | None) -> Claim:
@@ -53,6 +53,14 @@ def fields_of(obj: Json) -> Json:
 def changed_fields(before: Json | None, after: Json | None) -> set[str]:
     old, new = ({STOP_POLICY: NONE} | fields_of(side or {}) for side in (before, after))
     return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+
+
+def changed_since_plan(planned: Json | None, now: Json | None) -> bool:
+    """Whether an object is no longer the one that the plan judged. A new status does not count."""
+    if planned is None or now is None:
+        return planned is not now
+    hold_changed = annotations_of(planned).get(marks.HOLD) != annotations_of(now).get(marks.HOLD)
+    return hold_changed or bool(changed_fields(planned, now))
 
 
 def declared_policy(manifest: Manifest) -> str:

@@ -1,14 +1,17 @@
-"""One object before and after, and which way the change goes."""
+"""One object before and after an edit: which way the change goes, and what it puts at risk."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
 from ...kueue.admission.cohorts import parent_of
 from ...kueue.admission.policies import RECLAIM, WHILE_BORROWING, WITHIN, policy_of, priority_threshold
 from ..kinds import Key
+from ..reasons import QueueRisk
 from .claims import STOP_POLICY, changed_fields
+from .snapshot import Controller, Work
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +49,20 @@ class Edit:
         if not self.widens_preemption:
             harmless.add("spec.preemption")
         return self.before is not None and self.fields <= harmless
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    """What some edits would do to work."""
+
+    # None if they stop and strand nothing, and are only worth a warning.
+    code: QueueRisk | None
+    # The objects whose edits bring it about.
+    causes: frozenset[Key]
+    work: tuple[str, ...]
+    effect: str
+    remedy: str = ""
+
+
+def titles(work: Iterable[Work | Controller]) -> tuple[str, ...]:
+    return tuple(sorted({each.title for each in work}))

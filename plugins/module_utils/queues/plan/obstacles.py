@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...kube.objects import dig, is_terminating, is_true
 from ...kueue.admission.eligibility import selects_namespace
 from ...kueue.admission.quota import quotas_of
 from ...kueue.api.cluster_queues import checks_of
 from ..kinds import CHECK, PROVISIONING_CONFIG, Key, Objects, references
-from .quota import Balance, resources_within_reach
+from .quota import Balance
 
 _PROVISIONING = "kueue.x-k8s.io/provisioning-request"
 _MULTI_KUEUE = "kueue.x-k8s.io/multikueue"
 
 
-@dataclass(frozen=True, slots=True)
-class Obstacle:
+class Obstacle(NamedTuple):
     # A clause about the ClusterQueue, such as "it has no resourceGroups".
-    reason: str
+    cause: str
     remedy: str
 
 
@@ -31,7 +30,7 @@ class Obstacles:
         self._objects = objects
         self._namespaces = namespaces
         self._edited = edited
-        self._balance = Balance(objects, {})
+        self.resources_within_reach = Balance(objects, {}).resources_within_reach
 
     def of(self, queue: Key) -> Obstacle | None:
         """The first obstacle that keeps the ClusterQueue from admitting work of any namespace; None if it has none."""
@@ -44,19 +43,13 @@ class Obstacles:
             )
         if not quotas_of(obj):
             return Obstacle("it has no resourceGroups", "Give it quota")
-        return self._of_references(queue) or self._of_check_combination(queue)
+        for key in references(obj):
+            if key.kind == CHECK and (obstacle := self._of_check(key)):
+                return obstacle
+        return self._of_check_combination(queue)
 
     def selects(self, queue: Key, namespace: str) -> bool:
         return selects_namespace(self._objects.get(queue), self._namespaces.get(namespace, {}))
-
-    def resources_within_reach(self, queue: Key) -> set[str]:
-        return resources_within_reach(self._objects, self._balance, queue)
-
-    def _of_references(self, queue: Key) -> Obstacle | None:
-        for key in references(self._objects[queue]):
-            if key.kind == CHECK and (obstacle := self._of_check(key)):
-                return obstacle
-        return None
 
     def _of_check(self, key: Key) -> Obstacle | None:
         check = self._objects.get(key)

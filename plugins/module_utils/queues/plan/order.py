@@ -9,7 +9,7 @@ from ..kinds import CLUSTER_QUEUE, COHORT, KINDS, LOCAL_QUEUE, Key, Objects, anc
 from .edits import Edit
 from .quota import lowers_quota
 
-_CALM, _GIVE, _TAKE, _PREEMPT, _FEED, _DELETE = range(6)
+_HARMLESS, _MORE_QUOTA, _LESS_QUOTA, _MORE_PREEMPTION, _LOCAL_QUEUES, _DELETIONS = range(6)
 
 
 def stages(edits: Iterable[Edit], before: Objects, after: Objects) -> tuple[tuple[Key, ...], ...]:
@@ -28,13 +28,13 @@ def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
     if key.kind == COHORT:
         depth = len(ancestry(after if edit.after else before, key))
     if edit.after is None:
-        return _DELETE, -kind, -depth
+        return _DELETIONS, -kind, -depth
     if edit.is_harmless:
-        return _CALM, kind, depth
+        return _HARMLESS, kind, depth
     if key.kind == LOCAL_QUEUE:
-        return _FEED, kind, depth
+        return _LOCAL_QUEUES, kind, depth
     if edit.before and edit.widens_preemption:
-        return _PREEMPT, kind, depth
+        return _MORE_PREEMPTION, kind, depth
     if edit.changes_cohort:
-        return _TAKE if key.kind == CLUSTER_QUEUE else _GIVE, kind, depth
-    return _TAKE if lowers_quota(edit.before, edit.after) else _GIVE, kind, depth
+        return _LESS_QUOTA if key.kind == CLUSTER_QUEUE else _MORE_QUOTA, kind, depth
+    return _LESS_QUOTA if lowers_quota(edit.before, edit.after) else _MORE_QUOTA, kind, depth

@@ -14,17 +14,16 @@ from ...kube.quantity import format_quantity
 from ...kueue.admission.quota import NOMINAL, Pool, quotas_of
 from ...kueue.api.flavors import node_labels_of
 from ...task.text import some_of
-from ..input.options import OVERCOMMIT
 from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, Key, Objects, ancestry
-from .edits import Edit
+from ..reasons import QueueRisk
+from .edits import Edit, Risk, titles
 from .quota import Usage, usage_of
-from .risk import Risk, titles
 from .snapshot import Work
 
 _ZERO = Fraction(0)
 
 
-class _Ledger:
+class _TreeTotals:
     """For one state of the queues, the quota and the usage of each cohort tree, by the tree's root."""
 
     def __init__(self, objects: Objects, usage: Usage, retired: Collection[Key] = ()) -> None:
@@ -74,7 +73,7 @@ def overcommits(
     if not quota_edits:
         return
     usage = usage_of(work)
-    old, new = _Ledger(before, usage), _Ledger(after, usage, retired)
+    old, new = _TreeTotals(before, usage), _TreeTotals(after, usage, retired)
     for pool in sorted(pool for pool in new.pools if new.excess(pool)):
         flavor, resource = pool
         queues = {queue for queue in usage if usage[queue].get(pool) and new.exceeds(queue, pool)}
@@ -104,9 +103,9 @@ def overcommits(
         causes = frozenset(edit.key for edit in quota_edits if _concerns(edit, alike))
         if successors or not queues.isdisjoint(retired):
             remedy = "Keep the old name, or move only the quota that is free and the rest as that work ends"
-            yield Risk(OVERCOMMIT, causes, names, effect, remedy)
+            yield Risk(QueueRisk.OVERCOMMIT, causes, names, effect, remedy)
         else:
-            yield Risk("", causes, names, f"{effect}, until that work ends")
+            yield Risk(None, causes, names, f"{effect}, until that work ends")
 
 
 def _pools_on_the_same_nodes(pool: Pool, pools: Collection[Pool], before: Objects, after: Objects) -> list[Pool]:

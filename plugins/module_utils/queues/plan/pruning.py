@@ -5,35 +5,28 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from ...kube.reasons import Reason
 from ...task.text import some_of
-from ..kinds import (
-    CLUSTER_QUEUE,
-    COHORT,
-    FLAVOR,
-    KINDS,
-    LOCAL_QUEUE,
-    PRIORITY_CLASS,
-    Key,
-    Objects,
-    ancestry,
-    references,
-)
+from .. import kinds
+from ..kinds import Key, Objects, ancestry, references
+from ..reasons import QueueReason
 from .claims import is_held_by_import
-from .quota import Balance, losses, resources_within_reach, usage_of
+from .quota import Balance, losses, usage_of
 from .snapshot import Snapshot, Work
 
 # The kinds that the template of a controller can name.
-NAMED_BY_TEMPLATES = (LOCAL_QUEUE, PRIORITY_CLASS)
+NAMED_BY_TEMPLATES = (kinds.LOCAL_QUEUE, kinds.PRIORITY_CLASS)
 
 
-def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> dict[Key, str]:
+def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> dict[Key, Reason]:
     """The obsolete objects that must stay, each with the reason. `objects` still has all the obsolete ones."""
     if not obsolete:
         return {}
     users: dict[Key, set[str]] = defaultdict(set)
     for each in snapshot.work:
-        named = (each.local_queue, Key(CLUSTER_QUEUE, each.cluster_queue), Key(PRIORITY_CLASS, each.priority_class))
-        for key in (*named, *(Key(FLAVOR, flavor) for flavor in each.flavors)):
+        named = [each.local_queue, Key(kinds.CLUSTER_QUEUE, each.cluster_queue)]
+        named.append(Key(kinds.PRIORITY_CLASS, each.priority_class))
+        for key in (*named, *(Key(kinds.FLAVOR, flavor) for flavor in each.flavors)):
             users[key].add(each.title)
     for controller in snapshot.controllers:
         for key in controller.names:
@@ -49,15 +42,15 @@ def in_use(obsolete: Collection[Key], objects: Objects, snapshot: Snapshot) -> d
     return _kept(obsolete, objects, users)
 
 
-def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]]) -> dict[Key, str]:
+def _kept(obsolete: Collection[Key], objects: Objects, users: dict[Key, set[str]]) -> dict[Key, Reason]:
     """The obsolete objects that have users, with the reason. Adds what stays to the `users` of what it refers to."""
     kept = {}
     # Whatever refers to an object comes before it.
-    for key in sorted(objects, key=lambda key: (-KINDS.index(key.kind), -len(ancestry(objects, key)), key)):
+    for key in sorted(objects, key=lambda key: (-kinds.KINDS.index(key.kind), -len(ancestry(objects, key)), key)):
         if key in obsolete:
             if not users[key]:
                 continue
-            kept[key] = f"It is no longer declared, but stays while it is in use by {some_of(sorted(users[key]))}."
+            kept[key] = QueueReason.IN_USE(users=some_of(sorted(users[key])))
         for other in references(objects[key]):
             users[other].add(str(key))
     return kept
@@ -69,7 +62,7 @@ def _lenders(unused: Collection[Key], objects: Objects, work: Sequence[Work]) ->
     They need it if they run on it, or have no other quota of a resource.
     """
     usage = usage_of(work)
-    idle = {key for key in unused if key.kind in (CLUSTER_QUEUE, COHORT)}
+    idle = {key for key in unused if key.kind in (kinds.CLUSTER_QUEUE, kinds.COHORT)}
     if not idle:
         return {}
     now, without = Balance(objects, usage), Balance({k: obj for k, obj in objects.items() if k not in idle}, usage)
@@ -78,8 +71,8 @@ def _lenders(unused: Collection[Key], objects: Objects, work: Sequence[Work]) ->
         if losses(now, without, queue):
             borrowers[now.root(queue)].add(str(queue))
     for queue in objects:
-        if queue.kind != CLUSTER_QUEUE or queue in idle:
+        if queue.kind != kinds.CLUSTER_QUEUE or queue in idle:
             continue
-        if resources_within_reach(objects, now, queue) - resources_within_reach(objects, without, queue):
+        if now.resources_within_reach(queue) - without.resources_within_reach(queue):
             borrowers[now.root(queue)].add(str(queue))
     return {key: borrowers[now.root(key)] for key in idle}

@@ -29,6 +29,7 @@ class Balance:
         def of_kind(kind: str) -> dict[str, Json]:
             return {key.name: obj for key, obj in objects.items() if key.kind == kind}
 
+        self._objects = objects
         self._trees = QuotaTrees(of_kind(CLUSTER_QUEUE), of_kind(COHORT))
         self._pools = {queue: [pool for pool in used if used[pool]] for queue, used in usage.items()}
         for queue, used in usage.items():
@@ -41,9 +42,10 @@ class Balance:
     def cohorts(self, queue: Key) -> list[Key]:
         return [Key(*holder) for holder in self._trees.path((queue.kind, queue.name))[1:]]
 
-    def is_barred(self, queue: Key, pool: Pool) -> bool:
-        """Whether the queue has no quota of the pool and could borrow none, even if nothing ran."""
-        return self._trees.is_barred(queue.name, pool)
+    def resources_within_reach(self, queue: Key) -> set[str]:
+        """The resources of which a ClusterQueue has some quota or could borrow some, if nothing ran."""
+        pools = quotas_of(self._objects.get(queue))
+        return {pool[1] for pool in pools if not self._trees.is_barred(queue.name, pool)}
 
     def borrowed(self, queue: Key, cohort: Key | None = None) -> dict[Pool, Fraction]:
         """Of the queue's resources, what it uses beyond its own quota, or what a cohort above it does."""
@@ -62,11 +64,6 @@ def losses(before: Balance, after: Balance, queue: Key) -> set[Pool]:
     sides = [(before.borrowed(queue, key), after.borrowed(queue, key)) for key in (queue, *after.cohorts(queue))]
     sides.append((before.overdrawn(queue), after.overdrawn(queue)))
     return {pool for old, new in sides for pool, amount in new.items() if amount > old.get(pool, 0)}
-
-
-def resources_within_reach(objects: Objects, balance: Balance, queue: Key) -> set[str]:
-    """The resources of which a ClusterQueue has some quota, or can borrow some."""
-    return {pool[1] for pool in quotas_of(objects.get(queue)) if not balance.is_barred(queue, pool)}
 
 
 def lowers_quota(before: Json | None, after: Json | None) -> bool:

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ...kube.objects import Json, dig
+from ...kube.objects import dig
 from ...kueue.admission.policies import RECLAIM, WITHIN, Policy, policy_of
 from ...kueue.admission.quota import quotas_of
 from ...kueue.api import local_queues
 from ...kueue.api.cluster_queues import checks_on
 from ...kueue.api.flavors import topology_of
 from ...task.text import some_of
-from ..input.options import ADMISSION_CHECKS, DRAIN, PREEMPTION
 from ..kinds import CLUSTER_QUEUE, COHORT, FLAVOR, PRIORITY_CLASS, Key, Objects, references
-from .edits import Edit
+from ..reasons import QueueRisk
+from .edits import Edit, Risk, titles
 from .quota import Balance, losses, usage_of
-from .risk import Risk, titles
 from .snapshot import Work
+
+_TOLERATION_DEFAULTS = {"key": "", "operator": "Equal", "value": "", "effect": ""}
 
 
 def find_risks(before: Objects, after: Objects, edits: Sequence[Edit], work: Sequence[Work]) -> list[Risk]:
@@ -49,7 +50,13 @@ def _drains(before: Objects, after: Objects, running: Sequence[Work]) -> Iterato
                     drained[_cause(key, each, before, after)].append(each)
     for key, victims in drained.items():
         names = titles(victims)
-        yield Risk(DRAIN, frozenset([key]), names, f"HoldAndDrain would stop {some_of(names)}", "Use Hold")
+        yield Risk(
+            QueueRisk.DRAIN,
+            frozenset([key]),
+            names,
+            f"HoldAndDrain would stop {some_of(names)}",
+            "Use Hold, which stops nothing",
+        )
 
 
 def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Iterator[Risk]:
@@ -69,8 +76,8 @@ def _new_checks(before: Objects, after: Objects, running: Sequence[Work]) -> Ite
             f"The admission check {', '.join(sorted(added[queue]))} would start on running work, and can evict "
             f"{some_of(names)}"
         )
-        remedy = "Hold the queue until that has ended"
-        yield Risk(ADMISSION_CHECKS, frozenset([queue]), names, effect, remedy)
+        remedy = "Hold the queue until that work has ended"
+        yield Risk(QueueRisk.ADMISSION_CHECKS, frozenset([queue]), names, effect, remedy)
 
 
 def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
@@ -89,7 +96,7 @@ def _relabelled(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk
         )
         if names:
             effect = f"Its nodeLabels contradict the nodeSelector of {some_of(names)}, which Kueue would then stop"
-            yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Wait until that has ended")
+            yield Risk(QueueRisk.DRAIN, frozenset([edit.key]), names, effect, "Wait until that work has ended")
 
 
 def _lost_tolerations(edits: Sequence[Edit], running: Sequence[Work]) -> Iterator[Risk]:
@@ -101,11 +108,14 @@ def _lost_tolerations(edits: Sequence[Edit], running: Sequence[Work]) -> Iterato
         if edit.key.kind != FLAVOR or not topology_of(edit.before):
             continue
         old, new = (dig(side, "spec", "tolerations") or [] for side in (edit.before, edit.after))
-        if all(_is_among(toleration, new) for toleration in old):
+        kept = [_TOLERATION_DEFAULTS | toleration for toleration in new]
+        if all(_TOLERATION_DEFAULTS | toleration in kept for toleration in old):
             continue
         if names := titles(each for each in running if edit.key.name in each.flavors):
             effect = f"Without one of its tolerations, Kueue could evict {some_of(names)} from tainted nodes"
-            yield Risk(DRAIN, frozenset([edit.key]), names, effect, "Keep the toleration until that has ended")
+            yield Risk(
+                QueueRisk.DRAIN, frozenset([edit.key]), names, effect, "Keep the toleration until that work has ended"
+            )
 
 
 def _new_holds(edits: Sequence[Edit]) -> Iterator[Risk]:
@@ -117,12 +127,7 @@ def _new_holds(edits: Sequence[Edit]) -> Iterator[Risk]:
             held.append(edit.key)
     if held:
         effect = f"{some_of([str(key) for key in held])} would admit nothing until its stopPolicy is None again"
-        yield Risk("", frozenset(held), (), effect)
-
-
-def _is_among(toleration: Json, others: Sequence[Json]) -> bool:
-    defaults = {"key": "", "operator": "Equal", "value": "", "effect": ""}
-    return any(defaults | toleration == defaults | other for other in others)
+        yield Risk(None, frozenset(held), (), effect)
 
 
 class _Preemption:
@@ -142,7 +147,7 @@ class _Preemption:
             # An evicted Workload that still holds quota is in both lists.
             if each.running or (each.waiting and each.cluster_queue):
                 self._holding[Key(CLUSTER_QUEUE, each.cluster_queue)].append(each)
-            if each.waiting and self._is_fed(each):
+            if each.waiting and self._reaches_scheduler(each):
                 self._waiting[each.routed_to(after)].append(each)
 
     def risks(self) -> Iterator[Risk]:
@@ -157,7 +162,7 @@ class _Preemption:
             yield from self._at_once(tree, members)
             yield from self._at_next_arrival(tree, members)
 
-    def _is_fed(self, work: Work) -> bool:
+    def _reaches_scheduler(self, work: Work) -> bool:
         """Whether Kueue's scheduler can see the work at some moment. An import's hold ends by itself."""
         return all(
             any(key in side and not local_queues.LocalQueue(side[key]).stays_stopped for side in self._sides)
@@ -197,7 +202,9 @@ class _Preemption:
         if victims and (causes := self._causes(members)):
             names = titles(victims)
             effect = f"{some_of(titles(rivals))} is waiting, and after this edit could preempt {some_of(names)}"
-            yield Risk(PREEMPTION, causes, names, effect, "Edit when nothing waits, or first turn preemption off")
+            yield Risk(
+                QueueRisk.PREEMPTION, causes, names, effect, "Edit when nothing waits, or first turn preemption off"
+            )
 
     def _causes(self, members: set[Key]) -> frozenset[Key]:
         """The edits that can let waiting work in: of the tree, of what it refers to, and of what its work does."""
@@ -220,17 +227,17 @@ class _Preemption:
             pools = losses(self._before, self._after, queue)
             if others and self._before.root(queue) != self._after.root(queue):
                 pools |= self._after.borrowed(queue).keys()
-            using = (each for each in self._holding[queue] if any(charge[:2] in pools for charge in each.usage))
+            using = (each for each in self._holding[queue] if any(map(each.uses, pools)))
             names = titles(using)
             if not names:
                 continue
             what = some_of(sorted(f"{resource} on {flavor}" for flavor, resource in pools))
-            effect = f"{queue} would use more {what} than is its own"
+            effect = f"{queue} would use more {what} than its own quota"
             if others or (policy_of(after[queue], WITHIN) and pools & self._after.overdrawn(queue).keys()):
                 effect += f", and the next work to arrive could preempt {some_of(names)}"
-                yield Risk(PREEMPTION, causes, names, effect, "Keep the quota until that has ended")
+                yield Risk(QueueRisk.PREEMPTION, causes, names, effect, "Keep the quota until that work has ended")
             elif pools <= quotas_of(after[queue]).keys():
-                yield Risk("", causes, names, f"{effect}. Nothing is stopped, but new work must wait for room")
+                yield Risk(None, causes, names, f"{effect}. Nothing is stopped, but new work must wait for room")
             else:
                 effect = f"{queue} would drop {what}. {some_of(names)} runs on, but no longer shows in its usage"
-                yield Risk("", causes, names, effect)
+                yield Risk(None, causes, names, effect)

@@ -14,6 +14,7 @@ from ...kube.objects import Json
 from ..input.manifests import Manifest
 from ..input.shapes import FieldPath, dotted, remedy_for_unknown
 from ..input.versions import converted
+from ..reasons import QueueReason
 
 _BOOLEANS = {"true": True, "false": False}
 _PYTHON_TYPES = {"string": str, "integer": int, "number": int, "boolean": bool}
@@ -60,11 +61,8 @@ class _SchemaCheck:
         for key, item in (defaults | value).items():
             item_schema = properties.get(key, others)
             if item_schema is None:
-                remedy = remedy_for_unknown(key, properties)
-                raise self._wrong(
-                    (*path, key),
-                    f"is no field of a {self.manifest.key.kind} in this cluster's {self.version}. {remedy}",
-                )
+                problem = f"is no field of a {self.manifest.key.kind} in this cluster's {self.version}"
+                raise self._wrong((*path, key), f"{problem}. {remedy_for_unknown(key, properties)}")
             kept[key] = self.conform(item, item_schema, (*path, key))
         if missing := [name for name in schema.get("required", []) if name not in kept]:
             raise self._wrong(path, f"has no {missing[0]}. Add it")
@@ -75,7 +73,7 @@ class _SchemaCheck:
             raise self._wrong(path, f"has {count} entries. Kueue takes at most {most}")
 
     def _wrong(self, path: FieldPath, problem: str) -> Failure:
-        return Failure(f"{self.manifest.place(path)}: {dotted(path)} {problem}.")
+        return Failure(QueueReason.INVALID_FIELD(place=self.manifest.place(path), path=dotted(path), problem=problem))
 
 
 def _from_template(value: str) -> Any:

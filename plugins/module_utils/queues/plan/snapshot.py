@@ -113,6 +113,7 @@ def read_work(obj: Json) -> Work | None:
         for name in _LEVEL_FIELDS:
             if level := dig(pod_set, "topologyRequest", name):
                 levels.add(level)
+    charged = {resource for _flavor, resource, amount in workload.usage if parse_quantity(amount)}
     return Work(
         title=f"{owner.kind if owner else 'Workload'} {workload.namespace}/{(owner or workload).name}",
         local_queue=Key(LOCAL_QUEUE, workload.queue, workload.namespace),
@@ -124,7 +125,7 @@ def read_work(obj: Json) -> Work | None:
         priority_class=workload.priority_class,
         partial=tuple(node_selectors),
         checks=frozenset(each["name"] for each in dig(obj, "status", "admissionChecks") or []),
-        requests=_requested(each.get("template") for each in pod_sets) | _charged(workload.usage),
+        requests=_requested(each.get("template") for each in pod_sets) | charged,
         levels=frozenset(levels),
     )
 
@@ -158,7 +159,3 @@ def _requested(templates: Iterable[Json | None]) -> frozenset[str]:
             amounts = (dig(part, "resources", "limits") or {}) | (dig(part, "resources", "requests") or {})
             names |= {name for name, amount in amounts.items() if parse_quantity(amount)}
     return frozenset(names)
-
-
-def _charged(usage: Iterable[tuple[str, str, str]]) -> frozenset[str]:
-    return frozenset(resource for _flavor, resource, amount in usage if parse_quantity(amount))

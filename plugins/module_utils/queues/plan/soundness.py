@@ -2,33 +2,45 @@
 
 from __future__ import annotations
 
-from ...kube.objects import Json, is_terminating
+from ...kube.objects import Json, dig, is_terminating
+from ...kube.reasons import Reason
 from ...kueue.admission.cohorts import parent_of
+from ...kueue.api.flavors import topology_of
 from .. import kinds
+from ..input.manifests import Manifest
 from ..kinds import Key, Objects, ancestry, flavor_quotas, references
+from ..reasons import QueueReason
 from .claims import changed_fields
-from .immutable import forbidden_change
 from .snapshot import Snapshot
 
+_HOSTNAME = "kubernetes.io/hostname"
 
-def fault(key: Key, snapshot: Snapshot, after: Objects) -> str:
-    """Why a declared object must not be written; empty if it may be."""
+
+def why_unsound(manifest: Manifest, snapshot: Snapshot, after: Objects) -> Reason | None:
+    """Why a declared object must not be written; None if it may be."""
+    key, place = manifest.key, manifest.place()
     obj, old = after[key], snapshot.objects.get(key)
     if key.namespace and key.namespace not in snapshot.namespaces:
-        return f"Namespace {key.namespace} does not exist, or is being deleted. Create it first."
-    if old and (problem := forbidden_change(key.kind, old, obj, snapshot.schemas[key.kind])):
-        return problem
+        return QueueReason.MISSING_NAMESPACE(place=place, namespace=key.namespace)
+    if old and (reason := _forbidden_change(manifest, old, obj, snapshot.schemas[key.kind])):
+        return reason
     if missing := _missing(obj, after, kinds.FLAVOR, kinds.TOPOLOGY):
-        return f"It names {missing}, which the cluster would not have, so it would admit nothing. Declare that too."
-    if key.kind in (kinds.COHORT, kinds.CLUSTER_QUEUE):
-        return _cycle(key, after) or _limit_without_cohort(obj)
-    return ""
+        return QueueReason.MISSING_REFERENCE(place=place, missing=missing)
+    if key.kind not in (kinds.COHORT, kinds.CLUSTER_QUEUE):
+        return None
+    if cycle := _cycle_above(key, after):
+        return QueueReason.COHORT_CYCLE(place=place, cycle=" -> ".join(cycle))
+    quotas = (quota for flavor in flavor_quotas(obj) for quota in flavor["resources"])
+    limits = {name for quota in quotas for name in ("borrowingLimit", "lendingLimit") if name in quota}
+    if limits and not parent_of(obj):
+        return QueueReason.LIMIT_WITHOUT_COHORT(place=place, limit=min(limits))
+    return None
 
 
-def doubt(key: Key, before: Objects, after: Objects) -> str:
+def missing_reference_warning(key: Key, before: Objects, after: Objects) -> str:
     """A sentence about an object that is of no use yet, since another is missing. Empty if none is."""
     if key.kind == kinds.CLUSTER_QUEUE and (key not in before or changed_fields(before[key], after[key])):
-        return ""  # The judgement of its edit says what it could admit.
+        return ""  # Stranding reports what a new or edited ClusterQueue could not admit.
     if missing := _missing(after[key], after, kinds.CLUSTER_QUEUE, kinds.CHECK, kinds.PROVISIONING_CONFIG):
         return f"it names {missing}, which the cluster does not have. Declare that before work is sent there."
     return ""
@@ -39,22 +51,45 @@ def _missing(obj: Json, objects: Objects, *of_kinds: str) -> str:
     return ", ".join(str(key) for key in named if key not in objects or is_terminating(objects[key]))
 
 
-def _cycle(key: Key, objects: Objects) -> str:
-    """The error if the cohorts above an object form a cycle; empty if they do not."""
+def _cycle_above(key: Key, objects: Objects) -> list[str]:
+    """The cohorts above an object that form a cycle, with the first again at the end. Empty if there is no cycle."""
     path = ancestry(objects, key)
     again = parent_of(objects.get(path[-1]))
     if not again:
-        return ""
-    names = [each.name for each in path[path.index(Key(kinds.COHORT, again)) :]]
-    return (
-        f"The cohorts form a cycle ({' -> '.join([*names, again])}), which hangs Kueue so that no Job can be "
-        "created. Remove one parentName."
-    )
+        return []
+    return [*(each.name for each in path[path.index(Key(kinds.COHORT, again)) :]), again]
 
 
-def _limit_without_cohort(obj: Json) -> str:
-    quotas = (quota for flavor in flavor_quotas(obj) for quota in flavor["resources"])
-    limits = sorted({name for quota in quotas for name in ("borrowingLimit", "lendingLimit") if name in quota})
-    if limits and not parent_of(obj):
-        return f"It has a {limits[0]} but is in no cohort. Remove the limit, or name the cohort."
-    return ""
+def _forbidden_change(manifest: Manifest, old: Json, new: Json, schema: Json) -> Reason | None:
+    """Why the object cannot be changed in this way. Which fields are immutable depends on the cluster's Kueue."""
+    kind, changed = manifest.key.kind, changed_fields(old, new)
+    spec_schema = dig(schema, "properties", "spec")
+    fixed: set[str] = set()
+    if kind == kinds.LOCAL_QUEUE:
+        fixed = {"spec.clusterQueue"}
+    elif kind == kinds.CHECK:
+        fixed = {"spec.controllerName"}
+    elif kind == kinds.FLAVOR and topology_of(old):
+        rules = _rules_on_updates(spec_schema)
+        fixed = {"spec.topologyName", "spec.nodeLabels"}
+        if "self == oldSelf" in rules:
+            fixed = changed
+        elif "tolerations" in rules or not rules:
+            fixed.add("spec.tolerations")
+    elif kind == kinds.TOPOLOGY and "spec.levels" in changed:
+        if _HOSTNAME not in _rules_on_updates(dig(spec_schema, "properties", "levels")):
+            fixed = {"spec.levels"}
+        elif not kinds.levels_of(old)[-1:] == kinds.levels_of(new)[-1:] == [_HOSTNAME]:
+            return QueueReason.IMMUTABLE_LEVELS(place=manifest.place())
+    if forbidden := sorted(fixed & changed):
+        return QueueReason.IMMUTABLE_FIELD(place=manifest.place(), fields=" and ".join(forbidden), kind=kind)
+    return None
+
+
+def _rules_on_updates(schema: Json | None) -> str:
+    """The text of the schema's validation rules that compare a value with its old one.
+
+    Every account may read these, while it may not be allowed to read Kueue's version or to try a dry run.
+    """
+    rules = [each["rule"] for each in dig(schema, "x-kubernetes-validations") or []]
+    return "\n".join(rule for rule in rules if "oldSelf" in rule)

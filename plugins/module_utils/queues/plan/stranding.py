@@ -9,12 +9,11 @@ from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.cluster_queues import covered_resources
 from ...kueue.api.flavors import topology_of
 from ...task.text import some_of
-from ..input.options import DEFAULT_QUEUE, STRANDING
+from .. import kinds
 from ..kinds import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, Key, Objects, ancestry, cluster_queue_of, references
-from .edits import Edit
-from .immutable import levels_of
+from ..reasons import QueueRisk
+from .edits import Edit, Risk, titles
 from .obstacles import Obstacle, Obstacles
-from .risk import Risk, titles
 from .snapshot import Controller, Snapshot, Work
 
 _DEFAULT_QUEUE_EFFECT = (
@@ -71,14 +70,11 @@ class Stranding:
 
     def _of_cluster_queue(self, queue: Key, causes: frozenset[Key]) -> Iterator[Risk]:
         own_edit = frozenset([queue]) & causes
-        obstacle = self._obstacles_after.of(queue)
-        if obstacle:
+        if obstacle := self._obstacles_after.of(queue):
             yield from self._admits_nothing(queue, obstacle, own_edit or causes)
-            return
-        if not self._obstacles_after.resources_within_reach(queue):
+        elif not self._obstacles_after.resources_within_reach(queue):
             yield from self._has_no_quota(queue, causes)
-            return
-        if self._served_before(queue):
+        elif self._served_before(queue):
             yield from self._of_lost_namespaces(queue, own_edit)
             yield from self._of_lost_resources(queue, causes)
 
@@ -95,11 +91,11 @@ class Stranding:
         return [user for key in local_queues for user in self._users.get(key, ())]
 
     def _admits_nothing(self, queue: Key, obstacle: Obstacle, causes: frozenset[Key]) -> Iterator[Risk]:
-        effect = f"{queue} would admit nothing, since {obstacle.reason}"
+        effect = f"{queue} would admit nothing, since {obstacle.cause}"
         if served := self._served_before(queue):
             yield self._stranded(served, effect, obstacle.remedy, causes)
         elif queue in causes:
-            yield Risk("", causes, (), f"{effect}. {obstacle.remedy}")
+            yield Risk(None, causes, (), f"{effect}. {obstacle.remedy}")
 
     def _has_no_quota(self, queue: Key, causes: frozenset[Key]) -> Iterator[Risk]:
         if queue not in causes and not self._obstacles_before.resources_within_reach(queue):
@@ -107,7 +103,7 @@ class Stranding:
         obstacle = Obstacle("it has no quota and can borrow none", "Give it quota, or a cohort that lends it some")
         if _resources_with_quota(self._before, queue):
             # Its own manifest now says 0, which is as deliberate as a hold.
-            yield Risk("", causes, (), f"{queue} would admit nothing, since {obstacle.reason}")
+            yield Risk(None, causes, (), f"{queue} would admit nothing, since {obstacle.cause}")
         else:
             yield from self._admits_nothing(queue, obstacle, causes)
 
@@ -121,7 +117,7 @@ class Stranding:
         if lost == served or self._users_of(lost):
             yield self._stranded(lost, effect, "Select those namespaces too, or remove their LocalQueues first", causes)
         else:
-            yield Risk("", causes, (), f"{effect}. No work there names it now")
+            yield Risk(None, causes, (), f"{effect}. No work there names it now")
 
     def _of_lost_resources(self, queue: Key, causes: frozenset[Key]) -> Iterator[Risk]:
         """The risk to work that requests a resource which the queue now leaves out, or can no longer borrow."""
@@ -135,19 +131,19 @@ class Stranding:
         effect = f"{queue} would admit nothing that requests {some_of(sorted(lost))}"
         if names := titles(needy):
             effect += f", so work like {some_of(names)} would wait for ever"
-            yield Risk(STRANDING, causes, names, effect, "Keep quota for it")
+            yield Risk(QueueRisk.STRANDING, causes, names, effect, "Keep quota for it")
         else:
-            yield Risk("", causes, (), f"{effect}. None of its work does now")
+            yield Risk(None, causes, (), f"{effect}. None of its work does now")
 
     def _stranded(self, local_queues: Sequence[Key], effect: str, remedy: str, causes: frozenset[Key]) -> Risk:
         names = titles(self._users_of(local_queues))
         effect += f". New work in {some_of([str(key) for key in local_queues])} would wait for ever"
         if names:
             effect += f" (in use by {some_of(names)})"
-        return Risk(STRANDING, causes, names, effect, remedy)
+        return Risk(QueueRisk.STRANDING, causes, names, effect, remedy)
 
     def _of_removed_levels(self, edit: Edit) -> Iterator[Risk]:
-        removed = set(levels_of(edit.before)) - set(levels_of(edit.after))
+        removed = set(kinds.levels_of(edit.before)) - set(kinds.levels_of(edit.after))
         stranded = []
         for work in self._snapshot.work:
             if not work.levels & removed:
@@ -157,24 +153,28 @@ class Stranding:
                 stranded.append(work)
         if names := titles(stranded):
             effect = f"Without the level {some_of(sorted(removed))}, work like {some_of(names)} would wait for ever"
-            yield Risk(STRANDING, frozenset([edit.key]), names, effect, "Keep the level while work asks for it")
+            yield Risk(
+                QueueRisk.STRANDING, frozenset([edit.key]), names, effect, "Keep the level while work asks for it"
+            )
 
     def _of_default_queue(self, key: Key) -> Risk:
         causes, effect = frozenset([key]), f"{key} {_DEFAULT_QUEUE_EFFECT}"
         remedy = "Give the LocalQueue another name"
         if self._snapshot.unlisted:
             effect += f". This account may not list {some_of(self._snapshot.unlisted)} to see whether there are any"
-            return Risk(DEFAULT_QUEUE, causes, (), effect, remedy)
+            return Risk(QueueRisk.DEFAULT_QUEUE, causes, (), effect, remedy)
         here = [each for each in self._snapshot.controllers if each.namespace == key.namespace]
         if names := titles(each for each in here if each.is_blocked_by_default_queue):
-            return Risk(DEFAULT_QUEUE, causes, names, f"{effect}. That concerns {some_of(names)}", remedy)
+            return Risk(QueueRisk.DEFAULT_QUEUE, causes, names, f"{effect}. That concerns {some_of(names)}", remedy)
         queue, obstacles = cluster_queue_of(self._after[key]), self._obstacles_after
         if obstacles.of(queue) or not (
             obstacles.selects(queue, key.namespace) and obstacles.resources_within_reach(queue)
         ):
             effect += f". Its {queue} would admit none of that work"
-            return Risk(DEFAULT_QUEUE, causes, (), effect, "First make sure that the ClusterQueue admits from there")
-        return Risk("", causes, (), effect)
+            return Risk(
+                QueueRisk.DEFAULT_QUEUE, causes, (), effect, "First make sure that the ClusterQueue admits from there"
+            )
+        return Risk(None, causes, (), effect)
 
 
 def _resources_with_quota(objects: Objects, queue: Key) -> set[str]:

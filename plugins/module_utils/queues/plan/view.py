@@ -17,7 +17,7 @@ from .plan import Plan
 def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -> None:
     at_risk: dict[Key, set[str]] = defaultdict(set)
     for risk in plan.risks:
-        if risk.name:
+        if risk.code:
             for key in risk.causes:
                 at_risk[key] |= set(risk.work)
     for key, step in steps.items():

@@ -1,4 +1,4 @@
-"""Reading a cluster's queues, the schemas that they are held to, and the work in them."""
+"""Reading a cluster's queues, the schemas that they are held to, and the work and controllers that use them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,28 @@ from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
 
-from ...kube.client import Client, Selection
-from ...kube.errors import Failure
-from ...kube.objects import Json, is_terminating, labels_of, name_of, namespace_of
-from ...kube.resources import NAMESPACES, Resource
-from ...kube.transport import Request
-from ...kueue.api.marks import GROUP
-from ...kueue.read.discovery import Kueue
-from ..kinds import KINDS, Key
-from ..plan.snapshot import Snapshot, read_work
+from ..kinds.leaderworkerset import LEADER_WORKER_SET
+from ..kube.client import Client, Selection
+from ..kube.errors import ApiError, Failure
+from ..kube.objects import Json, is_terminating, labels_of, name_of, namespace_of
+from ..kube.resources import (
+    CRON_JOBS,
+    DAEMON_SETS,
+    DEPLOYMENTS,
+    JOBS,
+    NAMESPACES,
+    REPLICA_SETS,
+    STATEFUL_SETS,
+    Resource,
+)
+from ..kube.transport import Request
+from ..kueue.api.marks import GROUP
+from ..kueue.read.discovery import Kueue
+from .kinds import KINDS, Key
+from .plan.snapshot import Controller, Snapshot, read_controller, read_work
+
+# An old ReplicaSet is what a rollback brings back. A Job has no Workload if only its pods name a queue.
+_CONTROLLERS = (CRON_JOBS, DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS, JOBS, LEADER_WORKER_SET.resource)
 
 
 def read_snapshot(client: Client, versions: Collection[str]) -> Snapshot:
@@ -55,3 +68,22 @@ def _schemas(client: Client, resources: dict[str, Resource]) -> dict[str, Json]:
     if missing := sorted(resources.keys() - schemas.keys()):
         raise Failure(f"The cluster has not yet published the schema of {missing[0]}. Run again in a moment.")
     return {kind: schemas[kind] for kind in resources}
+
+
+def with_controllers(client: Client, snapshot: Snapshot) -> Snapshot:
+    """The snapshot with the controllers of all namespaces, and the names of the kinds that may not be listed."""
+    lists = client.each(lambda resource: _list_controllers(client, resource), _CONTROLLERS)
+    controllers = tuple(controller for found in lists for controller in found or ())
+    unlisted = tuple(resource.plural for resource, found in zip(_CONTROLLERS, lists, strict=True) if found is None)
+    return replace(snapshot, controllers=controllers, unlisted=unlisted)
+
+
+def _list_controllers(client: Client, resource: Resource) -> list[Controller] | None:
+    """The controllers of one kind. None if the cluster has the kind, and the account may not list it."""
+    try:
+        return client.scan(Selection(resource), read_controller).items
+    except ApiError as error:
+        if not (error.forbidden or error.not_found):
+            raise
+    # The server checks the permission before it looks for the kind.
+    return None if resource.kind in client.discover(resource.group, resource.version) else []
