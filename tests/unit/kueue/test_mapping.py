@@ -84,6 +84,8 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n i
         ("- toLocalQueue: Not_A_Name\n", "cannot name a LocalQueue"),
         ("- match: {where: 'a['}\n  skip: true\n", "line 1: the JMESPath"),
         ("- match: {where: }\n  skip: true\n", "line 1: the JMESPath"),
+        ("- match: {where: null}\n  skip: true\n", "line 1: the JMESPath"),
+        ("- toLocalQueue: null\n", "line 1: the rule decides nothing"),
         ("- match: {resources: cpu}\n  skip: true\n", "is a list of names"),
         ("match:\n  labels: {}\n", "begin it with '- '"),
         ("a: b\n", "needs queue_label"),
@@ -110,6 +112,11 @@ def test_errors_name_the_line_and_the_cause(content, message):
     with pytest.raises(Failure) as raised:
         load(content)
     assert message in str(raised.value)
+
+
+def test_a_field_that_a_program_wrote_as_null_is_not_given():
+    rule = {"match": {"priorityClassName": None}, "toLocalQueue": "q", "toPriorityClass": None, "skip": None}
+    assert load(json.dumps([rule])).rules == load("- toLocalQueue: q\n").rules
 
 
 def test_an_inline_value_that_yaml_has_already_changed_is_refused():

@@ -118,7 +118,7 @@ def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
             raise Failure(f"{value.place}: unknown key {key!r}. The keys here are {', '.join(known)}.")
         if name in fields:
             raise Failure(f"{value.place}: the key {key!r} is a duplicate. Keep one.")
-        fields[name] = value
+        fields[name] = Node("", value.place) if value.is_null else value
     # Kueue's importer takes an empty value for a missing key. These two would then match all by accident.
     kept_empty = ("where", "namespaces")
     return {name: value for name, value in fields.items() if value.value not in (None, "") or name in kept_empty}
