@@ -8,7 +8,7 @@ import random
 from fractions import Fraction
 
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission import state
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.reasons import Code
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.reasons import NotAdmitted
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.verdict import Outcome, judge
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog
 
@@ -25,16 +25,23 @@ FLAVORS = [
 ]
 # What Kueue's message says for each of the model's reasons.
 _KUEUES_WORDS = {
-    Code.HELD: "is inactive",
-    Code.FLAVOR_MISSING: "is inactive",
-    Code.NAMESPACE_NOT_SELECTED: "namespace doesn't match",
-    Code.RESOURCE_NOT_COVERED: "resource {0.detail} unavailable",
-    Code.TAINT_NOT_TOLERATED: "in flavor {0.subject}",
-    Code.OTHER_NODES_SELECTED: "flavor {0.subject} doesn't match node affinity",
-    Code.NO_QUOTA: "insufficient quota for {0.detail} in flavor {0.subject}",
-    Code.QUOTA_TOO_SMALL: "insufficient quota for {0.detail} in flavor {0.subject}",
-    Code.QUOTA_IN_USE: "insufficient unused quota for {0.detail} in flavor {0.subject}, {1} more needed",
+    NotAdmitted.HELD: "is inactive",
+    NotAdmitted.FLAVOR_MISSING: "is inactive",
+    NotAdmitted.NAMESPACE_NOT_SELECTED: "namespace doesn't match",
+    NotAdmitted.RESOURCE_NOT_COVERED: "resource {resource} unavailable",
+    NotAdmitted.TAINT_NOT_TOLERATED: "in flavor {flavor}",
+    NotAdmitted.OTHER_NODES_SELECTED: "flavor {flavor} doesn't match node affinity",
+    NotAdmitted.NO_QUOTA: "insufficient quota for {resource} in flavor {flavor}",
+    NotAdmitted.QUOTA_TOO_SMALL: "insufficient quota for {resource} in flavor {flavor}",
+    NotAdmitted.QUOTA_IN_USE: "insufficient unused quota for {resource} in flavor {flavor}, {more} more needed",
 }
+
+
+def _in_kueues_words(reason):
+    facts = dict(reason.facts)
+    if "needed" in facts:
+        facts["more"] = reason["needed"].value - reason["available"].value
+    return _KUEUES_WORDS[reason.code].format_map(facts)
 
 
 def seeded_scene(seed):
@@ -179,7 +186,7 @@ def disagreement(scene, kueue, *, fair_sharing=False):
             return ""
         words = [f"preemption of {len(verdict.victims)} workload"]
     else:
-        words = [_KUEUES_WORDS[each.code].format(each, each.needed - each.available) for each in verdict.reasons]
+        words = [_in_kueues_words(each) for each in verdict.reasons]
     message = kueue["message_when_idle" if verdict.outcome is Outcome.NEVER else "message"]
     # Kueue gives the reasons of its last turn, and only for the first resource group that fails.
     if verdict.outcome is not Outcome.STARTS and not any(each in message for each in words):

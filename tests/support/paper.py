@@ -191,7 +191,7 @@ class Paper:
 def verdicts(plan):
     """By name: `outcome: reason`, or only the outcome."""
     taken = {step.work.subject[2]: plan.outcome for step in plan.steps}
-    return taken | {work.subject[2]: f"{v.outcome}: {v.reason}".removesuffix(": ") for work, v in plan.verdicts}
+    return taken | {work.subject[2]: f"{v.outcome}: {v.reason or ''}".removesuffix(": ") for work, v in plan.verdicts}
 
 
 def warned(plan):

@@ -10,7 +10,9 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
+from ..kube.reasons import Reason
 from .base import NOTHING, Kind, Reference, Referred, ReplicaType
+from .reasons import KindRefusal
 from .releases import Release
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
@@ -71,17 +73,17 @@ class Queueable(Kind):
         """The fields of a topologyRequest by which Kueue puts pods of neighbouring ranks close together."""
         return {"podIndexLabel": self.rank_label} if self.rank_label else {}
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
-        """Why Kueue forbids the object or could not manage it; empty if it could."""
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
+        """Why Kueue forbids the object or could not manage it; None if it could."""
         names = [pod_set["name"] for pod_set in self.pod_sets(obj, referred)]
         for name in names:
             if not _POD_SET_NAME.fullmatch(name) or names.count(name) > 1:
-                return f"Kueue would name a pod set {name}. Each needs its own name of at most 63 of a-z, 0-9 and '-'."
-        return "" if names else "It has no pods that Kueue would count."
+                return KindRefusal.BAD_POD_SET_NAME(name=name)
+        return None if names else KindRefusal.NO_PODS()
 
-    def resizing(self, obj: Json) -> str:
-        """How it comes to change size or shape while it runs, and what Kueue then does. Empty if it does not."""
-        return ""
+    def resizing(self, obj: Json) -> Reason | None:
+        """How it comes to change size or shape while it runs, and what Kueue then does. None if it does not."""
+        return None
 
     def preparation(self, obj: Json) -> Json:
         """A merge patch with what Kueue would have added when the object was created, and needs to resume it."""

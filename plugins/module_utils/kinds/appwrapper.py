@@ -9,9 +9,11 @@ from typing import Any
 from ..kube.errors import Failure
 from ..kube.objects import Json, annotations_of, dig, is_terminating, is_true, labels_of, name_of
 from ..kube.quantity import parse_amounts, parse_quantity
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .abilities import Copyable, Derived, Wrapper
 from .base import NOTHING, Referred, ReplicaType
+from .reasons import KindRefusal
 
 _STEP = re.compile(r"\.([^.\[]+)|\[([0-9]{1,9})\]")
 _TOPOLOGY = "workload.codeflare.dev.appwrapper/tas-"
@@ -74,9 +76,9 @@ class AppWrapper(Derived, Copyable, Wrapper):
     def is_ending(self, obj: Json) -> bool:
         return is_terminating(obj) or dig(obj, "status", "phase") in ("Failed", "Terminating")
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         if len(_statuses(obj)) != len(_components(obj)):
-            return "Its operator has not yet listed its pod sets in status.componentStatus. Run again once it has."
+            return KindRefusal.POD_SETS_NOT_LISTED()
         specs = (each.template["spec"] for each in self.replica_types(obj))
         try:
             for spec in specs:
@@ -84,7 +86,7 @@ class AppWrapper(Derived, Copyable, Wrapper):
                     for amounts in container["resources"].values():
                         parse_amounts(amounts)
         except Failure as failure:
-            return f"Kueue cannot read the resources of one of its templates. {failure}"
+            return KindRefusal.UNREADABLE_TEMPLATE(cause=failure.reason)
         return super().refusal(obj, referred)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ..kube.objects import Json, dig, is_true, name_of
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .abilities import Gang, Progress, Queueable
 from .base import NOTHING, Referred, ReplicaType
+from .reasons import Resizing
 
 TRAINING = "training.kubeflow.org/"
 
@@ -60,13 +62,13 @@ class QueueableTrainingJob(TrainingJob, Queueable):
             if entry
         ]
 
-    def resizing(self, obj: Json) -> str:
+    def resizing(self, obj: Json) -> Reason | None:
         policy = dig(obj, "spec", "elasticPolicy") or {}
         # The operator takes a bound that is not given from the other one.
         bounds = {policy[key] for key in ("minReplicas", "maxReplicas") if policy.get(key) is not None}
         if len(bounds) > 1 or policy.get("metrics") or dig(obj, "spec", "enableDynamicWorker"):
-            return "It is elastic, and Kueue would stop all its workers whenever their number changed"
-        return ""
+            return Resizing.ELASTIC()
+        return None
 
 
 def _count(entry: Json | None, default: int) -> int:

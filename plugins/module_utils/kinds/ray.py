@@ -8,8 +8,10 @@ from typing import Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
 from ..kube.quantity import parse_quantity
+from ..kube.reasons import Reason
 from .abilities import Copyable, Derived
 from .base import NOTHING, Referred, ReplicaType
+from .reasons import KindRefusal
 from .releases import Release, has_change
 
 HEAD = "head"
@@ -69,12 +71,12 @@ class RayKind(Derived, Copyable):
             group.setdefault("rayStartParams", {})  # or Kueue's webhook writes a null, which the CRD refuses
         return spec
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         cluster = self.cluster(obj)
         if cluster.get("enableInTreeAutoscaling"):
-            return "Kueue allows enableInTreeAutoscaling only for an elastic job, which a running one cannot become."
+            return KindRefusal.RAY_AUTOSCALING()
         if any(group["groupName"] == HEAD for group in worker_groups(cluster)):
-            return f"Kueue forbids a worker group named {HEAD}: that name is reserved for the head group."
+            return KindRefusal.RESERVED_GROUP_NAME()
         return super().refusal(obj, referred)
 
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..kube.objects import Json, dig, is_terminating
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .base import NOTHING, Referred, ReplicaType
 from .ray import RayKind
+from .reasons import KindRefusal
 from .releases import Release, has_change
 
 _SUBMITTER = "submitter"
@@ -62,11 +64,11 @@ class RayJob(RayKind):
     def is_ending(self, obj: Json) -> bool:
         return is_terminating(obj) or dig(obj, "status", "jobDeploymentStatus") == "ValidationFailed"
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         if obj["spec"].get("clusterSelector"):
-            return "It has a clusterSelector, and Kueue leaves such a job alone. Import the RayCluster that it uses."
+            return KindRefusal.CLUSTER_SELECTOR()
         if not obj["spec"].get("shutdownAfterJobFinishes"):
-            return "Kueue requires shutdownAfterJobFinishes: a job that it manages must delete its cluster at the end."
+            return KindRefusal.NO_SHUTDOWN()
         return super().refusal(obj, referred)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ..kube.objects import Json, dig, is_true
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .base import NOTHING, Referred
 from .ray import RayKind
+from .reasons import KindRefusal, Resizing
 
 
 class RayService(RayKind):
@@ -32,13 +34,13 @@ class RayService(RayKind):
         spec[self.cluster_field]["suspend"] = suspended
         return {key: value for key, value in spec.items() if key != "suspend"}
 
-    def resizing(self, obj: Json) -> str:
-        return "An edit of its cluster starts a second one, so Kueue would suspend it, and it would not come back"
+    def resizing(self, obj: Json) -> Reason | None:
+        return Resizing.SECOND_CLUSTER()
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         clusters = (dig(obj, "status", f"{each}ServiceStatus", "rayClusterName") for each in ("active", "pending"))
         if all(clusters):
-            return "It is being upgraded, and runs two clusters where Kueue counts one. Run again when that is over."
+            return KindRefusal.UPGRADING()
         return super().refusal(obj, referred)
 
 

@@ -7,9 +7,11 @@ import re
 from ..kube.errors import Failure
 from ..kube.objects import Json, annotations_of, dig, is_terminating, labels_of
 from ..kube.quantity import parse_amounts
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .abilities import Derived
 from .base import NOTHING, Referred, ReplicaType
+from .reasons import KindRefusal, Resizing
 
 _JAVA_UNIT = re.compile(r"([kmgtp])b?$")
 _AMOUNTS = {"requests": ("coreRequest", "memory"), "limits": ("coreLimit", "memoryLimit")}
@@ -35,22 +37,22 @@ class SparkApplication(Derived):
     def is_ending(self, obj: Json) -> bool:
         return is_terminating(obj) or _state(obj) in ("SUCCEEDING", "FAILING")
 
-    def resizing(self, obj: Json) -> str:
+    def resizing(self, obj: Json) -> Reason | None:
         if str(dig(obj, "spec", "sparkConf", "spark.dynamicAllocation.enabled")).lower() == "true":
-            return "Spark changes its number of executors, and with fewer Kueue would take it for unready and evict it"
-        return ""
+            return Resizing.DYNAMIC_EXECUTORS()
+        return None
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         if obj["spec"].get("mode") != "cluster":
-            return "Kueue supports only mode: cluster."
+            return KindRefusal.CLIENT_MODE()
         if dig(obj, "spec", "dynamicAllocation", "enabled"):
-            return "Kueue allows dynamicAllocation only for an elastic job, which a running one cannot become."
+            return KindRefusal.DYNAMIC_ALLOCATION()
         for each in self.replica_types(obj):
             try:
                 for amounts in each.template["spec"]["containers"][0]["resources"].values():
                     parse_amounts(amounts)
             except Failure:
-                return f"Kueue cannot read the {each.name}'s cores or memory. It knows 2g, 2gb and 2Gi, but not 2G."
+                return KindRefusal.UNREADABLE_RESOURCES(role=each.name)
         return super().refusal(obj, referred)
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..kube.objects import Json, dig, is_true, labels_of, namespace_of
+from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .abilities import Derived, Referring
 from .base import NOTHING, Reference, Referred
 from .jobset import JobSet, replicated_jobs
+from .reasons import KindRefusal
 from .releases import Release
 
 _GROUP = "trainer.kubeflow.org"
@@ -74,12 +76,12 @@ class TrainJob(JobSet, Referring, Derived):
     def has_own_groups(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return bool(self._runtime(obj, referred).get("podGroupPolicy"))
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
         [(resource, _, name)] = self.references(obj)
         if not self._runtime(obj, referred):
-            return f"Its {resource.kind} {name} does not exist, so Kueue cannot size it. Restore the runtime."
+            return KindRefusal.RUNTIME_MISSING(kind=resource.kind, name=name)
         if obj["spec"].get("podTemplateOverrides") or obj["spec"].get("podSpecOverrides"):
-            return "It has overrides of a Trainer older than v2.2, which Kueue would drop when it resumes the job."
+            return KindRefusal.OLD_OVERRIDES()
         return super().refusal(obj, referred)
 
     def underivable(self, obj: Json, referred: Referred = NOTHING) -> str:

@@ -11,6 +11,7 @@ from typing import Generic
 from ..kube.client import Client
 from ..kube.errors import Failure
 from ..kube.objects import Json
+from ..kube.reasons import Reason
 from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
@@ -50,7 +51,7 @@ class _State(Generic[S]):
     outcome: str
     read: Callable[[Client, Kueue, Snapshot, Options], Snapshot]
     plan: Callable[[Snapshot, Options], Plan[S]]
-    try_out: Callable[[Session, Snapshot, Sequence[S]], list[tuple[S, str]]]
+    try_out: Callable[[Session, Snapshot, Sequence[S]], list[tuple[S, Reason]]]
     apply: Callable[[Labeller, Snapshot, Plan[S]], None]
     report: Callable[..., None]
 
@@ -91,7 +92,7 @@ def _run(
         if run.dry_run:
             raise
         # Go on with nothing selected: a mistake in the options must not keep a killed run's queues on hold.
-        report.error(str(failure))
+        report.error(failure.reason)
 
     scope = resolve_scope(client, namespaces, namespace_selector)
     for name in scope.missing:
@@ -127,7 +128,7 @@ def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
         if left_over.steps:
             _undo_left_over(run, replace(session, outcomes=Outcomes()), snapshot, left_over)
     except Failure as failure:
-        session.outcomes.errors.append(str(failure))
+        session.outcomes.errors.append(failure.reason)
     return bool(moving or left_over.steps)
 
 
@@ -159,7 +160,7 @@ def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snaps
             if not (run.dry_run or run.stop.is_set()):
                 recover(labeller, Recovery(held=held()), ())
         finally:
-            report_outcomes(run.report, Plan(IMPORTED, errors=(str(failure),)), session.outcomes)
+            report_outcomes(run.report, Plan(IMPORTED, errors=(failure.reason,)), session.outcomes)
         return None
 
 
@@ -177,7 +178,7 @@ def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapsho
         except Interrupted:
             raise
         except Failure as failure:
-            plan = plan.blocked(str(failure))  # no step is left, but the recovery goes ahead
+            plan = plan.blocked(failure.reason)  # no step is left, but the recovery goes ahead
         recovery = plan_recovery(snapshot, plan.kept)
         if state.outcome == IMPORTED:
             outcomes.warnings += about_made_groups(snapshot)
@@ -213,7 +214,11 @@ def _make_plan(run: Run, session: Session, snapshot: Snapshot, state: _State[S])
 
 
 def _try_plan(
-    run: Run, session: Session, labeller: Labeller, plan: Plan[S], try_out: Callable[[Sequence[S]], list[tuple[S, str]]]
+    run: Run,
+    session: Session,
+    labeller: Labeller,
+    plan: Plan[S],
+    try_out: Callable[[Sequence[S]], list[tuple[S, Reason]]],
 ) -> Plan[S]:
     """Return the plan less the steps that a server-side dry run refuses. A real run gets the exemption it needs."""
     options, exemption = session.options, labeller.exemption

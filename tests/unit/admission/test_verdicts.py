@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission import state
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.reasons import Code, Reason
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.reasons import NotAdmitted
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.admission.verdict import Outcome, judge
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog
 
@@ -38,11 +38,12 @@ def verdict_for(pods, *, used=0, min_count=None, topology=None, flavor=None, fai
 
 def test_a_reason_has_its_figures():
     (reason,) = verdict_for(3, used=2).reasons
-    assert reason == Reason(Code.QUOTA_IN_USE, "f", "cpu", needed=3, available=2)
+    assert (reason.code, reason["flavor"], reason["resource"]) == (NotAdmitted.QUOTA_IN_USE, "f", "cpu")
+    assert (reason["needed"].value, reason["available"].value) == (3, 2)
     assert str(reason) == "it needs 3 cpu, and 2 of the flavor f is free"
 
 
-@pytest.mark.parametrize("code", Code)
+@pytest.mark.parametrize("code", NotAdmitted)
 def test_each_reason_has_words_that_name_its_object(code):
     assert "x1" in str(Reason(code, "x1", "x1"))
 
@@ -55,17 +56,17 @@ FAIR = {"fair_sharing": True, "preemption": PREEMPTING}
 @pytest.mark.parametrize(
     ("pods", "scene", "outcome", "code"),
     [
-        (1, TOPOLOGY, Outcome.UNKNOWN, Code.TOPOLOGY_DECIDES),
-        (1, TOPOLOGY | {"used": 4}, Outcome.WAITS, Code.QUOTA_IN_USE),
-        (1, TOPOLOGY | {"topology": {"required": "zone"}}, Outcome.NEVER, Code.NO_TOPOLOGY_LEVEL),
-        (1, CHECKED, Outcome.UNKNOWN, Code.CHECK_DECIDES),
-        (5, CHECKED, Outcome.NEVER, Code.QUOTA_TOO_SMALL),
-        (1, FAIR | {"used": 4}, Outcome.UNKNOWN, Code.FAIR_SHARING_DECIDES),
+        (1, TOPOLOGY, Outcome.UNKNOWN, NotAdmitted.TOPOLOGY_DECIDES),
+        (1, TOPOLOGY | {"used": 4}, Outcome.WAITS, NotAdmitted.QUOTA_IN_USE),
+        (1, TOPOLOGY | {"topology": {"required": "zone"}}, Outcome.NEVER, NotAdmitted.NO_TOPOLOGY_LEVEL),
+        (1, CHECKED, Outcome.UNKNOWN, NotAdmitted.CHECK_DECIDES),
+        (5, CHECKED, Outcome.NEVER, NotAdmitted.QUOTA_TOO_SMALL),
+        (1, FAIR | {"used": 4}, Outcome.UNKNOWN, NotAdmitted.FAIR_SHARING_DECIDES),
         (1, FAIR, Outcome.STARTS, None),
-        (1, {"fair_sharing": True, "used": 4}, Outcome.WAITS, Code.QUOTA_IN_USE),
-        (6, {"min_count": 2}, Outcome.UNKNOWN, Code.PARTIAL_ADMISSION_DECIDES),
-        (6, {"min_count": 5}, Outcome.NEVER, Code.QUOTA_TOO_SMALL),
-        (1, {"stopPolicy": "Hold"}, Outcome.WAITS, Code.HELD),
+        (1, {"fair_sharing": True, "used": 4}, Outcome.WAITS, NotAdmitted.QUOTA_IN_USE),
+        (6, {"min_count": 2}, Outcome.UNKNOWN, NotAdmitted.PARTIAL_ADMISSION_DECIDES),
+        (6, {"min_count": 5}, Outcome.NEVER, NotAdmitted.QUOTA_TOO_SMALL),
+        (1, {"stopPolicy": "Hold"}, Outcome.WAITS, NotAdmitted.HELD),
     ],
 )
 def test_it_cannot_tell_only_where_quota_does_not_decide(pods, scene, outcome, code):

@@ -86,7 +86,7 @@ def ray(**group):
 )
 def test_names_order_and_counts(name, spec, expected):
     assert sizes(ask("pod_sets", name, **spec)) == expected
-    assert ask("refusal", name, **spec) == ""
+    assert ask("refusal", name, **spec) is None
 
 
 @pytest.mark.parametrize("name", JOB_KINDS)
@@ -138,15 +138,15 @@ def test_ends(name, status, states):
     ],
 )
 def test_refusals(name, spec, reason):
-    assert reason in ask("refusal", name, **spec)
+    assert reason in str(ask("refusal", name, **spec))
 
 
 def test_refusals_that_lie_outside_the_spec():
     service = manifest("RayService", "ns", "job")
     service["status"]["pendingServiceStatus"] = {"rayClusterName": "next"}
-    assert "being upgraded" in kind_of("RayService").refusal(service)
-    assert "a pod set v1.2-0" in kind_of("AppWrapper").refusal(manifest("AppWrapper", "ns", "v1.2"))
-    assert "TrainingRuntime job does not exist" in kind_of("TrainJob").refusal(manifest("TrainJob", "ns", "job"))
+    assert "being upgraded" in str(kind_of("RayService").refusal(service))
+    assert "a pod set v1.2-0" in str(kind_of("AppWrapper").refusal(manifest("AppWrapper", "ns", "v1.2")))
+    assert "TrainingRuntime job does not exist" in str(kind_of("TrainJob").refusal(manifest("TrainJob", "ns", "job")))
 
 
 @pytest.mark.parametrize(

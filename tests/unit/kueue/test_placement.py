@@ -187,7 +187,9 @@ def test_pods_that_move_to_another_flavor_are_drift():
     pods[0]["spec"]["nodeName"] = "fixed"
     ((_, verdict),) = paper.plan().verdicts
     assert verdict.drift
-    assert verdict.reason == "Drift: its Workload charges main to the flavor spot, though of its pods 1 on fixed now."
+    assert (
+        str(verdict.reason) == "Drift: its Workload charges main to the flavor spot, though of its pods 1 on fixed now."
+    )
 
 
 def racks(*levels, others=()):

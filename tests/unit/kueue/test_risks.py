@@ -105,7 +105,7 @@ def test_what_comes_about_after_the_plan(change, words):
     change(after)
     options, steps = before.options(), before.plan().steps
     objection = Recheck(before.snapshot(options), after.snapshot(options), options, steps).objection(*steps)
-    assert words in objection if words else objection == ""
+    assert words in str(objection) if words else objection is None
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_job_that_kueue_has_yet_to_see_is_a_rival(priority, queue, meanwhile, 
     current = paper.snapshot(options)
     waiting = [work.lead for work in current.works if work.lead.name == "urgent"]
     objection = Recheck(planned, current, options, steps, waiting).objection(*steps)
-    assert "ns/job-urgent" in objection if refused else objection == ""
+    assert "ns/job-urgent" in str(objection) if refused else objection is None
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
 from ...kube.objects import Json, dig
+from ...kube.reasons import Reason
 from ...kube.resources import Resource
 from ..abilities import Queueable
 from ..base import NOTHING, Referred, ReplicaType
@@ -66,9 +67,9 @@ class Rolling(Controller):
         """What the alignment and the thaw must know of the object as it was."""
         return {} if self.is_up_to_date(obj) else {"rolling": True}
 
-    def obstacle_to_freezing(self, obj: Json) -> str:
-        """Why a freeze could not spare its pods when its template's marks change; empty if it could."""
-        return ""
+    def obstacle_to_freezing(self, obj: Json) -> Reason | None:
+        """Why a freeze could not spare its pods when its template's marks change; None if it could."""
+        return None
 
     def is_settled(self, obj: Json) -> bool:
         """Whether it is neither in a rollout nor being scaled."""

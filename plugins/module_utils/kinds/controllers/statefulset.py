@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ...kube.objects import Json, dig, is_terminating, labels_of
+from ...kube.reasons import Reason
 from ...kube.resources import PODS, STATEFUL_SETS, Resource
+from ..reasons import KindRefusal
 from .base import Rolling
 
 _REVISION = "controller-revision-hash"
@@ -23,9 +25,9 @@ class StatefulSet(Rolling):
     def is_frozen(self, obj: Json) -> bool:
         return bool(dig(obj, "spec", "updateStrategy", "type") == "OnDelete")
 
-    def obstacle_to_freezing(self, obj: Json) -> str:
+    def obstacle_to_freezing(self, obj: Json) -> Reason | None:
         partitioned = dig(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
-        return "Its updates are partitioned" if partitioned else ""
+        return KindRefusal.PARTITIONED() if partitioned else None
 
     def notes_at_freeze(self, obj: Json) -> Json:
         notes = super().notes_at_freeze(obj)

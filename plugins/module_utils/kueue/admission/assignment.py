@@ -10,13 +10,14 @@ from fractions import Fraction
 
 from ...kube.objects import Json, dig
 from ...kube.quantity import Amounts, times
+from ...kube.reasons import Reason
 from ..api.cluster_queues import covered_resources, resource_groups
 from .cohorts import QUEUE
 from .eligibility import beyond_quota, missing_topology, selector_clash, unrequested_topology, untolerated_taint
 from .policies import WHILE_BORROWING, policy_of
 from .preemption import Preemption
 from .quota import Pool
-from .reasons import Code, Reason
+from .reasons import NotAdmitted, shortage
 from .state import PodSetRequest, Queues, Request
 
 # By the positions of a pod set and a resource group, the position of the flavor at which a search starts.
@@ -62,7 +63,9 @@ class Assignment:
         if "pods" in covered:
             amounts["pods"] = Fraction(pod_set.count)
         uncovered = [resource for resource, amount in amounts.items() if amount and resource not in covered]
-        self.reasons += [Reason(Code.RESOURCE_NOT_COVERED, self._name, resource) for resource in uncovered]
+        self.reasons += [
+            NotAdmitted.RESOURCE_NOT_COVERED(queue=self._name, resource=resource) for resource in uncovered
+        ]
         flavors: dict[str, str] = {}
         next_starts = {}
         for position, group in enumerate(resource_groups(self._queue)):
@@ -117,7 +120,7 @@ class Assignment:
         free = queues.free(self._name, pool)
         if amount <= free:
             return _Fit(_Mode.FIT, self._borrowing(pool, amount))
-        self.reasons.append(Reason(Code.QUOTA_IN_USE, *pool, amount, free))
+        self.reasons.append(shortage(NotAdmitted.QUOTA_IN_USE, pool, amount, free))
         if not self._may_preempt_for(pool, amount):
             return _Fit(_Mode.NO_FIT)
         victims = Preemption(queues, self._request, {pool: amount}, [pool]).victims()

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ...kube.objects import Json, dig, name_of
+from ...kube.reasons import Reason
 from ...kube.selectors import Requirement, Selector
 from ..api.cluster_queues import flavor_names
 from ..api.flavors import node_labels_of, topology_of
 from ..api.topology import levels_asked
 from ..model.snapshot import Catalog
 from .quota import Pool, QuotaTrees
-from .reasons import Code, Reason
+from .reasons import NotAdmitted, shortage
 
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
@@ -70,7 +71,7 @@ def untolerated_taint(flavor: Json, pod_spec: Json) -> Reason | None:
     tolerations = [*(pod_spec.get("tolerations") or ()), *(dig(flavor, "spec", "tolerations") or ())]
     for taint in dig(flavor, "spec", "nodeTaints") or ():
         if not is_tolerated(taint, tolerations):
-            return Reason(Code.TAINT_NOT_TOLERATED, name_of(flavor), taint["key"])
+            return NotAdmitted.TAINT_NOT_TOLERATED(flavor=name_of(flavor), taint=taint["key"])
     return None
 
 
@@ -81,17 +82,17 @@ def selector_clash(flavor: Json, pod_spec: Json) -> Reason | None:
     for key in labels:
         compared.append(key)
         if not selection.takes_flavor(labels, compared):
-            return Reason(Code.OTHER_NODES_SELECTED, name_of(flavor), key)
+            return NotAdmitted.OTHER_NODES_SELECTED(flavor=name_of(flavor), label=key)
     return None
 
 
 def missing_topology(flavor: Json, request: Json, catalog: Catalog) -> Reason | None:
     """What the flavor lacks for a pod set's topologyRequest. A Topology that could not be read lacks nothing."""
     if request and not topology_of(flavor):
-        return Reason(Code.NO_TOPOLOGY, name_of(flavor))
+        return NotAdmitted.NO_TOPOLOGY(flavor=name_of(flavor))
     levels = (catalog.topologies or {}).get(topology_of(flavor))
     if levels and (lacking := levels_asked(request) - set(levels)):
-        return Reason(Code.NO_TOPOLOGY_LEVEL, name_of(flavor), min(lacking))
+        return NotAdmitted.NO_TOPOLOGY_LEVEL(flavor=name_of(flavor), level=min(lacking))
     return None
 
 
@@ -101,7 +102,7 @@ def unrequested_topology(flavor: Json, request: Json, cluster_queue: Json, catal
         return None
     if all(topology_of(catalog.flavors[name]) for name in flavor_names(cluster_queue)):
         return None
-    return Reason(Code.TOPOLOGY_NOT_REQUESTED, name_of(flavor))
+    return NotAdmitted.TOPOLOGY_NOT_REQUESTED(flavor=name_of(flavor))
 
 
 def beyond_quota(trees: QuotaTrees, queue: str, pool: Pool, amount: Fraction) -> Reason | None:
@@ -109,5 +110,4 @@ def beyond_quota(trees: QuotaTrees, queue: str, pool: Pool, amount: Fraction) ->
     most = trees.most(queue, pool)
     if amount <= most:
         return None
-    flavor, resource = pool
-    return Reason(Code.QUOTA_TOO_SMALL if most else Code.NO_QUOTA, flavor, resource, amount, most)
+    return shortage(NotAdmitted.QUOTA_TOO_SMALL if most else NotAdmitted.NO_QUOTA, pool, amount, most)

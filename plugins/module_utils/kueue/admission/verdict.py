@@ -8,6 +8,7 @@ from enum import Enum
 from fractions import Fraction
 
 from ...kube.objects import dig
+from ...kube.reasons import Reason
 from ..api.cluster_queues import checks_of, flavor_names
 from ..api.flavors import topology_of
 from .assignment import Assignment, Starts
@@ -15,7 +16,7 @@ from .eligibility import selects_namespace
 from .policies import may_preempt
 from .preemption import Preemption
 from .quota import Pool
-from .reasons import Code, Reason
+from .reasons import NotAdmitted
 from .state import Queues, Request, Reservation
 
 
@@ -44,9 +45,9 @@ def judge(queues: Queues, request: Request) -> Verdict:
     name, catalog = request.cluster_queue, queues.catalog
     queue = catalog.cluster_queues[name]
     if missing := [flavor for flavor in flavor_names(queue) if flavor not in catalog.flavors]:
-        return Verdict(Outcome.NEVER, tuple(Reason(Code.FLAVOR_MISSING, flavor) for flavor in missing))
+        return Verdict(Outcome.NEVER, tuple(NotAdmitted.FLAVOR_MISSING(flavor=flavor) for flavor in missing))
     if not selects_namespace(queue, request.namespace_labels):
-        return Verdict(Outcome.NEVER, (Reason(Code.NAMESPACE_NOT_SELECTED, name, request.namespace),))
+        return Verdict(Outcome.NEVER, (NotAdmitted.NAMESPACE_NOT_SELECTED(namespace=request.namespace),))
 
     verdict = _schedule(queues, request)
     if verdict.outcome is Outcome.WAITS:
@@ -54,7 +55,7 @@ def judge(queues: Queues, request: Request) -> Verdict:
         if when_idle.outcome is Outcome.WAITS:
             return replace(when_idle, outcome=Outcome.NEVER)
     if dig(queue, "spec", "stopPolicy") not in (None, "None"):
-        return Verdict(Outcome.WAITS, (Reason(Code.HELD, name),))
+        return Verdict(Outcome.WAITS, (NotAdmitted.HELD(queue=name),))
     if doubt := _doubt(queues, request, verdict):
         return Verdict(Outcome.UNKNOWN, (doubt,))
     return verdict
@@ -99,17 +100,19 @@ def _doubt(queues: Queues, request: Request, verdict: Verdict) -> Reason | None:
     if queues.fair_sharing and may_preempt(queue):
         # Even where one flavor has room, Kueue may prefer to preempt on another.
         first_turn = Assignment(queues, request, {})
-        if verdict.outcome is not Outcome.STARTS or any(each.code is Code.QUOTA_IN_USE for each in first_turn.reasons):
-            return Reason(Code.FAIR_SHARING_DECIDES, name)
+        if verdict.outcome is not Outcome.STARTS or any(
+            each.code is NotAdmitted.QUOTA_IN_USE for each in first_turn.reasons
+        ):
+            return NotAdmitted.FAIR_SHARING_DECIDES(queue=name)
     if verdict.outcome is Outcome.WAITS:
         if _with_fewest_pods(request) != request:
-            return Reason(Code.PARTIAL_ADMISSION_DECIDES, name)
+            return NotAdmitted.PARTIAL_ADMISSION_DECIDES(queue=name)
         return None
     for flavors in verdict.flavors:
         for flavor in flavors.values():
             if topology_of(catalog.flavors[flavor]):
-                return Reason(Code.TOPOLOGY_DECIDES, flavor)
+                return NotAdmitted.TOPOLOGY_DECIDES(flavor=flavor)
     # A check on other flavors counts too: while it is not active, the ClusterQueue admits nothing.
     if checks := checks_of(queue):
-        return Reason(Code.CHECK_DECIDES, name, min(checks))
+        return NotAdmitted.CHECK_DECIDES(queue=name, check=min(checks))
     return None

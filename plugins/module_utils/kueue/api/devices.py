@@ -9,10 +9,10 @@ from fractions import Fraction
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig, name_of
 from ...kube.quantity import Amounts, add
+from ..reasons.charging import ChargeProblem
 from .settings import Settings
 
 CLAIMS, EXTENDED = "KueueDRAIntegration", "KueueDRAIntegrationExtendedResource"
-_NEVER = "so Kueue would never admit it again after an eviction"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +42,16 @@ def claimed(spec: Json, namespace: str, devices: Devices, settings: Settings) ->
     if not spec.get("resourceClaims") or claims_are_free(settings):
         return {}
     if settings.gate(CLAIMS) is False:
-        raise Failure(f"It has resourceClaims and the gate {CLAIMS} is off, {_NEVER}. Turn it on, or skip it.")
+        raise Failure(ChargeProblem.CLAIMS_OFF())
     requests: list[tuple[str, int]] = []
     for claim in spec["resourceClaims"]:
         requests += _requests(claim, namespace, devices)
     for device_class, _count in requests:
-        if device_class not in settings.device_mappings:
-            where = f"unknown, since {settings.unknown}" if settings.unknown else f"not mapped, {_NEVER}"
-            raise Failure(
-                f"The DeviceClass {device_class} of its resourceClaims is {where}. "
-                "It must be in resources.deviceClassMappings of Kueue's configuration."
-            )
+        if device_class in settings.device_mappings:
+            continue
+        if settings.unknown:
+            raise Failure(ChargeProblem.DEVICE_CLASS_UNKNOWN(device_class=device_class, unknown=settings.unknown))
+        raise Failure(ChargeProblem.DEVICE_CLASS_UNMAPPED(device_class=device_class))
     return add(*({_mapped_name(device_class, settings): Fraction(count)} for device_class, count in requests))
 
 
@@ -67,9 +66,7 @@ def renamed(requests: Amounts, devices: Devices, settings: Settings) -> dict[str
             names[name] = _mapped_name(device_class, settings) if device_class in settings.device_mappings else name
     doubtful = sorted(name for name in names if names[name] != name)
     if None in gates and doubtful:
-        raise Failure(
-            f"Whether Kueue charges {doubtful[0]} as {names[doubtful[0]]} depends on its version. Set kueue_version."
-        )
+        raise Failure(ChargeProblem.DEVICE_CHARGE_IN_DOUBT(resource=doubtful[0], mapped=names[doubtful[0]]))
     return names
 
 
@@ -80,21 +77,18 @@ def _refuses_claims(settings: Settings) -> bool:
 def _requests(claim: Json, namespace: str, devices: Devices) -> Iterator[tuple[str, int]]:
     """Yield the DeviceClass and count of each request in the claim's template, except those for admin access."""
     if not (name := claim.get("resourceClaimTemplateName")):
-        raise Failure(
-            f"Its resourceClaims name the claim {claim.get('resourceClaimName')} and not a template, {_NEVER}. "
-            "Skip it with a rule."
-        )
+        raise Failure(ChargeProblem.SHARED_CLAIM(claim=claim.get("resourceClaimName")))
     if devices.templates is None:
-        raise Failure("The templates of its resourceClaims may not be listed. Allow it; examples/rbac has the roles.")
+        raise Failure(ChargeProblem.CLAIM_TEMPLATES_UNREADABLE())
     if (namespace, name) not in devices.templates:
-        raise Failure(f"The template {name} of its resourceClaims does not exist, {_NEVER}. Create it again.")
+        raise Failure(ChargeProblem.CLAIM_TEMPLATE_MISSING(name=name))
     for request in devices.templates[namespace, name]:
         exactly = request.get("exactly") or {}
         if exactly.get("adminAccess"):
             continue
         if not exactly or exactly.get("allocationMode") == "All":
             how = "allocationMode All" if exactly else "firstAvailable"
-            raise Failure(f"The template {name} of its resourceClaims has {how}, {_NEVER}. Skip it with a rule.")
+            raise Failure(ChargeProblem.UNCOUNTABLE_CLAIM(name=name, how=how))
         yield exactly["deviceClassName"], exactly.get("count", 1)
 
 
@@ -102,8 +96,5 @@ def _mapped_name(device_class: str, settings: Settings) -> str:
     """The resource name under which Kueue charges this DeviceClass."""
     mapping = settings.device_mappings[device_class]
     if mapping.get("sources"):
-        raise Failure(
-            f"Kueue charges the DeviceClass {device_class} by counters or capacity, which the import cannot work out. "
-            "Skip it with a rule."
-        )
+        raise Failure(ChargeProblem.DEVICE_COUNTERS(device_class=device_class))
     return str(mapping["name"])

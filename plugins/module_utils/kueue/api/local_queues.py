@@ -10,6 +10,7 @@ from datetime import datetime
 from ...kube.errors import Failure
 from ...kube.managers import managers_of
 from ...kube.objects import FIELD_MANAGER, Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
+from ..reasons.writing import WriteRefusal
 from . import marks
 
 NONE, HOLD, DRAIN = "None", "Hold", "HoldAndDrain"
@@ -46,7 +47,7 @@ class LocalQueue:
         try:
             return marks.decode(annotations_of(self.obj), marks.HOLD, {"run": str, "previous": (str, type(None))})
         except Failure as failure:
-            raise Failure(f"{self}: {failure}") from None
+            raise Failure(WriteRefusal.UNREADABLE_HOLD(queue=str(self), cause=failure.reason)) from None
 
     @property
     def holder(self) -> str:
@@ -115,11 +116,6 @@ def is_confirmed(queue: Json) -> bool:
     """Whether Kueue has seen the latest spec of a LocalQueue or ClusterQueue, if it has ever said which it saw."""
     generation = queue["metadata"]["generation"]
     return bool((dig(condition(queue, "Active"), "observedGeneration") or generation) == generation)
-
-
-def drained(queue: str) -> str:
-    """The message that refuses a queue which is on HoldAndDrain."""
-    return f"{queue} is on HoldAndDrain, so Kueue would stop the work at once. Set its stopPolicy to None or Hold."
 
 
 def live_runs(queues: Iterable[LocalQueue], now: datetime) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ...kube.errors import Failure
 from ...kube.objects import PREFIX, Json
+from ..reasons.writing import WriteRefusal
 
 GROUP = "kueue.x-k8s.io"
 KUEUE = f"{GROUP}/"
@@ -75,7 +76,4 @@ def decode(
             return {name: content[name] for name in shape}
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
-    raise Failure(
-        f"The annotation {key} was edited, or written by a newer release. "
-        "Upgrade batchops.scheduling, or put the annotation back as it was."
-    )
+    raise Failure(WriteRefusal.UNREADABLE_RECORD(key=key))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, dig
+from ..reasons.charging import ChargeProblem
 from .marks import KUEUE
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -59,9 +60,7 @@ def request_of(annotations: Mapping[str, str]) -> Json:
             request["podSetSliceSize"] = int(annotations[_SLICE_SIZE])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         named = ", ".join(sorted(annotations))
-        raise Failure(
-            f"Kueue could not make a topology request of its annotations {named}. Skip it with a rule."
-        ) from None
+        raise Failure(ChargeProblem.BAD_TOPOLOGY_ANNOTATION(named=named)) from None
     return request
 
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from ...task.report import FAILED, SKIPPED
 from ..model.snapshot import Snapshot
-from ..plan.future_work.pairing import AFTER_ITS_PODS, without_sources
+from ..plan.future_work.pairing import without_sources
 from ..plan.plan import IMPORTED, REMOVED, Plan, Verdict
 from ..plan.steps import Import, Undo
+from ..reasons.selection import FutureObstacle
+from ..reasons.writing import CleanupProblem, WriteProblem
 from .directions.future_work import FutureWork
 from .directions.handover import Handover
 from .directions.moving import Moving
 from .directions.removal import Removal, delete_workloads_of_empty_sets, with_late_pods
 from .protocol.direction import carry_out
 from .protocol.labeller import Labeller
-
-_IN_THE_WAY = "An earlier run has left it a Workload that could not be deleted yet. Run again."
 
 
 def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> None:
@@ -25,7 +25,7 @@ def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> 
         if step.leaves:
             moves.append(step)
         elif any(member.uid in outcomes.owners_with_old_workloads for member in step.work.members):
-            outcomes.fail(step.work, _IN_THE_WAY)
+            outcomes.fail(step.work, WriteProblem.OLD_WORKLOAD())
         else:
             imports.append(step)
     may_go_on = carry_out(Handover(labeller, imports, snapshot)) and carry_out(Moving(labeller, moves, snapshot))
@@ -36,7 +36,7 @@ def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> 
     ready = []
     for source in plan.future:
         if any(work.subject in left_out for work in source.running):
-            outcomes.verdicts[source.work.subject] = Verdict(SKIPPED, AFTER_ITS_PODS)
+            outcomes.verdicts[source.work.subject] = Verdict(SKIPPED, FutureObstacle.PODS_NOT_IMPORTED())
         else:
             ready.append(source)
     if may_go_on:
@@ -59,6 +59,6 @@ def apply_undo(labeller: Labeller, _snapshot: Snapshot, plan: Plan[Undo]) -> Non
     for late in steps[len(rest.steps) :]:
         result = outcomes.verdicts.get(late.work.subject)
         if result and result.outcome == FAILED:
-            outcomes.errors.append(f"Pod {late.work.title}: {result.reason}")
+            outcomes.errors.append(CleanupProblem.LATE_POD_FAILED(pod=late.work.title, cause=result.reason))
     if may_go_on:
         delete_workloads_of_empty_sets(session, sources, steps)

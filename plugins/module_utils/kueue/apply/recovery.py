@@ -9,6 +9,7 @@ from ..model.members import Member
 from ..model.workloads import Workload
 from ..plan.recovery import Recovery
 from ..plan.turns import split_into_turns
+from ..reasons.writing import CleanupProblem
 from .directions.future_work import thaw
 from .protocol.batch import Labels
 from .protocol.discard import discard
@@ -32,7 +33,9 @@ def recover(labeller: Labeller, recovery: Recovery, wanted: Collection[str]) -> 
             thaw(session, source)
             outcomes.other_changes += 1
         except Failure as failure:
-            outcomes.errors.append(f"{source.kind.name} {source.work.title}: {failure}")
+            outcomes.errors.append(
+                CleanupProblem.THAW_FAILED(kind=source.kind.name, title=source.work.title, cause=failure.reason)
+            )
     finished = (each for each in recovery.abandoned if each.key in outcomes.finished)
     in_the_way = (each for each in finished if any(owner.uid in wanted for owner in each.owners))
     again = [found for each in in_the_way if (found := session.fresh_workload(each.key)) and found.retired_at]

@@ -24,6 +24,7 @@ from ..plan.outcomes import Outcomes
 from ..plan.writes.alteration import AlteredError
 from ..read.discovery import Kueue
 from ..read.mutators import Mutators, read_mutators
+from ..reasons.writing import WriteProblem
 
 _POLL_SECONDS = 0.02
 _NOTABLE_WAIT_SECONDS = 3
@@ -104,7 +105,7 @@ class Session:
         while awaited := missing():
             waited = time.monotonic() - started
             if waited > seconds:
-                raise TimedOutError(f"Waited {seconds:g} s for {awaited}. {remedy}")
+                raise TimedOutError(WriteProblem.TIMED_OUT(seconds=seconds, awaited=awaited, remedy=remedy))
             if waited > _NOTABLE_WAIT_SECONDS:
                 self.progress.tick(f"waiting for {awaited}")
             (time.sleep if uninterruptible else self.sleep)(pause)

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...kube.errors import Failure
+from ...kube.reasons import Reason
 from ..api.settings import hooks_of
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
-from .directions.readmission import NOT_PROVED, GoneError, MovingWorkload, end_moves, mended_pod_sets
+from ..reasons.writing import CleanupProblem, WriteProblem
+from .directions.readmission import GoneError, MovingWorkload, end_moves, mended_pod_sets
 from .protocol.batch import Batch
 from .protocol.exemption import Exemption
 from .protocol.holding import held
@@ -47,29 +49,31 @@ def _finish(labeller: Labeller, batch: Batch, workloads: Sequence[Workload]) -> 
     for workload in workloads:
         if reason := _finish_mend(session, moves[workload.key], workload):
             failures[workload.key] = reason
-    failures |= end_moves(labeller, [move for move in moves.values() if move.key not in failures], lambda _: "")
-    session.outcomes.errors += (f"Workload {'/'.join(key)}: {reason}" for key, reason in failures.items())
+    failures |= end_moves(labeller, [move for move in moves.values() if move.key not in failures], lambda _key: None)
+    session.outcomes.errors += (
+        CleanupProblem.MOVE_UNFINISHED(workload="/".join(key), cause=reason) for key, reason in failures.items()
+    )
     session.outcomes.other_changes += len(workloads) - len(failures)
 
 
-def _finish_mend(session: Session, move: MovingWorkload, workload: Workload) -> str:
+def _finish_mend(session: Session, move: MovingWorkload, workload: Workload) -> Reason | None:
     """Correct the pod sets, if that is still to do: Kueue may have been upgraded since the run that was killed.
 
-    Returns why the owners must stay detached, or an empty string.
+    Returns why the owners must stay detached, or None.
     """
     try:
         obj, owners = move.fresh(), move.owners(workload)
         if not mended_pod_sets(obj) or not owners or any(owner.managed for owner in owners):
-            return ""
+            return None
         # It was detached for certain if its admission has gone since.
         owner, is_admitted = owners[0], read_workload(obj).admitted
         if is_admitted and not has_seen_owners(session, owner.kind, owner.namespace, owner.name):
-            return f"{NOT_PROVED} It runs on outside Kueue until a run has mended its Workload."
+            return WriteProblem.MEND_NOT_PROVED()
         move.admit(obj["spec"]["queueName"], mend=True)
     except GoneError:
-        return ""
+        return None
     except Failure as failure:
         with suppress(Failure):  # the release sees to a Workload that stays pending
             move.admit(workload.queue)
-        return str(failure)
-    return ""
+        return failure.reason
+    return None

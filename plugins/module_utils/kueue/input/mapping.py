@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, labels_of
+from ...kube.reasons import Reason
 from ...kube.where import Where
 from ..api.marks import QUEUE
+from ..reasons.selection import MappingProblem
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +18,8 @@ class Route:
     """A queue, or the reason why there is none."""
 
     queue: str = ""
-    skip: str = ""
-    error: str = ""
+    skip: Reason | None = None
+    error: Reason | None = None
     priority_class: str = ""
 
 
@@ -97,7 +99,7 @@ class Mapping:
                 if not rule.matches(subject):
                     continue
             except Failure as failure:
-                rule = replace(rule, route=Route(error=str(failure)))
+                rule = replace(rule, route=Route(error=failure.reason))
             rules.append(rule)
             if not (rule.namespaces or rule.namespace_labels or rule.owner_labels):
                 break
@@ -110,7 +112,7 @@ class Mapping:
                 if rule.holds_in(around):
                     return rule.route
         except Failure as failure:
-            return Route(error=str(failure))
+            return Route(error=failure.reason)
         if queue := self.queues.get(match.label_value or ""):
             return Route(queue)
         if match.own_queue and not self.own_queue_last:
@@ -129,12 +131,10 @@ class Mapping:
         if match.own_queue:
             return Route(match.own_queue)
         if value is not None:
-            return Route(error=f"No mapping for {self.label}={value}. Add it to queue_mapping, or add a rule.")
+            return Route(error=MappingProblem.UNMAPPED_VALUE(label=self.label, value=value))
         lacks = f"has no label {self.label} and " if self.label else ""
         hint = f" Its {unread} may not be read for that label." if unread else ""
-        return Route(
-            error=f"No mapping: it {lacks}matches no rule.{hint} Add a rule with toLocalQueue, or with skip: true."
-        )
+        return Route(error=MappingProblem.UNMAPPED(lacks=lacks, hint=hint))
 
 
 def _has(labels: dict[str, str], wanted: dict[str, str]) -> bool:
@@ -144,5 +144,5 @@ def _has(labels: dict[str, str], wanted: dict[str, str]) -> bool:
 
 def _readable(labels: dict[str, str] | None, whose: str) -> dict[str, str]:
     if labels is None:
-        raise Failure(f"A rule asks for the labels of its {whose}, which may not be read. Allow listing it.")
+        raise Failure(MappingProblem.LABELS_UNREADABLE(whose=whose))
     return labels

@@ -17,6 +17,7 @@ from ...kube.objects import Json
 from ...kube.where import Where
 from ...task import yaml_text
 from ...task.yaml_text import Node
+from ..reasons.selection import ImportSkip
 from .mapping import Mapping, Route, Rule
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
@@ -78,7 +79,7 @@ def _rules(node: Node) -> list[Rule]:
 def _rule(node: Node) -> Rule:
     fields = _fields(node, ("match", "toLocalQueue", "toPriorityClass", "skip"))
     if "skip" in fields and _boolean(fields["skip"]):
-        route = Route(skip=f"The rule at {node.place} says to skip it.")
+        route = Route(skip=ImportSkip.SKIP_RULE(place=node.place))
     elif "toLocalQueue" in fields:
         priority_class = (
             _name(fields["toPriorityClass"], "WorkloadPriorityClass") if "toPriorityClass" in fields else ""

@@ -30,6 +30,7 @@ from ...kube.objects import (
     version_of,
 )
 from ...kube.pod_resources import pod_limits, pod_requests
+from ...kube.reasons import Reason
 from ..api import marks
 from ..api.pod_sets import PodSet, Shape, demand_of, shape_of
 from ..api.role_hash import role_hash
@@ -84,7 +85,7 @@ class Member:
     # For a pod, the part of its spec that decides its usage, as JSON that equal pods share.
     demand: str = ""
     # How a job changes size while it runs, if it does.
-    resizing: str = ""
+    resizing: Reason | None = None
     # A pod's scheduling gates and finalizers, whoever set them.
     gates: tuple[str, ...] = ()
     finalizers: tuple[str, ...] = ()
@@ -95,8 +96,8 @@ class Member:
     set_owner: SetOwner | None = None
 
     @property
-    def refusal(self) -> str:
-        return self.operated.refusal if self.operated else ""
+    def refusal(self) -> Reason | None:
+        return self.operated.refusal if self.operated else None
 
     @property
     def doubt(self) -> Doubt | None:
@@ -106,7 +107,7 @@ class Member:
     def references(self) -> tuple[Reference, ...]:
         return self.operated.references if self.operated else ()
 
-    def refused(self, reason: str) -> Member:
+    def refused(self, reason: Reason | None) -> Member:
         """A copy with this reason not to import it, and with no doubt left about its pod sets."""
         return replace(self, operated=self.operated and replace(self.operated, refusal=reason, doubt=None))
 
@@ -119,7 +120,7 @@ class Member:
             return None
         for rules, pod_sets in self.doubt.readings:
             if [each[1:] for each in shape_of(pod_sets)] == [each[1:] for each in shape]:
-                return replace(self.refused(""), pod_sets=pod_sets, context=replace(self.context, rules=rules))
+                return replace(self.refused(None), pod_sets=pod_sets, context=replace(self.context, rules=rules))
         return None
 
     @property

@@ -10,8 +10,10 @@ from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
 from ...kube.errors import Failure
 from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of
+from ...kube.reasons import Reason
 from ..api.pod_sets import PodSet, Shape, shape_of
 from ..api.versions import Version
+from ..reasons.selection import ImportSkip
 
 _REPLICATED = [kind for kind in GANGS if isinstance(kind, Replicated)]
 
@@ -55,7 +57,7 @@ class Operated:
     """What is kept only of an operator's job."""
 
     generation: int
-    refusal: str
+    refusal: Reason | None
     preparation: Json
     components: tuple[Component, ...]
     references: tuple[Reference, ...]
@@ -94,7 +96,7 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
     referred, release = context.referred, context.release
     refusal, doubt = kind.refusal(obj, referred), None
     if release and release < kind.since:
-        refusal = f"Kueue manages this kind only from {_tag(kind.since)} on. This is {_tag(release)}; upgrade it."
+        refusal = ImportSkip.KUEUE_TOO_OLD(since=_tag(kind.since), release=_tag(release))
     elif isinstance(kind, Derived) and not (refusal or context.rules):
         refusal, doubt = _refusal_or_doubt(kind, obj, context)
     references = tuple(kind.references(obj)) if isinstance(kind, Referring) else ()
@@ -103,13 +105,13 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
     )
 
 
-def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[str, Doubt | None]:
-    """Return why the job cannot be imported, or else what Kueue must confirm. Both are empty if all is known."""
+def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[Reason | None, Doubt | None]:
+    """Return why the job cannot be imported, or else what Kueue must confirm. Both are None if all is known."""
     release, likely = context.release, _rules_for(kind, context)
     if clause := kind.underivable(obj, context.referred):
-        return f"Its pod sets cannot be told, and a wrong one would suspend it: {clause}.", None
+        return ImportSkip.UNDERIVABLE(clause=clause), None
     if release and not kind.in_release(release):
-        return f"How Kueue {_tag(release)} sizes and resumes this kind is not known. Upgrade Kueue.", None
+        return ImportSkip.RELEASE_UNKNOWN(release=_tag(release)), None
     if release:
         # A build of Kueue's main branch passes for the last release, and may follow newer rules.
         possible = [likely, kind] if release == NEWEST else [likely]
@@ -124,12 +126,12 @@ def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[str, 
         pod_sets = _packed(rules, obj, context.referred)
         readings.setdefault(shape_of(pod_sets), (rules, pod_sets))
     if release and len(readings) == 1:
-        return "", None
+        return None, None
     if not isinstance(kind, Copyable):
         remedy = "Upgrade batchops.scheduling, or let it finish." if context.version else "Set kueue_version."
-        return f"{why}, and a wrong pod set would suspend it. {remedy}", None
+        return ImportSkip.POD_SETS_IN_DOUBT(why=why, remedy=remedy), None
     original = {"metadata": {"name": name_of(obj), "annotations": annotations_of(obj)}, "spec": obj["spec"]}
-    return "", Doubt(why, tuple(readings.values()), original)
+    return None, Doubt(why, tuple(readings.values()), original)
 
 
 def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:

@@ -13,6 +13,7 @@ from ...kube.errors import Failure
 from ..api import marks
 from ..api.names import workload_name
 from ..api.pod_sets import PodSet
+from ..reasons.charging import ChargeProblem
 from .members import Member, State, kind_of
 
 POD_GROUP = "Pod group"
@@ -129,16 +130,13 @@ class Work:
         totals = sorted({member.mark(marks.GROUP_TOTAL) for member in self.counted})
         if len(totals) != 1 or not (totals[0].isascii() and totals[0].isdecimal() and len(totals[0]) < 10):
             found = ", ".join(repr(total) for total in totals)
-            raise Failure(f"Its pods must all have the same number in the annotation {marks.GROUP_TOTAL}, not {found}.")
+            raise Failure(ChargeProblem.GROUP_TOTALS_DIFFER(found=found))
         ending = sum(member.state is State.ENDING for member in self.members)
         if ending or len(self.counted) != int(totals[0]):
-            raise Failure(
-                f"The group has {len(self.counted)} of {totals[0]} pods, {ending} of them terminating. "
-                "Run again when it is whole, or skip it with a rule."
-            )
+            raise Failure(ChargeProblem.GROUP_INCOMPLETE(count=len(self.counted), total=totals[0], ending=ending))
         for key in (marks.PRIORITY_CLASS, marks.MAX_EXEC_TIME, marks.PREBUILT_WORKLOAD):
             if len({member.mark(key) for member in self.counted}) > 1:
-                raise Failure(f"Its pods differ in {key}. Give them all the same.")
+                raise Failure(ChargeProblem.GROUP_PODS_DIFFER(key=key))
 
 
 def assemble(members: Iterable[Member]) -> list[Work]:

@@ -12,6 +12,8 @@ from ..api.versions import OLDEST_SUPPORTED, SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
+from ..reasons.charging import ChargeProblem
+from ..reasons.writing import WriteRefusal
 from .charging.admitter import Admitter
 from .charging.forecast import forecast
 from .charging.placement import place
@@ -20,7 +22,7 @@ from .future_work.pairing import kept_together
 from .future_work.sources import with_future_work
 from .plan import IMPORTED, Plan, Verdict
 from .recovery import plan_recovery
-from .risks.later import reclaimable_steps, risk_of_an_unready_group, risk_of_no_return
+from .risks.later import reclaimable_steps, risk_of_an_unready_group
 from .risks.now import Risks
 from .selection.compatibility import incompatibility
 from .selection.mending import moves_that_must_mend
@@ -30,12 +32,6 @@ from .selection.triage import triage
 from .steps import Candidate, Import
 from .warnings import warnings_about
 from .writes.webhook import without_foreseen_refusals
-
-_CLASH = "Other work wants the same name for its Workload. Skip one of them with a rule."
-_NEEDS_HOLD = (
-    "hold_queues is false, but Kueue's webhooks are registered: either its manager runs, and would preempt "
-    "work during the import, or it does not, and no Workload can be created. Set hold_queues to true."
-)
 
 
 def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
@@ -51,7 +47,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = Plan.of(IMPORTED, decisions)
     unless_moved = moves_that_must_mend(plan.steps, snapshot)
     claims = Counter(step.workload_key for step in plan.steps)
-    plan = plan.without((step, _CLASH) for step in plan.steps if claims[step.workload_key] > 1)
+    plan = plan.without((step, ChargeProblem.NAME_CLASH()) for step in plan.steps if claims[step.workload_key] > 1)
 
     recovery = plan_recovery(snapshot, plan.kept)
     leaving = (*recovery.ended, *recovery.abandoned)
@@ -66,7 +62,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     # Work that has Kueue's labels already is lost without a Workload, which outweighs a later risk.
     free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
     if "no_return" not in options.accepted:
-        plan = plan.without(((s, risk_of_no_return(s, admitter.obstacle_to_return(s))) for s in free), SKIPPED)
+        plan = plan.without(((s, admitter.risk_of_no_return(s)) for s in free), SKIPPED)
     if "preemption" not in options.accepted:
         free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
         plan = plan.without(reclaimable_steps(free, forecast(snapshot, plan.steps, leaving), snapshot.catalog), SKIPPED)
@@ -86,7 +82,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     )
     plan = replace(plan, warnings=warnings)
     registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
-    return plan.blocked(_NEEDS_HOLD) if plan.steps and registered and not options.hold_queues else plan
+    return plan.blocked(WriteRefusal.HOLD_REQUIRED()) if plan.steps and registered and not options.hold_queues else plan
 
 
 def _with_kueues_readiness(snapshot: Snapshot) -> Snapshot:
@@ -113,4 +109,4 @@ def _decide(work: Work, snapshot: Snapshot, options: Options, admitter: Admitter
     try:
         return admitter.step(candidate)
     except Failure as failure:
-        return Verdict(FAILED, str(failure))
+        return Verdict(FAILED, failure.reason)

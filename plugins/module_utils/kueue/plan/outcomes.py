@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...task.report import FAILED, without_name
+from ...kube.reasons import Reason
+from ...task.report import FAILED, unnamed
 from ..model.work import Work
 from .plan import Plan, Verdict
 from .recovery import Recovery
@@ -28,10 +29,10 @@ class Outcomes:
     # Kueue's webhooks from which the run's writes are exempted.
     exempted: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    errors: list[Reason] = field(default_factory=list)
 
-    def fail(self, work: Work, reason: str) -> None:
-        self.verdicts[work.subject] = Verdict(FAILED, without_name(reason, *(each.name for each in work.members)))
+    def fail(self, work: Work, reason: Reason) -> None:
+        self.verdicts[work.subject] = Verdict(FAILED, unnamed(reason, *(each.name for each in work.members)))
 
     def foresee(self, plan: Plan[S], recovery: Recovery) -> None:
         """Fill in the outcomes for a dry run, as if the plan and the recovery had all gone well."""

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic
 
+from ...kube.reasons import Reason
 from ...task.report import FAILED, SKIPPED
 from ..model.members import Member
 from ..model.work import Work
+from ..reasons.selection import ImportSkip
 from .steps import Enqueue, S
 
 IMPORTED, MOVED, MENDED, REMOVED = "imported", "moved", "mended", "removed"
-_BLOCKED = "It is left as it is, because the plan has errors (on_error: stop)."
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +21,8 @@ class Verdict:
     """What the report says of one unit of work."""
 
     outcome: str
-    reason: str = ""
+    reason: Reason | None = None
     drift: bool = False
-    # The drift is only in where its pods are, which stops nothing.
-    misplaced: bool = False
-    # It is imported in a way under which Kueue may stop it later. The reason has the remedy.
-    endangered: bool = False
     # It runs with Kueue's labels and no admitted Workload, and is left so.
     exposed: bool = False
     # A rule skips it, but it was imported before.
@@ -40,7 +37,7 @@ class Plan(Generic[S]):
     # The verdicts on all other work that the run counts.
     verdicts: tuple[tuple[Work, Verdict], ...] = ()
     warnings: tuple[str, ...] = ()
-    errors: tuple[str, ...] = ()
+    errors: tuple[Reason, ...] = ()
     future: tuple[Enqueue, ...] = ()
 
     @classmethod
@@ -67,14 +64,14 @@ class Plan(Generic[S]):
     def all_steps(self) -> tuple[S | Enqueue, ...]:
         return (*self.steps, *self.future)
 
-    def without(self, reasons: Iterable[tuple[S | Enqueue, str]], outcome: str = FAILED) -> Plan[S]:
-        """Return the plan with each step that has a reason replaced by a verdict. An empty reason keeps the step."""
+    def without(self, reasons: Iterable[tuple[S | Enqueue, Reason | None]], outcome: str = FAILED) -> Plan[S]:
+        """Return the plan with each step that has a reason replaced by a verdict. None keeps the step."""
         verdicts = {id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason}
         steps = tuple(step for step in self.steps if id(step) not in verdicts)
         future = tuple(step for step in self.future if id(step) not in verdicts)
         return replace(self, steps=steps, future=future, verdicts=(*self.verdicts, *verdicts.values()))
 
-    def blocked(self, *errors: str) -> Plan[S]:
+    def blocked(self, *errors: Reason) -> Plan[S]:
         """Return the plan with all its steps skipped, and these errors added."""
-        rest = self.without(((step, _BLOCKED) for step in self.all_steps), SKIPPED)
+        rest = self.without(((step, ImportSkip.PLAN_HAS_ERRORS()) for step in self.all_steps), SKIPPED)
         return replace(rest, errors=(*self.errors, *errors))

@@ -10,16 +10,17 @@ from ...kinds.controllers.cronjob import CRON_JOB
 from ...kinds.job import JOB
 from ...kube.errors import Failure
 from ...kube.objects import dig
+from ...kube.reasons import Reason
 from ...task.report import FAILED, SKIPPED, UNCHANGED
 from ...task.text import some_of
 from ..api import marks
-from ..api.settings import Settings
 from ..input.options import Options
 from ..model.members import State
 from ..model.snapshot import Snapshot
 from ..model.sources import Source
 from ..model.work import Work
-from .future_work.pairing import BEFORE_ITS_PODS, kept_together
+from ..reasons.selection import ImportSkip, MoveObstacle, UndoObstacle
+from .future_work.pairing import kept_together
 from .future_work.sources import without_future_work
 from .plan import REMOVED, Plan, Verdict
 from .selection.made_groups import is_left_over
@@ -27,22 +28,9 @@ from .steps import Undo
 from .writes.patches import has_topology_gate, stays_managed
 from .writes.webhook import without_foreseen_refusals
 
-STOPPED = "Kueue has suspended it, and nothing would resume it. Run again when it has been admitted, or delete it."
-WOULD_BE_SUSPENDED = (
-    "Kueue runs with manageJobsWithoutQueueName, and would suspend it once its label went. "
-    "Unset that, and restart Kueue."
-)
-
-
 _UNTRIED = (
     "Without probe_writes, it is not tried whether the running Kueue has manageJobsWithoutQueueName set, "
     "and would suspend the jobs. A run with probe_writes refuses if so."
-)
-
-
-_GATED_TEMPLATE = (
-    "Kueue has started it on a topology-aware flavor, so its pod template has a scheduling gate that only Kueue "
-    "removes, and a pod that replaced one of its own would never run. It stays in its queue; let it finish there."
 )
 
 
@@ -53,8 +41,9 @@ def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
     plan = replace(plan, verdicts=(*plan.verdicts, *sources.verdicts), future=sources.future)
     plan = kept_together(without_foreseen_refusals(plan, snapshot, options))
     warnings = []
-    if names := [work.title for work, verdict in plan.verdicts if verdict.reason == _GATED_TEMPLATE]:
-        warnings.append(f"{some_of(names)}: {_GATED_TEMPLATE}")
+    skipped = ((work, verdict.reason) for work, verdict in plan.verdicts if verdict.reason)
+    if names := [work.title for work, reason in skipped if reason.code is UndoObstacle.GATED_TEMPLATE]:
+        warnings.append(f"{some_of(names)}: {UndoObstacle.GATED_TEMPLATE()}")
     if any(not undo.work.kind.is_pod for undo in plan.steps) and not options.probe_writes:
         warnings.append(_UNTRIED)
     return replace(plan, warnings=tuple(warnings))
@@ -93,13 +82,13 @@ def _decide_job_of_a_cron_job(undo: Undo, snapshot: Snapshot) -> Undo | Verdict 
     if job.state not in (State.RUNNING, State.SUSPENDED):
         return None
     if _has_gated_template(undo):
-        return Verdict(SKIPPED, _GATED_TEMPLATE)
+        return Verdict(SKIPPED, UndoObstacle.GATED_TEMPLATE())
     if job.state is State.SUSPENDED:
         if dig(source.obj, "spec", "jobTemplate", "spec", "suspend") or (workload and not workload.active):
-            return Verdict(SKIPPED, "Someone has stopped it on purpose, so it stays in its queue.")
+            return Verdict(SKIPPED, UndoObstacle.STOPPED_ON_PURPOSE())
         if workload and not workload.pending:
-            return Verdict(FAILED, "Kueue is just starting or stopping it. Run again in a moment.")
-    return Verdict(FAILED, WOULD_BE_SUSPENDED) if snapshot.settings.manages_unlabelled_jobs else undo
+            return Verdict(FAILED, UndoObstacle.STARTING_OR_STOPPING())
+    return Verdict(FAILED, UndoObstacle.WOULD_BE_SUSPENDED()) if snapshot.settings.manages_unlabelled_jobs else undo
 
 
 def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
@@ -107,7 +96,7 @@ def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: O
     if not (work.selected or undo.source_uid in leaving):
         return None
     if undo.workload and undo.workload.moving:
-        return Verdict(SKIPPED, "Another run has begun to move it.")
+        return Verdict(SKIPPED, MoveObstacle.BEING_MOVED())
     if undo.cron_job_labels is not None:
         return _decide_job_of_a_cron_job(undo, snapshot)
     if undo.source_uid:
@@ -120,13 +109,13 @@ def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: O
     if not (has_record or undo.assigned_pods or (undo.workload and undo.workload.ours)):
         return None if work.job_among(options.kinds) else Verdict(UNCHANGED)
     if any(member.state is State.ENDING for member in work.members):
-        return Verdict(SKIPPED, "It is terminating.")
+        return Verdict(SKIPPED, ImportSkip.TERMINATING())
     if _has_gated_template(undo):
-        return Verdict(SKIPPED, _GATED_TEMPLATE)
+        return Verdict(SKIPPED, UndoObstacle.GATED_TEMPLATE())
     try:
-        objection = _objection(undo, snapshot, snapshot.settings)
+        objection = _objection(undo, snapshot)
     except Failure as failure:
-        objection = str(failure)
+        objection = failure.reason
     return Verdict(FAILED, objection) if objection else undo
 
 
@@ -141,24 +130,23 @@ def _has_gated_template(undo: Undo) -> bool:
     return has_topology_gate(work.lead)
 
 
-def _objection(undo: Undo, snapshot: Snapshot, settings: Settings) -> str:
-    """Why the undo would stop or strand the work. Empty if it is safe."""
-    work, workload = undo.work, undo.workload
+def _objection(undo: Undo, snapshot: Snapshot) -> Reason | None:
+    """Why the undo would stop or strand the work. None if it is safe."""
+    work, workload, settings = undo.work, undo.workload, snapshot.settings
     if (workload and workload.source) or (work.is_made_group and work.lead.mark(marks.PREBUILT_WORKLOAD)):
-        return BEFORE_ITS_PODS  # a StatefulSet's group, and that is not among the sources to take back
+        return (
+            UndoObstacle.CONTROLLER_STILL_QUEUED()
+        )  # a StatefulSet's group, and that is not among the sources to take back
     stays = [member for member in work.live if stays_managed(member)]
     leaves = [member for member in work.live if member.managed and member not in stays]
     if stays and (undo.deletes or leaves):
-        return (
-            "It has Kueue's labels from something other than this import, so Kueue would stop it if its Workload "
-            "went. Leave it out with label_selector, or set on_error to skip."
-        )
+        return UndoObstacle.FOREIGN_LABELS()
     if leaves and work.lead.state is State.SUSPENDED:
-        return STOPPED
+        return UndoObstacle.STOPPED_BY_KUEUE()
     if leaves and not work.kind.is_pod:
         watched = work.kind.framework in settings.frameworks and settings.manages_namespace(
             snapshot.namespaces[work.namespace]
         )
         if watched and settings.manages_unlabelled_jobs:
-            return WOULD_BE_SUSPENDED
-    return ""
+            return UndoObstacle.WOULD_BE_SUSPENDED()
+    return None

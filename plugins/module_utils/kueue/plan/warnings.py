@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...kinds.owners import Owner, Owners
+from ...kube.reasons import Code, Reason
 from ...task.text import some_of
 from ..admission.eligibility import selects_namespace
 from ..admission.policies import WITHIN, policy_of, reclaimers
@@ -13,6 +15,7 @@ from ..api.settings import Settings
 from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
+from ..reasons.selection import WorkloadDrift
 from .charging.forecast import Quota
 from .charging.priority import DEFAULT_CLASS, DEFAULTING
 from .future_work.leaks import about_leaks
@@ -22,8 +25,11 @@ from .risks.placement import about_placement
 from .selection.mending import flaw_of
 from .steps import Enqueue, Import
 
-_LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."
-_MISPLACED = "Kueue counts it in the wrong place. To correct that, undo it and import it again."
+# The other reasons for drift have a remedy of their own.
+_AFTER_DRIFT: dict[Code, str] = {
+    WorkloadDrift.DRIFT: "It is left to Kueue, which stops such work where it is watching.",
+    WorkloadDrift.MISPLACED: "Kueue counts it in the wrong place. To correct that, undo it and import it again.",
+}
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
 
 
@@ -64,19 +70,16 @@ def _about_time_limits(steps: Sequence[Import]) -> Iterator[str]:
 
 
 def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
-    drifted: dict[str, list[str]] = {}
+    drifted: dict[Reason, list[str]] = defaultdict(list)
     for work, verdict in verdicts:
-        if verdict.drift:
-            reason = verdict.reason
-            if not verdict.endangered:
-                reason += f" {_MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE}"
-            drifted.setdefault(reason, []).append(work.title)
+        if verdict.drift and verdict.reason:
+            drifted[verdict.reason].append(work.title)
     for reason, names in drifted.items():
-        yield f"{some_of(names)}: {reason}"
+        yield f"{some_of(names)}: {reason} {_AFTER_DRIFT.get(reason.code, '')}".rstrip()
 
 
 def _about_mends(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
-    flaws: dict[str, list[str]] = {}
+    flaws: dict[Reason | None, list[str]] = {}
     for step in steps:
         if step.leaves and step.mends:
             flaws.setdefault(flaw_of(step.work, step.leaves, snapshot), []).append(step.work.title)

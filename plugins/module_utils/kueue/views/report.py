@@ -16,11 +16,12 @@ from ..plan.plan import IMPORTED, MENDED, MOVED, Plan, Verdict
 from ..plan.recovery import Recovery
 from ..plan.selection.mending import flaw_of
 from ..plan.steps import Enqueue, Import, S, Undo
+from ..reasons.writing import WriteProblem
 from .diff import diff_admission, diff_deletion, diff_marks, diff_mend, priority_fields
 from .stops import show_stops, stop_codes
 from .tables import show_queues, show_quota
 
-_NOT_REACHED = Verdict(FAILED, "The run ended before it was finished. Run again.")
+_NOT_REACHED = Verdict(FAILED, WriteProblem.NOT_REACHED())
 
 
 def report_outcomes(report: Report, plan: Plan[S], outcomes: Outcomes) -> list[S]:

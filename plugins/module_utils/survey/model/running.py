@@ -11,12 +11,14 @@ from functools import cache
 from ...kube.objects import dig, group_of
 from ...kube.pod_resources import pod_requests
 from ...kube.quantity import Amounts, add, times
+from ...kube.reasons import Reason
 from ...kueue.input.options import Options
 from ...kueue.model.members import Member
 from ...kueue.model.snapshot import Snapshot
 from ...kueue.plan.charging.undercharge import Undercharge, running_pods_of, undercharges
 from ...kueue.plan.selection.routing import surroundings
 from ...kueue.plan.selection.triage import why_not_importable
+from ..reasons import OutsideQueues
 
 _VOLCANO = "batch.volcano.sh"
 
@@ -35,7 +37,7 @@ class RunningPod:
     lineage: tuple[str, ...]
     queued: bool
     # Why no option would bring it under Kueue, if so.
-    beyond_reach: str
+    beyond_reach: Reason | None
     # For a queued pod, the part of its requests that its job's Workload is not charged for.
     uncharged: Amounts = field(default_factory=dict)
 
@@ -53,9 +55,7 @@ def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
             top = chain[-1] if chain else pod.ref
             team = _team(pod, snapshot, team_label)
             volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
-            why_beyond_reach = (
-                "Volcano queues and schedules it, and Kueue cannot." if volcano else why_not_importable(work)
-            )
+            why_beyond_reach = OutsideQueues.VOLCANO() if volcano else why_not_importable(work)
             found.append(
                 RunningPod(
                     pod=pod,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,24 +11,26 @@ from functools import cache
 from typing import TypeVar
 
 from ...kube.quantity import add, format_quantity, times
+from ...kube.reasons import Reason
 from ...kueue.model.work import Work
 from ...kueue.plan.plan import Plan, Verdict
 from ...kueue.plan.steps import Import
+from ...kueue.reasons.risks import ImportRisk, risk_in
 from ...task.quota import is_accelerator, percent_queued
 from ...task.report import FAILED
 from ...task.text import some_of
 from ..model.nodes import Node
 from ..model.running import RunningPod, total
+from ..reasons import OutsideQueues
 
 T = TypeVar("T")
-_RISK = re.compile(r"\(risk (\w+)\)|add (\w+) to accept_risks")
 
 
 @dataclass(frozen=True, slots=True)
 class Way:
     """Why work is outside the queues, and what would bring it in."""
 
-    reason: str
+    reason: Reason
     # import, option, risk, change or nothing.
     remedy: str
     how: str
@@ -47,7 +48,7 @@ class Coverage:
         return percent_queued(self.queued, self.outside)
 
 
-_UNPLANNED = Way("Its job could not be read.", "change", "Allow listing that kind.")
+_UNPLANNED = Way(OutsideQueues.JOB_UNREADABLE(), "change", "Allow listing that kind.")
 
 
 def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Coverage]:
@@ -86,12 +87,16 @@ def remedies_by_pod(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str,
     return found
 
 
-def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator[str]:
+def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator[Reason]:
     """An error for each resource whose coverage is below its min_coverage."""
     for row in (row for row in rows if row.percent < least.get(row.resource, 0)):
         yield (
-            f"{row.percent:g}% of the {row.resource} in use is under quota, and min_coverage is "
-            f"{least[row.resource]:g}%. Bring in the other {format_quantity(row.outside, row.resource)}."
+            OutsideQueues.LOW_COVERAGE(
+                percent=row.percent,
+                resource=row.resource,
+                least=least[row.resource],
+                outside=format_quantity(row.outside, row.resource),
+            )
         )
 
 
@@ -113,17 +118,17 @@ def _has_claims(demand: str) -> bool:
 
 def _way_in(work: Work) -> Way:
     if work.kind.imported_by_default and not work.lead.set_owner:
-        return Way("It has not been imported.", "import", "Run the import.")
-    return Way("Its kind is imported only if asked for.", "option", "Run the import with kueue_import_kinds: [all].")
+        return Way(OutsideQueues.NOT_IMPORTED(), "import", "Run the import.")
+    return Way(OutsideQueues.KIND_NOT_ASKED_FOR(), "option", "Run the import with kueue_import_kinds: [all].")
 
 
 def _way_of(verdict: Verdict) -> Way:
-    if risk := _RISK.search(verdict.reason):
-        name = risk[1] or risk[2]
-        how = f"Add {name} to kueue_import_accept_risks"
-        if name == "foreign_owner":
+    reason = verdict.reason or OutsideQueues.AWAITS_ADMISSION()
+    if risk := risk_in(reason):
+        how = f"Add {risk} to kueue_import_accept_risks"
+        if risk is ImportRisk.FOREIGN_OWNER:
             how += ", or if its pods are independent its kind to single_pod_owners"
-        return Way(verdict.reason, "risk", f"{how}.")
+        return Way(reason, "risk", f"{how}.")
     if verdict.outcome == FAILED:
-        return Way(verdict.reason, "change", "Correct what the reason names.")
-    return Way(verdict.reason or "It waits to be admitted again.", "nothing", "No option.")
+        return Way(reason, "change", "Correct what the reason names.")
+    return Way(reason, "nothing", "No option.")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
 from ...kube.quantity import format_amounts, format_quantity
 from ...task.quota import is_accelerator, listed
-from ...task.report import OUTSIDE, QUEUED, Report
+from ...task.report import OUTSIDE, QUEUED, Report, fields_of
 from ...task.text import table
 from ..model.cluster import Cluster
 from ..model.running import total
@@ -49,13 +48,20 @@ def report_outside(report: Report, cluster: Cluster, ways: dict[str, Way]) -> No
         if way:
             report.record(kind, namespace, name, OUTSIDE, way.reason, team=pods[0].team, remedy=way.remedy, how=way.how)
         else:
-            report.record(kind, namespace, name, QUEUED, "", team=pods[0].team)
+            report.record(kind, namespace, name, QUEUED, team=pods[0].team)
     groups = grouped((each for each in cluster.pods if not each.queued), lambda each: ways[each.pod.uid])
     totals = {way: total(pods) for way, pods in groups.items()}
     scarce = {way: {name: n for name, n in amounts.items() if is_accelerator(name)} for way, amounts in totals.items()}
-    ranked = sorted(groups, key=lambda way: (-sum(scarce[way].values()), -len(groups[way]), way.reason))
+    ranked = sorted(groups, key=lambda way: (-sum(scarce[way].values()), -len(groups[way]), str(way.reason)))
     report.sections["outside"] = [
-        {**asdict(way), "pods": len(groups[way]), "resources": format_amounts(totals[way])} for way in ranked
+        {
+            **fields_of(way.reason),
+            "remedy": way.remedy,
+            "how": way.how,
+            "pods": len(groups[way]),
+            "resources": format_amounts(totals[way]),
+        }
+        for way in ranked
     ]
     lines = [(len(groups[way]), listed(scarce[way]), f"{way.reason} {way.how}") for way in ranked]
     report.details += table(("PODS OUTSIDE", "WITH", "WHY, AND WHAT WOULD BRING THEM IN"), lines)

@@ -18,6 +18,7 @@ from ...model.workloads import Workload, read_workload
 from ...plan.steps import Import
 from ...plan.writes import manifests
 from ...plan.writes.alteration import lost_marks
+from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
 from ..protocol.discard import discard
 from ..protocol.guard import Guard
@@ -71,7 +72,7 @@ class Admissions:
         if mirror.connected and not self._fault(step, mirror.items.get(step.workload_key)):
             return
         if fault := self._fault(step, self._session.fresh_workload(step.workload_key)):
-            raise Failure(f"Its Workload is {fault}, so labelling it would have stopped it. See why, and run again.")
+            raise Failure(WriteProblem.WORKLOAD_UNSOUND(fault=fault))
 
     def _fault(self, step: Import, workload: Workload | None) -> str:
         if workload is None or workload.uid != self.uids[step.workload_key]:
@@ -87,8 +88,8 @@ class Admissions:
         """The error for a Workload that has gone: a failure if its work still runs, and otherwise an EndedError."""
         members = (self._session.fresh_member(m.kind, m.namespace, m.name, m.uid) for m in step.work.members)
         if any(member and member.state is State.RUNNING for member in members):
-            return Failure("Its Workload was deleted during the run. Run again.")
-        return EndedError("It ended during the run, and its Workload went with it.")
+            return Failure(WriteProblem.WORKLOAD_DELETED())
+        return EndedError(WriteProblem.ENDED())
 
     def _send_admission(self, step: Import, preconditions: Json, attempt: int) -> bool:
         """Write the Workload's admission. Returns False if it has changed or gone, and must be read again."""
@@ -126,7 +127,7 @@ class Admissions:
                 if not error.conflict:
                     raise
                 found = session.fresh_workload(key)
-        raise Failure("Something else has made or changed its Workload during the run. Run again.")
+        raise Failure(WriteProblem.WORKLOAD_TAKEN_OVER())
 
     def _adopt(self, step: Import, found: Workload) -> Json | None:
         """Go on with the Workload of an earlier run, or of Kueue's importer."""

@@ -14,6 +14,7 @@ from ....kube.errors import Failure
 from ...model.members import Member
 from ...plan.steps import Import
 from ...plan.writes.patches import naming_patch, unnaming_patch
+from ...reasons.writing import WriteProblem
 from ..protocol.labeller import Change, Labeller
 
 
@@ -24,7 +25,7 @@ def add_workload_annotation(labeller: Labeller, step: Import) -> dict[str, Membe
         if written := _write(labeller, pod, partial(naming_patch, step.workload_key[1])):
             named[pod.uid] = written
         elif not step.work.kind.is_pod:
-            raise Failure("One of its pods went during the run, so its place is no longer as planned. Run again.")
+            raise Failure(WriteProblem.POD_GONE())
     return named
 
 

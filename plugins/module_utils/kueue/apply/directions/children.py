@@ -14,6 +14,7 @@ from ....kube.objects import uid_of
 from ....kube.scope import scan_namespaces
 from ...api import marks
 from ...plan.steps import Import, Undo
+from ...reasons.writing import WriteProblem
 from ..protocol.labeller import Labeller
 from ..protocol.retirement import await_seen
 from ..protocol.turn import Pace, Turn
@@ -38,7 +39,7 @@ def label_children(labeller: Labeller, turn: Turn[Import]) -> None:
     finally:
         for step in waiting.values():
             cause = turn.why_dropped(step) or "Run again."
-            turn.drop(step, f"It was imported, but its cluster did not get the label. {cause}")
+            turn.drop(step, WriteProblem.CHILD_NOT_LABELLED(cause=cause))
             session.outcomes.other_changes += 1
 
 

@@ -9,7 +9,8 @@ from ....kinds.controllers.base import Rolling
 from ....kube.errors import ApiError, Failure, may_have_landed
 from ....kube.mirror import Key
 from ....kube.objects import Json, labels_of, name_of
-from ....task.report import without_name
+from ....kube.reasons import Reason
+from ....task.report import unnamed
 from ....task.text import some_of
 from ...api import marks
 from ...model.members import Member, State
@@ -19,6 +20,7 @@ from ...plan.future_work.freezing import alignment, parent_patch, start_patch, s
 from ...plan.steps import Enqueue
 from ...plan.writes.alteration import AlteredError
 from ...plan.writes.webhook import refusal_explained
+from ...reasons.writing import WriteProblem, WriteRefusal
 from ..protocol.direction import Direction
 from ..protocol.exemption import other_complaints, refusing_hook
 from ..protocol.labeller import Labeller
@@ -32,13 +34,13 @@ _NO_CONTROLLER = (
 )
 
 
-def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, str]]:
+def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, Reason]]:
     """Try the steps as dry runs, and return those that are refused, each with the reason.
 
     A refusal that the exemption would lift is added to the exemption's needs instead.
     """
 
-    def refusal(step: Enqueue) -> str:
+    def refusal(step: Enqueue) -> Reason | None:
         session.check_stop()
         kind, lead = step.source.kind, step.work.lead
         try:
@@ -49,15 +51,15 @@ def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueu
             if not error.refused:
                 raise
             if refusing_hook(error, kind) != kind.hook or other_complaints(error):
-                return f"A dry run was refused. {without_name(str(error), lead.name)}"
+                return WriteRefusal.DRY_RUN_REFUSED(cause=unnamed(error.reason, lead.name))
             if not session.options.webhook_exemption:
                 return refusal_explained(kind)
             labeller.exemption.needs.setdefault(kind.hook, set()).add(lead.namespace)
         except Failure as failure:
             if may_have_landed(failure):
                 raise
-            return str(failure)
-        return ""
+            return failure.reason
+        return None
 
     return [(step, reason) for step, reason in zip(steps, session.client.each(refusal, steps), strict=True) if reason]
 
@@ -117,7 +119,7 @@ def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
     pods = fresh_pods(session, source)
     for pod in pods if step.labels else ():
         if _is_outside(pod):
-            raise Failure("One of its pods is new, and not imported yet. Run again soon.")
+            raise Failure(WriteProblem.NEW_POD())
         labeller.write(pod, partial(parent_patch, framework=kind.framework))
     for dry_run in (True, False):
         labeller.exempted(step.work.lead, partial(_start, session, labeller, step, before, dry_run=dry_run))
@@ -136,7 +138,7 @@ def _await_seen(session: Session, source: Source) -> Json:
 
     def unseen() -> str:
         if (obj := fresh_object(session, source)) is None:
-            raise Failure("It was deleted during the run.")
+            raise Failure(WriteProblem.DELETED())
         found[:] = [obj]
         if isinstance(source.kind, Rolling) and not source.kind.has_seen(obj):
             return f"Kubernetes to see the last change of {source.kind.name} {source.work.title}"
@@ -148,20 +150,16 @@ def _await_seen(session: Session, source: Source) -> Json:
 
 def _verify(step: Enqueue, kind: Rolling, objects: tuple[Json, Json], pods: tuple[list[Member], list[Member]]) -> None:
     """Fail unless the freeze has spared its pods. Each pair has what was before the freeze, and what is after it."""
-    blame = "Someone may have written to it while it was frozen. Look at its events."
     if kind.is_up_to_date(objects[0]):
         running = {pod.uid for pod in pods[1] if pod.state is State.RUNNING}
         if lost := [pod.name for pod in pods[0] if pod.state is State.RUNNING and pod.uid not in running]:
-            raise Failure(f"Its pod {some_of(lost)} went during the run. {blame}")
+            raise Failure(WriteProblem.PODS_REPLACED(pods=some_of(lost)))
         if not kind.is_up_to_date(objects[1]):
-            raise Failure(f"It began a rollout during the run, which replaces its pods. {blame}")
+            raise Failure(WriteProblem.ROLLOUT_BEGAN())
     if labels_of(objects[1]).get(marks.QUEUE) != step.labels.get(marks.QUEUE):
-        raise Failure(f"Its queue label is not as this run left it. {blame}")
+        raise Failure(WriteProblem.LABEL_CHANGED())
     if step.labels and (outside := [pod.name for pod in pods[1] if _is_outside(pod)]):
-        raise Failure(
-            f"It is queued, but made the pod {some_of(outside)} just before that, which is outside the queue. "
-            "Run again when that is ready, to import it."
-        )
+        raise Failure(WriteProblem.POD_OUTSIDE(pods=some_of(outside)))
 
 
 def _is_outside(pod: Member) -> bool:

@@ -12,6 +12,7 @@ from functools import partial
 from ....kube.errors import Failure, may_have_landed
 from ....kube.mirror import Key
 from ....kube.objects import Json, format_time
+from ....kube.reasons import Reason
 from ...api import marks
 from ...api.pod_sets import shape_of
 from ...model.members import Member, State
@@ -20,6 +21,7 @@ from ...plan.plan import IMPORTED
 from ...plan.steps import Import
 from ...plan.writes.alteration import AlteredError
 from ...plan.writes.patches import unmarks_patch
+from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
 from ..protocol.direction import Direction
 from ..protocol.guard import Guard
@@ -80,12 +82,12 @@ class Handover(Direction[Import]):
         if not self.session.stop.is_set():
             self._refresh_usage(imported)
 
-    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, str]]:
+    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, Reason]]:
         found = verifier.faults([step.work for step in steps], managed=True)
         for step, fault_of_work in zip(steps, found, strict=True):
             key = step.workload_key
             if fault := fault_of_work or verifier.trouble(step.work, key, self._admissions.uids[key]):
-                yield step, f"It was imported, but now {fault}. Look at its events, and at its Workload's conditions."
+                yield step, WriteProblem.FAULT_AFTER_IMPORT(fault=fault)
 
     def _refresh_usage(self, imported: Sequence[Import]) -> None:
         """Touch one Workload of each ClusterQueue, whose status shows the old usage until one of them changes."""
@@ -111,7 +113,7 @@ class Handover(Direction[Import]):
             for member in sorted(step.work.members, key=lambda member: member.state is State.FINISHED):
                 latest = self._named_pods.pop(member.uid, member)
                 if not self.labeller.write(latest, partial(self._checked_patch, batch, guard, step, member)):
-                    raise EndedError("It was deleted during the run.")
+                    raise EndedError(WriteProblem.DELETED())
                 labelled.append(member)
         except Failure as failure:
             if may_have_landed(failure) or (isinstance(failure, AlteredError) and failure.written):
@@ -129,11 +131,11 @@ class Handover(Direction[Import]):
         if patch is None:
             return None
         if current.state is not State.RUNNING and not (step.work.is_group and current.state is State.FINISHED):
-            raise EndedError(f"It became {current.state.value} during the run.")
+            raise EndedError(WriteProblem.STATE_CHANGED(state=current.state.value))
         if shape_of(current.pod_sets) != shape_of(planned.pod_sets) or current.kueue_marks != planned.kueue_marks:
-            raise Failure("It was changed during the run, and no longer matches the plan. Run again.")
+            raise Failure(WriteProblem.EDITED())
         if current.operated != planned.operated or current.doubt or guard.referred_objects_changed(planned):
-            raise Failure("It or its runtime was changed during the run, and may no longer match the plan. Run again.")
+            raise Failure(WriteProblem.RUNTIME_EDITED())
         guard.require(step)
         self._admissions.require_sound(step)
         batch.require([step.queue_key])
@@ -153,7 +155,7 @@ class Handover(Direction[Import]):
                 guard.reread()
                 self.session.client.each(take_back, [step for step in labelled if guard.objection(step)])
         except Failure as failure:
-            turn.batch.unsafe = str(failure)
+            turn.batch.unsafe = failure.reason
 
     def _take_back(self, batch: Batch, step: Import, members: Sequence[Member]) -> None:
         """Take off the labels that this run has put on these members, and leave the Workload for the release to end."""

@@ -12,6 +12,7 @@ from ....kube.errors import ApiError
 from ....kube.objects import Json, annotations_of, dig, labels_of, name_of, uid_of
 from ...api import marks
 from ...model.sources import Source, is_marked, template_digest, template_patch
+from ...reasons.writing import CleanupProblem
 from ..session import Session
 from .controllers import owned_objects
 
@@ -32,8 +33,9 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
         if not error.forbidden:
             raise
         session.outcomes.errors.append(
-            f"{kind.name} {namespace}/{source.work.lead.name} is taken back, but a rollback would restore Kueue's "
-            f"marks. Allow listing, patching, creating and deleting {kind.history.plural}, and undo it again."
+            CleanupProblem.HISTORY_MARKED(
+                kind=kind.name, namespace=namespace, name=source.work.lead.name, plural=kind.history.plural
+            )
         )
 
 

@@ -13,6 +13,7 @@ from ....kinds.abilities import Queueable
 from ....kube.errors import Failure
 from ....kube.mirror import Key
 from ....kube.objects import Json
+from ....kube.reasons import Reason
 from ...api import marks
 from ...api.moves import MoveRecord
 from ...model.requests import request_differences
@@ -22,13 +23,14 @@ from ...plan.plan import IMPORTED
 from ...plan.steps import Import
 from ...plan.writes import manifests
 from ...plan.writes.patches import detach_patch
+from ...reasons.writing import WriteProblem
 from ..protocol.direction import Direction
 from ..protocol.guard import Guard
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import has_seen_owners
 from ..protocol.turn import Pace, Turn
 from ..protocol.verification import Verifier
-from .readmission import NOT_PROVED, MovingWorkload, end_moves
+from .readmission import MovingWorkload, end_moves
 
 
 class Moving(Direction[Import]):
@@ -75,12 +77,12 @@ class Moving(Direction[Import]):
                 if moved := self.completed(turn.steps):
                     turn.batch.unsafe = _late_objection(guard, moved)
 
-    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, str]]:
+    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, Reason]]:
         found = verifier.faults([step.work for step in steps], managed=True)
         for step, fault_of_work in zip(steps, found, strict=True):
             uid = step.leaves.uid if step.leaves else ""
             if fault := fault_of_work or verifier.trouble(step.work, step.workload_key, uid):
-                yield step, f"Its Workload was admitted anew, but now {fault}. Look at its events."
+                yield step, WriteProblem.FAULT_AFTER_MOVE(fault=fault)
 
     def _detach(self, turn: Turn[Import], guard: Guard, step: Import) -> None:
         guard.require(step)
@@ -98,14 +100,14 @@ class Moving(Direction[Import]):
     def _readmit(self, guard: Guard, proved: set[Queueable], step: Import) -> None:
         guard.require(step)
         if step.work.kind not in proved:
-            raise Failure(NOT_PROVED)
+            raise Failure(WriteProblem.NOT_PROVED())
         self._begun[step.workload_key].admit(step.queue, mend=True)
         self._readmitted.add(step.workload_key)
 
     def _attach(self, turn: Turn[Import], guard: Guard) -> None:
         steps = {step.workload_key: step for step in turn.steps if step.workload_key in self._begun}
 
-        def objection(key: Key) -> str:
+        def objection(key: Key) -> Reason | None:
             return turn.why_dropped(steps[key]) or guard.objection(steps[key])
 
         for key, reason in end_moves(self.labeller, [self._begun[key] for key in steps], objection).items():
@@ -120,7 +122,7 @@ class Moving(Direction[Import]):
         if workload.moving:
             return None
         if workload.trouble or not step.leaves or workload.queue != step.leaves.queue:
-            raise Failure("Its Workload was changed during the run. Run again.")
+            raise Failure(WriteProblem.WORKLOAD_CHANGED())
         admissions = {workload.queue: obj["status"]["admission"]}
         if step.vacates:
             admissions[step.queue] = manifests.admission(step, self.session.workloads, "", {})["status"]["admission"]
@@ -131,10 +133,10 @@ class Moving(Direction[Import]):
         return {"metadata": {"labels": {marks.MOVING: "true"}, "annotations": {marks.MOVING: record.encode()}}}
 
 
-def _late_objection(guard: Guard, moved: Sequence[Import]) -> str:
-    """What would stop work at the release, now that it has its labels again. Empty if nothing would."""
+def _late_objection(guard: Guard, moved: Sequence[Import]) -> Reason | None:
+    """What would stop work at the release, now that it has its labels again. None if nothing would."""
     try:
         guard.reread()
-        return next(filter(None, map(guard.objection, moved)), "")
+        return next(filter(None, map(guard.objection, moved)), None)
     except Failure as failure:
-        return str(failure)
+        return failure.reason

@@ -12,6 +12,7 @@ from ....kube.client import CONFLICT_RETRIES
 from ....kube.errors import ApiError, Failure
 from ....kube.mirror import Key
 from ....kube.objects import Json, annotations_of, format_time, uid_of
+from ....kube.reasons import Reason
 from ...api import marks
 from ...api.moves import MoveRecord
 from ...model.members import Member, State, kind_of
@@ -19,11 +20,11 @@ from ...model.work import Work
 from ...model.workloads import Workload, read_workload
 from ...plan.writes import manifests
 from ...plan.writes.patches import attach_patch, fence_patch
+from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import await_workloads_seen
 
-NOT_PROVED = "Kueue did not prove that it had let go of it, so it stays in its queue. Check that Kueue is running."
 # The rounds that a move needs without conflicts: take the admission away, change the spec, admit, and read.
 _WRITES = 4
 
@@ -42,7 +43,7 @@ class MovingWorkload:
     def fresh(self) -> Json:
         obj = self._session.client.get(self._session.workloads, *self.key)
         if obj is None or uid_of(obj) != self._uid:
-            raise GoneError("Its Workload was deleted during the run.")
+            raise GoneError(WriteProblem.WORKLOAD_GONE())
         return obj
 
     def owners(self, workload: Workload) -> list[Member]:
@@ -92,14 +93,14 @@ class MovingWorkload:
             except ApiError as error:
                 if not error.conflict:
                     raise
-        raise Failure("Its Workload keeps changing. Run again.")
+        raise Failure(WriteProblem.WORKLOAD_BUSY())
 
     def settle(self, *, go_back: bool) -> None:
         """See that it is admitted in the queue that it names now, or in the one that it came from."""
         obj = self.fresh()
         record = MoveRecord.read(annotations_of(obj))
         if record is None:
-            raise GoneError("Its move has not begun, or has ended.")
+            raise GoneError(WriteProblem.MOVE_NOT_UNDER_WAY())
         if go_back:
             self.fence(read_workload(obj))
         if not any(owner.managed for owner in self.owners(read_workload(obj))):
@@ -124,7 +125,7 @@ class MovingWorkload:
             if not fault and is_comparable and not workload.matches(Work((owner,))):
                 fault = "different from it"
             if fault:
-                raise Failure(f"Its Workload is {fault}, so it runs on outside Kueue. See why, and run again.")
+                raise Failure(WriteProblem.LEFT_DETACHED(fault=fault))
         return patch
 
     def _write_admission(self, obj: Json, admission: Json | None) -> None:
@@ -139,13 +140,15 @@ def mended_pod_sets(workload: Json) -> list[Json] | None:
     return manifests.mended_pod_sets(workload, record.requests if record else {})
 
 
-def end_moves(labeller: Labeller, moves: list[MovingWorkload], objection: Callable[[Key], str]) -> dict[Key, str]:
+def end_moves(
+    labeller: Labeller, moves: list[MovingWorkload], objection: Callable[[Key], Reason | None]
+) -> dict[Key, Reason]:
     """Hand the work back to Kueue: in its old queue where there is an objection to the new. Returns why some failed.
 
     It goes on whatever fails, and after a signal too, since detached work is outside its queue until then.
     """
     session = labeller.session
-    failures: dict[Key, str] = {}
+    failures: dict[Key, Reason] = {}
     admitted: list[MovingWorkload] = []
 
     def settle(move: MovingWorkload) -> None:
@@ -160,7 +163,7 @@ def end_moves(labeller: Labeller, moves: list[MovingWorkload], objection: Callab
         except GoneError:
             return
         except Failure as failure:
-            failures[move.key] = str(failure)
+            failures[move.key] = failure.reason
 
     for move in moves:
         attempt(settle, move)

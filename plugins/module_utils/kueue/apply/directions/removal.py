@@ -10,14 +10,16 @@ from ....kinds.controllers.statefulset import STATEFUL_SET
 from ....kube.errors import Failure
 from ....kube.mirror import Key
 from ....kube.objects import Json, labels_of
+from ....kube.reasons import Reason
 from ...api import marks
 from ...model.members import Member, State
 from ...model.sources import Source
 from ...model.work import Work
 from ...model.workloads import Workload, read_workload
 from ...plan.steps import Undo
-from ...plan.undo import STOPPED
 from ...plan.writes.patches import release_patch
+from ...reasons.selection import UndoObstacle
+from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
 from ..protocol.direction import Direction
 from ..protocol.discard import discard
@@ -43,7 +45,7 @@ class Removal(Direction[Undo]):
         unlabel_children(self.labeller, turn)
         turn.write(partial(self._unmark, turn.batch), Pace.FIRST_ALONE)
 
-    def faults(self, verifier: Verifier, steps: Sequence[Undo]) -> Iterator[tuple[Undo, str]]:
+    def faults(self, verifier: Verifier, steps: Sequence[Undo]) -> Iterator[tuple[Undo, Reason]]:
         session = self.session
         rolling = {member.uid for undo in steps if undo.is_rolling for member in undo.work.members}
         found = verifier.faults([undo.work for undo in steps], managed=False, replaceable=rolling)
@@ -51,9 +53,9 @@ class Removal(Direction[Undo]):
         for undo, fault in zip(steps, found, strict=True):
             key = undo.workload.key if undo.workload and undo.deletes else None
             if fault:
-                yield undo, f"Its labels were taken off, but {fault}. Look at its events."
+                yield undo, WriteProblem.FAULT_AFTER_UNDO(fault=fault)
             elif key and key not in ended and session.fresh_workload(key):
-                yield undo, "Its labels are off, but its Workload had to stay. Run again."
+                yield undo, WriteProblem.WORKLOAD_KEPT()
 
     def _unmark(self, batch: Batch, undo: Undo) -> None:
         """Take the marks off the work, and leave its Workload for the release to end."""
@@ -61,7 +63,7 @@ class Removal(Direction[Undo]):
 
         def unmarks(member: Member) -> Json | None:
             if member.managed and member.state is State.SUSPENDED and undo.cron_job_labels is None:
-                raise Failure(STOPPED)
+                raise Failure(UndoObstacle.STOPPED_BY_KUEUE())
             return undo.patch(member)
 
         if workload and not undo.deletes:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from ....kube.errors import Failure
 from ....kube.mirror import Key
+from ....kube.reasons import Reason
 from .lease import Lease
 
 
@@ -31,8 +32,8 @@ class Batch:
     loose: dict[Key, tuple[Key, Labels]] = field(default_factory=dict)
     # Whether Kueue may still take a Workload of ours for pending.
     unproved: bool = False
-    # Why the release might stop labelled work; empty if it is safe.
-    unsafe: str = ""
+    # Why the release might stop labelled work; None if it is safe.
+    unsafe: Reason | None = None
 
     def is_intact(self, key: Key) -> bool:
         """Whether the run still has this queue in the way that it took it."""

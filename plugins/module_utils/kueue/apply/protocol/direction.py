@@ -13,11 +13,13 @@ from typing import ClassVar, Generic
 
 from ....kube.errors import Failure, may_have_landed
 from ....kube.mirror import Key
+from ....kube.reasons import Reason
 from ....task.module import Interrupted
 from ...model.work import Work
 from ...plan.plan import Verdict
 from ...plan.steps import AnyStep
 from ...plan.turns import split_into_turns
+from ...reasons.writing import CleanupProblem
 from ..session import TimedOutError
 from .holding import await_release, held
 from .labeller import Labeller
@@ -65,7 +67,7 @@ class Direction(ABC, Generic[AnyStep]):
         """The work that the verifier is to watch from before the first write."""
         return [step.work for step in self.steps]
 
-    def faults(self, verifier: Verifier, steps: Sequence[AnyStep]) -> Iterable[tuple[AnyStep, str]]:
+    def faults(self, verifier: Verifier, steps: Sequence[AnyStep]) -> Iterable[tuple[AnyStep, Reason]]:
         """Those of these completed steps whose work is not as it should be now, each with what to tell the user."""
         return ()
 
@@ -99,7 +101,7 @@ def carry_out(direction: Direction[AnyStep]) -> bool:
             raise
         except Failure as error:
             failure = error
-            session.outcomes.errors.append(str(failure))
+            session.outcomes.errors.append(failure.reason)
         # A run does not keep its user waiting once more for what has just failed it.
         has_waited = failure is not None and (isinstance(failure, TimedOutError) or may_have_landed(failure))
         _check(direction, verifier, written if direction.admits else set(), await_kueue=not has_waited)
@@ -134,7 +136,7 @@ def _check(direction: Direction[AnyStep], verifier: Verifier, queues: set[Key], 
     except Interrupted:
         raise
     except Failure as failure:
-        outcomes.errors.append(f"Whether the work still runs could not be checked. {failure}")
+        outcomes.errors.append(CleanupProblem.NOT_CHECKED(cause=failure.reason))
         return
     for step, fault in faults:
         outcomes.fail(step.work, fault)

@@ -12,6 +12,7 @@ from ...api import marks
 from ...model.members import Member, State, kind_of, read_member
 from ...model.workloads import Workload
 from ...plan.recovery import may_discard
+from ...reasons.writing import CleanupProblem
 from ..session import Session
 
 
@@ -39,7 +40,7 @@ def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended
             current = session.fresh_workload(current.key)
         else:
             return True
-    raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not deleted. Run again.")
+    raise Failure(CleanupProblem.NOT_DELETED(workload="/".join(workload.key)))
 
 
 def live_owners(session: Session, workload: Workload) -> list[Member]:
@@ -48,7 +49,7 @@ def live_owners(session: Session, workload: Workload) -> list[Member]:
     for ref in workload.owners:
         kind = kind_of(ref) or kind_for(ref.api_version, ref.kind, CONTROLLERS)
         if kind is None:
-            raise Failure(f"Workload {'/'.join(workload.key)} is owned by a {ref.kind}. Upgrade batchops.scheduling.")
+            raise Failure(CleanupProblem.UNKNOWN_OWNER(workload="/".join(workload.key), kind=ref.kind))
         if owner := session.fresh_member(kind, workload.namespace, ref.name, ref.uid):
             found += [owner] if owner.managed or ref != workload.source else []
     if workload.is_group and is_label_value(workload.name):

@@ -16,6 +16,7 @@ from ...api import marks
 from ...api.local_queues import live_runs
 from ...api.settings import hooks_of
 from ...read.settings import WEBHOOK_CONFIGURATIONS, read_webhook_configurations
+from ...reasons.writing import CleanupProblem, WriteRefusal
 from ..session import Session
 
 _SELF_REVIEWS = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", False)
@@ -86,10 +87,7 @@ class Exemption:
         with self._lock:
             configurations = read_webhook_configurations(client)
             if unseen := self.needs.keys() - {hook["name"] for hook in hooks_of(configurations)}:
-                raise Failure(
-                    f"The exemption needs to list and patch the ValidatingWebhookConfiguration that has {min(unseen)}. "
-                    "Grant this; examples/rbac has the role."
-                )
+                raise Failure(WriteRefusal.EXEMPTION_FORBIDDEN(hook=min(unseen)))
             self._added = self._added or not dry_run
             self._edit(configurations, with_entry, dry_run=dry_run)
 
@@ -107,8 +105,11 @@ class Exemption:
             )
             outcomes.other_changes += len(dead)
         except Failure as failure:
-            message = f"{failure} A webhook exemption is left. It is harmless, and the next run that may removes it."
-            (outcomes.errors if self._added else outcomes.warnings).append(message)
+            left = CleanupProblem.EXEMPTION_LEFT(cause=failure.reason)
+            if self._added:
+                outcomes.errors.append(left)
+            else:
+                outcomes.warnings.append(str(left))
 
     def _edit(
         self, configurations: list[Json], entries_for: Callable[[Json], list[Json]], *, dry_run: bool = False

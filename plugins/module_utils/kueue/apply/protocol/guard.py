@@ -13,6 +13,7 @@ from ....kinds.read.jobs import read_referred
 from ....kinds.registry import QUEUEABLE
 from ....kube.errors import Failure
 from ....kube.objects import dig
+from ....kube.reasons import Reason
 from ...admission.policies import has_preemptors
 from ...api.local_queues import is_confirmed
 from ...model.members import Member
@@ -22,6 +23,7 @@ from ...plan.risks.recheck import Recheck
 from ...plan.steps import Import
 from ...read.arrivals import read_waiting
 from ...read.catalog import with_queues
+from ...reasons.writing import WriteProblem
 from ..session import Session
 from .sentinels import NO_KUEUE
 
@@ -79,8 +81,8 @@ class Guard:
             for each in job.references
         )
 
-    def objection(self, step: Import) -> str:
-        """Why the step has become unsafe since the plan; empty if it has not."""
+    def objection(self, step: Import) -> Reason | None:
+        """Why the step has become unsafe since the plan; None if it has not."""
         with self._lock:
             if time.monotonic() - self._read_at > _REREAD_SECONDS:
                 self._read()
@@ -99,7 +101,7 @@ class Guard:
                 self._recheck = Recheck(self._planned, current, self._session.options, self._steps, waiting)
                 self._rivals_checked = len(rivals)
             objection = self._recheck.objection(step)
-        return objection and f"This came about after the plan. {objection}"
+        return objection and WriteProblem.UNSAFE_SINCE_PLAN(objection=objection)
 
     def require(self, step: Import) -> None:
         """Raise if the step has become unsafe since the plan."""

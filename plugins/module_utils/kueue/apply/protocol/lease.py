@@ -12,8 +12,11 @@ from ....kube.client import CONFLICT_RETRIES
 from ....kube.errors import ApiError, Failure
 from ....kube.mirror import Key
 from ....kube.objects import FIELD_MANAGER, Json, annotations_of, format_time, uid_of
+from ....kube.reasons import Reason
 from ...api import local_queues, marks
-from ...api.local_queues import DRAIN, HOLD, NONE, LocalQueue, drained
+from ...api.local_queues import DRAIN, HOLD, NONE, LocalQueue
+from ...reasons.charging import ChargeProblem
+from ...reasons.writing import CleanupProblem, WriteProblem
 from ..session import Session
 
 HEARTBEAT_SECONDS = 5
@@ -159,13 +162,13 @@ class Lease:
         queue = session.kueue.queues.items.get(key)
         for attempt in range(CONFLICT_RETRIES + 1):
             if queue is None:
-                raise Failure(f"LocalQueue {'/'.join(key)} was deleted during the run. Create it again.")
+                raise Failure(WriteProblem.QUEUE_GONE(queue="/".join(key)))
             started = time.monotonic()
             if queue.holder != session.id:
                 if queue.holder_is_alive(session.client.now()) and (queue.holder or key not in self._held):
-                    raise TakenError(f"Other runs keep taking {queue}. Run again when they have finished.")
+                    raise TakenError(WriteProblem.QUEUE_TAKEN(queue=str(queue)))
                 if stop and queue.policy == DRAIN:
-                    raise Failure(drained(str(queue)))
+                    raise Failure(ChargeProblem.QUEUE_DRAINED(queue=str(queue)))
                 self._attempted.setdefault(key, queue.policy_owners)
                 if queue.hold:
                     self.taken_over.add(key)
@@ -177,7 +180,7 @@ class Lease:
             if queue and queue.holder == session.id:
                 self._held[key] = _Held(queue, started)
                 return
-        raise Failure(f"{queue} keeps changing. Run again when it is quiet.")
+        raise Failure(WriteProblem.QUEUE_BUSY(queue=str(queue)))
 
     def retake(self) -> None:
         """Take back the holds whose annotation someone has removed, since cleaning up needs the lock."""
@@ -208,22 +211,16 @@ class Lease:
         seen = self._session.kueue.queues.items.get(key)
         return self.is_ours(key) and seen is not None and seen.policy == HOLD
 
-    def why_lost(self, key: Key) -> str:
+    def why_lost(self, key: Key) -> Reason:
         name, held, seen = f"LocalQueue {'/'.join(key)}", self._held.get(key), self._session.kueue.queues.items.get(key)
         if seen is None:
-            return f"{name} was deleted, so the run stopped early. Create it again."
+            return WriteProblem.QUEUE_DELETED(name=name)
         if seen.policy == DRAIN:
-            return drained(name)
+            return ChargeProblem.QUEUE_DRAINED(queue=name)
         if held and _has_lapsed(held):
-            return (
-                f"This run could not renew its hold on {name} in time, so it stopped early. "
-                "Check the connection to the API server, and run again."
-            )
+            return WriteProblem.HOLD_LAPSED(name=name)
         what = "stopPolicy" if self.is_ours(key) else f"annotation {marks.HOLD}"
-        return (
-            f"Someone has lifted the hold on {name}, so the run stopped early. "
-            f"Keep others from changing its {what}, and run again."
-        )
+        return WriteProblem.HOLD_LIFTED(name=name, what=what)
 
     def unseen(self) -> str:
         """Describe a hold that the mirror does not show yet, for `Session.wait`; empty if it shows them all."""
@@ -239,10 +236,10 @@ class Lease:
         for key, failure in zip(keys, session.client.each(self._release, keys), strict=True):
             if failure:
                 session.kept_on_hold.add(key)
-                session.outcomes.errors.append(f"{failure} The queue may still be on hold; run again to release it.")
+                session.outcomes.errors.append(CleanupProblem.RELEASE_FAILED(cause=failure))
 
-    def _release(self, key: Key) -> str:
-        """Release one queue. Returns why that failed, or an empty string."""
+    def _release(self, key: Key) -> Reason | None:
+        """Release one queue. Returns why that failed, or None."""
         session = self._session
         try:
             queue = self._held[key].queue if key in self._held else _get(session, key)
@@ -255,8 +252,8 @@ class Lease:
                 raise session.altered(f"puts the annotation {marks.HOLD} back on {queue}", session.queues, key[0])
             _disown(session, queue, self._attempted[key])
         except Failure as failure:
-            return str(failure)
-        return ""
+            return failure.reason
+        return None
 
     def _send_heartbeats(self) -> None:
         while not self._ended.wait(HEARTBEAT_SECONDS):

@@ -13,12 +13,13 @@ from ...admission.policies import may_preempt
 from ...api import marks
 from ...api.local_queues import HOLD
 from ...model.workloads import Workload, read_workload
+from ...reasons.writing import CleanupProblem, WriteProblem
 from ..session import Session
 from .batch import Batch, Labels
 from .discard import discard
 from .labeller import Labeller
 from .retirement import fence, finish, has_child_jobs, seen_by_kueue, wait_out_longest_lag
-from .sentinels import NO_KUEUE, await_workloads_seen
+from .sentinels import await_workloads_seen
 
 
 def release(session: Session, labeller: Labeller, batch: Batch) -> None:
@@ -29,9 +30,9 @@ def release(session: Session, labeller: Labeller, batch: Batch) -> None:
         keep = _LooseWorkloads(session, labeller, batch).end()
         keep |= _queues_without_proof(session, batch) | _queues_with_pending_moves(session, batch)
         if batch.unsafe:
-            raise Failure(f"{batch.unsafe} See that no drain or urgent job would stop the work that was labelled.")
+            raise Failure(CleanupProblem.RELEASE_UNSAFE(cause=batch.unsafe))
     except Failure as failure:
-        session.outcomes.errors.append(f"{failure} The queues stay on hold; run again to release them.")
+        session.outcomes.errors.append(CleanupProblem.QUEUES_KEPT_ON_HOLD(cause=failure.reason))
         keep = set(batch.queues)
     batch.lease.release(keep)
     session.outcomes.other_changes += len(batch.lease.taken_over)
@@ -77,11 +78,11 @@ class _LooseWorkloads:
         """Wait out Kueue's lag for these Workloads. If that fails they stay admitted, which stops nothing."""
         try:
             if not answers:
-                raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+                raise Failure(WriteProblem.NO_ANSWER())
             wait_out_longest_lag(self._session, keys[0][0])
         except Failure as failure:
             names = some_of(["/".join(self._exposed.pop(key).key) for key in keys])
-            self._session.outcomes.errors.append(f"Workload {names} has to stay for now. {failure}")
+            self._session.outcomes.errors.append(CleanupProblem.WORKLOAD_STAYS(names=names, cause=failure.reason))
 
     def _for_each(self, step: Callable[[Key], None], keys: Iterable[Key]) -> None:
         """Call `step` on each Workload's key. Report a failure, and keep the queue on hold where it must be."""
@@ -93,12 +94,10 @@ class _LooseWorkloads:
                     step(key)
             except Failure as failure:
                 if self._exposed.pop(key, None) and not may_have_landed(failure):
-                    errors.append(f"Workload {'/'.join(key)} has to stay for now. {failure}")
+                    errors.append(CleanupProblem.WORKLOAD_STAYS(names="/".join(key), cause=failure.reason))
                 else:
                     self._stuck.add(queue)
-                    errors.append(
-                        f"{failure} LocalQueue {'/'.join(queue)} is not released; run again to clean up and release it."
-                    )
+                    errors.append(CleanupProblem.CLEANUP_FAILED(cause=failure.reason, queue="/".join(queue)))
 
         self._session.client.each(attempt, keys)
 
@@ -136,7 +135,7 @@ def _queues_with_pending_moves(session: Session, batch: Batch) -> set[Key]:
     )
     keep = {(each.namespace, each.queue) for each in moving if each.pending} & set(batch.queues)
     for key in keep:
-        session.outcomes.errors.append(f"LocalQueue {'/'.join(key)} stays on hold for an unfinished move. Run again.")
+        session.outcomes.errors.append(CleanupProblem.HELD_FOR_A_MOVE(queue="/".join(key)))
     return keep
 
 
@@ -153,9 +152,6 @@ def _queues_without_proof(session: Session, batch: Batch) -> set[Key]:
             await_workloads_seen(session, keys[0][0], uninterruptible=True)
     except Failure as failure:
         names = some_of(["/".join(key) for key in keys])
-        session.outcomes.errors.append(
-            f"{failure} LocalQueue {names} stays on hold, since Kueue could still preempt for a Workload that is "
-            "gone. Run again to release it."
-        )
+        session.outcomes.errors.append(CleanupProblem.HELD_WITHOUT_PROOF(cause=failure.reason, names=names))
         return set(keys)
     return set()

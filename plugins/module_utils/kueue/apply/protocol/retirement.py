@@ -21,6 +21,7 @@ from ...model.workloads import Workload
 from ...plan.recovery import may_discard
 from ...plan.writes import manifests
 from ...plan.writes.patches import fence_patch
+from ...reasons.writing import CleanupProblem, WriteProblem
 from ..session import Session
 from .discard import discard, live_owners
 from .labeller import Labeller
@@ -59,7 +60,7 @@ def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]
     samples = {job.kind: job for job, queue in jobs if session.has_kueue(queue)}.values()
     answers = session.client.each(lambda job: has_seen_owners(session, job.kind, job.namespace, job.name), samples)
     if False in answers:
-        raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+        raise Failure(WriteProblem.NO_ANSWER())
     if None in answers:
         wait_out_longest_lag(session, min(job.namespace for job in samples))
 
@@ -95,7 +96,7 @@ def finish(session: Session, workload: Workload) -> bool:
             current = session.fresh_workload(workload.key)
         else:
             return True
-    raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not finished. Run again.")
+    raise Failure(CleanupProblem.NOT_FINISHED(workload="/".join(workload.key)))
 
 
 def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:

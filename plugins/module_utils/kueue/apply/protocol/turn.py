@@ -9,11 +9,13 @@ from typing import Generic
 
 from ....kube.errors import Failure, may_have_landed
 from ....kube.mirror import Key
+from ....kube.reasons import Reason
 from ....task.module import Interrupted
-from ....task.report import SKIPPED, without_name
+from ....task.report import SKIPPED, unnamed
 from ...plan.plan import Verdict
 from ...plan.steps import AnyStep
 from ...plan.writes.alteration import AlteredError
+from ...reasons.writing import WriteProblem
 from .batch import Batch
 from .labeller import Labeller
 
@@ -45,21 +47,21 @@ class Turn(Generic[AnyStep]):
         self._labeller, self._session = labeller, labeller.session
         self._queues_of, self._advance = queues_of, advance
         # Why the run has given up on a step, by the subject of its work.
-        self._dropped: dict[tuple[str, str, str], str] = {}
+        self._dropped: dict[tuple[str, str, str], Reason] = {}
 
     @property
     def remaining(self) -> list[AnyStep]:
         """The steps that the run has not given up on."""
         return [step for step in self.steps if step.work.subject not in self._dropped]
 
-    def why_dropped(self, step: AnyStep) -> str:
-        """Empty unless the run has given up on the step."""
-        return self._dropped.get(step.work.subject, "")
+    def why_dropped(self, step: AnyStep) -> Reason | None:
+        """None unless the run has given up on the step."""
+        return self._dropped.get(step.work.subject)
 
-    def drop(self, step: AnyStep, reason: str) -> None:
+    def drop(self, step: AnyStep, reason: Reason) -> None:
         """Give up on a step, and report its work as failed."""
         self._dropped[step.work.subject] = reason
-        self._session.outcomes.fail(step.work, without_name(reason, step.work.workload_name))
+        self._session.outcomes.fail(step.work, unnamed(reason, step.work.workload_name))
 
     def write(self, write: Callable[[AnyStep], None], pace: Pace, steps: Sequence[AnyStep] | None = None) -> None:
         """Call `write` for each remaining step, or for each of `steps`.
@@ -103,10 +105,10 @@ class Turn(Generic[AnyStep]):
         try:
             write(step)
         except EndedError as ended:
-            self._dropped[step.work.subject] = str(ended)
-            self._session.outcomes.verdicts[step.work.subject] = Verdict(SKIPPED, str(ended))
+            self._dropped[step.work.subject] = ended.reason
+            self._session.outcomes.verdicts[step.work.subject] = Verdict(SKIPPED, ended.reason)
         except Failure as failure:
-            self.drop(step, str(failure))
+            self.drop(step, failure.reason)
             _raise_if_fatal(failure)
 
 
@@ -115,8 +117,6 @@ def _raise_if_fatal(failure: Failure) -> None:
     if isinstance(failure, Interrupted):
         raise failure
     if may_have_landed(failure):
-        raise Failure("The API server keeps failing, so the run stopped early. Run again to finish.") from None
+        raise Failure(WriteProblem.SERVER_FAILING()) from None
     if isinstance(failure, AlteredError) and failure.written:
-        raise Failure(
-            "A write had another result than its dry run, so the run stopped early. Look at the failed work."
-        ) from None
+        raise Failure(WriteProblem.UNLIKE_DRY_RUN()) from None

@@ -17,6 +17,7 @@ from ....task.text import some_of
 from ...model.members import Member, State, start_of, state_of
 from ...model.work import Work
 from ...model.workloads import Workload
+from ...reasons.writing import WriteProblem
 from ..session import Session
 from .holding import await_release
 
@@ -114,10 +115,7 @@ class Verifier:
         others = [each for uid, each in dict(self._preempted).items() if uid not in ours]
         outcomes.preempted |= {each.key for each in others if each.preemptor in ours}
         if names := sorted(map("/".join, outcomes.preempted)):
-            outcomes.errors.append(
-                f"Kueue has preempted {some_of(names, 10)} for a Workload of this run, while the hold was lifted. "
-                "That work starts again when there is quota. Keep others from changing the LocalQueue's stopPolicy."
-            )
+            outcomes.errors.append(WriteProblem.OTHERS_PREEMPTED(names=some_of(names, 10)))
         nearby = (each for each in others if each.preemptor not in ours and each.cluster_queue in cluster_queues)
         if names := sorted("/".join(each.key) for each in nearby):
             outcomes.warnings.append(

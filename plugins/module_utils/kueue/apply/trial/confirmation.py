@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from ....kinds.abilities import Copyable, Derived
-from ....kube.errors import ApiError
+from ....kube.errors import ApiError, Trouble
+from ....kube.reasons import Reason
 from ...model.members import Member, read_member
 from ...model.requests import request_differences
 from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ...model.workloads import Workload
 from ...plan.steps import Import, S
+from ...reasons.selection import ImportSkip
 from ..protocol.sentinels import copy_of, owner_sentinel, workload_for
 from ..session import Session
-
-_UNKNOWN_RULES = "Kueue derives its pod sets by rules that are not known here. Upgrade batchops.scheduling."
 
 
 def confirmed(session: Session, snapshot: Snapshot, jobs: Sequence[Member], *, dry_run: bool) -> Snapshot:
@@ -31,7 +31,7 @@ def confirmed(session: Session, snapshot: Snapshot, jobs: Sequence[Member], *, d
     return replace(snapshot, works=works)
 
 
-def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, str]]:
+def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, Reason]]:
     """For a Kueue newer than any we know: the steps of each kind whose pod sets it derives otherwise than we do.
 
     One sentinel speaks for its kind. A kind that Kueue cannot be asked about passes.
@@ -55,7 +55,7 @@ def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, st
     new: list[S] = [step for step in steps if isinstance(step, Import) and not isinstance(step.work.kind, Derived)]
     samples = {step.work.kind: step.work.lead for step in new}
     contradicted = dict(zip(samples, session.client.each(is_contradicted, samples.values()), strict=True))
-    return [(step, _UNKNOWN_RULES) for step in new if contradicted[step.work.kind]]
+    return [(step, ImportSkip.RULES_UNKNOWN()) for step in new if contradicted[step.work.kind]]
 
 
 def _ask(session: Session, job: Member, *, dry_run: bool) -> Member:
@@ -71,22 +71,20 @@ def _ask(session: Session, job: Member, *, dry_run: bool) -> Member:
     try:
         copy = copy_of(session, job.kind, job.namespace, job.doubt.original)
         if copy is None:
-            return job.refused(
-                f"{why}. Kueue cannot confirm its pod sets: it is not watching the kind, or the operator has no "
-                f"managedBy. Switch the integration {job.kind.framework} on, or upgrade the operator.{remedy}"
-            )
+            return job.refused(ImportSkip.COPY_IGNORED(why=why, framework=job.kind.framework, remedy=remedy))
         answer = None if dry_run else workload_for(session, job.kind, copy)[1]
     except ApiError as error:
         if not error.refused:
             raise
-        need = f"a suspended copy of it. Allow creating and deleting {job.kind.resource.plural}"
-        cause = "" if error.forbidden and " cannot " in error.detail else f" The copy was refused: {error.detail}"
-        return job.refused(f"{why}. To confirm its pod sets, Kueue must be shown {need}.{remedy}{cause}")
+        cause = "" if error.reason.code is Trouble.FORBIDDEN else f" The copy was refused: {error.detail}"
+        return job.refused(
+            ImportSkip.COPY_REFUSED(why=why, plural=job.kind.resource.plural, remedy=remedy, cause=cause)
+        )
     if answer is None:
         return job
     settled = job.settled(answer.shape)
     if settled is None or _requests_differ(Work((settled,)), answer):
-        return job.refused(_UNKNOWN_RULES)
+        return job.refused(ImportSkip.RULES_UNKNOWN())
     return settled
 
 

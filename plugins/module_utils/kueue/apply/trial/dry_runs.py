@@ -14,11 +14,12 @@ from ...model.members import Member
 from ...model.snapshot import Snapshot
 from ...model.workloads import read_workload
 from ...plan.steps import Import, Undo
-from ...plan.undo import WOULD_BE_SUSPENDED
 from ...plan.writes import manifests
 from ...plan.writes.alteration import lost_marks
 from ...plan.writes.webhook import refusal_explained
 from ...read.settings import new_job
+from ...reasons.selection import MoveObstacle, UndoObstacle
+from ...reasons.writing import WriteRefusal
 from ..directions.assigned_pods import try_naming
 from ..protocol.exemption import other_complaints, refusing_hook
 from ..protocol.labeller import Change, Labeller
@@ -67,13 +68,11 @@ def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exemp
             raise
         fields = [] if member.managed else other_complaints(error)
         if member.operated and not member.managed and (fields or marks.QUEUE not in error.detail):
-            raise ForbiddenError(f"Kueue forbids it, and no exemption makes that safe: {_reason(error)}") from None
+            raise ForbiddenError(WriteRefusal.KUEUE_FORBIDS(detail=_reason(error))) from None
         if fields:
-            blame = f" A mutating webhook or policy ({', '.join(labeller.suspects(member))}) may be the cause."
-            raise OwnRefusalError(
-                f"Kueue's webhook also objects to its {', '.join(fields)}, and no exemption makes that safe."
-                f"{blame if labeller.suspects(member) else ''} Correct that, or skip it with a rule."
-            ) from None
+            suspects = ", ".join(labeller.suspects(member))
+            blame = f" A mutating webhook or policy ({suspects}) may be the cause." if suspects else ""
+            raise OwnRefusalError(WriteRefusal.OTHER_FIELDS_REFUSED(fields=", ".join(fields), blame=blame)) from None
         if not may_exempt:
             raise GeneralRefusalError(refusal_explained(member.kind)) from None
         labeller.exemption.needs.setdefault(member.kind.hook, set()).add(member.namespace)
@@ -84,7 +83,7 @@ def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exemp
 
 def _try_preparation(labeller: Labeller, member: Member, change: Change, *, may_exempt: bool) -> None:
     fields = [f"spec.{key}" for key in dig(change(member), "spec")]
-    lacks = f"It is older than Kueue's webhook, and Kueue could not resume it without an entry in {', '.join(fields)}."
+    entries = ", ".join(fields)
     try:
         after = labeller.send(member, change, dry_run=True)
     except ApiError as error:
@@ -92,13 +91,13 @@ def _try_preparation(labeller: Labeller, member: Member, change: Change, *, may_
             raise
         complaints = other_complaints(error)
         if not complaints or not all(each.startswith(tuple(fields)) for each in complaints):
-            raise ForbiddenError(f"{lacks} Its operator refuses that: {_reason(error)}") from None
+            raise ForbiddenError(WriteRefusal.OPERATOR_REFUSES(entries=entries, detail=_reason(error))) from None
         if not may_exempt:
-            raise ForbiddenError(f"{lacks} The webhook {hook} refuses that. Set webhook_exemption.") from None
+            raise ForbiddenError(WriteRefusal.OPERATOR_WEBHOOK_REFUSES(entries=entries, hook=hook)) from None
         labeller.exemption.needs.setdefault(hook, set()).add(member.namespace)
     else:
         if after and change(after):
-            raise ForbiddenError(f"{lacks} The cluster drops that. Upgrade its operator.")
+            raise ForbiddenError(WriteRefusal.ENTRY_DROPPED(entries=entries))
 
 
 def _reason(error: ApiError) -> str:
@@ -152,10 +151,7 @@ def try_move(session: Session, snapshot: Snapshot, step: Import) -> None:
     if not work.kind.is_pod:
         try_jobs_left_alone(session.client, snapshot, work.namespace)
     if owner_sentinel(session, work.kind, work.namespace, work.lead.name) is None:
-        raise GeneralRefusalError(
-            "Kueue is not watching it, so cannot prove that it has let go. Switch its integration on, or undo it and "
-            "import it again."
-        )
+        raise GeneralRefusalError(MoveObstacle.NOT_WATCHED())
 
 
 def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> None:
@@ -164,12 +160,9 @@ def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> N
     # A LocalQueue named "default" gets it a queue label, and so a suspension of its own.
     if job and marks.QUEUE not in labels_of(job):
         if dig(job, "spec", "suspend"):
-            raise GeneralRefusalError(WOULD_BE_SUSPENDED)
+            raise GeneralRefusalError(UndoObstacle.WOULD_BE_SUSPENDED())
     elif unknown and any(queue.was_reconciled for queue in snapshot.queues.values()):
-        raise GeneralRefusalError(
-            f"{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out. "
-            "Set kueue_namespace, or allow reading the ConfigMap."
-        )
+        raise GeneralRefusalError(UndoObstacle.MAY_BE_SUSPENDED(unknown=unknown))
 
 
 def try_sentinel(session: Session, step: Import) -> None:
@@ -178,9 +171,7 @@ def try_sentinel(session: Session, step: Import) -> None:
     except ApiError as error:
         if not error.refused:
             raise
-        raise GeneralRefusalError(
-            f"A dry run was refused. {error} The run needs such a Workload to learn what Kueue has seen; allow it."
-        ) from None
+        raise GeneralRefusalError(WriteRefusal.SENTINEL_REFUSED(cause=error.reason)) from None
 
 
 def try_removal(session: Session, workload: tuple[str, str], queue_key: tuple[str, str], *, stop: bool) -> None:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ....kube.errors import ApiError, Failure
-from ....task.report import SKIPPED, without_name
+from ....kube.errors import ApiError, Failure, Trouble
+from ....kube.reasons import Reason
+from ....task.report import SKIPPED, unnamed
 from ...api import marks
 from ...model.members import State
 from ...model.snapshot import Snapshot
 from ...plan.plan import Plan
-from ...plan.selection.mending import flaw_of, not_mended
+from ...plan.selection.mending import flaw_of
 from ...plan.steps import Import, S, Undo
 from ...plan.writes.alteration import AlteredError
+from ...reasons.selection import MoveObstacle, WorkloadDrift
+from ...reasons.writing import WriteRefusal
 from ..protocol.labeller import Labeller
 from ..session import Session
 from .dry_runs import (
@@ -29,7 +32,7 @@ from .dry_runs import (
 )
 
 
-def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, str]]:
+def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, Reason]]:
     """Try an import's writes other than the labels. Returns the refused steps, each with the reason."""
     imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
     refused = _refusals(session, imports, partial(try_handover, session))
@@ -37,7 +40,9 @@ def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) ->
         session, [step for step in steps if step.leaves], partial(try_move, session, snapshot)
     ):
         if step.leaves and step.mends:
-            reason = not_mended(flaw_of(step.work, step.leaves, snapshot), f"{reason} Allow that.")
+            reason = WorkloadDrift.NOT_MENDED(
+                flaw=flaw_of(step.work, step.leaves, snapshot), obstacle=MoveObstacle.WRITE_NOT_ALLOWED(cause=reason)
+            )
         refused.append((step, reason))
     if refused or not (steps and session.options.hold_queues):
         return refused
@@ -45,7 +50,7 @@ def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) ->
     return _refusals(session, [s for s in steps if s.work.namespace == namespace], partial(try_sentinel, session))
 
 
-def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> list[tuple[Undo, str]]:
+def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> list[tuple[Undo, Reason]]:
     def attempt(undo: Undo) -> None:
         if undo.workload:
             try_removal(session, undo.workload.key, undo.queue_key, stop=False)
@@ -60,13 +65,13 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
 
     With `each`, no sample stands for work that a webhook or a policy could alter.
     """
-    forbidden: list[tuple[S, str]] = []
+    forbidden: list[tuple[S, Reason]] = []
 
     def attempt(step: S) -> None:
         try:
             try_marks(labeller, step, may_exempt=session.options.webhook_exemption, exempted=exempted)
         except ForbiddenError as error:
-            forbidden.append((step, str(error)))
+            forbidden.append((step, error.reason))
 
     def in_doubt(step: S) -> bool:
         # Kueue has rules of its own for an operator's jobs, which the exemption would let any of them break.
@@ -84,7 +89,7 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
 
 def _refusals(
     session: Session, steps: Sequence[S], attempt: Callable[[S], None], try_each: Callable[[S], bool] = lambda _: False
-) -> list[tuple[S, str]]:
+) -> list[tuple[S, Reason]]:
     """Call `attempt` on the steps, and return those that are refused, each with the reason.
 
     The first step of each namespace and kind stands for the others, unless its refusal may be its own or
@@ -100,10 +105,10 @@ def _refusals(
         except ApiError as error:
             if not error.refused:
                 raise
-            text = f"A dry run was refused. {without_name(str(error), *(each.name for each in step.work.members))}"
-            if error.forbidden and " cannot " in error.detail:
-                return GeneralRefusalError(text)
-            return Failure(f"{text} Allow this write, or leave this work out with a rule.")
+            cause = unnamed(error.reason, *(each.name for each in step.work.members))
+            if cause.code is Trouble.FORBIDDEN:
+                return GeneralRefusalError(WriteRefusal.DRY_RUN_REFUSED(cause=cause))
+            return Failure(WriteRefusal.WRITE_REFUSED(cause=cause))
         return None
 
     places: dict[object, list[S]] = {}
@@ -119,4 +124,4 @@ def _refusals(
         elif failure or try_each(first):
             further += others
     found += zip(further, session.client.each(refusal, further), strict=True)
-    return [(step, str(failure)) for step, failure in found if failure]
+    return [(step, failure.reason) for step, failure in found if failure]

@@ -8,12 +8,16 @@ from functools import cache, partial
 from ....kinds.abilities import Wrapper
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig, is_terminating, name_of
+from ....kube.reasons import Reason
 from ...admission.policies import may_preempt, may_reclaim
 from ...api import marks
-from ...api.local_queues import DRAIN, drained
+from ...api.local_queues import DRAIN
 from ...input.options import Options
 from ...model.snapshot import Snapshot
 from ...model.work import Work
+from ...reasons.charging import ChargeProblem
+from ...reasons.risks import ImportRisk
+from ...reasons.selection import FutureObstacle
 from ..steps import Candidate, Import
 from .demand import Demands
 from .domains import aware_flavors
@@ -59,55 +63,49 @@ class Admitter:
         """Fail unless this LocalQueue could admit new work like the sample. Returns the name of its ClusterQueue."""
         cluster_queue = self.require_queue(sample.namespace, queue)
         if obstacle := self._demands.obstacle_to_admission(sample, cluster_queue):
-            raise Failure(
-                f"ClusterQueue {name_of(cluster_queue)} would never admit its new work: {obstacle}. "
-                "Correct that, map it to another queue, or skip it with a rule."
-            )
+            raise Failure(FutureObstacle.NEVER_ADMITTED(name=name_of(cluster_queue), obstacle=obstacle))
         return name_of(cluster_queue)
 
-    def obstacle_to_return(self, step: Import) -> str:
+    def risk_of_no_return(self, step: Import) -> Reason | None:
         """Why Kueue would never admit the work again after an eviction. A single pod that is evicted is gone."""
-        if step.work.is_single_pod or not step.needs_admission:
-            return ""
+        work, name = step.work, step.cluster_queue
+        if work.is_single_pod or not step.needs_admission:
+            return None
         # Kueue adds a topology annotation at the start, and then does not find it where a wrapper keeps it.
-        is_unannotated = isinstance(step.work.kind, Wrapper) and not all(each.topology for each in step.work.pod_sets)
+        is_unannotated = isinstance(work.kind, Wrapper) and not all(each.topology for each in work.pod_sets)
         if is_unannotated and (aware := aware_flavors(step.flavors, self._snapshot)):
-            return f"it asks for no topology, so Kueue 0.20 stops it at each start on the flavor {aware[0]}"
-        return self._demands.obstacle_to_admission(step.work, self._catalog.cluster_queues[step.cluster_queue])
+            obstacle = f"it asks for no topology, so Kueue 0.20 stops it at each start on the flavor {aware[0]}"
+        else:
+            obstacle = self._demands.obstacle_to_admission(work, self._catalog.cluster_queues[name])
+        if not obstacle:
+            return None
+        return ImportRisk.NO_RETURN(name=name, obstacle=obstacle)
 
     def require_queue(self, namespace: str, name: str) -> Json:
         """Return the ClusterQueue of this LocalQueue. Fail if either is missing, terminating or on HoldAndDrain."""
         queue = self._snapshot.queues.get((namespace, name))
         if queue is None or is_terminating(queue.obj):
-            raise Failure(f"LocalQueue {namespace}/{name} does not exist. Create it, or correct the mapping.")
+            raise Failure(ChargeProblem.LOCAL_QUEUE_MISSING(namespace=namespace, name=name))
         if queue.policy == DRAIN:
-            raise Failure(drained(str(queue)))
+            raise Failure(ChargeProblem.QUEUE_DRAINED(queue=str(queue)))
         found = self._catalog.cluster_queues.get(queue.cluster_queue)
         if found is None or is_terminating(found):
-            raise Failure(f"ClusterQueue {queue.cluster_queue} does not exist. Create it, or correct {queue}.")
+            raise Failure(ChargeProblem.CLUSTER_QUEUE_MISSING(name=queue.cluster_queue, queue=str(queue)))
         if dig(found, "spec", "stopPolicy") == DRAIN:
-            raise Failure(drained(f"ClusterQueue {queue.cluster_queue}"))
+            raise Failure(ChargeProblem.QUEUE_DRAINED(queue=f"ClusterQueue {queue.cluster_queue}"))
         return found
 
     def _require_representable(self, work: Work, candidate: Candidate) -> None:
         """Fail if no Workload can be made that Kueue would let this work run under."""
         for key, effect in _UNSUPPORTED.items():
             if any(member.annotations.get(key) not in (None, "", "false") for member in work.members):
-                raise Failure(f"Its annotation {key} {effect}. Remove the annotation, or skip it with a rule.")
+                raise Failure(ChargeProblem.UNSUPPORTED_ANNOTATION(key=key, effect=effect))
         if work.is_group and any(m.labels.get(marks.GROUP_NAME) != m.group for m in work.members):
-            raise Failure(
-                f"Its name is only in the annotation {marks.GROUP_NAME}, which Kueue before 0.18 ignores, and would "
-                "then delete the pods. Give them the label of that name too, or skip them with a rule."
-            )
+            raise Failure(ChargeProblem.GROUP_NOT_LABELLED())
         if not 0 < len(work.pod_sets) <= self._most_pod_sets:
-            raise Failure(
-                f"It has {len(work.pod_sets)} pod sets; Kueue takes 1 to {self._most_pod_sets}. Skip it with a rule."
-            )
+            raise Failure(ChargeProblem.TOO_MANY_POD_SETS(count=len(work.pod_sets), most=self._most_pod_sets))
         if port := next((each.repeated_port for each in work.pod_sets if each.repeated_port), ""):
-            raise Failure(
-                f"Its {port} twice. A Workload may not, and Kueue would stop the work if the two differed. "
-                "Skip it with a rule."
-            )
+            raise Failure(ChargeProblem.REPEATED_PORT(port=port))
         namesake = self._snapshot.workloads.get((work.namespace, work.workload_name))
         if namesake and not namesake.ours and not candidate.existing:
-            raise Failure(f"The name of its Workload, {namesake.name}, is taken by other work. Skip it with a rule.")
+            raise Failure(ChargeProblem.NAME_TAKEN(name=namesake.name))

@@ -15,6 +15,7 @@ from ...api.usage import charged, requests_of
 from ...input.options import Options
 from ...model.snapshot import Snapshot
 from ...model.work import Work
+from ...reasons.charging import ChargeProblem
 
 
 class Charges:
@@ -51,7 +52,6 @@ class Charges:
         uncovered = sorted(name for name, amount in usage.items() if amount and name not in covered)
         if uncovered and not self._settings.ignores_uncovered:
             raise Failure(
-                f"ClusterQueue {name_of(cluster_queue)} does not cover {', '.join(uncovered)}. "
-                "Add quota for it, or list it in exclude_resource_prefixes and in Kueue's configuration."
+                ChargeProblem.RESOURCE_NOT_COVERED(queue=name_of(cluster_queue), resources=", ".join(uncovered))
             )
         return {name: amount for name, amount in (usage | {"pods": Fraction(1)}).items() if name in covered}

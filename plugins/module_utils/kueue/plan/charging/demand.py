@@ -10,9 +10,10 @@ from ....kinds.controllers.base import Rolling
 from ....kube.errors import Failure
 from ....kube.objects import Json, name_of
 from ....kube.quantity import Amounts, times
+from ....kube.reasons import Reason
 from ...admission.eligibility import beyond_quota, selector_clash, selects_namespace, unrequested_topology
 from ...admission.quota import QuotaTrees
-from ...admission.reasons import Code, Reason
+from ...admission.reasons import NotAdmitted
 from ...api.pod_sets import PodSet
 from ...input.options import Options
 from ...model.members import Member
@@ -81,7 +82,7 @@ class Demands:
         """Why Kueue would never admit work like this, however much room there was. Empty if it would."""
         self._offers.require_flavors(cluster_queue)
         if not selects_namespace(cluster_queue, self._namespaces[work.namespace]):
-            return str(Reason(Code.NAMESPACE_NOT_SELECTED, name_of(cluster_queue), work.namespace))
+            return str(NotAdmitted.NAMESPACE_NOT_SELECTED(namespace=work.namespace))
         for pod_set in work.pod_sets:
             one_pod = self._charges.of_one_pod(work, pod_set, cluster_queue)
             pods = min(pod_set.min_count or pod_set.count, pod_set.count - work.reclaimable(pod_set))

@@ -16,9 +16,8 @@ from ...api.versions import TAKES_HOSTNAME_FOR_NAME, TELLS_HOSTNAME_FROM_NAME, c
 from ...model.members import Member, State
 from ...model.snapshot import Catalog, Snapshot
 from ...model.work import Work
+from ...reasons.charging import ChargeProblem
 from .demand import Demand
-
-_LATER = "Run again when all its pods run, or skip it with a rule."
 
 
 def aware_flavors(flavors: Collection[str], snapshot: Snapshot) -> list[str]:
@@ -34,41 +33,27 @@ def domains_of(work: Work, demand: Demand, flavors: Collection[str], snapshot: S
     if not aware or not _needs_assignment(work, demand, snapshot.settings):
         return None
     if len(aware) > 1:
-        raise Failure(
-            f"Its pod set {demand.name} would have the topology-aware flavors {' and '.join(aware)}, and Kueue allows "
-            "one. Put their resources in one resource group."
-        )
+        raise Failure(ChargeProblem.SEVERAL_TOPOLOGIES(name=demand.name, flavors=" and ".join(aware)))
     flavor, catalog = aware[0], snapshot.catalog
     if not work.kind.is_pod and not names_a_placement(demand.request):
-        raise Failure(
-            f"Its pod set {demand.name} needs a topology assignment on {flavor}, but its template has no required, "
-            "preferred or unconstrained topology, so Kueue 0.20 would stop it. Skip it with a rule."
-        )
+        raise Failure(ChargeProblem.NO_PLACEMENT_ASKED(name=demand.name, flavor=flavor))
     levels, pods = _levels(flavor, snapshot), [pod for pod in demand.pods if pod.state is State.RUNNING]
     if not pods or not all(pod.node for pod in pods):
-        raise Failure(f"ResourceFlavor {flavor} is topology-aware, and a pod is on no node yet. {_LATER}")
+        raise Failure(ChargeProblem.POD_NOT_SCHEDULED(flavor=flavor))
     if len(pods) > demand.count or (len(work.pod_sets) > 1 and not all(pod.role for pod in pods)):
-        raise Failure(f"ResourceFlavor {flavor} is topology-aware, and its pods do not match its pod sets. {_LATER}")
+        raise Failure(ChargeProblem.PODS_UNLIKE_POD_SETS(flavor=flavor))
     for node in dict.fromkeys(pod.node for pod in pods):
         labels = catalog.node_labels.get(node, {})
         if not has_node(catalog.flavors[flavor], labels):
-            raise Failure(
-                f"Node {node} is not of the topology-aware flavor {flavor}, so no assignment can say where its pods "
-                "are. Skip it with a rule."
-            )
+            raise Failure(ChargeProblem.NODE_OUTSIDE_FLAVOR(node=node, flavor=flavor))
         if lacking := [level for level in levels if level not in labels]:
-            raise Failure(
-                f"Node {node} lacks the label {lacking[0]}, a level of the topology-aware flavor {flavor}. Label it."
-            )
+            raise Failure(ChargeProblem.NODE_LACKS_LEVEL(node=node, label=lacking[0], flavor=flavor))
     domains = Domains.of_nodes(levels, [catalog.node_labels[pod.node] for pod in pods])
     node = _misnamed_node(domains, pods, catalog)
     if not (node and _evicts_from_misnamed(work, snapshot.settings)):
         return domains
     if any(is_annotated(pod.annotations) for pod in pods):
-        raise Failure(
-            f"The label {HOSTNAME} of node {node} is not its name, so Kueue before 0.19.5 would take the node for "
-            "lost, and evict the work. Make the two the same, upgrade Kueue, or skip it with a rule."
-        )
+        raise Failure(ChargeProblem.NODE_MISNAMED(node=node))
     return None
 
 
@@ -98,10 +83,7 @@ def _needs_assignment(work: Work, demand: Demand, settings: Settings) -> bool:
         return True
     annotated = {is_annotated(pod.annotations) for pod in demand.pods}
     if len(annotated) > 1:
-        raise Failure(
-            f"Only some pods of its pod set {demand.name} have a topology annotation, so Kueue cannot count each once. "
-            "Give it to all or to none, or skip it with a rule."
-        )
+        raise Failure(ChargeProblem.PARTLY_ANNOTATED(name=demand.name))
     # Work that is ready needs no more pods than it has.
     return annotated.pop() if annotated else bool(demand.request) and not work.ready
 
@@ -109,10 +91,7 @@ def _needs_assignment(work: Work, demand: Demand, settings: Settings) -> bool:
 def _levels(flavor: str, snapshot: Snapshot) -> tuple[str, ...]:
     topologies, name = snapshot.catalog.topologies, topology_of(snapshot.catalog.flavors[flavor])
     if topologies is None:
-        raise Failure(
-            f"ResourceFlavor {flavor} is topology-aware, and Topologies may not be listed. "
-            "Allow it; examples/rbac has the roles."
-        )
+        raise Failure(ChargeProblem.TOPOLOGIES_UNREADABLE(flavor=flavor))
     if not topologies.get(name):
-        raise Failure(f"Topology {name} of the topology-aware flavor {flavor} does not exist. Create it.")
+        raise Failure(ChargeProblem.TOPOLOGY_MISSING(name=name, flavor=flavor))
     return topologies[name]

@@ -11,12 +11,13 @@ from functools import partial
 from ....kube.errors import Failure
 from ....kube.objects import Json, name_of
 from ....kube.quantity import Amounts
+from ....kube.reasons import Reason
 from ....task.text import some_of
 from ...admission.eligibility import missing_topology, untolerated_taint
-from ...admission.reasons import Reason
 from ...api.cluster_queues import covered_resources, flavor_names, resource_groups
 from ...api.flavors import has_extra_taints, has_node, most_specific_flavor
 from ...model.snapshot import Catalog
+from ...reasons.charging import ChargeProblem
 
 # For each pod, a description of where it is, and the labels there.
 Places = Sequence[tuple[str, Mapping[str, str]]]
@@ -80,16 +81,14 @@ class Offers:
     def require_flavors(self, cluster_queue: Json) -> None:
         queue, groups = name_of(cluster_queue), resource_groups(cluster_queue)
         if not groups:
-            raise Failure(
-                f"ClusterQueue {queue} has no resourceGroups, so nothing can be charged to it. Give it quota."
-            )
+            raise Failure(ChargeProblem.NO_RESOURCE_GROUPS(queue=queue))
         if missing := [name for name in flavor_names(cluster_queue) if name not in self._catalog.flavors]:
             verb, pronoun = ("do", "them") if len(missing) > 1 else ("does", "it")
             raise Failure(
-                f"ResourceFlavor {', '.join(missing)} of ClusterQueue {queue} {verb} not exist. Create {pronoun}."
+                ChargeProblem.FLAVOR_MISSING(flavors=", ".join(missing), queue=queue, verb=verb, pronoun=pronoun)
             )
         if self._wanted and (unknown := sorted(self._wanted.keys() - covered_resources(cluster_queue))):
-            raise Failure(f"flavors names {unknown[0]}, which ClusterQueue {queue} does not cover. Correct it.")
+            raise Failure(ChargeProblem.FLAVORS_NOT_COVERED(resource=unknown[0], queue=queue))
 
     def _flavors_of(self, node: str) -> frozenset[str]:
         if node not in self._fits:
@@ -108,8 +107,12 @@ class Offers:
         asked = sorted({self._wanted[each] for each in group["coveredResources"] if each in self._wanted})
         if len(asked) > 1 or not set(asked) <= set(offered):
             raise Failure(
-                f"ClusterQueue {name_of(cluster_queue)} takes one of {', '.join(offered)} for {', '.join(used)} "
-                f"together, not {' and '.join(asked)}. Correct flavors."
+                ChargeProblem.FLAVORS_NOT_OFFERED(
+                    queue=name_of(cluster_queue),
+                    offered=", ".join(offered),
+                    resources=", ".join(used),
+                    asked=" and ".join(asked),
+                )
             )
         return tuple(map(Offer, asked))
 
@@ -121,8 +124,9 @@ class Offers:
         homes = [(most_specific_flavor(offered, labels), place, labels) for place, labels in places]
         if unmatched := sorted({place for home, place, _labels in homes if not home}):
             raise Failure(
-                f"No flavor of ClusterQueue {name_of(cluster_queue)} ({', '.join(offered)}) fits {some_of(unmatched)}. "
-                "Add a flavor with matching nodeLabels, or map it to another queue."
+                ChargeProblem.NO_FLAVOR_FITS(
+                    queue=name_of(cluster_queue), offered=", ".join(offered), places=some_of(unmatched)
+                )
             )
         offers = []
         for name, flavor in offered.items():

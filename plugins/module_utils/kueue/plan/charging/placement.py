@@ -33,7 +33,7 @@ def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Ite
         try:
             steps[index] = placer.place(step) if step.needs_admission else step
         except Failure as failure:
-            refusals.append((step, str(failure)))
+            refusals.append((step, failure.reason))
     return replace(plan, steps=tuple(steps)).without(refusals)
 
 

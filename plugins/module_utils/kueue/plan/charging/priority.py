@@ -6,6 +6,8 @@ from ....kube.errors import Failure
 from ...api import marks
 from ...model.snapshot import Catalog, Snapshot
 from ...model.work import Work
+from ...reasons.charging import ChargeProblem
+from ...reasons.selection import MappingProblem
 from ..steps import Candidate, Priority
 
 DEFAULTING, DEFAULT_CLASS = "WorkloadPriorityClassDefaulting", "default"
@@ -21,16 +23,14 @@ def priority_of(candidate: Candidate, snapshot: Snapshot) -> Priority:
 
 def of_class(name: str, source: str, catalog: Catalog) -> Priority:
     if name not in (classes := catalog.workload_priority_classes):
-        raise Failure(f"WorkloadPriorityClass {name} does not exist. Create it.")
+        raise Failure(ChargeProblem.WORKLOAD_CLASS_MISSING(name=name))
     return Priority.of_workload_class(name, classes[name].get("value", 0), source)
 
 
 def named_class(labelled: str, ruled: str) -> str:
     """The WorkloadPriorityClass that the work's label or a rule names. Fails if they name different ones."""
     if labelled and ruled not in ("", labelled):
-        raise Failure(
-            f"Its label {marks.PRIORITY_CLASS} is {labelled}, but a rule says {ruled}. Change one of the two."
-        )
+        raise Failure(MappingProblem.OTHER_CLASS(labelled=labelled, ruled=ruled))
     return labelled or ruled
 
 
@@ -58,6 +58,6 @@ def _pod_priority(work: Work, catalog: Catalog) -> Priority:
     if not name:
         return Priority()
     if name not in classes:
-        raise Failure(f"PriorityClass {name} does not exist. Create it.")
+        raise Failure(ChargeProblem.PRIORITY_CLASS_MISSING(name=name))
     source = "pod" if work.lead.priority_class else "global_default"
     return Priority(classes[name].get("value", 0), "scheduling.k8s.io", "PriorityClass", name, source)

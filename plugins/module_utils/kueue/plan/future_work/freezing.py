@@ -11,6 +11,7 @@ from ....kube.objects import Json, dig
 from ...api import marks
 from ...model.members import Member
 from ...model.sources import Source, is_marked, template_digest, template_marks, template_patch
+from ...reasons.selection import FutureObstacle
 from ..writes.alteration import lost_marks
 from .sources import freezing_obstacle
 
@@ -24,7 +25,7 @@ def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
     if _has_started(source, labels):
         return None
     if source.is_frozen:
-        raise Failure("An earlier run has frozen it, and it could not be thawed. Correct that first.")
+        raise Failure(FutureObstacle.STILL_FROZEN())
     if reason := freezing_obstacle(source, taking_back=not labels):
         raise Failure(reason)
     patch = _nested(kind.labels_path, labels or dict.fromkeys(added))
@@ -97,10 +98,7 @@ def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Jso
     if not kind.is_frozen(source.obj):  # someone else has thawed it
         return _with_record({}, record | {"frozen": None})
     if template_digest(source.template) != frozen["template"]:
-        raise Failure(
-            f"Its pod template was edited while it was frozen, so thawing it starts a rollout. To allow that, set its "
-            f"spec to {json.dumps(frozen['restore'])}, and run again."
-        )
+        raise Failure(FutureObstacle.EDITED_WHILE_FROZEN(spec=json.dumps(frozen["restore"])))
     if not kind.has_seen(source.obj) or any(alignment(source, kind, each) for each in dependents):
         return None
     # A ReplicaSet's controller makes pods from the old template until it has seen the new one.

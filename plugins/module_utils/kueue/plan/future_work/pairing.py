@@ -5,18 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ....kinds.controllers.statefulset import STATEFUL_SET
+from ....kube.reasons import Reason
 from ....task.report import SKIPPED, UNCHANGED
 from ...api import marks
 from ...model.members import Member
+from ...reasons.selection import FutureObstacle, UndoObstacle
 from ..plan import REMOVED, Plan
 from ..steps import Enqueue, S, Undo
-
-AFTER_ITS_PODS = "It waits until all its pods are imported."
-BEFORE_ITS_PODS = "Its controller is still queued, and must be taken back first."
-_WITH_ITS_PODS = (
-    "Its pods cannot be taken back, and would stay Kueue's as a group that is evicted when one of them is replaced. "
-    "Correct what stands in their way."
-)
 
 
 def kept_together(plan: Plan[S]) -> Plan[S]:
@@ -24,7 +19,7 @@ def kept_together(plan: Plan[S]) -> Plan[S]:
     return _pods_with_their_sources(_sources_with_their_pods(plan))
 
 
-def without_sources(plan: Plan[S], refused: Iterable[tuple[Enqueue, str]]) -> Plan[S]:
+def without_sources(plan: Plan[S], refused: Iterable[tuple[Enqueue, Reason | None]]) -> Plan[S]:
     """Return the plan with these sources failed, and the pods that Kueue has only because of them."""
     return _pods_with_their_sources(plan.without(refused))
 
@@ -39,15 +34,19 @@ def _sources_with_their_pods(plan: Plan[S]) -> Plan[S]:
     if plan.outcome == REMOVED:
         sets = (step for step in plan.future if step.source.kind is STATEFUL_SET and marks.QUEUE in step.source.labels)
         return plan.without(
-            (step, _WITH_ITS_PODS) for step in sets if any(pod.group and pod.managed for pod in left_out(step))
+            (step, UndoObstacle.PODS_STAY())
+            for step in sets
+            if any(pod.group and pod.managed for pod in left_out(step))
         )
     waiting = (step for step in plan.future if not all(member.managed for member in left_out(step)))
-    return plan.without(((step, AFTER_ITS_PODS) for step in waiting), SKIPPED)
+    return plan.without(((step, FutureObstacle.PODS_NOT_IMPORTED()) for step in waiting), SKIPPED)
 
 
 def _pods_with_their_sources(plan: Plan[S]) -> Plan[S]:
     """Fail the undo of the work whose source stays queued."""
     refused = {work.lead.uid for work, verdict in plan.verdicts if verdict.outcome != UNCHANGED}
     return plan.without(
-        (step, BEFORE_ITS_PODS) for step in plan.steps if isinstance(step, Undo) and step.source_uid in refused
+        (step, UndoObstacle.CONTROLLER_STILL_QUEUED())
+        for step in plan.steps
+        if isinstance(step, Undo) and step.source_uid in refused
     )

@@ -11,6 +11,7 @@ from ....kinds.controllers.statefulset import STATEFUL_SET
 from ....kube.errors import Failure
 from ....kube.managers import gitops_owner
 from ....kube.objects import annotations_of, labels_of, parse_time
+from ....kube.reasons import Reason
 from ....task.report import FAILED, SKIPPED, UNCHANGED
 from ...api import marks
 from ...api.settings import Settings
@@ -20,6 +21,8 @@ from ...model.members import State
 from ...model.snapshot import Snapshot
 from ...model.sources import Source, is_marked
 from ...model.work import Work
+from ...reasons.risks import ImportDanger, ImportRisk
+from ...reasons.selection import FutureObstacle, ImportSkip, MappingProblem
 from ..charging.admitter import Admitter
 from ..charging.priority import named_class, of_class
 from ..plan import REMOVED, Plan, Verdict
@@ -29,11 +32,6 @@ from .pairing import kept_together
 
 # The priority that each unit of work is about to be imported with.
 Planned = Mapping[tuple[str, str, str], int]
-
-_NO_STATEFUL_SETS = (
-    "Kueue would stop all the pods of a queued StatefulSet when it was scaled, so they are imported one by one, and "
-    "its later pods by later imports."
-)
 
 
 def with_future_work(plan: Plan[Import], snapshot: Snapshot, options: Options) -> Plan[Import]:
@@ -60,22 +58,20 @@ def without_future_work(snapshot: Snapshot) -> Plan[Undo]:
     return _with_decisions(Plan(REMOVED), decisions)
 
 
-def freezing_obstacle(source: Source, *, taking_back: bool) -> str:
+def freezing_obstacle(source: Source, *, taking_back: bool) -> Reason | None:
     """Why its template's marks cannot change now without a restart. An undo cannot wait for a rollout to end."""
     kind = source.kind
     if not isinstance(kind, Rolling):
-        return ""
-    why = kind.obstacle_to_freezing(source.obj)
-    if not why and not taking_back:
-        if kind.is_frozen(source.obj):
-            why = "It is paused"
-        elif not kind.is_settled(source.obj):
-            why = "It is in a rollout, or being scaled"
-    if why:
-        return f"{why}, so its pods could restart. Run again when that is over."
+        return None
+    if obstacle := kind.obstacle_to_freezing(source.obj):
+        return obstacle
+    if not taking_back and kind.is_frozen(source.obj):
+        return FutureObstacle.PAUSED()
+    if not taking_back and not kind.is_settled(source.obj):
+        return FutureObstacle.IN_A_ROLLOUT()
     if not kind.is_frozen(source.obj) and (owner := gitops_owner(source.obj, kind.freeze[0])):
-        return f"{owner} would revert its {kind.freeze[0]}, and its pods would restart. Take that out of Git for now."
-    return ""
+        return FutureObstacle.FREEZE_REVERTED(owner=owner, field=kind.freeze[0])
+    return None
 
 
 def _has_marks_of_an_import(source: Source, settings: Settings) -> bool:
@@ -87,19 +83,19 @@ def _has_marks_of_an_import(source: Source, settings: Settings) -> bool:
     return is_marked(source.template) or source.has_marked_history
 
 
-def _obstacle(source: Source, snapshot: Snapshot) -> str:
+def _obstacle(source: Source, snapshot: Snapshot) -> Reason | None:
     """Why its later work cannot be queued, whatever the mapping says."""
     kind = source.kind
     if not isinstance(kind, Rolling):
-        return ""
+        return None
     settings = snapshot.settings
     if settings.unknown:
-        return f"{settings.unknown}, so it is not known whether Kueue manages this kind. Set kueue_namespace."
+        return FutureObstacle.SETTINGS_UNKNOWN(unknown=settings.unknown)
     is_managed = kind.framework in settings.frameworks
     if not (is_managed and settings.manages_namespace(snapshot.namespaces[source.work.namespace])):
-        return "Kueue does not manage this kind here. With the label, its pods would restart once it does."
+        return FutureObstacle.KIND_NOT_MANAGED()
     if marks.QUEUE in labels_of(source.template) and not source.added_labels:
-        return "Its pod template has the queue label, so Kueue already queues its pods."
+        return FutureObstacle.TEMPLATE_QUEUED()
     return freezing_obstacle(source, taking_back=False)
 
 
@@ -123,9 +119,9 @@ def _decide(
 ) -> Enqueue | Verdict:
     queued = source.labels.get(marks.QUEUE)
     if queued and not (source.added_labels or marks.FUTURE_WORK in annotations_of(source.obj)):
-        return Verdict(SKIPPED, "Kueue already queues its work.")
+        return Verdict(SKIPPED, FutureObstacle.WORK_QUEUED())
     if source.kind is STATEFUL_SET:
-        return Verdict(UNCHANGED) if queued else Verdict(SKIPPED, _NO_STATEFUL_SETS)
+        return Verdict(UNCHANGED) if queued else Verdict(SKIPPED, FutureObstacle.STATEFUL_SET())
     # Rules were written for the pods and Jobs, so one that runs speaks for those to come.
     sample = next((each for each in running if each.selected), source.work)
     route = route_of(sample, snapshot, options.mapping)
@@ -136,14 +132,14 @@ def _decide(
         if queued and route.queue in ("", queued):
             return Verdict(UNCHANGED)
         if queued and not options.move:
-            raise Failure(f"It is already set to the queue {queued}, not {route.queue}. Map it there, or set move.")
+            raise Failure(MappingProblem.MOVE_NOT_SET(current=queued, wanted=route.queue))
         if reason := _reason_to_skip(source, snapshot, options):
             return Verdict(SKIPPED, reason)
         if route.error:
             raise Failure(route.error)
         return _enqueue(source, sample, running, route, planned, snapshot, admitter)
     except Failure as failure:
-        return Verdict(FAILED, str(failure))
+        return Verdict(FAILED, failure.reason)
 
 
 def _enqueue(
@@ -169,38 +165,32 @@ def _enqueue(
     return Enqueue(source, labels, tuple(running) if rolls else (), cluster_queue)
 
 
-def _reason_to_skip(source: Source, snapshot: Snapshot, options: Options) -> str:
-    """Why the source is skipped. Empty if it is not."""
+def _reason_to_skip(source: Source, snapshot: Snapshot, options: Options) -> Reason | None:
+    """Why the source is skipped. None if it is not."""
     lead = source.work.lead
     if lead.state is State.ENDING:
-        return "It is terminating."
+        return ImportSkip.TERMINATING()
     if options.created_before and parse_time(lead.created) >= options.created_before:
-        return "It is newer than created_before."
+        return ImportSkip.TOO_NEW()
     if marks.MAX_EXEC_TIME in source.labels_of_its_work and "deadline" not in options.accepted:
-        return (
-            f"Kueue would stop its work for the label {marks.MAX_EXEC_TIME}, which does nothing outside a queue "
-            "(risk deadline)."
-        )
+        return ImportRisk.DEADLINE(danger=ImportDanger.TIME_LIMIT_OF_LATER_WORK())
     return _obstacle(source, snapshot)
 
 
-def _outranked(running: list[Work], coming: Priority, snapshot: Snapshot, planned: Planned) -> str:
-    """Why the source is skipped if its new work would have a higher priority than some that runs. Otherwise empty."""
+def _outranked(running: list[Work], coming: Priority, snapshot: Snapshot, planned: Planned) -> Reason | None:
+    """Why the source is skipped if its new work would have a higher priority than some that runs. Otherwise None."""
     values = [planned[work.subject] for work in running if work.subject in planned]
     for work in running:
         if work.subject not in planned:
             values += [each.priority for each in snapshot.workloads_of(work)]
     if min(values, default=coming.value) >= coming.value:
-        return ""
-    return (
-        f"Its new work would have the priority {coming.value} of {coming.name}, and could preempt what runs now at "
-        f"{min(values)}. Undo the import of that, see that it names no other class, and run again."
-    )
+        return None
+    return FutureObstacle.WOULD_OUTRANK(value=coming.value, name=coming.name, lowest=min(values))
 
 
 def _decide_undo(source: Source, running: list[Work]) -> Enqueue | Verdict:
     try:
-        reason = "" if source.is_frozen else freezing_obstacle(source, taking_back=True)
+        reason = None if source.is_frozen else freezing_obstacle(source, taking_back=True)
     except Failure as failure:
-        reason = str(failure)
+        reason = failure.reason
     return Verdict(FAILED, reason) if reason else Enqueue(source, {}, tuple(running))

@@ -8,6 +8,7 @@ from itertools import product
 
 from ....kube.managers import gitops_owner
 from ....kube.objects import dig
+from ....kube.reasons import Reason
 from ...admission.cohorts import CohortTrees
 from ...admission.policies import RECLAIM, WITHIN, Policy, policy_of, reclaimers, wants_quota
 from ...admission.quota import QuotaKey
@@ -16,6 +17,8 @@ from ...api.local_queues import NONE
 from ...input.options import Options
 from ...model.snapshot import Snapshot
 from ...model.workloads import Workload
+from ...reasons.charging import ChargeProblem
+from ...reasons.risks import ImportDanger, ImportRisk
 from ..charging.forecast import Quota
 from ..steps import Import
 from .placement import spread_risk, topology_risk
@@ -51,55 +54,49 @@ class Risks:
                 for flavor, resource, _amount in workload.usage:
                     _keep_weaker(self._weakest, (workload.cluster_queue, flavor, resource), workload)
 
-    def objection(self, step: Import) -> str:
+    def objection(self, step: Import) -> Reason | None:
         """The first risk that stands in the step's way and is not accepted."""
         is_handed_over = not step.needs_admission and all(member.managed for member in step.work.live)
         if is_handed_over and not step.mends:
-            return ""
+            return None
         checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
         if any(
             dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
         ):
-            return (
-                f"ClusterQueue {step.cluster_queue} has a MultiKueue check, which would stop the work to move it. "
-                "Map it to another queue."
-            )
-        found = {
-            "admission_checks": self._admission_checks(step, checks),
-            "gitops_hold": self._gitops_hold(step),
-            "preemption": self._preemption(step) or self._preemption_in_its_place(step),
-            "spread": spread_risk(step),
-            "topology": topology_risk(step),
+            return ChargeProblem.MULTIKUEUE(cluster_queue=step.cluster_queue)
+        # Work that is mended is Kueue's already, so only the hold and the moment without an admission are new.
+        preemption = None if step.mends else self._preemption(step)
+        dangers = {
+            ImportRisk.ADMISSION_CHECKS: self._admission_checks(step, checks),
+            ImportRisk.GITOPS_HOLD: self._gitops_hold(step),
+            ImportRisk.PREEMPTION: preemption or self._preemption_in_its_place(step),
+            ImportRisk.SPREAD: spread_risk(step),
+            ImportRisk.TOPOLOGY: None if step.mends else topology_risk(step),
         }
-        if step.mends:  # it is Kueue's already, so only the hold and the moment without an admission are new
-            found |= {"preemption": self._preemption_in_its_place(step), "topology": ""}
-        for risk, objection in found.items():
-            if objection and risk not in self._options.accepted:
-                return f"{objection}, or add {risk} to accept_risks."
+        for risk, danger in dangers.items():
+            if danger and str(risk) not in self._options.accepted:
+                return risk(danger=danger)
         over = self._overruns(step) if self._options.fail_over_quota and not step.mends else []
-        return f"{describe_overrun(over[0])} Raise the quota, or set over_quota to warn." if over else ""
+        return ChargeProblem.OVER_QUOTA(overrun=describe_overrun(over[0])) if over else None
 
-    def _admission_checks(self, step: Import, checks: list[str]) -> str:
+    def _admission_checks(self, step: Import, checks: list[str]) -> Reason | None:
         queue = self._snapshot.queues[step.queue_key]
         passed = step.existing.passed_checks if step.existing and step.existing.admitted else step.passed_checks
         if checks := [name for name in checks if name not in passed]:
-            return (
-                f"ClusterQueue {step.cluster_queue} has admission checks ({', '.join(checks)}), which would start on "
-                "the imported work. Remove them for now"
-            )
+            return ImportDanger.CHECKS_WOULD_START(cluster_queue=step.cluster_queue, checks=", ".join(checks))
         reserving = queue.key in self._reserving or queue.count("reservingWorkloads") > queue.count("admittedWorkloads")
         if reserving and self._options.hold_queues and queue.policy == NONE:
-            return f"A hold on {queue} would cancel quota reservations that await a check. Wait until they are admitted"
-        return ""
+            return ImportDanger.RESERVATIONS_CANCELLED(queue=str(queue))
+        return None
 
-    def _gitops_hold(self, step: Import) -> str:
+    def _gitops_hold(self, step: Import) -> Reason | None:
         queue = self._snapshot.queues[step.queue_key]
         if self._options.hold_queues and queue.policy == NONE and (owner := gitops_owner(queue.obj, "stopPolicy")):
-            return f"{owner} owns the stopPolicy of {queue} and would revert the hold. Set it to Hold in Git for now"
-        return ""
+            return ImportDanger.HOLD_REVERTED(owner=owner, queue=str(queue))
+        return None
 
-    def _preemption(self, step: Import) -> str:
-        """How a waiting Workload could preempt this work at once, or other work because of it. Empty if none can."""
+    def _preemption(self, step: Import) -> Reason | None:
+        """How a waiting Workload could preempt this work at once, or other work because of it. None if none can."""
         own = step.cluster_queue
         borrowed = [key for key in _charges(step) if key in self._over]
         # What the import takes may be just what a rival would have fitted in, and then the weakest work makes room.
@@ -112,21 +109,21 @@ class Risks:
             queue = self._catalog.cluster_queues.get(name, {})
             policy, rival = policy_of(queue, field), rivals.get(name)
             if rival and policy.allows(rival.priority, step.priority.value):
-                return f"{_waits_in(rival, name)} and could preempt it at once. Wait until that is admitted"
+                return ImportDanger.RIVAL(rival=_waits_in(rival, name), victim="it")
             for key in exposed:
                 if rival and (victim := self._victim(rival, policy, key)):
-                    return f"{_waits_in(rival, name)} and could preempt {victim} at once. Wait until that is admitted"
+                    return ImportDanger.RIVAL(rival=_waits_in(rival, name), victim=victim)
             unseen = (
                 not self._snapshot.sees_all and (dig(queue, "status", "pendingWorkloads") or 0) > self._pending[name]
             )
             if unseen and policy:
-                return f"ClusterQueue {name} has pending Workloads that could preempt it. Allow listing all Workloads"
-        return ""
+                return ImportDanger.UNSEEN_RIVAL(name=name)
+        return None
 
-    def _preemption_in_its_place(self, step: Import) -> str:
-        """How a rival could preempt weaker work with the quota that a move gives back. Empty if none could."""
+    def _preemption_in_its_place(self, step: Import) -> Reason | None:
+        """How a rival could preempt weaker work with the quota that a move gives back. None if none could."""
         if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
-            return ""
+            return None
         old = step.leaves.cluster_queue
         tree = [old, *self._trees.siblings(old)]
         for name in tree:
@@ -136,11 +133,8 @@ class Risks:
             for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
                 policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
                 if victim := self._victim(rival, policy, (exposed, flavor, resource)):
-                    return (
-                        f"{_waits_in(rival, name)}, and with the quota that this gives back in {old} could preempt "
-                        f"{victim}. Wait until that is admitted"
-                    )
-        return ""
+                    return ImportDanger.RIVAL_FOR_FREED_QUOTA(rival=_waits_in(rival, name), old=old, victim=victim)
+        return None
 
     def _victim(self, rival: Workload, policy: Policy, key: QuotaKey) -> str:
         """Names the weakest Workload that is charged to this quota, if the policy lets the rival preempt it."""

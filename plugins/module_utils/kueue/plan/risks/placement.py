@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ....kube.quantity import format_quantity
+from ....kube.reasons import Reason
 from ....task.text import some_of
 from ...api.devices import claims_are_free
 from ...model.snapshot import Snapshot
+from ...reasons.risks import ImportDanger
 from ..charging.domains import aware_flavors
 from ..steps import Import
 
@@ -18,21 +20,17 @@ _UNPREEMPTIBLE = (
 )
 
 
-def topology_risk(step: Import) -> str:
+def topology_risk(step: Import) -> Reason | None:
     if step.work.is_single_pod or not step.assigned_pods:
-        return ""
-    return (
-        "It has a topology annotation, so its Workload must say where its pods are, and cannot steer the pods that "
-        "replace them. Kueue would count those in the old place, and evicts all of it if one of its nodes is lost "
-        "or cordoned and none is spare. Let it finish"
-    )
+        return None
+    return ImportDanger.FIXED_ASSIGNMENT()
 
 
-def spread_risk(step: Import) -> str:
+def spread_risk(step: Import) -> Reason | None:
     errors = "; ".join(_spread(step))
     if not errors:
-        return ""
-    return f"Its pods are spread over flavors, and a pod set can have only one: {errors}. Skip it with a rule"
+        return None
+    return ImportDanger.SEVERAL_FLAVORS(errors=errors)
 
 
 def about_placement(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:

@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig, is_terminating
+from ....kube.reasons import Reason
 from ...input.options import Options
 from ...model.members import Member
 from ...model.snapshot import Snapshot
+from ...reasons.writing import WriteProblem
 from ..charging.admitter import Admitter
 from ..charging.forecast import forecast
 from ..steps import Candidate, Import
@@ -36,18 +38,18 @@ class Recheck:
         self._admitter = Admitter(current, options)
         self._risks = Risks(current, options, forecast(current, steps, []), in_hand)
 
-    def objection(self, step: Import) -> str:
-        """Why the step may no longer be taken. Empty if it still may."""
+    def objection(self, step: Import) -> Reason | None:
+        """Why the step may no longer be taken. None if it still may."""
         then, now = (each.cluster_queues.get(step.cluster_queue) for each in (self._planned, self._catalog))
         if step.queue_key not in self._queues or _compared_fields(then) != _compared_fields(now):
             try:
                 again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
             except Failure as failure:
-                return str(failure)
+                return failure.reason
             if (again.cluster_queue, again.demands) != (step.cluster_queue, step.demands):
-                return f"ClusterQueue {step.cluster_queue} was changed, and would charge it otherwise. Run again."
+                return WriteProblem.CHARGE_CHANGED(cluster_queue=step.cluster_queue)
             if (again.preempts and not step.preempts) or (again.reclaims and not step.reclaims):
-                return f"Preemption was turned on for ClusterQueue {step.cluster_queue}. Run again."
+                return WriteProblem.PREEMPTION_TURNED_ON(cluster_queue=step.cluster_queue)
         return self._risks.objection(step)
 
 

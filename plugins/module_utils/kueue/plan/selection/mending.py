@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ....kube.reasons import Reason
 from ....task.report import FAILED
 from ...api.cluster_queues import checks_on
 from ...input.options import Options
@@ -15,18 +16,11 @@ from ...model.requests import request_differences
 from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ...model.workloads import Maker, Workload
+from ...reasons.selection import MoveObstacle, WorkloadDrift
 from ..charging.domains import aware_flavors
 from ..plan import Verdict
 from ..steps import Candidate, Import
 from .moving import obstacle_to_detaching
-
-_AT_THE_UPGRADE = "Its Workload has another topologyRequest than Kueue derives, so Kueue 0.20 and later would stop it."
-_AFTER_AN_EVICTION = (
-    "Its Workload has no rank labels in its topologyRequest, so after an eviction Kueue 0.20 and later would stop it "
-    "once more."
-)
-_STALE = "Its Workload's pod template names another queue, so it would fail to start after an eviction."
-_BY_HAND = "Or undo its import and import it again, which restarts nothing, or let it finish."
 
 
 def mend_of(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
@@ -39,7 +33,7 @@ def mend_of(work: Work, workload: Workload, snapshot: Snapshot, options: Options
     obstacle = _obstacle(work, workload, snapshot, options)
     if not obstacle:
         return Candidate(work, workload.queue, workload, leaves=workload)
-    return Verdict(FAILED, not_mended(flaw, obstacle), drift=True, endangered=True)
+    return Verdict(FAILED, WorkloadDrift.NOT_MENDED(flaw=flaw, obstacle=obstacle), drift=True)
 
 
 def moves_that_must_mend(steps: Iterable[Import], snapshot: Snapshot) -> dict[tuple[str, str, str], Verdict]:
@@ -48,30 +42,26 @@ def moves_that_must_mend(steps: Iterable[Import], snapshot: Snapshot) -> dict[tu
     for step in steps:
         old = step.vacates
         if old and old.maker is not Maker.KUEUE and (flaw := flaw_of(step.work, old, snapshot)):
-            reason = f"{flaw} Its move is skipped, so run once without move, which mends it."
-            verdicts[step.work.subject] = Verdict(FAILED, reason, drift=True, endangered=True)
+            reason = WorkloadDrift.MOVE_SKIPPED(flaw=flaw)
+            verdicts[step.work.subject] = Verdict(FAILED, reason, drift=True)
     return verdicts
 
 
-def flaw_of(work: Work, workload: Workload, snapshot: Snapshot) -> str:
-    """What is wrong with the Workload, and what would come of it. Empty if nothing is."""
+def flaw_of(work: Work, workload: Workload, snapshot: Snapshot) -> Reason | None:
+    """What is wrong with the Workload, and what would come of it. None if nothing is."""
     differences = request_differences(work, workload)
     if any(each.stops_work for each in differences):
-        return _AT_THE_UPGRADE
+        return WorkloadDrift.OTHER_TOPOLOGY_REQUEST()
     if workload.has_stale_marks:
-        return _STALE
+        return WorkloadDrift.STALE_QUEUE_NAME()
     if differences and not work.kind.is_pod and aware_flavors(workload.flavors, snapshot):
-        return _AFTER_AN_EVICTION
-    return ""
+        return WorkloadDrift.NO_RANK_LABELS()
+    return None
 
 
-def not_mended(flaw: str, obstacle: str) -> str:
-    return f"{flaw} It cannot be mended in place. {obstacle} {_BY_HAND}"
-
-
-def _obstacle(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> str:
+def _obstacle(work: Work, workload: Workload, snapshot: Snapshot, options: Options) -> Reason | None:
     if not all(each.can_be_corrected for each in request_differences(work, workload)):
-        return "Its pods have a topology assignment that its template does not ask for."
+        return MoveObstacle.UNREQUESTED_ASSIGNMENT()
     if checks_on(snapshot.catalog.cluster_queues.get(workload.cluster_queue), workload.flavors):
-        return f"ClusterQueue {workload.cluster_queue} has admission checks, which would start again."
+        return MoveObstacle.CHECKS_WOULD_RESTART(cluster_queue=workload.cluster_queue)
     return obstacle_to_detaching(work, snapshot, options)

@@ -6,15 +6,16 @@ from ...input.mapping import Mapping, Route, Surroundings
 from ...model.members import Member
 from ...model.snapshot import Snapshot
 from ...model.work import Work
+from ...reasons.selection import MappingProblem
 
 
 def route_of(work: Work, snapshot: Snapshot, mapping: Mapping) -> Route:
     routes = [mapping.route(member.match, surroundings(member, snapshot)) for member in work.live]
     queues, classes = sorted({each.queue for each in routes}), {each.priority_class for each in routes}
     if len(queues) > 1 and all(queues):
-        return Route(error=f"Its pods map to different queues: {', '.join(queues)}. Map them all to one.")
+        return Route(error=MappingProblem.SEVERAL_QUEUES(queues=", ".join(queues)))
     if len(classes) > 1 and all(queues):
-        return Route(error="Its pods map to different priority classes. Map them all to one.")
+        return Route(error=MappingProblem.SEVERAL_CLASSES())
     return min(routes, key=lambda route: (not route.skip, not route.error))
 
 

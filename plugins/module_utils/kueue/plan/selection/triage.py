@@ -5,6 +5,7 @@ from __future__ import annotations
 from ....kinds.owners import BUILT_IN, Owner, Owners, Ref
 from ....kube.errors import Failure
 from ....kube.objects import group_of, parse_time
+from ....kube.reasons import Reason
 from ....task.report import FAILED, SKIPPED, UNCHANGED
 from ...api import marks
 from ...api.marks import NEVER_QUEUED
@@ -14,6 +15,8 @@ from ...model.requests import request_differences
 from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ...model.workloads import Maker, Workload
+from ...reasons.risks import ImportDanger, ImportRisk
+from ...reasons.selection import ImportSkip, MappingProblem, WorkloadDrift
 from ..plan import Verdict
 from ..risks.later import risk_in_the_work
 from ..steps import Candidate
@@ -24,9 +27,6 @@ from .mending import flaw_of, mend_of
 from .misplacement import misplacement
 from .moving import move_of
 from .routing import route_of
-
-_KEEPS_PRIORITY = "It keeps the priority that it was imported with. To change that, undo it and import it again."
-_QUEUED = "Kueue already queues it."
 
 
 def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candidate | None:
@@ -43,7 +43,7 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
     if work.is_part_among(options.kinds) and not (workloads or (work.kind.is_pod and work.lead.managed)):
         return None
     if is_fragile_group(work, snapshot):  # the plan's warnings have the remedy
-        return Verdict(UNCHANGED, "An earlier import made its pods a group.")
+        return Verdict(UNCHANGED, ImportSkip.MADE_GROUP())
     move = None if why_not_importable(work) else move_of(work, snapshot, options)
     if isinstance(move, Candidate) or (move and any(each.moving for each in workloads)):
         return move
@@ -55,7 +55,7 @@ def triage(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candid
         mend = mend_of(work, existing, snapshot, options) if existing and is_sound else None
         return mend or move or _decide(work, existing, snapshot, options)
     except Failure as failure:
-        return Verdict(FAILED, str(failure))
+        return Verdict(FAILED, failure.reason)
 
 
 def works_to_admit(snapshot: Snapshot, options: Options) -> list[Work]:
@@ -77,16 +77,16 @@ def _danger_to_unselected(work: Work, snapshot: Snapshot, options: Options) -> V
         if not (workload.ours and work.lead.managed) or drift_of(work, workload):
             continue
         if flaw := flaw_of(work, workload, snapshot):
-            reason = f"{flaw} Run an import whose kinds and label_selector include it, which mends that."
-            return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+            reason = WorkloadDrift.FLAW_NOT_SELECTED(flaw=flaw)
+            return Verdict(UNCHANGED, reason, drift=True)
         return _risk_to_imported(work, options)
     return None
 
 
 def _risk_to_imported(work: Work, options: Options) -> Verdict | None:
     if risk := risk_in_the_work(work, options):
-        reason = f"It is imported already. {risk} Undo its import, or accept that risk."
-        return Verdict(UNCHANGED, reason, drift=True, endangered=True)
+        reason = WorkloadDrift.IMPORTED_AT_RISK(risk=risk)
+        return Verdict(UNCHANGED, reason, drift=True)
     return None
 
 
@@ -94,9 +94,9 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     handed_over = any(member.managed for member in work.live)
     suspended = work.lead.state is State.SUSPENDED
     if existing and handed_over and (drift := drift_of(work, existing)):
-        return Verdict(SKIPPED if suspended else UNCHANGED, f"Drift: its Workload {drift}.", drift=True)
+        return Verdict(SKIPPED if suspended else UNCHANGED, WorkloadDrift.DRIFT(drift=drift), drift=True)
     if suspended:
-        return Verdict(SKIPPED, "It is suspended.")
+        return Verdict(SKIPPED, ImportSkip.SUSPENDED())
     route = route_of(work, snapshot, options.mapping)
     # A pod that Kueue's importer has labelled is lost without a Workload, which outweighs the risks of giving it one.
     committed = handed_over and (existing or work.kind.is_pod)
@@ -109,7 +109,7 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     if route.error:
         raise Failure(route.error)
     if existing and existing.queue != route.queue and handed_over:
-        raise Failure(f"It is already set to the queue {existing.queue}, not {route.queue}. Map it there, or skip it.")
+        raise Failure(MappingProblem.OTHER_QUEUE(current=existing.queue, wanted=route.queue))
     patches = [marks_patch(member, route.queue, options.add_labels) for member in work.members]
     complete = existing and existing.admitted and existing.priority != marks.LOWEST_PRIORITY and not any(patches)
     other_class = existing and route.priority_class not in ("", existing.priority_class)
@@ -118,7 +118,7 @@ def _decide(work: Work, existing: Workload | None, snapshot: Snapshot, options: 
     )
     if existing and complete and options.add_labels.items() <= existing.labels.items():
         drifted = _drift_of_imported(work, existing, snapshot, options)
-        return drifted or Verdict(UNCHANGED, _KEEPS_PRIORITY if other_class else "")
+        return drifted or Verdict(UNCHANGED, ImportSkip.KEEPS_PRIORITY() if other_class else None)
     if work.is_group:
         work.require_whole()
     is_outdated = existing and (other_class or _has_outdated_pod_sets(work, existing))
@@ -138,42 +138,42 @@ def _drift_of_imported(work: Work, workload: Workload, snapshot: Snapshot, optio
     if endangered := _risk_to_imported(work, options):
         return endangered
     if drift := misplacement(work, workload, snapshot.catalog, options):
-        return Verdict(UNCHANGED, f"Drift: its Workload {drift}.", drift=True, misplaced=True)
+        return Verdict(UNCHANGED, WorkloadDrift.MISPLACED(where=drift), drift=True)
     return None
 
 
-def why_not_importable(work: Work) -> str:
-    """Why the work cannot be imported whatever the options, such as that it has finished. Empty if it can."""
+def why_not_importable(work: Work) -> Reason | None:
+    """Why the work cannot be imported whatever the options, such as that it has finished. None if it can."""
     lead = work.lead
     if not work.live:
-        return "It has finished."
+        return ImportSkip.FINISHED()
     if all(member.state is State.ENDING for member in work.live):
-        return "It is terminating."
+        return ImportSkip.TERMINATING()
     if lead.static or (lead.controller and lead.controller.kind == "Node"):
-        return "It is a static pod."
+        return ImportSkip.STATIC_POD()
     if lead.controller and lead.controller.kind == "DaemonSet":
-        return "It belongs to a DaemonSet."
-    return ""
+        return ImportSkip.DAEMON_SET()
+    return None
 
 
-def _already_queued(work: Work, workloads: list[Workload], snapshot: Snapshot) -> str:
-    """The reason to skip work that Kueue already queues, itself or through a controller. Empty if it does not."""
+def _already_queued(work: Work, workloads: list[Workload], snapshot: Snapshot) -> Reason | None:
+    """The reason to skip work that Kueue already queues, itself or through a controller. None if it does not."""
     if any(not _an_import_made(workload, work) for workload in workloads) or len(workloads) > 1:
-        return _QUEUED
+        return ImportSkip.ALREADY_QUEUED()
     if workloads:
-        return ""
+        return None
     prebuilt = snapshot.workloads.get((work.namespace, work.lead.mark(marks.PREBUILT_WORKLOAD)))
     if any(member.born_queued for member in work.members) or (prebuilt and not prebuilt.ours):
-        return _QUEUED
+        return ImportSkip.ALREADY_QUEUED()
     if snapshot.queued_deployment_of(work) and not work.born_under_a_controller:
-        return ""  # it was made just before its Deployment's template had Kueue's marks
+        return None  # it was made just before its Deployment's template had Kueue's marks
     for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
         if work.lead.set_owner and ref.kind == work.kind.name:
             continue  # a leader's Workload is for the leader alone
         owner = snapshot.owners.by_uid.get(ref.uid)
         if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED) or ref.uid in snapshot.by_owner:
-            return f"Kueue already queues its {ref.kind}."
-    return ""
+            return ImportSkip.CONTROLLER_QUEUED(kind=ref.kind)
+    return None
 
 
 def _an_import_made(workload: Workload, work: Work) -> bool:
@@ -187,37 +187,35 @@ def _an_import_made(workload: Workload, work: Work) -> bool:
     )
 
 
-def _reason_to_skip(work: Work, snapshot: Snapshot, options: Options) -> str:
-    """Why work that has a queue to go to is skipped all the same. Empty if it is not."""
+def _reason_to_skip(work: Work, snapshot: Snapshot, options: Options) -> Reason | None:
+    """Why work that has a queue to go to is skipped all the same. None if it is not."""
     if reason := work.lead.refusal or _part_of_a_job(work, snapshot):
         return reason
     if part := _queued_part(work, snapshot):
-        return (
-            f"Its {part.kind} {part.name} is queued by itself, and it would be charged twice. Undo that import first."
-        )
+        return ImportSkip.PART_QUEUED(kind=part.kind, name=part.name)
     if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
-        return "Its pods were imported one by one, and it would be charged twice."
+        return ImportSkip.PODS_IMPORTED()
     if any(pod.group and not pod.set_owner for pod in work.pods):
-        return "Its pods are a pod group, which is imported in its place."
+        return ImportSkip.PODS_GROUPED()
     is_new = options.created_before and any(parse_time(m.created) >= options.created_before for m in work.members)
     if is_new and not snapshot.queued_deployment_of(work):
-        return "It is newer than created_before."
+        return ImportSkip.TOO_NEW()
     if "foreign_owner" not in options.accepted and (owner := foreign_owner(work, snapshot.owners, options)):
-        return f"Its controller is a {owner}, whose parts could be preempted one by one (risk foreign_owner)."
+        return ImportRisk.FOREIGN_OWNER(owner=owner)
     if work.is_group:
         work.require_whole()
     if "unready" not in options.accepted and not work.ready:
-        return "It is pending or not ready, so waitForPodsReady could evict it (risk unready)."
+        return ImportRisk.UNREADY(danger=ImportDanger.PENDING())
     return risk_in_the_work(work, options)
 
 
-def _part_of_a_job(work: Work, snapshot: Snapshot) -> str:
+def _part_of_a_job(work: Work, snapshot: Snapshot) -> Reason | None:
     """The reason to skip a part of an operator's job, since the operator would undo what Kueue does to it."""
     if work.kind.may_be_gang_member:  # that is the risk foreign_owner
-        return ""
+        return None
     above = (kind_of(ref) for ref in reversed(snapshot.owners.chain(work.lead.controller)))
     kind = next((kind for kind in above if kind and kind.has_child_jobs), None)
-    return f"It is part of a {kind.name}, which must be imported in its place. Add that to kinds." if kind else ""
+    return ImportSkip.PART_OF_A_JOB(kind=kind.name) if kind else None
 
 
 def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:

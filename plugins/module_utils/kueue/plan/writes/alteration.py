@@ -9,14 +9,13 @@ from ....kube.objects import Json, dig
 from ....task.text import some_of
 from ...api.pod_sets import shape_of
 from ...model.members import Member, State
+from ...reasons.writing import WriteRefusal
 
 
 class AlteredError(Failure):
     def __init__(self, what: str, suspects: Sequence[str] = (), *, written: bool = False) -> None:
         who = f" ({some_of(suspects)})" if suspects else ""
-        super().__init__(
-            f"A mutating webhook or policy{who} {what}. Exempt these writes from it, or leave this work out."
-        )
+        super().__init__(WriteRefusal.ALTERED(who=who, what=what))
         # False for a dry run.
         self.written = written
 

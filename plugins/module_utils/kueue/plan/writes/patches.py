@@ -6,6 +6,8 @@ from ....kube.errors import Failure
 from ....kube.objects import Json, dig
 from ...api import marks
 from ...model.members import Member, State
+from ...reasons.selection import MappingProblem, UndoObstacle
+from ...reasons.writing import WriteRefusal
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
 
@@ -39,12 +41,10 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
     for key in labels.keys() & member.labels.keys():
         if key == marks.QUEUE:
-            raise Failure(
-                f"It is already set to the queue {member.labels[key]}, not {wanted[key]}. Map it there, or skip it."
-            )
+            raise Failure(MappingProblem.OTHER_QUEUE(current=member.labels[key], wanted=wanted[key]))
         # Changing a label that is not ours could make a controller disown the pod.
         if added["labels"].get(key) != member.labels[key]:
-            raise Failure(f"Its label {key} is {member.labels[key]!r}, not {labels[key]!r}. Change one of the two.")
+            raise Failure(WriteRefusal.LABEL_DIFFERS(key=key, current=member.labels[key], wanted=labels[key]))
     annotations = {marks.ROLE_HASH: member.role} if member.group and marks.ROLE_HASH not in member.annotations else {}
     annotations |= add_annotations or {}
     if not labels and not annotations:
@@ -53,10 +53,7 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
     written = {**annotations, marks.ADDED: record}
     growth = sum(len(k) + len(v) - len(member.annotations.get(k, "")) for k, v in written.items())
     if member.annotation_bytes + growth > _MOST_ANNOTATION_BYTES:
-        raise Failure(
-            "Its annotations leave no room within Kubernetes' 256 KiB for the record that an undo needs. "
-            "Remove one, or skip it with a rule."
-        )
+        raise Failure(WriteRefusal.ANNOTATIONS_FULL())
     left_behind = {marks.FENCE: None} if marks.FENCE in member.annotations else {}
     return {"metadata": {"labels": labels, "annotations": {**written, **left_behind}}}
 
@@ -107,7 +104,7 @@ def cron_job_unmarks_patch(job: Member, added_labels: dict[str, str]) -> Json | 
     if not job.managed:
         return None
     if job.state is State.RUNNING and has_topology_gate(job):
-        raise Failure("Kueue has just started it on a topology-aware flavor, so it must stay queued. Let it finish.")
+        raise Failure(UndoObstacle.JUST_GATED())
     ours = [key for key, value in added_labels.items() if job.labels.get(key) == value]
     patch: Json = {"metadata": {"labels": dict.fromkeys([marks.QUEUE, *ours]), "annotations": {}}}
     if job.state is State.SUSPENDED:

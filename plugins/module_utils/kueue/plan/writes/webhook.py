@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from ....kinds.abilities import Queueable
 from ....kinds.controllers.base import Rolling
+from ....kube.reasons import Reason
 from ....kube.selectors import Selector
 from ...api import marks
 from ...api.settings import hooks_of
 from ...input.options import Options
 from ...model.members import State
 from ...model.snapshot import Snapshot
+from ...reasons.writing import WriteRefusal
 from ..plan import Plan
 from ..steps import Enqueue, S
 
 
-def refusal_explained(kind: Queueable) -> str:
-    return (
-        f"Kueue's webhook {kind.hook} refuses to change the queue label of running work. Set "
-        "kueue_import_webhook_exemption=true (webhook_exemption on the module) to exempt this run's own writes while "
-        f"it lasts. Or switch Kueue's {kind.framework} integration off for a while, which takes two restarts of Kueue "
-        "and leaves new work of that kind unqueued meanwhile."
-    )
+def refusal_explained(kind: Queueable) -> Reason:
+    return WriteRefusal.WEBHOOK_REFUSES(hook=kind.hook, framework=kind.framework)
 
 
 def without_foreseen_refusals(plan: Plan[S], snapshot: Snapshot, options: Options) -> Plan[S]:

@@ -1,0 +1,19 @@
+"""Why work runs outside the queues."""
+
+from __future__ import annotations
+
+from ..kube.reasons import Code
+
+
+class OutsideQueues(Code):
+    """What the survey says where the import's plan has no reason of its own."""
+
+    JOB_UNREADABLE = "Its job could not be read."
+    NOT_IMPORTED = "It has not been imported."
+    KIND_NOT_ASKED_FOR = "Its kind is imported only if asked for."
+    AWAITS_ADMISSION = "It waits to be admitted again."
+    LOW_COVERAGE = (
+        "{percent:g}% of the {resource} in use is under quota, and min_coverage is {least:g}%.",
+        "Bring in the other {outside}.",
+    )
+    VOLCANO = "Volcano queues and schedules it, and Kueue cannot."
