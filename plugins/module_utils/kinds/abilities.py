@@ -39,8 +39,6 @@ class Queueable(Kind):
     imported_by_default = False
     # The first release of Kueue that manages it, of those that we know.
     since: Release = (0, 0, 0)
-    # The validating webhooks of its operator that would refuse its `preparation`.
-    operator_hooks: tuple[str, ...] = ()
     # It runs jobs of other kinds, which Kueue suspends unless it has an admitted Workload that is not finished.
     has_child_jobs = False
     # The kinds of child that its operator gives its labels, and whether it also does so once the child runs.
@@ -84,10 +82,6 @@ class Queueable(Kind):
     def resizing(self, obj: Json) -> Reason | None:
         """How it comes to change size or shape while it runs, and what Kueue then does. None if it does not."""
         return None
-
-    def preparation(self, obj: Json) -> Json:
-        """A merge patch with what Kueue would have added when the object was created, and needs to resume it."""
-        return {}
 
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         """What rules and selectors see: the object's labels over those of its templates, the first on top."""
@@ -145,6 +139,17 @@ class Copyable(Queueable):
     def is_ignored(self, obj: Json) -> bool:
         """Whether the job's operator leaves it alone. False even for a copy if the operator lacks `managedBy`."""
         return bool(dig(obj, *self.run_policy, "managedBy") == MULTIKUEUE)
+
+
+class Prepared(Queueable):
+    """A kind to which Kueue adds something as a job is created, without which it cannot resume the job."""
+
+    # The validating webhook of its operator, which would refuse that addition to a job that runs.
+    operator_hook: str
+
+    @abstractmethod
+    def preparation(self, obj: Json) -> Json:
+        """A merge patch with what Kueue would have added. Empty if the job has it."""
 
 
 class Wrapper(Queueable):

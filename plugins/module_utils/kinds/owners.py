@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from ..kube.objects import Json, controller_of
-from ..kube.resources import CRON_JOBS, DEPLOYMENTS, JOBS, REPLICA_SETS, STATEFUL_SETS
+from ..kube.objects import Json, controller_of, group_of
+from ..kube.resources import CRON_JOBS, DEPLOYMENTS, JOBS, REPLICA_SETS, STATEFUL_SETS, Resource
 
 # Kubernetes' own controllers of batch work, by group and kind.
 BUILT_IN = {(each.group, each.kind): each for each in (REPLICA_SETS, DEPLOYMENTS, STATEFUL_SETS, JOBS, CRON_JOBS)}
@@ -30,6 +30,10 @@ class Ref(NamedTuple):
         """The reference to the object's controller, if it has one."""
         controller = controller_of(obj)
         return cls.of(controller) if controller else None
+
+    def is_a(self, *resources: Resource) -> bool:
+        """Whether it is of one of these kinds, in any version. Other groups have kinds of the same names."""
+        return any(self.kind == each.kind and group_of(self.api_version) == each.group for each in resources)
 
 
 @dataclass(frozen=True, slots=True)

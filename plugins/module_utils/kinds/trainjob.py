@@ -9,7 +9,7 @@ from typing import Self
 from ..kube.objects import Json, dig, is_true, labels_of, namespace_of
 from ..kube.reasons import Reason
 from ..kube.resources import Resource
-from .abilities import Derived, Referring
+from .abilities import Derived, Prepared, Referring
 from .base import NOTHING, Reference, Referred
 from .jobset import JobSet, replicated_jobs
 from .reasons import KindRefusal
@@ -38,13 +38,13 @@ _VARIABLES = {
 
 
 @dataclass(frozen=True)
-class TrainJob(JobSet, Referring, Derived):
+class TrainJob(JobSet, Referring, Derived, Prepared):
     # Trainer v2.3 lays resourcesPerNode over the runtime's resources. Before, it took their place.
     merges_resources: bool = True
 
     resource = Resource(_GROUP, "v1alpha1", "trainjobs", "TrainJob")
     framework = f"{_GROUP}/trainjob"
-    operator_hooks = (f"validator.trainjob.{_GROUP}",)
+    operator_hook = f"validator.trainjob.{_GROUP}"
     status_field = "jobsStatus"
     template_path = ""
 

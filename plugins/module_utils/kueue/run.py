@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic
@@ -57,7 +57,14 @@ class _State(Generic[S]):
 
 
 _IMPORT = _State(IMPORTED, read_for_import, plan_import, try_import, apply_import, report_import)
-_UNDO = _State(REMOVED, read_for_undo, plan_undo, try_undo, apply_undo, report_undo)
+_UNDO = _State(
+    REMOVED,
+    read_for_undo,
+    plan_undo,
+    try_undo,
+    lambda labeller, _snapshot, plan: apply_undo(labeller, plan),
+    report_undo,
+)
 
 
 def import_many(run: Run) -> None:
@@ -101,21 +108,17 @@ def _run(
         report.warn(f"No namespace matches {namespace_selector}.")
 
     outcomes = Outcomes()
-    planned = planned_objects(run.params.get("planned_queues") or ()) if run.dry_run else {}
-    for may_clean_up in (not run.dry_run, False):
-        with closing(replace(Kueue.discover(client), planned=planned)) as kueue:
-            session = Session(client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
-            labeller = Labeller(session, Exemption(session))
-            snapshot = _read(run, session, labeller, scope)
-            if not snapshot:
-                return
-            if may_clean_up and _finish_killed_runs(run, session, snapshot):
-                continue  # that changes what there is to plan, so the cluster is read again
-            if state == "absent":
-                _carry_out(run, session, labeller, snapshot, _UNDO)
-            else:
-                _carry_out(run, session, labeller, snapshot, _IMPORT)
-            return
+    with ExitStack() as watches:
+        labeller, snapshot = _read(run, watches, scope, options, outcomes)
+        if snapshot and not run.dry_run and _finish_killed_runs(run, labeller.session, snapshot):
+            # That has relabelled work and changed or deleted Workloads. A plan from the first reading could charge
+            # the wrong queue or count on a Workload that is gone, so everything is read again.
+            watches.close()
+            labeller, snapshot = _read(run, watches, scope, options, outcomes)
+        if snapshot and state == "absent":
+            _carry_out(run, labeller, snapshot, _UNDO)
+        elif snapshot:
+            _carry_out(run, labeller, snapshot, _IMPORT)
 
 
 def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
@@ -137,14 +140,23 @@ def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[U
     labeller = Labeller(session, Exemption(session))
     try:
         plan = _try_plan(run, session, labeller, plan, partial(try_undo, session, snapshot))
-        apply_undo(labeller, snapshot, plan)
+        apply_undo(labeller, plan)
     finally:
         labeller.exemption.remove(())
         report_outcomes(run.report, plan, session.outcomes)
 
 
-def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snapshot | None:
-    """Take a snapshot once no other run holds a queue. If that fails, release old holds, report and return None."""
+def _read(
+    run: Run, watches: ExitStack, scope: Scope, options: Options, outcomes: Outcomes
+) -> tuple[Labeller, Snapshot | None]:
+    """Begin a session, and take a snapshot once no other run holds a queue.
+
+    If there can be no snapshot, release the holds of killed runs and report why.
+    """
+    planned = planned_objects(run.params.get("planned_queues") or ()) if run.dry_run else {}
+    kueue = watches.enter_context(closing(replace(Kueue.discover(run.client), planned=planned)))
+    session = Session(run.client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
+    labeller = Labeller(session, Exemption(session))
 
     def held() -> tuple[LocalQueue, ...]:
         return tuple(queue for queue in session.kueue.queues.present() if queue.key[0] in scope.labels and queue.hold)
@@ -154,18 +166,19 @@ def _read(run: Run, session: Session, labeller: Labeller, scope: Scope) -> Snaps
         # First, since whatever that run does would outdate our plan.
         wait_until_free(session, [queue.key for queue in held()])
     try:
-        return take_snapshot(run, session.kueue, scope, session.options)
+        return labeller, take_snapshot(run, kueue, scope, options)
     except Failure as failure:
         try:
             if not (run.dry_run or run.stop.is_set()):
                 recover(labeller, Recovery(held=held()), ())
         finally:
-            report_outcomes(run.report, Plan(IMPORTED, errors=(failure.reason,)), session.outcomes)
-        return None
+            report_outcomes(run.report, Plan(IMPORTED, errors=(failure.reason,)), outcomes)
+        return labeller, None
 
 
-def _carry_out(run: Run, session: Session, labeller: Labeller, snapshot: Snapshot, state: _State[S]) -> None:
+def _carry_out(run: Run, labeller: Labeller, snapshot: Snapshot, state: _State[S]) -> None:
     """Plan the import or undo, try it and, unless this is a dry run, apply it. The report is written in any case."""
+    session = labeller.session
     report, outcomes, options = run.report, session.outcomes, session.options
     plan: Plan[S] = Plan(state.outcome)
     recovery = Recovery()

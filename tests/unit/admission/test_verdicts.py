@@ -45,7 +45,7 @@ def test_a_reason_has_its_figures():
 
 @pytest.mark.parametrize("code", NotAdmitted)
 def test_each_reason_has_words_that_name_its_object(code):
-    assert "x1" in str(Reason(code, "x1", "x1"))
+    assert any(f"{{{field}}}" in code.cause for field in ("queue", "flavor", "namespace"))
 
 
 TOPOLOGY = {"flavor": {"topologyName": "t"}}

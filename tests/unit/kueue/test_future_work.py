@@ -216,7 +216,7 @@ def test_a_move_takes_a_queued_source_and_its_pods_along(paper, kind):
     assert decided(paper, rules=rules).endswith("not other. Map it there, or set move.")
     plan = paper.plan(future_work=True, move=True, rules=rules)
     assert [(step.old_queue, step.labels) for step in plan.future] == [("main", {QUEUE: "other"})]
-    assert [step.vacates.queue for step in plan.steps] == ["main"] * (kind == "Deployment")
+    assert [step.current.queue for step in plan.steps] == ["main"] * (kind == "Deployment")
     assert paper.plan(move=True, rules=rules).steps == ()
 
 

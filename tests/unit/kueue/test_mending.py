@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.requests import request_differences
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.steps import Mend
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes.manifests import mended_pod_sets
 
 from sandbox import objects as make
@@ -29,8 +30,8 @@ def import_without_requests(paper, **options):
 
 def mend(paper, workload, **options):
     (step,) = paper.plan(**options).steps
-    assert step.mends
-    requests = {each.pod_set: each.correction for each in request_differences(step.work, step.leaves)}
+    assert isinstance(step, Mend)
+    requests = {each.pod_set: each.correction for each in request_differences(step.work, step.current)}
     workload["spec"]["podSets"] = mended_pod_sets(workload, requests)
     assert (paper.plan(**options).steps, paper.plan(**options).failed) == ((), False)
     return workload["spec"]["podSets"][0]

@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.reasons.selection import ImportSkip
 
 from sandbox import objects as make
 from tests.support.paper import NOW, NS, set_condition, verdicts, warned
@@ -206,3 +207,14 @@ def test_warnings(paper):
     assert "not watching the namespace" in said
     # It manages labelled work in any namespace.
     assert "not watching the namespace" not in warned(paper.plan(kueue_version="v0.14.8"))
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "is_queued"),
+    [("batch/v1", "CronJob", False), ("apps/v1", "ReplicaSet", False), ("example.com/v1", "CronJob", True)],
+)
+def test_a_queue_label_is_idle_only_on_kubernetes_own_cron_jobs_and_replica_sets(api_version, kind, is_queued):
+    paper = Paper()
+    paper.job("run", owner=paper.controller(kind, "top", {"kueue.x-k8s.io/queue-name": "main"}, apiVersion=api_version))
+    reasons = [verdict.reason for _work, verdict in paper.plan(accept_risks=["foreign_owner"]).verdicts]
+    assert reasons == [ImportSkip.CONTROLLER_QUEUED(kind=kind)] * is_queued

@@ -12,6 +12,7 @@ from ...kube.managers import managers_of
 from ...kube.objects import FIELD_MANAGER, Json, annotations_of, condition, dig, name_of, namespace_of, parse_time
 from ..reasons.writing import WriteRefusal
 from . import marks
+from .records import HoldRecord
 
 NONE, HOLD, DRAIN = "None", "Hold", "HoldAndDrain"
 STALE_SECONDS = 30
@@ -39,25 +40,25 @@ class LocalQueue:
         return dig(self.obj, "spec", "stopPolicy") or NONE
 
     @property
-    def hold(self) -> Json | None:
-        """The record of a run's hold, if any: the `run`, and the `previous` policy (None if it changed none)."""
+    def hold(self) -> HoldRecord | None:
         if marks.HOLD not in annotations_of(self.obj) and self.policy == HOLD and self.policy_is_ours:
             # Someone has removed the record, but the server remembers who set the policy.
-            return {"run": "", "previous": NONE}
+            return HoldRecord(run="", previous=NONE)
         try:
-            return marks.decode(annotations_of(self.obj), marks.HOLD, {"run": str, "previous": (str, type(None))})
+            return HoldRecord.read(annotations_of(self.obj))
         except Failure as failure:
             raise Failure(WriteRefusal.UNREADABLE_HOLD(queue=str(self), cause=failure.reason)) from None
 
     @property
     def holder(self) -> str:
-        return dig(self.hold, "run") or ""
+        hold = self.hold
+        return hold.run if hold else ""
 
     @property
     def own_policy(self) -> str:
         """The policy that the admin wants, whatever hold a run has on it."""
-        if self.policy == HOLD:
-            return dig(self.hold, "previous") or self.policy
+        if self.policy == HOLD and (hold := self.hold):
+            return hold.previous or self.policy
         return self.policy
 
     @property

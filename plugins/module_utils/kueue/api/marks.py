@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-
-from ...kube.errors import Failure
-from ...kube.objects import PREFIX, Json
-from ..reasons.writing import WriteRefusal
+from ...kube.objects import PREFIX
 
 GROUP = "kueue.x-k8s.io"
 KUEUE = f"{GROUP}/"
@@ -35,12 +30,9 @@ LOCAL_QUEUE, CLUSTER_QUEUE = f"{KUEUE}local-queue-name", f"{KUEUE}cluster-queue-
 OF_AN_ADMISSION = {"labels": (LOCAL_QUEUE, CLUSTER_QUEUE, f"{KUEUE}podset"), "annotations": (WORKLOAD,)}
 # Kueue's webhook refuses to change these on running work.
 IMMUTABLE = (QUEUE, PRIORITY_CLASS, GROUP_NAME, PREBUILT_WORKLOAD)
-# Kueue has no integration for these kinds, so a queue label on one does nothing.
-NEVER_QUEUED = ("CronJob", "ReplicaSet")
 PROVISIONING = f"provreq.{KUEUE}"
 
 # These are stored on clusters, so every later release must understand them. docs/import-internals.md has the formats.
-FORMAT = 1
 IMPORTED = f"{PREFIX}imported"
 RELEASED = f"{PREFIX}released"
 ADDED = f"{PREFIX}added"
@@ -58,22 +50,3 @@ FUTURE_WORK = f"{PREFIX}future-work"
 RETIRED = "ImportUndone"
 # The priority of a new Workload until it is admitted, so that it can preempt nothing while it is pending.
 LOWEST_PRIORITY = -(2**31)
-
-
-def encode(content: Json) -> str:
-    return json.dumps({"format": FORMAT, **content}, sort_keys=True, separators=(",", ":"))
-
-
-def decode(
-    annotations: Mapping[str, str], key: str, shape: Mapping[str, type | tuple[type, ...]], defaults: Json | None = None
-) -> Json | None:
-    """The content of one of our annotations, or None if it is not there. `defaults` has its optional fields."""
-    if key not in annotations:
-        return None
-    try:
-        content = (defaults or {}) | json.loads(annotations[key])
-        if content["format"] == FORMAT and all(isinstance(content[name], kind) for name, kind in shape.items()):
-            return {name: content[name] for name in shape}
-    except (ValueError, KeyError, TypeError, RecursionError):
-        pass
-    raise Failure(WriteRefusal.UNREADABLE_RECORD(key=key))

@@ -6,7 +6,7 @@ from ...task.report import FAILED, SKIPPED
 from ..model.snapshot import Snapshot
 from ..plan.future_work.pairing import without_sources
 from ..plan.plan import IMPORTED, REMOVED, Plan, Verdict
-from ..plan.steps import Import, Undo
+from ..plan.steps import Import, Readmission, Undo
 from ..reasons.selection import FutureObstacle
 from ..reasons.writing import CleanupProblem, WriteProblem
 from .directions.future_work import FutureWork
@@ -22,7 +22,7 @@ def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> 
     outcomes = labeller.session.outcomes
     imports, moves = [], []
     for step in plan.steps:
-        if step.leaves:
+        if isinstance(step, Readmission):
             moves.append(step)
         elif any(member.uid in outcomes.owners_with_old_workloads for member in step.work.members):
             outcomes.fail(step.work, WriteProblem.OLD_WORKLOAD())
@@ -43,7 +43,7 @@ def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> 
         carry_out(FutureWork(labeller, ready, IMPORTED))
 
 
-def apply_undo(labeller: Labeller, _snapshot: Snapshot, plan: Plan[Undo]) -> None:
+def apply_undo(labeller: Labeller, plan: Plan[Undo]) -> None:
     """Take back the sources of future work, and then the running work, but for the pods of a source that failed."""
     session, outcomes = labeller.session, labeller.session.outcomes
     if not carry_out(FutureWork(labeller, plan.future, REMOVED)):

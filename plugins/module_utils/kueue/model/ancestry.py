@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...kinds.owners import Owner, Owners, Ref
+from ...kube.objects import group_of
 from .members import Member
 from .work import Work
 
@@ -41,9 +42,9 @@ def traced(works: list[Work], owners: Owners[Owner]) -> list[Work]:
 def _pod_set(job: Member, pod: Member, between: Sequence[Ref]) -> str:
     """The name of the job's pod set that this pod belongs to. `between` has the controllers between the two."""
     labelled = {"metadata": {"labels": pod.role_labels}}
-    places = {(ref.kind, ref.name) for ref in (pod.ref, *between)}
+    places = {(group_of(ref.api_version), ref.kind, ref.name) for ref in (pod.ref, *between)}
     for each in job.operated.components if job.operated else ():
         role = each.wrapped.pod_set_of(labelled) if each.wrapped else ""
-        if (each.kind, each.name) in places and each.role in ("", role):
+        if (each.group, each.kind, each.name) in places and each.role in ("", role):
             return each.pod_set
     return job.kind.pod_set_of(labelled)

@@ -33,6 +33,7 @@ from ...kube.pod_resources import pod_limits, pod_requests
 from ...kube.reasons import Reason
 from ..api import marks
 from ..api.pod_sets import PodSet, Shape, demand_of, shape_of
+from ..api.records import AddedRecord
 from ..api.role_hash import role_hash
 from ..input.mapping import Match, Subject
 from ..input.options import Options
@@ -166,22 +167,22 @@ class Member:
     @property
     def in_a_made_group(self) -> bool:
         """Whether an import made it a member of a pod group, as release 1.1.0 did."""
-        return _is_in_a_made_group(self.annotations)
+        return AddedRecord.mentions(self.annotations, marks.GROUP_NAME)
 
     def mark(self, key: str) -> str:
         """The value of this annotation or else label. Newer releases of Kueue read either, older only the label."""
         return self.annotations.get(key) or self.labels.get(key, "")
 
-    def added(self) -> Json:
+    def added(self) -> AddedRecord:
         """The labels and annotations that it has because of an import, of itself or of its controller."""
-        if recorded := marks.decode(self.annotations, marks.ADDED, {"labels": dict, "annotations": dict}):
+        if recorded := AddedRecord.read(self.annotations):
             return recorded
         if not self.born_under_a_controller:
-            return {"labels": {}, "annotations": {}}
-        return {
-            "labels": {key: value for key, value in self.labels.items() if marks.KUEUE in key},
-            "annotations": {key: value for key, value in self.annotations.items() if marks.KUEUE in key},
-        }
+            return AddedRecord({}, {})
+        return AddedRecord(
+            {key: value for key, value in self.labels.items() if marks.KUEUE in key},
+            {key: value for key, value in self.annotations.items() if marks.KUEUE in key},
+        )
 
 
 def kind_of(ref: Ref) -> Queueable | None:
@@ -212,7 +213,7 @@ def read_member(
     parent = kind_of(controller) if controller else None
     in_group = kind.is_pod and bool(labels.get(marks.GROUP_NAME) or annotations.get(marks.GROUP_NAME))
     # A pod group of a user's own making speaks for itself.
-    in_own_group = in_group and not _is_in_a_made_group(annotations)
+    in_own_group = in_group and not AddedRecord.mentions(annotations, marks.GROUP_NAME)
     set_owner = read_set_owner(obj, referred) if kind.is_pod and not in_own_group else None
     if set_owner:
         seen = seen | set_owner.labels
@@ -221,7 +222,7 @@ def read_member(
         asked_for = kind in options.kinds and options.name in (None, name_of(obj))
     selected = asked_for and options.selector.matches(seen)
     # What an import has brought under Kueue, itself or through its controller, concerns a run that does not select it.
-    is_of_a_cron_job = bool(controller and controller.kind == CRON_JOB.name and marks.QUEUE in labels)
+    is_of_a_cron_job = bool(controller and controller.is_a(CRON_JOB.resource) and marks.QUEUE in labels)
     is_imported = marks.ADDED in annotations or is_of_a_cron_job or _is_born_under_a_controller(annotations)
     whole = whole or selected or in_group or is_imported
     pod_sets = read_pod_sets(kind, obj, context) if whole else ()
@@ -229,8 +230,12 @@ def read_member(
     subject = Subject(
         obj, seen, priority_class, lambda: {name for each in pod_sets for name in _requested(each.demand)}
     )
-    # Undo needs the keys that earlier runs added, whatever this run's add_labels are.
-    record = annotations.get(marks.ADDED, "")
+
+    def is_kept(label: str) -> bool:
+        is_asked = label in options.add_labels or label in options.mapping.owner_keys
+        # An undo needs the labels that earlier runs added, whatever this run's add_labels are.
+        return _is_mark(label) or is_asked or AddedRecord.mentions(annotations, label)
+
     gates = tuple(gate["name"] for gate in dig(obj, "spec", "schedulingGates") or [])
     finalizers = tuple(map(sys.intern, obj["metadata"].get("finalizers", ()))) if kind.is_pod else ()
     demand = ""
@@ -247,7 +252,7 @@ def read_member(
         uid=uid_of(obj),
         version=version_of(obj),
         created=obj["metadata"]["creationTimestamp"],
-        labels={k: v for k, v in labels.items() if _is_mark(k) or _is_asked(k, options) or f'"{k}"' in record},
+        labels={k: v for k, v in labels.items() if is_kept(k)},
         annotations={k: v for k, v in annotations.items() if _is_mark(k)},
         controller=controller,
         state=state_of(kind, obj),
@@ -278,15 +283,6 @@ def read_member(
 def _is_born_under_a_controller(annotations: Mapping[str, str]) -> bool:
     parent = annotations.get(marks.SUSPENDING_PARENT)
     return parent in (DEPLOYMENT.framework, STATEFUL_SET.framework) and marks.ADDED not in annotations
-
-
-def _is_in_a_made_group(annotations: Mapping[str, str]) -> bool:
-    return f'"{marks.GROUP_NAME}"' in annotations.get(marks.ADDED, "")
-
-
-def _is_asked(key: str, options: Options) -> bool:
-    """Whether add_labels sets this label, or the mapping looks for it on owners."""
-    return key in options.add_labels or key in options.mapping.owner_keys
 
 
 def _is_mark(key: str) -> bool:

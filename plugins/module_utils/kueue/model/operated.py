@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...kinds.abilities import Copyable, Derived, Queueable, Referring, Replicated, Wrapper
+from ...kinds.abilities import Copyable, Derived, Prepared, Queueable, Referring, Replicated, Wrapper
 from ...kinds.base import Reference, Referred
+from ...kinds.owners import Ref
 from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
 from ...kube.errors import Failure
-from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of
+from ...kube.objects import Json, annotations_of, group_of, labels_of, name_of, namespace_of
 from ...kube.reasons import Reason
+from ...kube.resources import REPLICA_SETS, STATEFUL_SETS
 from ..api.pod_sets import PodSet, Shape, shape_of
 from ..api.versions import Version
 from ..reasons.selection import ImportSkip
@@ -46,6 +48,7 @@ class Component:
     """The pods of one pod set: those below one wrapped object, and of one role there."""
 
     pod_set: str
+    group: str
     kind: str
     name: str
     wrapped: Queueable | None
@@ -100,8 +103,9 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
     elif isinstance(kind, Derived) and not (refusal or context.rules):
         refusal, doubt = _refusal_or_doubt(kind, obj, context)
     references = tuple(kind.references(obj)) if isinstance(kind, Referring) else ()
+    preparation = kind.preparation(obj) if isinstance(kind, Prepared) else {}
     return Operated(
-        obj["metadata"].get("generation", 0), refusal, kind.preparation(obj), _components(kind, obj), references, doubt
+        obj["metadata"].get("generation", 0), refusal, preparation, _components(kind, obj), references, doubt
     )
 
 
@@ -147,17 +151,18 @@ def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
         return ()
     found = []
     for pod_set, name, inner, path in kind.wrapped(obj):
-        wrapped = kind_for(inner.get("apiVersion", ""), inner.get("kind", ""), QUEUEABLE)
+        api_version, inner_kind = inner.get("apiVersion", ""), inner.get("kind", "")
+        wrapped = kind_for(api_version, inner_kind, QUEUEABLE)
         types = wrapped.replica_types(inner) if wrapped and wrapped.role_label and path else []
         role = next((each.name.lower() for each in types if each.path == path), "")
-        found.append(Component(pod_set, inner.get("kind", ""), name, wrapped, role))
+        found.append(Component(pod_set, group_of(api_version), inner_kind, name, wrapped, role))
     return tuple(found)
 
 
 def read_set_owner(pod: Json, referred: Referred) -> SetOwner | None:
     """The LeaderWorkerSet of this pod, if it is among those in `referred`, which this run imports."""
     # With groupIdentity: Hash, the leaders are those of a Deployment.
-    if not referred or dig(controller_of(pod), "kind") not in ("StatefulSet", "ReplicaSet"):
+    if not (referred and (controller := Ref.above(pod)) and controller.is_a(STATEFUL_SETS, REPLICA_SETS)):
         return None
     labels = labels_of(pod)
     for kind in _REPLICATED:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ...kinds.controllers.deployment import DEPLOYMENT
-from ...kinds.owners import Owner, Owners
+from ...kinds.owners import Owner, Owners, Ref
 from ...kube.objects import Json
+from ...kube.resources import CRON_JOBS, REPLICA_SETS
 from ..api import marks
 from ..api.devices import Devices
 from ..api.local_queues import NONE, LocalQueue
@@ -66,6 +67,7 @@ class Snapshot:
     owners: Owners[Owner] = field(default_factory=lambda: Owners({}))
     catalog: Catalog = field(default_factory=Catalog)
     settings: Settings = field(default_factory=Settings)
+    has_settings: bool = False
 
     def source_of(self, work: Work) -> Source | None:
         """The Deployment, StatefulSet or CronJob that is the topmost controller of this work, if it was read."""
@@ -76,6 +78,15 @@ class Snapshot:
         """The Deployment above this work, if an import has queued it."""
         source = self.source_of(work) if self.sources else None
         return source if source and source.kind is DEPLOYMENT and marks.QUEUE in source.added_labels else None
+
+    def queue_label_of(self, controller: Ref) -> str | None:
+        """The queue that a controller names. Kueue ignores the label on a CronJob or a ReplicaSet."""
+        owner = self.owners.by_uid.get(controller.uid)
+        return owner.labels.get(marks.QUEUE) if owner and not controller.is_a(CRON_JOBS, REPLICA_SETS) else None
+
+    def is_queued(self, controller: Ref) -> bool:
+        """Whether a controller names a queue or has a Workload."""
+        return bool(self.queue_label_of(controller)) or controller.uid in self.by_owner
 
     def workloads_of(self, work: Work) -> list[Workload]:
         owned = {each.uid: each for member in work.members for each in self.by_owner.get(member.uid, ())}

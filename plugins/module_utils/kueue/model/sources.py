@@ -14,6 +14,7 @@ from ...kinds.owners import Ref
 from ...kube.errors import Failure
 from ...kube.objects import FIELD_MANAGER, Json, annotations_of, dig, labels_of
 from ..api import marks
+from ..api.records import FutureWorkRecord
 from ..input.options import Options
 from .members import read_member
 from .work import Work
@@ -56,11 +57,8 @@ class Source:
         return {marks.PRIORITY_CLASS: name} if name else {}
 
     @property
-    def record(self) -> Json | None:
-        """Our annotation, if any: the `labels` added, the marks its template had `before`, and what is `frozen`."""
-        return marks.decode(
-            annotations_of(self.obj), marks.FUTURE_WORK, {"labels": dict, "before": dict, "frozen": (dict, type(None))}
-        )
+    def record(self) -> FutureWorkRecord | None:
+        return FutureWorkRecord.read(annotations_of(self.obj))
 
     def require_readable_record(self) -> None:
         """Fail if the record was edited, or written by a newer release."""
@@ -71,7 +69,7 @@ class Source:
         """Its labels that an import set. A rollback or a replace drops the record, but not who manages the field."""
         recorded: dict[str, str] = {}
         with suppress(Failure):  # the plan of its future work says so
-            recorded = dig(self.record, "labels") or {}
+            recorded = record.labels if (record := self.record) else {}
         added = {}
         for key in (marks.QUEUE, marks.PRIORITY_CLASS):
             if key not in self.labels:
@@ -84,7 +82,7 @@ class Source:
     def marks_before(self) -> Json:
         """The marks that its template had before Kueue's webhook added any."""
         if record := self.record:
-            return dict(record["before"])
+            return record.before
         if not is_marked(self.template):
             return template_marks(self.template)
         # Only a priority class can have been its own, and only if Kueue has not handed one down.
@@ -99,7 +97,8 @@ class Source:
     @property
     def is_frozen(self) -> bool:
         """Whether a run has begun on it, and not finished."""
-        return bool(dig(self.record, "frozen"))
+        record = self.record
+        return bool(record and record.frozen)
 
     @property
     def template(self) -> Json:

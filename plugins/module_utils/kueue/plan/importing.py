@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...kube.errors import Failure
+from ...kube.reasons import Reason
 from ...task.report import FAILED, SKIPPED
 from ..api.settings import WORKLOAD_HOOK, hooks_of
 from ..api.versions import OLDEST_SUPPORTED, SUCCEEDED_PODS_ARE_READY
 from ..input.options import Options
 from ..model.snapshot import Snapshot
 from ..model.work import Work
+from ..model.workloads import Workload
 from ..reasons.charging import ChargeProblem
 from ..reasons.writing import WriteRefusal
 from .charging.admitter import Admitter
@@ -25,11 +28,11 @@ from .recovery import plan_recovery
 from .risks.later import reclaimable_steps, risk_of_an_unready_group
 from .risks.now import Risks
 from .selection.compatibility import incompatibility
-from .selection.mending import moves_that_must_mend
+from .selection.mending import verdict_on_skipping
 from .selection.moving import arrival_obstacle, departure
 from .selection.other_kinds import about_operated, about_unasked
 from .selection.triage import triage
-from .steps import Candidate, Import
+from .steps import Candidate, Import, Move
 from .warnings import warnings_about
 from .writes.webhook import without_foreseen_refusals
 
@@ -45,7 +48,6 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     admitter = Admitter(snapshot, options)
     decisions = [(work, _decide(work, snapshot, options, admitter)) for work in snapshot.works]
     plan = Plan.of(IMPORTED, decisions)
-    unless_moved = moves_that_must_mend(plan.steps, snapshot)
     claims = Counter(step.workload_key for step in plan.steps)
     plan = plan.without((step, ChargeProblem.NAME_CLASH()) for step in plan.steps if claims[step.workload_key] > 1)
 
@@ -53,26 +55,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     leaving = (*recovery.ended, *recovery.abandoned)
     in_hand = plan.kept | {workload.uid for workload in leaving}
     plan = place(plan, snapshot, options, leaving)
-    plan = plan.without(((step, arrival_obstacle(step, snapshot.catalog)) for step in plan.steps), SKIPPED)
-    risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
-    plan = plan.without((step, risks.objection(step)) for step in plan.steps)
-    departures = ((step, departure(step, snapshot)) for step in plan.steps)
-    plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
-
-    # Work that has Kueue's labels already is lost without a Workload, which outweighs a later risk.
-    free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
-    if "no_return" not in options.accepted:
-        plan = plan.without(((s, admitter.risk_of_no_return(s)) for s in free), SKIPPED)
-    if "preemption" not in options.accepted:
-        free = [step for step in plan.steps if step.vacates or not step.work.lead.managed]
-        plan = plan.without(reclaimable_steps(free, forecast(snapshot, plan.steps, leaving), snapshot.catalog), SKIPPED)
-
-    verdicts = []
-    for work, verdict in plan.verdicts:
-        if verdict.outcome == SKIPPED:
-            verdict = unless_moved.get(work.subject, verdict)
-        verdicts.append((work, verdict))
-    plan = replace(plan, verdicts=tuple(verdicts))
+    plan = _without_risks(plan, snapshot, options, admitter, leaving, in_hand)
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
     warnings = (
         *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),
@@ -83,6 +66,38 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = replace(plan, warnings=warnings)
     registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
     return plan.blocked(WriteRefusal.HOLD_REQUIRED()) if plan.steps and registered and not options.hold_queues else plan
+
+
+def _without_risks(
+    plan: Plan[Import],
+    snapshot: Snapshot,
+    options: Options,
+    admitter: Admitter,
+    leaving: Sequence[Workload],
+    in_hand: set[str],
+) -> Plan[Import]:
+    """Take out the steps with a risk that is not accepted. Each check sees the quota of the steps that are left."""
+
+    def skipping(plan: Plan[Import], reasons: Iterable[tuple[Import, Reason | None]]) -> Plan[Import]:
+        return plan.deciding((step, verdict_on_skipping(step, reason, snapshot)) for step, reason in reasons if reason)
+
+    moves = (step for step in plan.steps if isinstance(step, Move))
+    plan = skipping(plan, ((move, arrival_obstacle(move, snapshot.catalog)) for move in moves))
+    risks = Risks(snapshot, options, forecast(snapshot, plan.steps, leaving), in_hand)
+    plan = plan.without((step, risks.objection(step)) for step in plan.steps)
+    departures = ((step, departure(step, snapshot)) for step in plan.steps if isinstance(step, Move))
+    plan = plan.without((step, risks.objection(old)) for step, old in departures if old)
+    if "no_return" not in options.accepted:
+        plan = skipping(plan, ((step, admitter.risk_of_no_return(step)) for step in _optional_steps(plan)))
+    if "preemption" not in options.accepted:
+        quotas = forecast(snapshot, plan.steps, leaving)
+        plan = skipping(plan, reclaimable_steps(_optional_steps(plan), quotas, snapshot.catalog))
+    return plan
+
+
+def _optional_steps(plan: Plan[Import]) -> list[Import]:
+    """The steps to skip for a later risk. Work that has Kueue's labels is lost without a Workload, which is worse."""
+    return [step for step in plan.steps if isinstance(step, Move) or not step.work.lead.managed]
 
 
 def _with_kueues_readiness(snapshot: Snapshot) -> Snapshot:

@@ -66,7 +66,11 @@ class Plan(Generic[S]):
 
     def without(self, reasons: Iterable[tuple[S | Enqueue, Reason | None]], outcome: str = FAILED) -> Plan[S]:
         """Return the plan with each step that has a reason replaced by a verdict. None keeps the step."""
-        verdicts = {id(step): (step.work, Verdict(outcome, reason)) for step, reason in reasons if reason}
+        return self.deciding((step, Verdict(outcome, reason)) for step, reason in reasons if reason)
+
+    def deciding(self, decided: Iterable[tuple[S | Enqueue, Verdict]]) -> Plan[S]:
+        """Return the plan with each of these steps replaced by its verdict."""
+        verdicts = {id(step): (step.work, verdict) for step, verdict in decided}
         steps = tuple(step for step in self.steps if id(step) not in verdicts)
         future = tuple(step for step in self.future if id(step) not in verdicts)
         return replace(self, steps=steps, future=future, verdicts=(*self.verdicts, *verdicts.values()))

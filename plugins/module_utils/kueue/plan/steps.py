@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ...kube.objects import Json
+from ...kube.reasons import Reason
 from ..api import marks
 from ..api.topology import UNCONSTRAINED, Domains, names_a_placement
 from ..model.members import Member
@@ -36,7 +37,9 @@ class Candidate:
     # The WorkloadPriorityClass that a rule names.
     priority_class: str = ""
     # For a move or a mend, its Workload as it is now.
-    leaves: Workload | None = None
+    current: Workload | None = None
+    # For a mend, what is wrong with that.
+    flaw: Reason | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +72,7 @@ class Assignment:
 
 @dataclass(frozen=True, slots=True)
 class Import:
-    """The step that imports, moves or mends one unit of work."""
+    """The step that gives one unit of work an admitted Workload, and hands it to Kueue."""
 
     work: Work
     queue: str
@@ -82,7 +85,6 @@ class Import:
     # While its Workload is pending it could preempt: work of lower priority, or whatever borrows in its cohort.
     preempts: bool = False
     reclaims: bool = False
-    leaves: Workload | None = None
     # What placement makes the assignments of.
     demands: tuple[Demand, ...] = ()
     # The admission checks that are written as ready.
@@ -110,16 +112,6 @@ class Import:
         return sorted({*held, *(flavor for each in self.assignments for flavor in each.flavors.values())})
 
     @property
-    def mends(self) -> bool:
-        """Whether it stays where it is, and only its Workload's pod sets change."""
-        return bool(self.leaves and self.leaves.queue == self.queue)
-
-    @property
-    def vacates(self) -> Workload | None:
-        """For a move, its Workload as it is in the queue that gets its quota back."""
-        return None if self.mends else self.leaves
-
-    @property
     def needs_admission(self) -> bool:
         return not (self.existing and self.existing.admitted)
 
@@ -136,10 +128,6 @@ class Import:
         return [pod for each in placed if each.domains for pod in self.work.pods_of(each.name)]
 
     def patch(self, member: Member) -> Json | None:
-        if self.mends:  # its labels end as they are, so the write to try is the one that takes them off
-            return detach_patch(member)
-        if self.leaves:
-            return attach_patch(member, self.queue)
         annotations = {marks.SUSPENDING_PARENT: self.parent} if self.parent else {}
         # Kueue expects this of an assigned pod. With no topology annotation it would count it on its node twice.
         is_assigned = self.work.is_single_pod and self.assigned_pods
@@ -156,6 +144,33 @@ class Import:
         return child_marks_patch(child, self.queue)
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Readmission(Import):
+    """A step that admits anew the Workload of work that is Kueue's already."""
+
+    # That Workload as it is now.
+    current: Workload
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Move(Readmission):
+    """The step that takes work to another queue. The old one gets its quota back."""
+
+    def patch(self, member: Member) -> Json | None:
+        return attach_patch(member, self.queue)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Mend(Readmission):
+    """The step that corrects a Workload's pod sets. The work stays in its queue."""
+
+    flaw: Reason | None = None
+
+    def patch(self, member: Member) -> Json | None:
+        # Its labels end as they are, so the write to try is the one that takes them off.
+        return detach_patch(member)
+
+
 @dataclass(frozen=True, slots=True)
 class Undo:
     """The step that takes one unit of work back from Kueue."""
@@ -166,8 +181,6 @@ class Undo:
     source_uid: str = ""
     # Its controller is in a rollout, and may replace it at any moment.
     is_rolling: bool = False
-    # For a Job of a queued CronJob, the labels that an import gave that.
-    cron_job_labels: dict[str, str] | None = None
 
     @property
     def queue_key(self) -> tuple[str, str]:
@@ -200,8 +213,6 @@ class Undo:
         return [pod for pod in marked if pod.annotations.get(marks.WORKLOAD) in names]
 
     def patch(self, member: Member) -> Json | None:
-        if self.cron_job_labels is not None:
-            return cron_job_unmarks_patch(member, self.cron_job_labels)
         return unmarks_patch(member)
 
     @property
@@ -210,6 +221,17 @@ class Undo:
 
     def child_patch(self, child: Member) -> Json | None:
         return child_unmarks_patch(child)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ScheduledJobUndo(Undo):
+    """The step that takes back a Job which is Kueue's only because an import queued its CronJob."""
+
+    # The labels that the import gave the CronJob.
+    labels: dict[str, str]
+
+    def patch(self, member: Member) -> Json | None:
+        return cron_job_unmarks_patch(member, self.labels)
 
 
 @dataclass(frozen=True, slots=True)

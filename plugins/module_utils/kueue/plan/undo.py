@@ -24,7 +24,7 @@ from .future_work.pairing import kept_together
 from .future_work.sources import without_future_work
 from .plan import REMOVED, Plan, Verdict
 from .selection.made_groups import is_left_over
-from .steps import Undo
+from .steps import ScheduledJobUndo, Undo
 from .writes.patches import has_topology_gate, stays_managed
 from .writes.webhook import without_foreseen_refusals
 
@@ -60,7 +60,7 @@ def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
     workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
     undo, source = Undo(work, workloads[0] if workloads else None), snapshot.source_of(work)
     if source and source.kind is CRON_JOB and _follows_its_cron_job(undo, source, leaving):
-        return replace(undo, source_uid=source.work.lead.uid, cron_job_labels=source.added_labels)
+        return ScheduledJobUndo(work, undo.workload, source.work.lead.uid, labels=source.added_labels)
     if not (source and isinstance(source.kind, Rolling)) or source.work.lead.controller:
         return undo
     uid = source.work.lead.uid
@@ -97,7 +97,7 @@ def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: O
         return None
     if undo.workload and undo.workload.moving:
         return Verdict(SKIPPED, MoveObstacle.BEING_MOVED())
-    if undo.cron_job_labels is not None:
+    if isinstance(undo, ScheduledJobUndo):
         return _decide_job_of_a_cron_job(undo, snapshot)
     if undo.source_uid:
         return undo if work.live else None

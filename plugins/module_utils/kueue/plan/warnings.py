@@ -22,8 +22,7 @@ from .future_work.leaks import about_leaks
 from .plan import Plan, Verdict
 from .risks.now import describe_overrun
 from .risks.placement import about_placement
-from .selection.mending import flaw_of
-from .steps import Enqueue, Import
+from .steps import Enqueue, Import, Mend
 
 # The other reasons for drift have a remedy of their own.
 _AFTER_DRIFT: dict[Code, str] = {
@@ -38,7 +37,7 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_exposed(plan.verdicts),
         *_about_skipped_imports(plan.verdicts),
         *_about_drift(plan.verdicts),
-        *_about_mends(plan.steps, snapshot),
+        *_about_mends(plan.steps),
         *_about_time_limits(plan.steps),
         *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
         *about_selectors(plan.all_steps, snapshot),
@@ -78,11 +77,11 @@ def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
         yield f"{some_of(names)}: {reason} {_AFTER_DRIFT.get(reason.code, '')}".rstrip()
 
 
-def _about_mends(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
+def _about_mends(steps: Sequence[Import]) -> Iterator[str]:
     flaws: dict[Reason | None, list[str]] = {}
     for step in steps:
-        if step.leaves and step.mends:
-            flaws.setdefault(flaw_of(step.work, step.leaves, snapshot), []).append(step.work.title)
+        if isinstance(step, Mend):
+            flaws.setdefault(step.flaw, []).append(step.work.title)
     for flaw, names in flaws.items():
         yield f"{some_of(names)}: {flaw} A real run mends that, and restarts nothing."
 

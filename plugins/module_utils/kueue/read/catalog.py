@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, name_of, namespace_of
 from ...kube.resources import LIMIT_RANGES, PRIORITY_CLASSES, RUNTIME_CLASSES, Resource
 from ...kube.scope import list_namespaces
@@ -17,7 +15,7 @@ from ..api.flavors import node_labels_of
 from ..model.snapshot import Catalog
 from ..model.work import Work
 from ..model.workloads import Placement
-from .discovery import Kueue
+from .discovery import Kueue, if_allowed
 from .placement import read_node_labels, read_topologies
 
 
@@ -26,11 +24,7 @@ def with_queues(catalog: Catalog, client: Client, kueue: Kueue, *, related: bool
     queues = kueue.by_name(client, "ClusterQueue")
     cohorts: dict[str, Json] = {}
     if related and any(map(cohort_of, queues.values())):
-        try:
-            cohorts = kueue.by_name(client, "Cohort")
-        except ApiError as error:
-            if not error.forbidden:
-                raise
+        cohorts = if_allowed(lambda: kueue.by_name(client, "Cohort")) or {}
     checks = kueue.by_name(client, "AdmissionCheck", related and any(map(checks_of, queues.values())))
     return replace(catalog, cluster_queues=queues, cohorts=cohorts, admission_checks=checks)
 
@@ -41,7 +35,6 @@ def _by_name(client: Client, resource: Resource, needed: object) -> dict[str, Js
 
 def read_catalog(client: Client, kueue: Kueue, works: list[Work], placed: Sequence[Placement] = ()) -> Catalog:
     """Read what `works`, and the imported work that is `placed`, refer to. A list is made only if they need it."""
-    by_name = partial(_by_name, client)
     flavors = kueue.by_name(client, "ResourceFlavor", works or placed)
     jobs = [work for work in works if not work.kind.is_pod]
     topologies = read_topologies(client, kueue, flavors.values() if works else ())
@@ -50,10 +43,12 @@ def read_catalog(client: Client, kueue: Kueue, works: list[Work], placed: Sequen
     limit_ranges = defaultdict(list)
     for limit_range in list_namespaces(client, Selection(LIMIT_RANGES), {job.namespace for job in jobs}):
         limit_ranges[namespace_of(limit_range)].append(limit_range)
-    runtimes = by_name(RUNTIME_CLASSES, any("runtimeClassName" in each.demand for job in jobs for each in job.pod_sets))
+    runtimes = _by_name(
+        client, RUNTIME_CLASSES, any("runtimeClassName" in each.demand for job in jobs for each in job.pod_sets)
+    )
     catalog = Catalog(
         flavors=flavors,
-        priority_classes=by_name(PRIORITY_CLASSES, works),
+        priority_classes=_by_name(client, PRIORITY_CLASSES, works),
         workload_priority_classes=kueue.by_name(client, "WorkloadPriorityClass", works),
         overheads={name: dig(runtime, "overhead", "podFixed") or {} for name, runtime in runtimes.items()},
         topologies=topologies,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError, Failure
@@ -16,6 +16,7 @@ from ..api import marks
 from ..api.local_queues import LocalQueue
 from ..model.workloads import Workload, read_workload
 
+T = TypeVar("T")
 _VERSIONS = ("v1beta2", "v1beta1")
 
 
@@ -54,7 +55,7 @@ class Kueue:
         """The objects of one of its cluster-wide kinds, if they are `needed`."""
         resource = self.resources.get(kind)
         found = {name_of(obj): obj for obj in client.list_all(Selection(resource))} if resource and needed else {}
-        planned = found | {name: obj for (each, _, name), obj in self.planned.items() if each == kind}
+        planned = found | {name: obj for (each, _namespace, name), obj in self.planned.items() if each == kind}
         return {name: obj for name, obj in planned.items() if obj}
 
     def as_planned(self, queues: dict[Key, LocalQueue]) -> dict[Key, LocalQueue]:
@@ -66,6 +67,16 @@ class Kueue:
     def close(self) -> None:
         self.workloads.close()
         self.queues.close()
+
+
+def if_allowed(read: Callable[[], T]) -> T | None:
+    """Return what `read` does, or None if that is forbidden."""
+    try:
+        return read()
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
 
 
 def planned_objects(objects: Iterable[Json]) -> dict[tuple[str, str, str], Json | None]:

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, partial
 
 from ...kinds.abilities import Derived, Queueable
 from ...kinds.base import Kind, Reference, Referred
 from ...kinds.read.jobs import read_served, scan_jobs
 from ...kinds.registry import IMPORTABLE
+from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, name_of, namespace_of
-from ...kube.scope import Scope
+from ...kube.scope import Scope, scan_namespaces
 from ...task.module import Run
+from ..api import marks
 from ..api.settings import Settings
 from ..input.options import Options
-from ..model.members import Member, read_member
+from ..model.members import Member, State, read_member
 from ..model.operated import Context
 
 
 class MemberReader:
-    def __init__(self, run: Run, scope: Scope, options: Options, settings: Callable[[], Settings]) -> None:
-        """`settings` is called only if there is a job whose pod sets depend on Kueue's version."""
+    def __init__(self, run: Run, scope: Scope, options: Options, read_settings: Callable[[], Settings]) -> None:
+        """`read_settings` is called only if there is a job whose pod sets depend on Kueue's version."""
         self.members: list[Member] = []
+        self.settings: Settings | None = None
         # The kinds that may not be listed.
         self.unread: set[str] = set()
-        self._run, self._scope, self._options, self._settings = run, scope, options, settings
+        self._run, self._scope, self._options, self._read_settings = run, scope, options, cache(read_settings)
         self._tried: set[Kind] = set()
         self._sets: dict[Reference, Json] = {}
 
@@ -68,7 +72,8 @@ class MemberReader:
             run.progress.tick(f"reading {kind.resource.plural}")
             context = for_pods if kind.is_pod else Context(referred)
             if isinstance(kind, Derived):
-                context = Context(referred, self._settings().release, self._settings().version)
+                self.settings = self._read_settings()
+                context = Context(referred, self.settings.release, self.settings.version)
             return read_member(kind, obj, self._options, context)
 
         self.members += scan_jobs(run.client, kind, names, digest)
@@ -83,3 +88,26 @@ def _children(kind: Kind) -> tuple[str, ...]:
 
 def _is_default(kind: Kind) -> bool:
     return isinstance(kind, Queueable) and kind.imported_by_default
+
+
+def read_waiting(
+    client: Client, kinds: Iterable[Queueable], namespaces: Collection[str], options: Options
+) -> dict[Queueable, list[Member]]:
+    """List the queued jobs that are suspended and pods that are gated. Kinds not served or allowed are left out.
+
+    A Kueue that lags may not have made their Workloads yet.
+    """
+
+    def digest(kind: Queueable, obj: Json) -> Member | None:
+        member = read_member(kind, obj, options)
+        return member if member.state is State.SUSPENDED or marks.ADMISSION_GATE in member.gates else None
+
+    waiting = {}
+    for kind in kinds:
+        selection = Selection(kind.resource, labels=marks.QUEUE, fields="spec.nodeName=" if kind.is_pod else None)
+        try:
+            waiting[kind] = scan_namespaces(client, selection, namespaces, partial(digest, kind))
+        except ApiError as error:
+            if not (error.not_found or error.forbidden):
+                raise
+    return waiting

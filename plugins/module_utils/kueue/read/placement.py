@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Mapping
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, labels_of, name_of, namespace_of
 from ...kube.resources import NODES
 from ...kube.scope import list_namespaces
@@ -15,9 +13,8 @@ from ..api.flavors import topology_of
 from ..api.settings import Settings
 from ..api.topology import levels_of
 from ..model.work import Work
-from .discovery import Kueue
+from .discovery import Kueue, if_allowed
 
-T = TypeVar("T")
 _DEVICES = "resource.k8s.io"
 
 
@@ -25,7 +22,7 @@ def read_topologies(client: Client, kueue: Kueue, flavors: Iterable[Json]) -> Ma
     """The levels of each Topology, read only if one of these flavors names one. None if they may not be listed."""
     if not any(map(topology_of, flavors)):
         return {}
-    return _if_allowed(lambda: {name: levels_of(obj) for name, obj in kueue.by_name(client, "Topology").items()})
+    return if_allowed(lambda: {name: levels_of(obj) for name, obj in kueue.by_name(client, "Topology").items()})
 
 
 def read_node_labels(client: Client, keys: Collection[str]) -> dict[str, dict[str, str]]:
@@ -54,13 +51,4 @@ def read_devices(client: Client, works: list[Work], settings: Settings) -> Devic
     def backing() -> dict[str, str]:
         return backing_classes(client.list_all(Selection(served["DeviceClass"]))) if may_be_backed else {}
 
-    return Devices(_if_allowed(templates), _if_allowed(backing))
-
-
-def _if_allowed(read: Callable[[], T]) -> T | None:
-    try:
-        return read()
-    except ApiError as error:
-        if not error.forbidden:
-            raise
-        return None
+    return Devices(if_allowed(templates), if_allowed(backing))

@@ -13,6 +13,7 @@ from ...kube.objects import Json, dig, name_of
 from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
 from ..api.settings import CONFIGURATION_KEY, WORKLOAD_HOOK, Settings, parse_settings
 from ..api.versions import tag_of, version_of_image
+from .discovery import if_allowed
 
 WEBHOOK_CONFIGURATIONS = Resource(
     "admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration", False
@@ -25,12 +26,7 @@ _GATE = re.compile(r"[=, ]([A-Z]\w+)=((?i:true|false))")
 
 def read_webhook_configurations(client: Client) -> list[Json]:
     """List the ValidatingWebhookConfigurations. Empty if that is forbidden, since an import can do without."""
-    try:
-        return client.list_all(Selection(WEBHOOK_CONFIGURATIONS))
-    except ApiError as error:
-        if error.forbidden:
-            return []
-        raise
+    return if_allowed(lambda: client.list_all(Selection(WEBHOOK_CONFIGURATIONS))) or []
 
 
 def read_settings(client: Client, namespace: str, webhook_configurations: Iterable[Json]) -> Settings:
@@ -59,11 +55,8 @@ def read_settings(client: Client, namespace: str, webhook_configurations: Iterab
 
 def with_manager(client: Client, settings: Settings) -> Settings:
     """Return the settings with the version and gates that the manager's Deployment states, if it may be read."""
-    try:
-        deployments = client.list_all(Selection(DEPLOYMENTS, settings.namespace, "control-plane=controller-manager"))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    selection = Selection(DEPLOYMENTS, settings.namespace, "control-plane=controller-manager")
+    if (deployments := if_allowed(lambda: client.list_all(selection))) is None:
         return settings
     managers = []
     for deployment in deployments:

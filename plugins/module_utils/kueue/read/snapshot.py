@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any
 
 from ...kinds.owners import Ref
@@ -21,10 +21,9 @@ from ..input.options import Options
 from ..model.ancestry import owners_among, traced
 from ..model.members import kind_of
 from ..model.snapshot import Snapshot, snapshot_of
-from ..model.work import Work
 from ..model.workloads import Placement
 from ..plan.charging.priority import DEFAULT_CLASS, DEFAULTING
-from ..plan.selection.misplacement import may_be_misplaced
+from ..plan.selection.drift import may_be_misplaced
 from ..plan.selection.triage import works_to_admit
 from .catalog import read_catalog
 from .discovery import Kueue, load_everywhere
@@ -38,18 +37,14 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     """Read what every run needs: the pods and jobs in scope, the Workloads, and the sources of future work."""
     client = run.client
 
-    @cache
-    def settings() -> Settings:
-        return _settings(client, kueue, webhooks, options)
-
     webhooks = tuple(read_webhook_configurations(client))
-    reader = MemberReader(run, scope, options, settings)
+    reader = MemberReader(run, scope, options, partial(_settings, client, kueue, webhooks, options))
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
         lambda: not kueue.resources or load_everywhere(client, kueue.workloads, kueue.resources["Workload"], scope),
     ]
-    _, sees_all = client.each(lambda step: step(), steps)
+    _members, sees_all = client.each(lambda step: step(), steps)
 
     # Cleaning up concerns the owners of all our Workloads, whichever kinds this run imports.
     workloads = kueue.workloads.present()
@@ -61,35 +56,34 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     members = reader.members
     snapshot = snapshot_of(client.now(), scope.labels, members, workloads, kueue.queues.present())
     sources = read_sources(client, scope.names, members, options)
+    if reader.settings:
+        snapshot = replace(snapshot, settings=reader.settings, has_settings=True)
     return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
-    settings = _settings(client, kueue, snapshot.webhooks, options)
-    # Only an operator's job and a Deployment have controllers between them and their pods.
-    beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
-    beside |= {source.work.namespace for source in snapshot.sources.values()}
-    snapshot = _traced(client, snapshot, (work for work in snapshot.works if work.namespace in beside))
+    snapshot = with_owners(client, kueue, snapshot, options, of_selected=False)
     sources = with_history(client, snapshot.sources)
-    return replace(snapshot, settings=settings, catalog=read_catalog(client, kueue, []), sources=sources)
+    return replace(snapshot, catalog=read_catalog(client, kueue, []), sources=sources)
 
 
 def read_for_import(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
     return with_catalog(client, kueue, with_owners(client, kueue, snapshot, options), options)
 
 
-def with_owners(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
-    """Return the snapshot with Kueue's settings and the controllers above the selected work."""
-    settings = _settings(client, kueue, snapshot.webhooks, options)
+def with_owners(
+    client: Client, kueue: Kueue, snapshot: Snapshot, options: Options, *, of_selected: bool = True
+) -> Snapshot:
+    """Return the snapshot with Kueue's settings, and with operators' jobs and sources linked to their pods.
+
+    With `of_selected`, the controllers above all other selected work are read too.
+    """
+    if not snapshot.has_settings:
+        snapshot = replace(snapshot, settings=_settings(client, kueue, snapshot.webhooks, options), has_settings=True)
     # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
     beside |= {source.work.namespace for source in snapshot.sources.values()}
-    snapshot = _traced(client, snapshot, (work for work in snapshot.works if work.selected or work.namespace in beside))
-    return replace(snapshot, settings=settings)
-
-
-def _traced(client: Client, snapshot: Snapshot, works: Iterable[Work]) -> Snapshot:
-    """Return the snapshot with the controllers above these works read, and operators' jobs linked to their pods."""
+    works = (work for work in snapshot.works if work.namespace in beside or (of_selected and work.selected))
     controllers = {(each.namespace, each.controller) for work in works for each in work.members if each.controller}
     owners = read_owners(client, controllers, owners_among(snapshot.works), list_metadata)
     return replace(snapshot, works=traced(snapshot.works, owners), owners=owners)

@@ -11,13 +11,13 @@ from ...kinds.controllers.base import Controller, Rolling
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.registry import CONTROLLERS
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
 from ...kube.objects import Json, annotations_of, controller_of, dig, namespace_of
 from ...kube.scope import scan_namespaces
 from ..api import marks
 from ..input.options import Options
 from ..model.members import Member
 from ..model.sources import Source, is_marked, is_marked_by_import, read_source
+from .discovery import if_allowed
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def read_sources(
     """Read the sources, by UID. Unless the options call for all, only in namespaces where an import left its mark."""
     grouped = set()
     for member in members:
-        is_of_a_stateful_set = member.controller and member.controller.kind == STATEFUL_SET.name
+        is_of_a_stateful_set = member.controller and member.controller.is_a(STATEFUL_SET.resource)
         if is_of_a_stateful_set and (member.in_a_made_group or member.born_under_a_controller):
             grouped.add(member.namespace)
 
@@ -72,9 +72,4 @@ def with_history(client: Client, sources: Mapping[str, Source]) -> dict[str, Sou
 def _scan_if_allowed(
     client: Client, selection: Selection, namespaces: Collection[str], digest: Callable[[Json], T | None]
 ) -> list[T]:
-    try:
-        return scan_namespaces(client, selection, namespaces, digest)
-    except ApiError as error:
-        if not error.forbidden:
-            raise
-        return []
+    return if_allowed(lambda: scan_namespaces(client, selection, namespaces, digest)) or []

@@ -6,7 +6,7 @@ from ...kube.objects import PREFIX, Json
 from ...task.report import Report
 from ..model.requests import request_differences
 from ..model.workloads import Workload
-from ..plan.steps import Import, Priority, Undo
+from ..plan.steps import Import, Mend, Priority, Undo
 
 
 def diff_marks(report: Report, step: Import | Undo) -> None:
@@ -49,14 +49,13 @@ def diff_admission(report: Report, step: Import) -> None:
         )
 
 
-def diff_mend(report: Report, step: Import) -> None:
-    if workload := step.leaves:
-        differences = request_differences(step.work, workload)
-        before: Json = {"topologyRequests": {each.pod_set: each.stored for each in differences}}
-        after: Json = {"topologyRequests": {each.pod_set: each.correction for each in differences}}
-        if workload.has_stale_marks:
-            before["template"] = "names another queue or Workload"
-        report.diff(f"Workload {'/'.join(workload.key)}", before, after)
+def diff_mend(report: Report, step: Mend) -> None:
+    differences = request_differences(step.work, step.current)
+    before: Json = {"topologyRequests": {each.pod_set: each.stored for each in differences}}
+    after: Json = {"topologyRequests": {each.pod_set: each.correction for each in differences}}
+    if step.current.has_stale_marks:
+        before["template"] = "names another queue or Workload"
+    report.diff(f"Workload {'/'.join(step.current.key)}", before, after)
 
 
 def priority_fields(priority: Priority) -> Json:

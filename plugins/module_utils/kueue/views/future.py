@@ -10,7 +10,7 @@ from ..api import marks
 from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, MOVED, Plan, Verdict
 from ..plan.steps import S
-from .stops import show_stops, stop_codes
+from .tables import show_stops, stop_codes
 
 
 def report_future_work(report: Report, plan: Plan[S], outcomes: Outcomes, *, diff: bool) -> None:

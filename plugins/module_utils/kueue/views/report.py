@@ -14,12 +14,10 @@ from ..plan.charging.forecast import forecast
 from ..plan.outcomes import Outcomes
 from ..plan.plan import IMPORTED, MENDED, MOVED, Plan, Verdict
 from ..plan.recovery import Recovery
-from ..plan.selection.mending import flaw_of
-from ..plan.steps import Enqueue, Import, S, Undo
+from ..plan.steps import Enqueue, Import, Mend, Move, Readmission, S, Undo
 from ..reasons.writing import WriteProblem
 from .diff import diff_admission, diff_deletion, diff_marks, diff_mend, priority_fields
-from .stops import show_stops, stop_codes
-from .tables import show_queues, show_quota
+from .tables import show_queues, show_quota, show_stops, stop_codes
 
 _NOT_REACHED = Verdict(FAILED, WriteProblem.NOT_REACHED())
 
@@ -50,21 +48,20 @@ def report_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
     """Report the imports, moves and mends that were done: their queues, quota and diffs."""
-    show_queues(report, "IMPORT", ((step.work, step.queue) for step in steps if not step.leaves))
-    show_queues(report, "MOVE HERE", ((step.work, step.queue) for step in steps if step.vacates))
-    show_queues(report, "MEND", ((step.work, step.queue) for step in steps if step.mends))
+    for verb, sort in (("IMPORT", Import), ("MOVE HERE", Move), ("MEND", Mend)):
+        show_queues(report, verb, ((step.work, step.queue) for step in steps if type(step) is sort))
     show_quota(report, forecast(snapshot, steps, freed))
-    show_stops(report, "ONCE IMPORTED", [step.work for step in steps if not step.leaves])
+    show_stops(report, "ONCE IMPORTED", [step.work for step in steps if not isinstance(step, Readmission)])
     for step in steps:
         fields: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
         fields |= {"priority": priority_fields(step.priority), "stopped_by": stop_codes(step.work)}
-        if step.leaves and step.mends:
-            report.record(*step.work.subject, MENDED, flaw_of(step.work, step.leaves, snapshot), drift=True, **fields)
-        elif step.leaves:
-            report.record(*step.work.subject, MOVED, from_queue=step.leaves.queue, **fields)
+        if isinstance(step, Mend):
+            report.record(*step.work.subject, MENDED, step.flaw, drift=True, **fields)
+        elif isinstance(step, Move):
+            report.record(*step.work.subject, MOVED, from_queue=step.current.queue, **fields)
         else:
             report.record(*step.work.subject, IMPORTED, **fields)
-        if diff and step.mends:
+        if diff and isinstance(step, Mend):
             diff_mend(report, step)
         elif diff:
             diff_marks(report, step)

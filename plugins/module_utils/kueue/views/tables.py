@@ -1,13 +1,15 @@
-"""The tables for the terminal."""
+"""The tables for the terminal: queues, quota, and the steps at which Kueue stops work by design."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ...kinds.controllers.base import Controller
 from ...task.quota import FIELDS, is_over, split_quota
 from ...task.report import Report
-from ...task.text import table
+from ...task.text import some_of, table
+from ..api.by_design import JOBS, POD_GROUPS, SINGLE_PODS, STOPS
 from ..model.work import Work
 from ..plan.charging.forecast import Quota
 
@@ -27,3 +29,20 @@ def show_quota(report: Report, quotas: Sequence[Quota]) -> None:
     report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "BEFORE", "AFTER", "NOMINAL", ""), rows)
     if shown and folded:
         report.details.append(f"  ... and {len(folded)} more within quota; the report has them all")
+
+
+def stop_codes(work: Work) -> list[str]:
+    """The codes of the stops that concern this work or, for a Deployment or CronJob, the work that it makes."""
+    kind = work.kind.creates if isinstance(work.kind, Controller) else work.kind
+    sort = JOBS
+    if kind.is_pod:
+        sort = POD_GROUPS if work.is_group else SINGLE_PODS
+    return [stop.code for stop in STOPS if sort in stop.concerns]
+
+
+def show_stops(report: Report, heading: str, works: Sequence[Work]) -> None:
+    rows = []
+    for stop in STOPS:
+        if names := [work.title for work in works if stop.code in stop_codes(work)]:
+            rows.append((some_of(names, 1), stop.step))
+    report.details += table((heading, "IS UndoObstacle.STOPPED_BY_KUEUE() BY KUEUE IF"), rows)

@@ -3,27 +3,72 @@
 from __future__ import annotations
 
 import threading
-from contextlib import nullcontext
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
 from functools import partial
+from typing import ClassVar, TypeVar
 
 from ....kube.client import CONFLICT_RETRIES
 from ....kube.errors import ApiError, Failure
 from ....kube.mirror import Key
 from ....kube.objects import Json, format_time, uid_of, version_of
+from ....kube.reasons import Reason
 from ...api import marks
 from ...api.settings import Settings
 from ...api.versions import ADMISSION_HAS_READINESS
 from ...model.members import State
+from ...model.snapshot import Snapshot
 from ...model.workloads import Workload, read_workload
+from ...plan.plan import IMPORTED
 from ...plan.steps import Import
 from ...plan.writes import manifests
 from ...plan.writes.alteration import lost_marks
 from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
+from ..protocol.direction import Direction
 from ..protocol.discard import discard
 from ..protocol.guard import Guard
-from ..protocol.turn import EndedError
+from ..protocol.labeller import Labeller
+from ..protocol.turn import EndedError, Turn
+from ..protocol.verification import Verifier
 from ..session import Session
+
+AnyImport = TypeVar("AnyImport", bound=Import)
+
+
+class Admitting(Direction[AnyImport]):
+    """What an import and a move share: each leaves labelled work under an admitted Workload."""
+
+    writes_per_step = 2
+    admits = True
+    # What the report says of work that fails the final check.
+    fault: ClassVar[WriteProblem]
+
+    def __init__(self, labeller: Labeller, steps: Sequence[AnyImport], planned: Snapshot, uids: dict[Key, str]) -> None:
+        """`uids` has the UID of each step's Workload, by the time that the step is complete."""
+        super().__init__(labeller, steps, IMPORTED)
+        self._planned, self._uids = planned, uids
+
+    @property
+    def workload_uids(self) -> set[str]:
+        return set(self._uids.values())
+
+    def write(self, turn: Turn[AnyImport]) -> None:
+        with closing(Guard(self.session, self._planned, turn.steps)) as guard:
+            guard.refresh()
+            self.write_guarded(turn, guard)
+
+    @abstractmethod
+    def write_guarded(self, turn: Turn[AnyImport], guard: Guard) -> None:
+        """Send the writes of one turn, and ask the guard before each whether the plan still holds."""
+
+    def faults(self, verifier: Verifier, steps: Sequence[AnyImport]) -> Iterator[tuple[AnyImport, Reason]]:
+        found = verifier.faults([step.work for step in steps], managed=True)
+        for step, fault_of_work in zip(steps, found, strict=True):
+            key = step.workload_key
+            if fault := fault_of_work or verifier.trouble(step.work, key, self._uids[key]):
+                yield step, self.fault(fault=fault)
 
 
 class Admissions:

@@ -5,74 +5,62 @@ At any cut, no running work is labelled without an admitted Workload.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from ....kube.errors import Failure, may_have_landed
 from ....kube.mirror import Key
 from ....kube.objects import Json, format_time
-from ....kube.reasons import Reason
 from ...api import marks
 from ...api.pod_sets import shape_of
 from ...model.members import Member, State
 from ...model.snapshot import Snapshot
-from ...plan.plan import IMPORTED
 from ...plan.steps import Import
 from ...plan.writes.alteration import AlteredError
 from ...plan.writes.patches import unmarks_patch
 from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
-from ..protocol.direction import Direction
 from ..protocol.guard import Guard
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import await_workloads_seen
 from ..protocol.turn import EndedError, Pace, Turn
-from ..protocol.verification import Verifier
-from .admitting import Admissions
+from .admitting import Admissions, Admitting
 from .assigned_pods import add_workload_annotation, unname_if_not_imported
 from .children import label_children
 
 
-class Handover(Direction[Import]):
+class Handover(Admitting[Import]):
     doing = "importing"
-    writes_per_step = 2
-    admits = True
+    fault = WriteProblem.FAULT_AFTER_IMPORT
 
     def __init__(self, labeller: Labeller, steps: Sequence[Import], planned: Snapshot) -> None:
-        super().__init__(labeller, steps, IMPORTED)
-        self._planned = planned
-        self._admissions = Admissions(self.session, planned.settings)
+        self._admissions = Admissions(labeller.session, planned.settings)
+        super().__init__(labeller, steps, planned, self._admissions.uids)
         # The steps whose pods name their Workload, and those pods as that write left them.
         self._named: list[Import] = []
         self._named_pods: dict[str, Member] = {}
 
-    @property
-    def workload_uids(self) -> set[str]:
-        return set(self._admissions.uids.values())
-
     def queues_of(self, step: Import) -> Sequence[Key]:
         return [step.queue_key]
 
-    def write(self, turn: Turn[Import]) -> None:
+    def write_guarded(self, turn: Turn[Import], guard: Guard) -> None:
         session, batch = self.session, turn.batch
-        with closing(Guard(session, self._planned, turn.steps)) as guard:
-            guard.refresh()
-            batch.unproved = True
-            turn.write(partial(self._admit, batch, guard), Pace.TOGETHER)
+        batch.unproved = True
+        turn.write(partial(self._admit, batch, guard), Pace.TOGETHER)
 
-            if batch.stopped and any(map(session.has_kueue, batch.queues)):
-                await_workloads_seen(session, batch.queues[0][0])
-            batch.unproved = False
-            self._admissions.await_mirrored(turn.remaining)
+        if batch.stopped and any(map(session.has_kueue, batch.queues)):
+            await_workloads_seen(session, batch.queues[0][0])
+        batch.unproved = False
+        self._admissions.await_mirrored(turn.remaining)
 
-            session.load_mutators()
-            guard.refresh()
-            try:
-                turn.write(partial(self._label, batch, guard), Pace.FIRST_ALONE)
-            finally:
-                self._take_back_endangered(turn, guard)
-            label_children(self.labeller, turn)
+        session.load_mutators()
+        guard.refresh()
+        try:
+            turn.write(partial(self._label, batch, guard), Pace.FIRST_ALONE)
+        finally:
+            self._take_back_endangered(turn, guard)
+        label_children(self.labeller, turn)
 
     def tidy_up(self) -> None:
         imported = self.completed(self.steps)
@@ -81,13 +69,6 @@ class Handover(Direction[Import]):
         self.session.client.each(partial(unname_if_not_imported, self.labeller), left_out)
         if not self.session.stop.is_set():
             self._refresh_usage(imported)
-
-    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, Reason]]:
-        found = verifier.faults([step.work for step in steps], managed=True)
-        for step, fault_of_work in zip(steps, found, strict=True):
-            key = step.workload_key
-            if fault := fault_of_work or verifier.trouble(step.work, key, self._admissions.uids[key]):
-                yield step, WriteProblem.FAULT_AFTER_IMPORT(fault=fault)
 
     def _refresh_usage(self, imported: Sequence[Import]) -> None:
         """Touch one Workload of each ClusterQueue, whose status shows the old usage until one of them changes."""
@@ -159,7 +140,7 @@ class Handover(Direction[Import]):
 
     def _take_back(self, batch: Batch, step: Import, members: Sequence[Member]) -> None:
         """Take off the labels that this run has put on these members, and leave the Workload for the release to end."""
-        _, labels = batch.loose.get(step.workload_key, (None, Labels.REMOVED))
+        _queue, labels = batch.loose.get(step.workload_key, (None, Labels.REMOVED))
         batch.loose[step.workload_key] = step.queue_key, Labels.UNKNOWN if labels is Labels.UNKNOWN else Labels.REMOVED
         for member in members:
             if member.managed:

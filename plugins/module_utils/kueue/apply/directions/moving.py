@@ -5,8 +5,7 @@ Pod sets can be mended while a Workload is not admitted. For that alone, work is
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import partial
 
 from ....kinds.abilities import Queueable
@@ -15,32 +14,28 @@ from ....kube.mirror import Key
 from ....kube.objects import Json
 from ....kube.reasons import Reason
 from ...api import marks
-from ...api.moves import MoveRecord
+from ...api.records import MoveRecord
 from ...model.requests import request_differences
 from ...model.snapshot import Snapshot
 from ...model.workloads import Maker, read_workload
-from ...plan.plan import IMPORTED
-from ...plan.steps import Import
+from ...plan.steps import Move, Readmission
 from ...plan.writes import manifests
 from ...plan.writes.patches import detach_patch
 from ...reasons.writing import WriteProblem
-from ..protocol.direction import Direction
 from ..protocol.guard import Guard
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import has_seen_owners
 from ..protocol.turn import Pace, Turn
-from ..protocol.verification import Verifier
+from .admitting import Admitting
 from .readmission import MovingWorkload, end_moves
 
 
-class Moving(Direction[Import]):
+class Moving(Admitting[Readmission]):
     doing = "moving"
-    writes_per_step = 2
-    admits = True
+    fault = WriteProblem.FAULT_AFTER_MOVE
 
-    def __init__(self, labeller: Labeller, steps: Sequence[Import], planned: Snapshot) -> None:
-        super().__init__(labeller, steps, IMPORTED)
-        self._planned = planned
+    def __init__(self, labeller: Labeller, steps: Sequence[Readmission], planned: Snapshot) -> None:
+        super().__init__(labeller, steps, planned, {step.workload_key: step.current.uid for step in steps})
         # The Workloads to which this run may have written, and those of them that it has admitted anew.
         self._begun: dict[Key, MovingWorkload] = {}
         self._readmitted: set[Key] = set()
@@ -50,61 +45,47 @@ class Moving(Direction[Import]):
         """Each pair of queues has a turn to itself, so that trouble in one leaves no other work detached."""
         return 1
 
-    @property
-    def workload_uids(self) -> set[str]:
-        return {step.leaves.uid for step in self.steps if step.leaves}
-
-    def queues_of(self, step: Import) -> Sequence[Key]:
+    def queues_of(self, step: Readmission) -> Sequence[Key]:
         """The queue that it leaves, unless that is gone, and the one that it goes to."""
-        old = step.work.namespace, step.leaves.queue if step.leaves else ""
+        old = step.work.namespace, step.current.queue
         if old == step.queue_key or not self.session.kueue.queues.items.get(old):
             return [step.queue_key]
         return [old, step.queue_key]
 
-    def write(self, turn: Turn[Import]) -> None:
-        session = self.session
-        with closing(Guard(session, self._planned, turn.steps)) as guard:
+    def write_guarded(self, turn: Turn[Readmission], guard: Guard) -> None:
+        self.session.load_mutators()
+        try:
+            turn.write(partial(self._detach, turn, guard), Pace.FIRST_ALONE)
+            proved = self._kinds_seen_detached(turn.remaining)
+            # One at a time, since each could preempt while it is pending if someone lifted the hold.
+            turn.write(partial(self._readmit, guard, proved), Pace.ONE_BY_ONE)
             guard.refresh()
-            session.load_mutators()
-            try:
-                turn.write(partial(self._detach, turn, guard), Pace.FIRST_ALONE)
-                proved = self._kinds_seen_detached(turn.remaining)
-                # One at a time, since each could preempt while it is pending if someone lifted the hold.
-                turn.write(partial(self._readmit, guard, proved), Pace.ONE_BY_ONE)
-                guard.refresh()
-            finally:
-                self._attach(turn, guard)
-                if moved := self.completed(turn.steps):
-                    turn.batch.unsafe = _late_objection(guard, moved)
+        finally:
+            self._attach(turn, guard)
+            if moved := self.completed(turn.steps):
+                turn.batch.unsafe = _late_objection(guard, moved)
 
-    def faults(self, verifier: Verifier, steps: Sequence[Import]) -> Iterator[tuple[Import, Reason]]:
-        found = verifier.faults([step.work for step in steps], managed=True)
-        for step, fault_of_work in zip(steps, found, strict=True):
-            uid = step.leaves.uid if step.leaves else ""
-            if fault := fault_of_work or verifier.trouble(step.work, step.workload_key, uid):
-                yield step, WriteProblem.FAULT_AFTER_MOVE(fault=fault)
-
-    def _detach(self, turn: Turn[Import], guard: Guard, step: Import) -> None:
+    def _detach(self, turn: Turn[Readmission], guard: Guard, step: Readmission) -> None:
         guard.require(step)
-        move = MovingWorkload(self.labeller, turn.batch, step.workload_key, step.leaves.uid if step.leaves else "")
+        move = MovingWorkload(self.labeller, turn.batch, step.workload_key, step.current.uid)
         self._begun[move.key] = move
         self.session.client.update(self.session.workloads, move.fresh(), partial(self._record_patch, step))
         for member in step.work.members:
             self.labeller.write(member, detach_patch)
 
-    def _kinds_seen_detached(self, steps: Sequence[Import]) -> set[Queueable]:
+    def _kinds_seen_detached(self, steps: Sequence[Readmission]) -> set[Queueable]:
         """The kinds for which Kueue proves that it has seen the labels go."""
         samples = {step.work.kind: step.work.lead for step in steps}
         return {kind for kind, job in samples.items() if has_seen_owners(self.session, kind, job.namespace, job.name)}
 
-    def _readmit(self, guard: Guard, proved: set[Queueable], step: Import) -> None:
+    def _readmit(self, guard: Guard, proved: set[Queueable], step: Readmission) -> None:
         guard.require(step)
         if step.work.kind not in proved:
             raise Failure(WriteProblem.NOT_PROVED())
         self._begun[step.workload_key].admit(step.queue, mend=True)
         self._readmitted.add(step.workload_key)
 
-    def _attach(self, turn: Turn[Import], guard: Guard) -> None:
+    def _attach(self, turn: Turn[Readmission], guard: Guard) -> None:
         steps = {step.workload_key: step for step in turn.steps if step.workload_key in self._begun}
 
         def objection(key: Key) -> Reason | None:
@@ -116,15 +97,15 @@ class Moving(Direction[Import]):
             if step.workload_key in self._readmitted:
                 self.complete(step)
 
-    def _record_patch(self, step: Import, obj: Json) -> Json | None:
+    def _record_patch(self, step: Readmission, obj: Json) -> Json | None:
         """The patch that records on a Workload how its move can be ended in either queue."""
         workload = read_workload(obj)
         if workload.moving:
             return None
-        if workload.trouble or not step.leaves or workload.queue != step.leaves.queue:
+        if workload.trouble or workload.queue != step.current.queue:
             raise Failure(WriteProblem.WORKLOAD_CHANGED())
         admissions = {workload.queue: obj["status"]["admission"]}
-        if step.vacates:
+        if isinstance(step, Move):
             admissions[step.queue] = manifests.admission(step, self.session.workloads, "", {})["status"]["admission"]
         requests = {}
         if workload.maker is not Maker.KUEUE:  # Kueue's own Workloads are its to keep right
@@ -133,7 +114,7 @@ class Moving(Direction[Import]):
         return {"metadata": {"labels": {marks.MOVING: "true"}, "annotations": {marks.MOVING: record.encode()}}}
 
 
-def _late_objection(guard: Guard, moved: Sequence[Import]) -> Reason | None:
+def _late_objection(guard: Guard, moved: Sequence[Readmission]) -> Reason | None:
     """What would stop work at the release, now that it has its labels again. None if nothing would."""
     try:
         guard.reread()

@@ -14,7 +14,7 @@ from ....kube.mirror import Key
 from ....kube.objects import Json, annotations_of, format_time, uid_of
 from ....kube.reasons import Reason
 from ...api import marks
-from ...api.moves import MoveRecord
+from ...api.records import MoveRecord
 from ...model.members import Member, State, kind_of
 from ...model.work import Work
 from ...model.workloads import Workload, read_workload

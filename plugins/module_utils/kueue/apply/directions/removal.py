@@ -16,7 +16,7 @@ from ...model.members import Member, State
 from ...model.sources import Source
 from ...model.work import Work
 from ...model.workloads import Workload, read_workload
-from ...plan.steps import Undo
+from ...plan.steps import ScheduledJobUndo, Undo
 from ...plan.writes.patches import release_patch
 from ...reasons.selection import UndoObstacle
 from ...reasons.writing import WriteProblem
@@ -62,7 +62,7 @@ class Removal(Direction[Undo]):
         session, labeller, workload = self.session, self.labeller, undo.workload
 
         def unmarks(member: Member) -> Json | None:
-            if member.managed and member.state is State.SUSPENDED and undo.cron_job_labels is None:
+            if member.managed and member.state is State.SUSPENDED and not isinstance(undo, ScheduledJobUndo):
                 raise Failure(UndoObstacle.STOPPED_BY_KUEUE())
             return undo.patch(member)
 
@@ -128,7 +128,7 @@ def _adopt(session: Session, key: Key) -> Workload | None:
 
 def _remove_added_labels(session: Session, work: Work, workload: Workload) -> None:
     """Take the add_labels of an import off a Workload that stays because Kueue's importer made it."""
-    added = work.lead.added()["labels"]
+    added = work.lead.added().labels
     ours = [key for key, value in added.items() if marks.KUEUE not in key and workload.labels.get(key) == value]
     if ours:
         session.client.patch(session.workloads, *workload.key, {"metadata": {"labels": dict.fromkeys(ours)}})

@@ -21,6 +21,10 @@ class Labels(Enum):
     # Another run made the Workload.
     UNKNOWN = auto()
 
+    def need_proof(self, *, never_admitted: bool) -> bool:
+        """Whether Kueue may be letting work run under the Workload, and must first prove that it sees no labels."""
+        return self is Labels.REMOVED or (self is Labels.UNKNOWN and not never_admitted)
+
 
 @dataclass(slots=True)
 class Batch:

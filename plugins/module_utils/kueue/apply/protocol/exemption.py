@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from ....kinds.abilities import Queueable
+from ....kinds.abilities import Prepared, Queueable
 from ....kube.errors import ApiError, Failure
 from ....kube.objects import FIELD_MANAGER, Json, dig, name_of
 from ....kube.resources import Resource
@@ -24,8 +24,8 @@ _FIELD = re.compile(r"[ \[]((?:metadata|spec)\.\S+): ")
 
 
 def refusing_hook(error: ApiError, kind: Queueable) -> str:
-    """The name of the webhook that refused, if it is Kueue's or one of the kind's `operator_hooks`; otherwise empty."""
-    hooks = (kind.hook, *kind.operator_hooks)
+    """The name of the webhook that refused, if it is Kueue's or the kind's `operator_hook`; otherwise empty."""
+    hooks = (kind.hook, kind.operator_hook) if isinstance(kind, Prepared) else (kind.hook,)
     return next((hook for hook in hooks if f'admission webhook "{hook}" denied' in error.detail), "")
 
 

@@ -20,9 +20,9 @@ from ...model.members import Member
 from ...model.snapshot import Snapshot
 from ...model.workloads import Workload
 from ...plan.risks.recheck import Recheck
-from ...plan.steps import Import
-from ...read.arrivals import read_waiting
+from ...plan.steps import Import, Readmission
 from ...read.catalog import with_queues
+from ...read.members import read_waiting
 from ...reasons.writing import WriteProblem
 from ..session import Session
 from .sentinels import NO_KUEUE
@@ -115,7 +115,7 @@ class Guard:
     def _read_waiting(self) -> None:
         session, catalog = self._session, self._catalog
         names = {step.cluster_queue for step in self._steps}
-        names.update(step.leaves.cluster_queue for step in self._steps if step.leaves)
+        names.update(step.current.cluster_queue for step in self._steps if isinstance(step, Readmission))
         if any(has_preemptors(catalog, name) for name in names & catalog.cluster_queues.keys()):
             namespaces = {step.work.namespace for step in self._steps}
             self._waiting = read_waiting(session.client, self._waiting, namespaces, session.options)

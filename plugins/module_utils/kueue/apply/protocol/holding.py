@@ -34,7 +34,7 @@ def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Batch]:
             _await_holds(session, batch)
         yield batch
     finally:
-        release(session, labeller, batch)
+        release(labeller, batch)
 
 
 def await_release(session: Session, keys: Collection[Key]) -> None:
@@ -82,7 +82,7 @@ def _acquire(labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:
             session.client.each(acquire, keys)
             session.wait(batch.lease.unseen, "Check whether something reverts changes to it.")
         except Failure as failure:
-            release(session, labeller, batch)
+            release(labeller, batch)
             if not isinstance(failure, TakenError) or attempt == CONFLICT_RETRIES:
                 raise
         else:

@@ -15,6 +15,7 @@ from ....kube.objects import FIELD_MANAGER, Json, annotations_of, format_time, u
 from ....kube.reasons import Reason
 from ...api import local_queues, marks
 from ...api.local_queues import DRAIN, HOLD, NONE, LocalQueue
+from ...api.records import HoldRecord
 from ...reasons.charging import ChargeProblem
 from ...reasons.writing import CleanupProblem, WriteProblem
 from ..session import Session
@@ -58,7 +59,7 @@ def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[
     """
     annotations = annotations_of(queue.obj)
     stopping = queue.own_policy == NONE and (stop or queue.policy == HOLD)
-    record = marks.encode({"run": run_id, "previous": NONE if stopping else None})
+    record = HoldRecord(run_id, NONE if stopping else None).encode()
     patch = [
         _test("/metadata/uid", uid_of(queue.obj)),
         _test("/metadata/generation", queue.obj["metadata"]["generation"]),
@@ -70,7 +71,7 @@ def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[
     return [*patch, _add("/spec/stopPolicy", HOLD)] if stopping else patch
 
 
-def _release_patch(queue: LocalQueue) -> list[Json]:
+def release_patch(queue: LocalQueue) -> list[Json]:
     annotations = annotations_of(queue.obj)
     patch = [
         _test(_path(marks.HOLD), annotations.get(marks.HOLD)) if annotations else _test("/metadata/annotations", None),
@@ -81,7 +82,7 @@ def _release_patch(queue: LocalQueue) -> list[Json]:
     return [*patch, _add("/spec/stopPolicy", queue.own_policy)] if queue.own_policy != queue.policy else patch
 
 
-def _disown_patch(queue: LocalQueue, earlier_owners: Collection[Json]) -> list[Json]:
+def disown_patch(queue: LocalQueue, earlier_owners: Collection[Json]) -> list[Json]:
     """The patch that gives the ownership of stopPolicy back to its earlier field managers.
 
     Whoever changes a field comes to own it, and its real owner's next server-side apply would conflict.
@@ -102,7 +103,7 @@ def _disown(session: Session, queue: LocalQueue | None, earlier_owners: Collecti
     for attempt in range(CONFLICT_RETRIES + 1):
         if queue is None or not queue.is_left_owned:
             return
-        queue = _patch(session, queue.key, _disown_patch(queue, earlier_owners), last_try=attempt == CONFLICT_RETRIES)
+        queue = _patch(session, queue.key, disown_patch(queue, earlier_owners), last_try=attempt == CONFLICT_RETRIES)
 
 
 def _patch(session: Session, key: Key, patch: list[Json], *, last_try: bool) -> LocalQueue | None:
@@ -247,7 +248,7 @@ class Lease:
                 # A hold without a holder has lost its record.
                 if queue is None or not queue.hold or queue.holder not in (session.id, ""):
                     break
-                queue = _patch(session, key, _release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
+                queue = _patch(session, key, release_patch(queue), last_try=attempt == CONFLICT_RETRIES)
             if queue and queue.holder == session.id:
                 raise session.altered(f"puts the annotation {marks.HOLD} back on {queue}", session.queues, key[0])
             _disown(session, queue, self._attempted[key])

@@ -22,12 +22,13 @@ from .retirement import fence, finish, has_child_jobs, seen_by_kueue, wait_out_l
 from .sentinels import await_workloads_seen
 
 
-def release(session: Session, labeller: Labeller, batch: Batch) -> None:
+def release(labeller: Labeller, batch: Batch) -> None:
     """End the Workloads that must not stay, and release the queues. A queue for which that is unsafe stays on hold."""
+    session = labeller.session
     try:
         batch.lease.retake()
         _find_pending(session, batch)
-        keep = _LooseWorkloads(session, labeller, batch).end()
+        keep = _LooseWorkloads(labeller, batch).end()
         keep |= _queues_without_proof(session, batch) | _queues_with_pending_moves(session, batch)
         if batch.unsafe:
             raise Failure(CleanupProblem.RELEASE_UNSAFE(cause=batch.unsafe))
@@ -55,8 +56,8 @@ def _find_pending(session: Session, batch: Batch) -> None:
 class _LooseWorkloads:
     """Ends the Workloads in `batch.loose`, which must go before their queues are released."""
 
-    def __init__(self, session: Session, labeller: Labeller, batch: Batch) -> None:
-        self._labeller, self._session, self._batch = labeller, session, batch
+    def __init__(self, labeller: Labeller, batch: Batch) -> None:
+        self._labeller, self._session, self._batch = labeller, labeller.session, batch
         self._stuck: set[Key] = set()
         # Those whose owners Kueue may see with labels.
         self._exposed: dict[Key, Workload] = {}
@@ -67,7 +68,7 @@ class _LooseWorkloads:
         self._for_each(self._delete_if_harmless, loose)
         if unknown := [key for key in exposed if loose[key][1] is Labels.UNKNOWN]:
             self._session.load_mutators()
-            self._for_each(lambda key: fence(self._session, self._labeller, exposed[key]), unknown)
+            self._for_each(lambda key: fence(self._labeller, exposed[key]), unknown)
         seen = seen_by_kueue(self._session, exposed.values())
         if parents := [key for key in exposed if has_child_jobs(exposed[key]) and not seen[exposed[key].uid]]:
             self._wait_out_lag(parents, answers=False not in seen.values())
@@ -107,7 +108,7 @@ class _LooseWorkloads:
         # Kueue takes the queue off a pending Workload whose StatefulSet has lost its label.
         if workload and (workload.queue == queue[1] or workload.source or not queue[1]):
             self._batch.unproved = True
-            if labels is Labels.NEVER_SENT or (workload.never_admitted and labels is Labels.UNKNOWN):
+            if not labels.need_proof(never_admitted=workload.never_admitted):
                 self._delete(workload)
             elif workload.ours and self._is_locked(workload):
                 self._exposed[key] = workload

@@ -31,11 +31,12 @@ from .sentinels import NO_KUEUE, await_workloads_seen, has_seen_owners
 LONGEST_LAG_SECONDS = 60
 
 
-def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
+def fence(labeller: Labeller, workload: Workload) -> None:
     """Write to the Workload's live owners, so that no label write that is still under way can land.
 
     Each label write has its object's resourceVersion as a precondition.
     """
+    session = labeller.session
     for owner in live_owners(session, workload):
         if not owner.managed:
             labeller.write(owner, partial(fence_patch, run_id=session.id))

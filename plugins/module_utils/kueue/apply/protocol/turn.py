@@ -80,23 +80,10 @@ class Turn(Generic[AnyStep]):
                 ended.set()
                 raise
 
-        alone, together = self._by_pace(steps, pace)
+        alone, together = by_pace(steps, pace, lambda step: bool(self._labeller.suspects(step.work.lead)))
         for step in alone:
             attempt(step)
         self._session.client.each(attempt, together)
-
-    def _by_pace(self, steps: Sequence[AnyStep], pace: Pace) -> tuple[list[AnyStep], list[AnyStep]]:
-        """The steps that are written alone, and those that are then written together."""
-        if pace is Pace.TOGETHER:
-            return [], list(steps)
-        alone, together, kinds = [], [], set()
-        for step in steps:
-            if pace is Pace.ONE_BY_ONE or step.work.kind not in kinds or self._labeller.suspects(step.work.lead):
-                alone.append(step)
-            else:
-                together.append(step)
-            kinds.add(step.work.kind)
-        return alone, together
 
     def _attempt(self, write: Callable[[AnyStep], None], step: AnyStep) -> None:
         self._session.check_stop()
@@ -109,10 +96,26 @@ class Turn(Generic[AnyStep]):
             self._session.outcomes.verdicts[step.work.subject] = Verdict(SKIPPED, ended.reason)
         except Failure as failure:
             self.drop(step, failure.reason)
-            _raise_if_fatal(failure)
+            raise_if_fatal(failure)
 
 
-def _raise_if_fatal(failure: Failure) -> None:
+def by_pace(
+    steps: Sequence[AnyStep], pace: Pace, is_suspect: Callable[[AnyStep], bool]
+) -> tuple[list[AnyStep], list[AnyStep]]:
+    """The steps that are written alone, and those that are then written together."""
+    if pace is Pace.TOGETHER:
+        return [], list(steps)
+    alone, together, kinds = [], [], set()
+    for step in steps:
+        if pace is Pace.ONE_BY_ONE or step.work.kind not in kinds or is_suspect(step):
+            alone.append(step)
+        else:
+            together.append(step)
+        kinds.add(step.work.kind)
+    return alone, together
+
+
+def raise_if_fatal(failure: Failure) -> None:
     """End the run after a signal, a server in trouble, or a write that a webhook altered. A refusal does not end it."""
     if isinstance(failure, Interrupted):
         raise failure

@@ -24,7 +24,7 @@ from .holding import await_release
 _CATCH_UP_SECONDS = 5
 
 
-class _Seen(NamedTuple):
+class Seen(NamedTuple):
     uid: str
     managed: bool
     state: State
@@ -67,7 +67,7 @@ class Verifier:
 
         `replaceable` has the UIDs of the pods that a rollout may delete. Those count only if Kueue has stopped them.
         """
-        now: dict[str, _Seen] = {}
+        now: dict[str, Seen] = {}
         for kind in {work.kind for work in works}:
             namespaces = {work.namespace for work in works if work.kind is kind}
             found = scan_namespaces(
@@ -126,7 +126,7 @@ class Verifier:
         if workload.evicted and workload.preemptor and workload.uid not in self._evicted_before:
             self._preempted.setdefault(workload.uid, workload)
 
-    def _start(self, mirror: Mirror[_Seen], kind: Queueable, namespaces: set[str]) -> None:
+    def _start(self, mirror: Mirror[Seen], kind: Queueable, namespaces: set[str]) -> None:
         if len(namespaces) > FEW_NAMESPACES:
             try:
                 return mirror.skip_ahead(Selection(kind.resource))
@@ -136,7 +136,7 @@ class Verifier:
         self._session.client.each(lambda namespace: mirror.skip_ahead(Selection(kind.resource, namespace)), namespaces)
         return None
 
-    def _digest(self, kind: Queueable, obj: Json) -> _Seen:
+    def _digest(self, kind: Queueable, obj: Json) -> Seen:
         uid, state, terminating = uid_of(obj), state_of(kind, obj), is_terminating(obj)
         # Remembered, since work that ended by itself may be deleted a moment later, and a job may be resumed.
         if state in (State.FINISHED, State.ENDING) and not terminating:
@@ -145,7 +145,7 @@ class Verifier:
             self._suspended.add(uid)
         if is_true(obj, "TerminationTarget"):
             self._stopped_by_kueue.add(uid)
-        return _Seen(uid, kind.is_managed(labels_of(obj)), state, terminating, start_of(obj))
+        return Seen(uid, kind.is_managed(labels_of(obj)), state, terminating, start_of(obj))
 
     def _deletion_unseen(self, member: Member) -> bool:
         """Whether the watch has yet to show that the member was deleted."""
@@ -153,23 +153,26 @@ class Verifier:
         seen = items.get(key)
         return key not in items or (seen is not None and seen.uid == member.uid)
 
-    def _fault(self, work: Work, now: dict[str, _Seen], excused: Collection[str], *, managed: bool) -> str:
+    def _fault(self, work: Work, now: dict[str, Seen], excused: Collection[str], *, managed: bool) -> str:
         for member in (member for member in work.live if member.uid not in excused):
-            if fault := self._fault_of(member, now.get(member.uid), managed=managed):
+            past = {"finished": member.uid in self._finished, "suspended": member.uid in self._suspended}
+            if fault := fault_of_member(member, now.get(member.uid), managed=managed, **past):
                 return f"its pod {member.name} {fault}" if work.is_group else f"it {fault}"
         return ""
 
-    def _fault_of(self, member: Member, seen: _Seen | None, *, managed: bool) -> str:
-        was_running = member.state is State.RUNNING
-        if member.uid in self._finished and member.uid not in self._suspended:
-            return ""
-        if seen is None or seen.terminating:
-            return "is terminating" if seen else "is gone"
-        if was_running and seen.state is State.SUSPENDED:
-            return "has been suspended since"
-        restarted = member.ready and member.started not in ("", seen.started)
-        if was_running and (member.uid in self._suspended or restarted):
-            return "has been suspended and resumed, so its pods are new"
-        if seen.managed != managed:
-            return "has lost its labels" if managed else "has Kueue's labels again, which something puts back"
+
+def fault_of_member(member: Member, seen: Seen | None, *, managed: bool, finished: bool, suspended: bool) -> str:
+    """What is wrong with a pod or job as it is `seen` now. The last two say what the watch has shown meanwhile."""
+    was_running = member.state is State.RUNNING
+    if finished and not suspended:
         return ""
+    if seen is None or seen.terminating:
+        return "is terminating" if seen else "is gone"
+    if was_running and seen.state is State.SUSPENDED:
+        return "has been suspended since"
+    restarted = member.ready and member.started not in ("", seen.started)
+    if was_running and (suspended or restarted):
+        return "has been suspended and resumed, so its pods are new"
+    if seen.managed != managed:
+        return "has lost its labels" if managed else "has Kueue's labels again, which something puts back"
+    return ""

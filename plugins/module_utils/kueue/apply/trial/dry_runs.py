@@ -87,7 +87,7 @@ def _try_preparation(labeller: Labeller, member: Member, change: Change, *, may_
     try:
         after = labeller.send(member, change, dry_run=True)
     except ApiError as error:
-        if (hook := refusing_hook(error, member.kind)) not in member.kind.operator_hooks:
+        if (hook := refusing_hook(error, member.kind)) in ("", member.kind.hook):
             raise
         complaints = other_complaints(error)
         if not complaints or not all(each.startswith(tuple(fields)) for each in complaints):

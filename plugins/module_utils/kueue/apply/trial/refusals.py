@@ -12,8 +12,7 @@ from ...api import marks
 from ...model.members import State
 from ...model.snapshot import Snapshot
 from ...plan.plan import Plan
-from ...plan.selection.mending import flaw_of
-from ...plan.steps import Import, S, Undo
+from ...plan.steps import Import, Mend, Readmission, S, Undo
 from ...plan.writes.alteration import AlteredError
 from ...reasons.selection import MoveObstacle, WorkloadDrift
 from ...reasons.writing import WriteRefusal
@@ -34,15 +33,14 @@ from .dry_runs import (
 
 def try_import(session: Session, snapshot: Snapshot, steps: Sequence[Import]) -> list[tuple[Import, Reason]]:
     """Try an import's writes other than the labels. Returns the refused steps, each with the reason."""
-    imports = sorted((step for step in steps if not step.leaves), key=lambda step: bool(step.existing))
+    imports = sorted(
+        (step for step in steps if not isinstance(step, Readmission)), key=lambda step: bool(step.existing)
+    )
+    moves = [step for step in steps if isinstance(step, Readmission)]
     refused = _refusals(session, imports, partial(try_handover, session))
-    for step, reason in _refusals(
-        session, [step for step in steps if step.leaves], partial(try_move, session, snapshot)
-    ):
-        if step.leaves and step.mends:
-            reason = WorkloadDrift.NOT_MENDED(
-                flaw=flaw_of(step.work, step.leaves, snapshot), obstacle=MoveObstacle.WRITE_NOT_ALLOWED(cause=reason)
-            )
+    for step, reason in _refusals(session, moves, partial(try_move, session, snapshot)):
+        if isinstance(step, Mend):
+            reason = WorkloadDrift.NOT_MENDED(flaw=step.flaw, obstacle=MoveObstacle.WRITE_NOT_ALLOWED(cause=reason))
         refused.append((step, reason))
     if refused or not (steps and session.options.hold_queues):
         return refused

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -18,7 +19,7 @@ from ...model.work import Work
 from ...reasons.charging import ChargeProblem
 from ...reasons.risks import ImportRisk
 from ...reasons.selection import FutureObstacle
-from ..steps import Candidate, Import
+from ..steps import Candidate, Import, Mend, Move
 from .demand import Demands
 from .domains import aware_flavors
 from .priority import priority_of
@@ -43,15 +44,20 @@ class Admitter:
         work, existing, labels = candidate.work, candidate.existing, self._options.add_labels
         cluster_queue = self.require_queue(work.namespace, candidate.queue)
         name, priority = name_of(cluster_queue), priority_of(candidate, self._snapshot)
+        make: Callable[..., Import] = Import
+        if candidate.current and candidate.flaw:
+            make = partial(Mend, current=candidate.current, flaw=candidate.flaw)
+        elif candidate.current:
+            make = partial(Move, current=candidate.current)
         if existing and existing.admitted:
-            step = Import(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
+            step = make(work, candidate.queue, existing.cluster_queue, priority, (), labels, existing)
         else:
             self._require_representable(work, candidate)
             demands = self._demands.of(work, cluster_queue)
             dangers = may_preempt(cluster_queue), self._reclaims(name)
-            step = Import(work, candidate.queue, name, priority, (), labels, existing, *dangers, demands=demands)
-        if candidate.leaves:
-            return replace(step, leaves=candidate.leaves)
+            step = make(work, candidate.queue, name, priority, (), labels, existing, *dangers, demands=demands)
+        if candidate.current:
+            return step
         if source := self._snapshot.queued_deployment_of(work):
             step = replace(step, parent=source.kind.framework)
         if step.owner_labels != labels:

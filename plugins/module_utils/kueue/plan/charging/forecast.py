@@ -12,7 +12,7 @@ from ...admission.quota import Charge, QuotaKey, total_of
 from ...api.cluster_queues import resource_groups
 from ...model.snapshot import Snapshot
 from ...model.workloads import Workload
-from ..steps import Import
+from ..steps import Import, Move
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
     """The quota before and after the run, of every ClusterQueue that a namespace in scope has a LocalQueue to."""
     cluster_queues = snapshot.catalog.cluster_queues
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
-    moved = (step.vacates for step in steps if step.vacates and step.vacates.key in snapshot.workloads)
+    moved = (step.current for step in steps if isinstance(step, Move) and step.current.key in snapshot.workloads)
     before, freed = held_by(snapshot.workloads.values()), held_by((*leaving, *moved))
     taken = taken_by(steps)
     rows = []

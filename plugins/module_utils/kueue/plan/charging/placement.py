@@ -8,19 +8,23 @@ from fractions import Fraction
 from functools import cached_property
 
 from ....kube.errors import Failure
+from ....kube.objects import Json, dig, is_true
 from ....kube.quantity import Amounts, format_amounts, times
 from ...admission.cohorts import QUEUE
 from ...admission.quota import QuotaTrees
+from ...api import marks
+from ...api.cluster_queues import checks_on
 from ...input.options import Options
-from ...model.snapshot import Snapshot
+from ...model.snapshot import Catalog, Snapshot
 from ...model.workloads import Workload
 from ..plan import Plan
-from ..steps import Assignment, Import
-from .checks import checks_to_pass
+from ..steps import Assignment, Import, Move
 from .demand import Demand
 from .domains import domains_of
 from .flavors import Choice, Offer
 from .forecast import held_by
+
+_PROVISIONING = f"{marks.KUEUE}provisioning-request"
 
 
 def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Iterable[Workload]) -> Plan[Import]:
@@ -47,7 +51,7 @@ class _Placer:
         self, snapshot: Snapshot, options: Options, steps: Sequence[Import], leaving: Iterable[Workload]
     ) -> None:
         self._snapshot = snapshot
-        self._leaving = {each.uid for each in (*leaving, *(step.vacates for step in steps if step.vacates))}
+        self._leaving = {each.uid for each in leaving} | {step.current.uid for step in steps if isinstance(step, Move)}
         self._may_spread = "spread" in options.accepted
         # Quota is followed only in the runs where it can decide something.
         self._weighs_quota = any(_most_offers(step) > 1 for step in steps)
@@ -97,3 +101,16 @@ class _Placer:
         # An overrun goes to a flavor with a quota of its own, if there is one.
         room = bool(lacking), any(not trees.quota(holder, pool) for pool in lacking), bool(beyond_own)
         return is_barred, is_refused, offer.strays, bool(offer.objection), *room, offer.is_too_wide
+
+
+def checks_to_pass(step: Import, catalog: Catalog) -> tuple[str, ...]:
+    """The provisioning checks to write as ready. Work on its nodes needs no capacity, and Kueue then asks for none."""
+    checks = checks_on(catalog.cluster_queues[step.cluster_queue], step.flavors)
+    if not checks or not step.work.ready or not all(pod.node for demand in step.demands for pod in demand.pods):
+        return ()
+    return tuple(name for name in checks if _stays_ready(catalog.admission_checks.get(name, {})))
+
+
+def _stays_ready(check: Json) -> bool:
+    # Kueue puts a check that is not active back to pending, and asks for the capacity once it is.
+    return dig(check, "spec", "controllerName") == _PROVISIONING and is_true(check, "Active")

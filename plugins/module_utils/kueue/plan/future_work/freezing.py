@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....kinds.controllers.base import Rolling
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig
 from ...api import marks
+from ...api.records import FutureWorkRecord
 from ...model.members import Member
 from ...model.sources import Source, is_marked, template_digest, template_marks, template_patch
 from ...reasons.selection import FutureObstacle
@@ -39,7 +41,7 @@ def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
         if unmarks:
             patch["spec"]["template"] = unmarks
     recorded = added | labels if labels else {}
-    return _with_record(patch, {"labels": recorded, "before": before, "frozen": frozen})
+    return _with_record(patch, FutureWorkRecord(recorded, before, frozen))
 
 
 def _has_started(source: Source, labels: dict[str, str]) -> bool:
@@ -83,7 +85,8 @@ def alignment(source: Source, kind: Rolling, dependent: Json) -> Json:
         is_concerned = replica_set["spec"].get("replicas") if marks.QUEUE in source.labels else is_marked(template)
         return template_patch(template_marks(source.template), template) if is_concerned else {}
 
-    return kind.alignment(source.obj, dig(source.record, "frozen"), dependent, marks_patch)
+    frozen = record.frozen if (record := source.record) else None
+    return kind.alignment(source.obj, frozen or {}, dependent, marks_patch)
 
 
 def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Json | None:
@@ -92,11 +95,11 @@ def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Jso
     None if it is not frozen, and until the controller has said, of this very version, that no pod is out of date.
     """
     record = source.record
-    if not record or not record["frozen"]:
+    if not record or not record.frozen:
         return None
-    frozen = record["frozen"]
+    frozen = record.frozen
     if not kind.is_frozen(source.obj):  # someone else has thawed it
-        return _with_record({}, record | {"frozen": None})
+        return _with_record({}, replace(record, frozen=None))
     if template_digest(source.template) != frozen["template"]:
         raise Failure(FutureObstacle.EDITED_WHILE_FROZEN(spec=json.dumps(frozen["restore"])))
     if not kind.has_seen(source.obj) or any(alignment(source, kind, each) for each in dependents):
@@ -108,7 +111,7 @@ def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Jso
     if kind.is_up_to_date(source.obj) or (
         frozen.get("rolling") and updated >= kind.pods_up_to_date(source.obj, dependents)
     ):
-        return _with_record({"spec": frozen["restore"]}, record | {"frozen": None})
+        return _with_record({"spec": frozen["restore"]}, replace(record, frozen=None))
     return None
 
 
@@ -117,13 +120,13 @@ def parent_patch(member: Member, framework: str) -> Json | None:
     if marks.ADDED not in member.annotations or marks.SUSPENDING_PARENT in member.annotations:
         return None
     added, parent = member.added(), {marks.SUSPENDING_PARENT: framework}
-    record = marks.encode(added | {"annotations": added["annotations"] | parent})
+    record = replace(added, annotations=added.annotations | parent).encode()
     return {"metadata": {"labels": {}, "annotations": parent | {marks.ADDED: record}}}
 
 
-def _with_record(patch: Json, record: Json) -> Json:
+def _with_record(patch: Json, record: FutureWorkRecord) -> Json:
     """Add the future-work annotation to a patch, or its removal if the record has no labels and nothing frozen."""
-    text = marks.encode(record) if record["labels"] or record["frozen"] else None
+    text = record.encode() if record.labels or record.frozen else None
     return patch | {"metadata": patch.get("metadata", {}) | {"annotations": {marks.FUTURE_WORK: text}}}
 
 

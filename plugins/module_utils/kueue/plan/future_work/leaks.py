@@ -12,7 +12,6 @@ from ....task.quota import listed
 from ....task.report import SKIPPED, UNCHANGED
 from ....task.text import some_of
 from ...api import marks
-from ...api.marks import NEVER_QUEUED
 from ...model.members import State
 from ...model.snapshot import Snapshot
 from ...model.work import Work
@@ -66,9 +65,6 @@ def _leaking_controller(work: Work, queued: set[str], snapshot: Snapshot) -> tup
     if top is None or top.uid in queued:
         return None
     kind = kind_for(top.api_version, top.kind, CONTROLLERS)
-    if not kind:
-        return None
-    found = snapshot.owners.by_uid.get(top.uid)
-    if found and marks.QUEUE in found.labels and top.kind not in NEVER_QUEUED:
+    if not kind or snapshot.queue_label_of(top) is not None:
         return None
     return f"{top.kind} {work.namespace}/{top.name}", _BY_IMPORTS if kind is STATEFUL_SET else _BY_FUTURE_WORK

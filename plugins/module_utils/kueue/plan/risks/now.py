@@ -20,7 +20,7 @@ from ...model.workloads import Workload
 from ...reasons.charging import ChargeProblem
 from ...reasons.risks import ImportDanger, ImportRisk
 from ..charging.forecast import Quota
-from ..steps import Import
+from ..steps import Import, Mend, Readmission
 from .placement import spread_risk, topology_risk
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
@@ -56,8 +56,9 @@ class Risks:
 
     def objection(self, step: Import) -> Reason | None:
         """The first risk that stands in the step's way and is not accepted."""
+        mends = isinstance(step, Mend)
         is_handed_over = not step.needs_admission and all(member.managed for member in step.work.live)
-        if is_handed_over and not step.mends:
+        if is_handed_over and not mends:
             return None
         checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
         if any(
@@ -65,18 +66,18 @@ class Risks:
         ):
             return ChargeProblem.MULTIKUEUE(cluster_queue=step.cluster_queue)
         # Work that is mended is Kueue's already, so only the hold and the moment without an admission are new.
-        preemption = None if step.mends else self._preemption(step)
+        preemption = None if mends else self._preemption(step)
         dangers = {
             ImportRisk.ADMISSION_CHECKS: self._admission_checks(step, checks),
             ImportRisk.GITOPS_HOLD: self._gitops_hold(step),
             ImportRisk.PREEMPTION: preemption or self._preemption_in_its_place(step),
             ImportRisk.SPREAD: spread_risk(step),
-            ImportRisk.TOPOLOGY: None if step.mends else topology_risk(step),
+            ImportRisk.TOPOLOGY: None if mends else topology_risk(step),
         }
         for risk, danger in dangers.items():
             if danger and str(risk) not in self._options.accepted:
                 return risk(danger=danger)
-        over = self._overruns(step) if self._options.fail_over_quota and not step.mends else []
+        over = self._overruns(step) if self._options.fail_over_quota and not mends else []
         return ChargeProblem.OVER_QUOTA(overrun=describe_overrun(over[0])) if over else None
 
     def _admission_checks(self, step: Import, checks: list[str]) -> Reason | None:
@@ -122,15 +123,15 @@ class Risks:
 
     def _preemption_in_its_place(self, step: Import) -> Reason | None:
         """How a rival could preempt weaker work with the quota that a move gives back. None if none could."""
-        if not (step.leaves and step.leaves.cluster_queue in self._catalog.cluster_queues):
+        if not (isinstance(step, Readmission) and step.current.cluster_queue in self._catalog.cluster_queues):
             return None
-        old = step.leaves.cluster_queue
+        old = step.current.cluster_queue
         tree = [old, *self._trees.siblings(old)]
         for name in tree:
             if name not in self._strongest:
                 continue
             rival = self._strongest[name]
-            for exposed, (flavor, resource, _amount) in product(tree, step.leaves.usage):
+            for exposed, (flavor, resource, _amount) in product(tree, step.current.usage):
                 policy = policy_of(self._catalog.cluster_queues[name], WITHIN if exposed == name else RECLAIM)
                 if victim := self._victim(rival, policy, (exposed, flavor, resource)):
                     return ImportDanger.RIVAL_FOR_FREED_QUOTA(rival=_waits_in(rival, name), old=old, victim=victim)

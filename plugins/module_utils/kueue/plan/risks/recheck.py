@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig, is_terminating
 from ....kube.reasons import Reason
+from ...api import marks
 from ...input.options import Options
-from ...model.members import Member
+from ...model.members import Member, kind_of
 from ...model.snapshot import Snapshot
+from ...model.work import assemble
+from ...model.workloads import Workload, read_workload
 from ...reasons.writing import WriteProblem
 from ..charging.admitter import Admitter
 from ..charging.forecast import forecast
-from ..steps import Candidate, Import
-from .arrivals import foreseen_workloads
+from ..charging.priority import priority_of
+from ..steps import Candidate, Import, Readmission
 from .now import Risks
 
 
@@ -42,8 +46,9 @@ class Recheck:
         """Why the step may no longer be taken. None if it still may."""
         then, now = (each.cluster_queues.get(step.cluster_queue) for each in (self._planned, self._catalog))
         if step.queue_key not in self._queues or _compared_fields(then) != _compared_fields(now):
+            current = step.current if isinstance(step, Readmission) else None
             try:
-                again = self._admitter.step(Candidate(step.work, step.queue, step.existing, leaves=step.leaves))
+                again = self._admitter.step(Candidate(step.work, step.queue, step.existing, current=current))
             except Failure as failure:
                 return failure.reason
             if (again.cluster_queue, again.demands) != (step.cluster_queue, step.demands):
@@ -58,3 +63,19 @@ def _compared_fields(cluster_queue: Json | None) -> object:
     if not cluster_queue:
         return cluster_queue
     return dig(cluster_queue, "spec"), is_terminating(cluster_queue)
+
+
+def foreseen_workloads(waiting: Iterable[Member], snapshot: Snapshot) -> Iterator[Workload]:
+    """Yield a stand-in Workload, with its queue and priority, for each waiting pod or job that has none yet.
+
+    Those that Kueue is about to make are rivals as much as those that it has made.
+    """
+    owners = {owner.uid for workload in snapshot.workloads.values() for owner in workload.owners}
+    # A job's children wait under the Workload of their parent.
+    for work in assemble(each for each in waiting if not (each.controller and kind_of(each.controller))):
+        key, queue = (work.namespace, work.workload_name), work.lead.labels[marks.QUEUE]
+        if key not in snapshot.workloads and owners.isdisjoint(member.uid for member in work.members):
+            with suppress(Failure):  # Kueue makes none while its priority class is missing
+                priority = priority_of(Candidate(work, queue, None), snapshot)
+                metadata = {"namespace": key[0], "name": key[1], "uid": work.lead.uid, "resourceVersion": ""}
+                yield read_workload({"metadata": metadata, "spec": {"queueName": queue, "priority": priority.value}})

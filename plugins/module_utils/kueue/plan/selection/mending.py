@@ -5,10 +5,8 @@ A Workload's pod sets cannot be edited while it is admitted, so a mend is a move
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ....kube.reasons import Reason
-from ....task.report import FAILED
+from ....task.report import FAILED, SKIPPED
 from ...api.cluster_queues import checks_on
 from ...input.options import Options
 from ...model.members import State
@@ -19,7 +17,7 @@ from ...model.workloads import Maker, Workload
 from ...reasons.selection import MoveObstacle, WorkloadDrift
 from ..charging.domains import aware_flavors
 from ..plan import Verdict
-from ..steps import Candidate, Import
+from ..steps import Candidate, Import, Move
 from .moving import obstacle_to_detaching
 
 
@@ -32,19 +30,18 @@ def mend_of(work: Work, workload: Workload, snapshot: Snapshot, options: Options
         return None
     obstacle = _obstacle(work, workload, snapshot, options)
     if not obstacle:
-        return Candidate(work, workload.queue, workload, leaves=workload)
+        return Candidate(work, workload.queue, workload, current=workload, flaw=flaw)
     return Verdict(FAILED, WorkloadDrift.NOT_MENDED(flaw=flaw, obstacle=obstacle), drift=True)
 
 
-def moves_that_must_mend(steps: Iterable[Import], snapshot: Snapshot) -> dict[tuple[str, str, str], Verdict]:
-    """By subject, the verdict on each moved work with a flawed Workload, in case its move is skipped."""
-    verdicts = {}
-    for step in steps:
-        old = step.vacates
-        if old and old.maker is not Maker.KUEUE and (flaw := flaw_of(step.work, old, snapshot)):
-            reason = WorkloadDrift.MOVE_SKIPPED(flaw=flaw)
-            verdicts[step.work.subject] = Verdict(FAILED, reason, drift=True)
-    return verdicts
+def verdict_on_skipping(step: Import, reason: Reason, snapshot: Snapshot) -> Verdict:
+    """The verdict on a step that is skipped. A move that would have mended a flawed Workload fails instead."""
+    flaw = None
+    if isinstance(step, Move) and step.current.maker is not Maker.KUEUE:
+        flaw = flaw_of(step.work, step.current, snapshot)
+    if flaw:
+        return Verdict(FAILED, WorkloadDrift.MOVE_SKIPPED(flaw=flaw), drift=True)
+    return Verdict(SKIPPED, reason)
 
 
 def flaw_of(work: Work, workload: Workload, snapshot: Snapshot) -> Reason | None:

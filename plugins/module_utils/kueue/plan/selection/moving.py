@@ -11,7 +11,6 @@ from ....task.report import SKIPPED, UNCHANGED
 from ...api import marks
 from ...api.cluster_queues import checks_of
 from ...api.local_queues import DRAIN
-from ...api.marks import NEVER_QUEUED
 from ...input.options import Options
 from ...model.members import State
 from ...model.snapshot import Catalog, Snapshot
@@ -20,7 +19,7 @@ from ...model.workloads import Workload
 from ...reasons.risks import ImportDanger, ImportRisk
 from ...reasons.selection import ImportSkip, MoveObstacle, UndoObstacle
 from ..plan import Verdict
-from ..steps import Candidate, Import
+from ..steps import Candidate, Mend, Move
 from .drift import drift_of
 from .routing import route_of
 
@@ -38,17 +37,17 @@ def move_of(work: Work, snapshot: Snapshot, options: Options) -> Verdict | Candi
     if reason := _obstacle(work, workload, queue, snapshot, options):
         return Verdict(SKIPPED, MoveObstacle.NOT_MOVED(queue=workload.queue, obstacle=reason))
     # As it will be between the two queues.
-    return Candidate(work, queue, replace(workload, admitted=False, cluster_queue="", usage=()), leaves=workload)
+    return Candidate(work, queue, replace(workload, admitted=False, cluster_queue="", usage=()), current=workload)
 
 
-def departure(step: Import, snapshot: Snapshot) -> Import | None:
-    """For a move, the step with its old queue in place of the new, to weigh the risks of holding that one too."""
-    if not step.vacates:
-        return None
-    queue = snapshot.queues.get((step.work.namespace, step.vacates.queue))
+def departure(move: Move, snapshot: Snapshot) -> Mend | None:
+    """The move as its old queue sees it, if that still exists. Holding it has the same risks as for a mend there."""
+    queue = snapshot.queues.get((move.work.namespace, move.current.queue))
     if not queue:
         return None
-    return replace(step, queue=queue.key[1], cluster_queue=queue.cluster_queue, assignments=(), demands=())
+    return Mend(
+        move.work, queue.key[1], queue.cluster_queue, move.priority, (), {}, move.existing, current=move.current
+    )
 
 
 def obstacle_to_detaching(work: Work, snapshot: Snapshot, options: Options) -> Reason | None:
@@ -90,21 +89,15 @@ def _is_bound_by_controller(work: Work, target: str, snapshot: Snapshot, options
     if source := snapshot.queued_deployment_of(work):
         moves_too = options.future_work and source.work.selected
         return not (moves_too or source.labels.get(marks.QUEUE) == target)
-    for ref in snapshot.owners.chain(work.lead.controller):
-        owner = snapshot.owners.by_uid.get(ref.uid)
-        if owner and marks.QUEUE in owner.labels and ref.kind not in NEVER_QUEUED:
-            return True
-    return False
+    return any(snapshot.queue_label_of(ref) is not None for ref in snapshot.owners.chain(work.lead.controller))
 
 
-def arrival_obstacle(step: Import, catalog: Catalog) -> Reason | None:
-    """Why a move cannot write the admission for its new queue. None if it can, or the step is no move."""
-    if step.vacates and any(each.domains for each in step.assignments):
-        return MoveObstacle.NOT_MOVED(
-            queue=step.vacates.queue, obstacle=MoveObstacle.TARGET_TOPOLOGY_AWARE(queue=step.queue)
-        )
-    if step.vacates and checks_of(catalog.cluster_queues[step.cluster_queue]):
-        return MoveObstacle.NOT_MOVED(
-            queue=step.vacates.queue, obstacle=MoveObstacle.TARGET_HAS_CHECKS(cluster_queue=step.cluster_queue)
-        )
-    return None
+def arrival_obstacle(move: Move, catalog: Catalog) -> Reason | None:
+    """Why a move cannot write the admission for its new queue."""
+    if any(each.domains for each in move.assignments):
+        obstacle = MoveObstacle.TARGET_TOPOLOGY_AWARE(queue=move.queue)
+    elif checks_of(catalog.cluster_queues[move.cluster_queue]):
+        obstacle = MoveObstacle.TARGET_HAS_CHECKS(cluster_queue=move.cluster_queue)
+    else:
+        return None
+    return MoveObstacle.NOT_MOVED(queue=move.current.queue, obstacle=obstacle)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ....kinds.owners import BUILT_IN, Owner, Owners, Ref
+from ....kinds.owners import BUILT_IN, Owner, Owners
 from ....kube.errors import Failure
 from ....kube.objects import group_of, parse_time
 from ....kube.reasons import Reason
+from ....kube.resources import PODS
 from ....task.report import FAILED, SKIPPED, UNCHANGED
 from ...api import marks
-from ...api.marks import NEVER_QUEUED
 from ...input.options import Options
 from ...model.members import State, kind_of
 from ...model.requests import request_differences
@@ -21,10 +21,9 @@ from ..plan import Verdict
 from ..risks.later import risk_in_the_work
 from ..steps import Candidate
 from ..writes.patches import marks_patch
-from .drift import drift_of
+from .drift import drift_of, misplacement
 from .made_groups import is_fragile_group, is_left_over
 from .mending import flaw_of, mend_of
-from .misplacement import misplacement
 from .moving import move_of
 from .routing import route_of
 
@@ -151,7 +150,7 @@ def why_not_importable(work: Work) -> Reason | None:
         return ImportSkip.TERMINATING()
     if lead.static or (lead.controller and lead.controller.kind == "Node"):
         return ImportSkip.STATIC_POD()
-    if lead.controller and lead.controller.kind == "DaemonSet":
+    if lead.controller and lead.controller.kind == "DaemonSet":  # of any group: none runs batch work
         return ImportSkip.DAEMON_SET()
     return None
 
@@ -168,10 +167,9 @@ def _already_queued(work: Work, workloads: list[Workload], snapshot: Snapshot) -
     if snapshot.queued_deployment_of(work) and not work.born_under_a_controller:
         return None  # it was made just before its Deployment's template had Kueue's marks
     for ref in (ref for member in work.members for ref in snapshot.owners.chain(member.controller)):
-        if work.lead.set_owner and ref.kind == work.kind.name:
+        if work.lead.set_owner and ref.is_a(work.kind.resource):
             continue  # a leader's Workload is for the leader alone
-        owner = snapshot.owners.by_uid.get(ref.uid)
-        if (owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED) or ref.uid in snapshot.by_owner:
+        if snapshot.is_queued(ref):
             return ImportSkip.CONTROLLER_QUEUED(kind=ref.kind)
     return None
 
@@ -191,7 +189,8 @@ def _reason_to_skip(work: Work, snapshot: Snapshot, options: Options) -> Reason 
     """Why work that has a queue to go to is skipped all the same. None if it is not."""
     if reason := work.lead.refusal or _part_of_a_job(work, snapshot):
         return reason
-    if part := _queued_part(work, snapshot):
+    child_jobs = (each.ref for each in work.pods if work.lead.operated and not each.kind.is_pod)
+    if part := next(filter(snapshot.is_queued, sorted({*child_jobs, *work.between})), None):
         return ImportSkip.PART_QUEUED(kind=part.kind, name=part.name)
     if any(pod.uid in snapshot.by_owner or pod.managed for pod in work.pods):
         return ImportSkip.PODS_IMPORTED()
@@ -218,19 +217,7 @@ def _part_of_a_job(work: Work, snapshot: Snapshot) -> Reason | None:
     return ImportSkip.PART_OF_A_JOB(kind=kind.name) if kind else None
 
 
-def _queued_part(work: Work, snapshot: Snapshot) -> Ref | None:
-    """A child job or controller below this operator's job that is queued by itself, if there is one."""
-
-    def is_queued(ref: Ref) -> bool:
-        owner = snapshot.owners.by_uid.get(ref.uid)
-        labelled = owner and owner.labels.get(marks.QUEUE) and ref.kind not in NEVER_QUEUED
-        return ref.uid in snapshot.by_owner or bool(labelled)
-
-    jobs = (each.ref for each in work.pods if work.lead.operated and not each.kind.is_pod)
-    return next(filter(is_queued, sorted({*jobs, *work.between})), None)
-
-
-def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = None) -> str:
+def foreign_owner(work: Work, owners: Owners[Owner], options: Options) -> str:
     """The kind of the topmost owner that we do not know. A StatefulSet or a Job may be one rank of its gang."""
     if work.is_group or work.lead.set_owner or not work.kind.may_be_gang_member:
         return ""
@@ -238,7 +225,7 @@ def foreign_owner(work: Work, owners: Owners[Owner], options: Options | None = N
         ref for ref in owners.chain(work.lead.controller) if (group_of(ref.api_version), ref.kind) not in BUILT_IN
     ]
     # What is above the nearest does not tie its pods together, and a pod that starts others is just one more of them.
-    nearest = next(((ref.kind.lower(), group_of(ref.api_version)) for ref in foreign if ref.kind != "Pod"), None)
-    if not foreign or (options and nearest in options.single_pod_owners):
+    nearest = next(((ref.kind.lower(), group_of(ref.api_version)) for ref in foreign if not ref.is_a(PODS)), None)
+    if not foreign or nearest in options.single_pod_owners:
         return ""
     return foreign[-1].kind

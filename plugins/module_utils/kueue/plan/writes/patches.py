@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ....kube.errors import Failure
 from ....kube.objects import Json, dig
 from ...api import marks
+from ...api.records import AddedRecord
 from ...model.members import Member, State
 from ...reasons.selection import MappingProblem, UndoObstacle
 from ...reasons.writing import WriteRefusal
@@ -43,13 +46,13 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
         if key == marks.QUEUE:
             raise Failure(MappingProblem.OTHER_QUEUE(current=member.labels[key], wanted=wanted[key]))
         # Changing a label that is not ours could make a controller disown the pod.
-        if added["labels"].get(key) != member.labels[key]:
+        if added.labels.get(key) != member.labels[key]:
             raise Failure(WriteRefusal.LABEL_DIFFERS(key=key, current=member.labels[key], wanted=labels[key]))
     annotations = {marks.ROLE_HASH: member.role} if member.group and marks.ROLE_HASH not in member.annotations else {}
     annotations |= add_annotations or {}
     if not labels and not annotations:
         return None
-    record = marks.encode({"labels": added["labels"] | labels, "annotations": added["annotations"] | annotations})
+    record = AddedRecord(added.labels | labels, added.annotations | annotations).encode()
     written = {**annotations, marks.ADDED: record}
     growth = sum(len(k) + len(v) - len(member.annotations.get(k, "")) for k, v in written.items())
     if member.annotation_bytes + growth > _MOST_ANNOTATION_BYTES:
@@ -84,8 +87,8 @@ def unmarks_patch(member: Member) -> Json | None:
     if marks.ADDED not in member.annotations and not member.born_under_a_controller:
         return None
     added = member.added()
-    labels = {key: None for key, value in added["labels"].items() if member.labels.get(key) == value}
-    annotations = {key: None for key, value in added["annotations"].items() if member.annotations.get(key) == value}
+    labels = {key: None for key, value in added.labels.items() if member.labels.get(key) == value}
+    annotations = {key: None for key, value in added.annotations.items() if member.annotations.get(key) == value}
     patch: Json = {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
     if member.born_under_a_controller:
         gates = [{"name": name} for name in member.gates if not name.startswith(marks.KUEUE)]
@@ -134,9 +137,9 @@ def attach_patch(member: Member, queue: str) -> Json | None:
     """The patch that labels a moved member for this queue. An undo removes the labels only if an import added them."""
     added, wanted = member.added(), member.kind.queue_labels(queue)
     labels = {key: value for key, value in wanted.items() if member.labels.get(key) != value}
-    updated = {key: value for key, value in wanted.items() if key in added["labels"]}
-    record = added | {"labels": added["labels"] | updated}
-    annotations = {marks.ADDED: marks.encode(record)} if record != added and marks.ADDED in member.annotations else {}
+    updated = {key: value for key, value in wanted.items() if key in added.labels}
+    record = replace(added, labels=added.labels | updated)
+    annotations = {marks.ADDED: record.encode()} if record != added and marks.ADDED in member.annotations else {}
     return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
 
 
