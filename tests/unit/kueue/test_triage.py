@@ -5,7 +5,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors im
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.reasons.selection import ImportSkip
 
 from sandbox import objects as make
-from tests.support.paper import NOW, NS, set_condition, verdicts, warned
+from tests.support.paper import NOW, NS, Paper, set_condition, verdicts, warned
 from tests.support.safety import MANAGED, QUEUE
 from tests.support.scene import GPU, GROUP_NAME, GROUP_TOTAL
 

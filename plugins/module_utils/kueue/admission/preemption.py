@@ -50,15 +50,12 @@ class Preemption:
 
     def victims(self) -> list[Reservation]:
         """Empty if no preemption that is allowed makes enough room."""
-        candidates = sorted((*self._in_own_queue(), *self._in_siblings()), key=_Candidate.order)
+        own = (_Candidate(each, _Ground.SAME_QUEUE) for each in self._allowed_by(WITHIN, self._name))
+        candidates = sorted((*own, *self._in_siblings()), key=_Candidate.order)
         for may_borrow in self._attempts({each.ground for each in candidates}):
             if victims := self._make_room(candidates, may_borrow):
                 return victims
         return []
-
-    def _in_own_queue(self) -> Iterator[_Candidate]:
-        for reservation in self._allowed_by(WITHIN, self._name):
-            yield _Candidate(reservation, _Ground.SAME_QUEUE)
 
     def _in_siblings(self) -> Iterator[_Candidate]:
         own_path = self._trees.path((QUEUE, self._name))

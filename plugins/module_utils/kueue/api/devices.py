@@ -34,7 +34,7 @@ def backing_classes(device_classes: list[Json]) -> dict[str, str]:
 
 def claims_are_free(settings: Settings) -> bool:
     """Whether Kueue ignores resourceClaims, as it did with the gate off before that was on by default."""
-    return settings.gate(CLAIMS) is False and not _refuses_claims(settings)
+    return settings.gate(CLAIMS) is False and settings.gate("KueueDRARejectWorkloadsWhenDRADisabled") is False
 
 
 def claimed(spec: Json, namespace: str, devices: Devices, settings: Settings) -> Amounts:
@@ -68,10 +68,6 @@ def renamed(requests: Amounts, devices: Devices, settings: Settings) -> dict[str
     if None in gates and doubtful:
         raise Failure(ChargeProblem.DEVICE_CHARGE_IN_DOUBT(resource=doubtful[0], mapped=names[doubtful[0]]))
     return names
-
-
-def _refuses_claims(settings: Settings) -> bool:
-    return settings.gate("KueueDRARejectWorkloadsWhenDRADisabled") is not False
 
 
 def _requests(claim: Json, namespace: str, devices: Devices) -> Iterator[tuple[str, int]]:

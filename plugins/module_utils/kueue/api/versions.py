@@ -81,7 +81,3 @@ def parse_version(text: str) -> Version | None:
 
 def tag_of(image: str) -> str:
     return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
-
-
-def version_of_image(image: str) -> Version | None:
-    return parse_version(tag_of(image))

@@ -104,12 +104,13 @@ def recovery_options(params: Json) -> Options:
 
 
 def import_options(params: Json) -> Options:
+    is_import = params["state"] == "present"
     return Options(
         _kinds(params["kinds"], params["state"]),
         tuple(params["kinds"] or ()),
         selector=Selector.parse(params["label_selector"]),
         created_before=_parse_timestamp(params["created_before"]),
-        mapping=_mapping(params) if params["state"] == "present" else Mapping(),
+        mapping=replace(load_mapping(params), own_queue_last=params["move"]) if is_import else Mapping(),
         **_shared_options(params),
     )
 
@@ -126,10 +127,6 @@ def workload_options(params: Json) -> Options:
         flavors={resource: str(flavor) for resource, flavor in (params["flavors"] or {}).items()},
         **_shared_options(params),
     )
-
-
-def _mapping(params: Json) -> Mapping:
-    return replace(load_mapping(params), own_queue_last=params["move"])
 
 
 def _shared_options(params: Json) -> Json:

@@ -53,6 +53,8 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
     ]
     queues = [queue for queue in snapshot.queues.values() if queue.key[0] in snapshot.namespaces]
     alive = live_runs(snapshot.queues.values(), snapshot.now)
+    entries = (entry["name"] for hook in hooks_of(snapshot.webhooks) for entry in hook.get("matchConditions") or [])
+    exempted = {name.removeprefix(marks.EXEMPTION) for name in entries if name.startswith(marks.EXEMPTION)}
     marked: tuple[Member | Workload, ...] = (*workloads, *snapshot.sentinels)
     return Recovery(
         # One that Kueue has finished holds no quota, and goes when its owner does.
@@ -64,7 +66,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
         frozen=tuple(source for source in snapshot.sources.values() if _is_frozen(source)),
         left_over=left_over,
         sentinels=tuple(each for each in marked if (run := each.labels.get(marks.SENTINEL)) and run not in alive),
-        exemptions=frozenset(_exempted_runs(snapshot) - alive),
+        exemptions=frozenset(exempted - alive),
     )
 
 
@@ -73,11 +75,6 @@ def _is_frozen(source: Source) -> bool:
         return source.is_frozen
     except Failure:  # the plan of its future work says so
         return False
-
-
-def _exempted_runs(snapshot: Snapshot) -> set[str]:
-    names = (entry["name"] for hook in hooks_of(snapshot.webhooks) for entry in hook.get("matchConditions") or [])
-    return {name.removeprefix(marks.EXEMPTION) for name in names if name.startswith(marks.EXEMPTION)}
 
 
 def may_discard(workload: Workload, live_owners: Sequence[Member]) -> bool:

@@ -34,12 +34,9 @@ _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is 
 
 def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> tuple[str, ...]:
     return (
-        *_about_exposed(plan.verdicts),
-        *_about_skipped_imports(plan.verdicts),
-        *_about_drift(plan.verdicts),
-        *_about_mends(plan.steps),
-        *_about_time_limits(plan.steps),
-        *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
+        *_about_verdicts(plan.verdicts),
+        *_about_steps(plan.steps),
+        *_about_quota(plan.steps, quotas, snapshot),
         *about_selectors(plan.all_steps, snapshot),
         *about_placement(plan.steps, snapshot),
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
@@ -50,25 +47,14 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
     )
 
 
-def _about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+def _about_verdicts(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     if names := [work.title for work, verdict in verdicts if verdict.exposed]:
         yield (
             f"{some_of(names)}: skipped, but it has Kueue's labels and no admitted Workload, so Kueue stops it where "
             "it is watching. Import it, or take the labels off."
         )
-
-
-def _about_skipped_imports(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     if names := [work.title for work, verdict in verdicts if verdict.stays]:
         yield f"{some_of(names)}: a rule skips it, but it is already imported, and stays so. To take it back, undo it."
-
-
-def _about_time_limits(steps: Sequence[Import]) -> Iterator[str]:
-    if names := [each.work.title for each in steps if each.needs_admission and each.work.lead.max_seconds]:
-        yield f"{some_of(names)}: Kueue stops it when its {marks.MAX_EXEC_TIME} have passed, counted from the import."
-
-
-def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     drifted: dict[Reason, list[str]] = defaultdict(list)
     for work, verdict in verdicts:
         if verdict.drift and verdict.reason:
@@ -77,26 +63,24 @@ def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
         yield f"{some_of(names)}: {reason} {_AFTER_DRIFT.get(reason.code, '')}".rstrip()
 
 
-def _about_mends(steps: Sequence[Import]) -> Iterator[str]:
-    flaws: dict[Reason | None, list[str]] = {}
+def _about_steps(steps: Sequence[Import]) -> Iterator[str]:
+    flaws: dict[Reason | None, list[str]] = defaultdict(list)
     for step in steps:
         if isinstance(step, Mend):
-            flaws.setdefault(step.flaw, []).append(step.work.title)
+            flaws[step.flaw].append(step.work.title)
     for flaw, names in flaws.items():
         yield f"{some_of(names)}: {flaw} A real run mends that, and restarts nothing."
+    if names := [each.work.title for each in steps if each.needs_admission and each.work.lead.max_seconds]:
+        yield f"{some_of(names)}: Kueue stops it when its {marks.MAX_EXEC_TIME} have passed, counted from the import."
 
 
-def _about_quota(
-    steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot, catalog: Catalog
-) -> Iterator[str]:
+def _about_quota(steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> Iterator[str]:
     for quota in quotas:
         if quota.over and quota.after > quota.before:
             yield f"{describe_overrun(quota)} New work will wait or borrow."
     for name in sorted({step.cluster_queue for step in steps}):
-        queue = catalog.cluster_queues.get(name)
-        if queue is None:
-            continue
-        if policy_of(queue, WITHIN) or reclaimers(catalog, name):
+        queue = snapshot.catalog.cluster_queues.get(name)
+        if queue and (policy_of(queue, WITHIN) or reclaimers(snapshot.catalog, name)):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
     if steps and not snapshot.sees_all:
         yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
@@ -105,10 +89,8 @@ def _about_quota(
 def about_selectors(steps: Sequence[Import | Enqueue], snapshot: Snapshot) -> Iterator[str]:
     for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
         queue = snapshot.catalog.cluster_queues.get(name)
-        if queue is None:
-            continue
         labels = snapshot.namespaces[namespace]
-        if labels is not None and not selects_namespace(queue, labels):
+        if queue and labels is not None and not selects_namespace(queue, labels):
             yield (
                 f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
                 "the same, but no new or preempted work from there will be admitted."

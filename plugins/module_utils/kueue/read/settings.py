@@ -12,7 +12,7 @@ from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
 from ..api.settings import CONFIGURATION_KEY, WORKLOAD_HOOK, Settings, parse_settings
-from ..api.versions import tag_of, version_of_image
+from ..api.versions import parse_version, tag_of
 from .discovery import if_allowed
 
 WEBHOOK_CONFIGURATIONS = Resource(
@@ -63,12 +63,13 @@ def with_manager(client: Client, settings: Settings) -> Settings:
         for container in deployment["spec"]["template"]["spec"]["containers"]:
             if container["name"] == "manager" and "kueue" in f"{name_of(deployment)} {container.get('image')}":
                 managers.append(container)
-    versions = list(filter(None, (version_of_image(each.get("image", "")) for each in managers)))
+    tags = [tag_of(each.get("image", "")) for each in managers]
+    versions = list(filter(None, map(parse_version, tags)))
     arguments = " ".join(argument for each in managers for argument in each.get("args") or [])
     gates = {name: value.lower() == "true" for name, value in _GATE.findall(arguments)}
     if not settings.version:
         # During an upgrade, either manager may be the one that looks.
-        releases = {known_release(tag_of(each.get("image", ""))) for each in managers}
+        releases = set(map(known_release, tags))
         settings = replace(settings, release=releases.pop() if len(releases) == 1 else None)
     return replace(settings, version=settings.version or min(versions, default=None), gates=settings.gates | gates)
 

@@ -33,7 +33,8 @@ class Risks:
         self._trees = CohortTrees(self._catalog.cluster_queues, self._catalog.cohorts)
         self._over = {(q.cluster_queue, q.flavor, q.resource): q for q in quotas if q.over}
         self._reclaimers = {name: reclaimers(snapshot.catalog, name) for name, _, _ in self._over}
-        self._reserving = {(w.namespace, w.queue) for w in snapshot.workloads.values() if _only_reserved(w)}
+        reserved = (each for each in snapshot.workloads.values() if each.cluster_queue and not each.finished)
+        self._reserving = {(each.namespace, each.queue) for each in reserved if not each.admitted}
         self._pending: Counter[str] = Counter()
         # The strongest of the Workloads that want quota in each ClusterQueue, and of those that Kueue has yet to try.
         self._strongest: dict[str, Workload] = {}
@@ -77,7 +78,9 @@ class Risks:
         for risk, danger in dangers.items():
             if danger and str(risk) not in self._options.accepted:
                 return risk(danger=danger)
-        over = self._overruns(step) if self._options.fail_over_quota and not mends else []
+        if mends or not self._options.fail_over_quota:
+            return None
+        over = [self._over[key] for key in _charges(step) if key in self._over]
         return ChargeProblem.OVER_QUOTA(overrun=describe_overrun(over[0])) if over else None
 
     def _admission_checks(self, step: Import, checks: list[str]) -> Reason | None:
@@ -144,9 +147,6 @@ class Risks:
             return f"Workload {weakest.namespace}/{weakest.name}"
         return ""
 
-    def _overruns(self, step: Import) -> list[Quota]:
-        return [self._over[key] for key in _charges(step) if key in self._over]
-
 
 def _charges(step: Import) -> list[QuotaKey]:
     """The ClusterQueue, flavor and resource of each quota that the step's work is charged to."""
@@ -178,7 +178,3 @@ def describe_overrun(quota: Quota) -> str:
         f"ClusterQueue {quota.cluster_queue} goes over its quota of {quota.resource} on {quota.flavor}: "
         f"{shown['after']} of {shown['nominal']}."
     )
-
-
-def _only_reserved(workload: Workload) -> bool:
-    return bool(workload.cluster_queue) and not workload.admitted and not workload.finished
