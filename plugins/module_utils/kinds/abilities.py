@@ -10,7 +10,9 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from ..kube.objects import Json, annotations_of, dig, labels_of
+from ..kube.reasons import Reason
 from .base import NOTHING, Kind, Reference, Referred, ReplicaType
+from .reasons import KindRefusal
 from .releases import Release
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
@@ -37,8 +39,6 @@ class Queueable(Kind):
     imported_by_default = False
     # The first release of Kueue that manages it, of those that we know.
     since: Release = (0, 0, 0)
-    # The validating webhooks of its operator that would refuse its `preparation`.
-    operator_hooks: tuple[str, ...] = ()
     # It runs jobs of other kinds, which Kueue suspends unless it has an admitted Workload that is not finished.
     has_child_jobs = False
     # The kinds of child that its operator gives its labels, and whether it also does so once the child runs.
@@ -71,21 +71,17 @@ class Queueable(Kind):
         """The fields of a topologyRequest by which Kueue puts pods of neighbouring ranks close together."""
         return {"podIndexLabel": self.rank_label} if self.rank_label else {}
 
-    def refusal(self, obj: Json, referred: Referred = NOTHING) -> str:
-        """Why Kueue forbids the object or could not manage it; empty if it could."""
+    def refusal(self, obj: Json, referred: Referred = NOTHING) -> Reason | None:
+        """Why Kueue forbids the object or could not manage it; None if it could."""
         names = [pod_set["name"] for pod_set in self.pod_sets(obj, referred)]
         for name in names:
             if not _POD_SET_NAME.fullmatch(name) or names.count(name) > 1:
-                return f"Kueue would name a pod set {name}. Each needs its own name of at most 63 of a-z, 0-9 and '-'."
-        return "" if names else "It has no pods that Kueue would count."
+                return KindRefusal.BAD_POD_SET_NAME(name=name)
+        return None if names else KindRefusal.NO_PODS()
 
-    def resizing(self, obj: Json) -> str:
-        """How it comes to change size or shape while it runs, and what Kueue then does. Empty if it does not."""
-        return ""
-
-    def preparation(self, obj: Json) -> Json:
-        """A merge patch with what Kueue would have added when the object was created, and needs to resume it."""
-        return {}
+    def resizing(self, obj: Json) -> Reason | None:
+        """How it comes to change size or shape while it runs, and what Kueue then does. None if it does not."""
+        return None
 
     def labels(self, obj: Json, referred: Referred = NOTHING) -> dict[str, str]:
         """What rules and selectors see: the object's labels over those of its templates, the first on top."""
@@ -143,6 +139,17 @@ class Copyable(Queueable):
     def is_ignored(self, obj: Json) -> bool:
         """Whether the job's operator leaves it alone. False even for a copy if the operator lacks `managedBy`."""
         return bool(dig(obj, *self.run_policy, "managedBy") == MULTIKUEUE)
+
+
+class Prepared(Queueable):
+    """A kind to which Kueue adds something as a job is created, without which it cannot resume the job."""
+
+    # The validating webhook of its operator, which would refuse that addition to a job that runs.
+    operator_hook: str
+
+    @abstractmethod
+    def preparation(self, obj: Json) -> Json:
+        """A merge patch with what Kueue would have added. Empty if the job has it."""
 
 
 class Wrapper(Queueable):

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...kinds.abilities import Copyable, Derived, Queueable, Referring, Replicated, Wrapper
+from ...kinds.abilities import Copyable, Derived, Prepared, Queueable, Referring, Replicated, Wrapper
 from ...kinds.base import Reference, Referred
+from ...kinds.owners import Ref
 from ...kinds.registry import GANGS, QUEUEABLE, kind_for
 from ...kinds.releases import NEWEST, READ, RELEASES, Release
 from ...kube.errors import Failure
-from ...kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of, namespace_of
+from ...kube.objects import Json, annotations_of, group_of, labels_of, name_of, namespace_of
+from ...kube.reasons import Reason
+from ...kube.resources import REPLICA_SETS, STATEFUL_SETS
 from ..api.pod_sets import PodSet, Shape, shape_of
 from ..api.versions import Version
+from ..reasons.selection import ImportSkip
 
 _REPLICATED = [kind for kind in GANGS if isinstance(kind, Replicated)]
 
@@ -44,6 +48,7 @@ class Component:
     """The pods of one pod set: those below one wrapped object, and of one role there."""
 
     pod_set: str
+    group: str
     kind: str
     name: str
     wrapped: Queueable | None
@@ -55,7 +60,7 @@ class Operated:
     """What is kept only of an operator's job."""
 
     generation: int
-    refusal: str
+    refusal: Reason | None
     preparation: Json
     components: tuple[Component, ...]
     references: tuple[Reference, ...]
@@ -94,22 +99,23 @@ def read_operated(kind: Queueable, obj: Json, context: Context) -> Operated:
     referred, release = context.referred, context.release
     refusal, doubt = kind.refusal(obj, referred), None
     if release and release < kind.since:
-        refusal = f"Kueue manages this kind only from {_tag(kind.since)} on. This is {_tag(release)}; upgrade it."
+        refusal = ImportSkip.KUEUE_TOO_OLD(since=_tag(kind.since), release=_tag(release))
     elif isinstance(kind, Derived) and not (refusal or context.rules):
         refusal, doubt = _refusal_or_doubt(kind, obj, context)
     references = tuple(kind.references(obj)) if isinstance(kind, Referring) else ()
+    preparation = kind.preparation(obj) if isinstance(kind, Prepared) else {}
     return Operated(
-        obj["metadata"].get("generation", 0), refusal, kind.preparation(obj), _components(kind, obj), references, doubt
+        obj["metadata"].get("generation", 0), refusal, preparation, _components(kind, obj), references, doubt
     )
 
 
-def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[str, Doubt | None]:
-    """Return why the job cannot be imported, or else what Kueue must confirm. Both are empty if all is known."""
+def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[Reason | None, Doubt | None]:
+    """Return why the job cannot be imported, or else what Kueue must confirm. Both are None if all is known."""
     release, likely = context.release, _rules_for(kind, context)
     if clause := kind.underivable(obj, context.referred):
-        return f"Its pod sets cannot be told, and a wrong one would suspend it: {clause}.", None
+        return ImportSkip.UNDERIVABLE(clause=clause), None
     if release and not kind.in_release(release):
-        return f"How Kueue {_tag(release)} sizes and resumes this kind is not known. Upgrade Kueue.", None
+        return ImportSkip.RELEASE_UNKNOWN(release=_tag(release)), None
     if release:
         # A build of Kueue's main branch passes for the last release, and may follow newer rules.
         possible = [likely, kind] if release == NEWEST else [likely]
@@ -124,12 +130,12 @@ def _refusal_or_doubt(kind: Derived, obj: Json, context: Context) -> tuple[str, 
         pod_sets = _packed(rules, obj, context.referred)
         readings.setdefault(shape_of(pod_sets), (rules, pod_sets))
     if release and len(readings) == 1:
-        return "", None
+        return None, None
     if not isinstance(kind, Copyable):
         remedy = "Upgrade batchops.scheduling, or let it finish." if context.version else "Set kueue_version."
-        return f"{why}, and a wrong pod set would suspend it. {remedy}", None
+        return ImportSkip.POD_SETS_IN_DOUBT(why=why, remedy=remedy), None
     original = {"metadata": {"name": name_of(obj), "annotations": annotations_of(obj)}, "spec": obj["spec"]}
-    return "", Doubt(why, tuple(readings.values()), original)
+    return None, Doubt(why, tuple(readings.values()), original)
 
 
 def _packed(kind: Queueable, obj: Json, referred: Referred) -> tuple[PodSet, ...]:
@@ -145,17 +151,18 @@ def _components(kind: Queueable, obj: Json) -> tuple[Component, ...]:
         return ()
     found = []
     for pod_set, name, inner, path in kind.wrapped(obj):
-        wrapped = kind_for(inner.get("apiVersion", ""), inner.get("kind", ""), QUEUEABLE)
+        api_version, inner_kind = inner.get("apiVersion", ""), inner.get("kind", "")
+        wrapped = kind_for(api_version, inner_kind, QUEUEABLE)
         types = wrapped.replica_types(inner) if wrapped and wrapped.role_label and path else []
         role = next((each.name.lower() for each in types if each.path == path), "")
-        found.append(Component(pod_set, inner.get("kind", ""), name, wrapped, role))
+        found.append(Component(pod_set, group_of(api_version), inner_kind, name, wrapped, role))
     return tuple(found)
 
 
 def read_set_owner(pod: Json, referred: Referred) -> SetOwner | None:
     """The LeaderWorkerSet of this pod, if it is among those in `referred`, which this run imports."""
     # With groupIdentity: Hash, the leaders are those of a Deployment.
-    if not referred or dig(controller_of(pod), "kind") not in ("StatefulSet", "ReplicaSet"):
+    if not (referred and (controller := Ref.above(pod)) and controller.is_a(STATEFUL_SETS, REPLICA_SETS)):
         return None
     labels = labels_of(pod)
     for kind in _REPLICATED:

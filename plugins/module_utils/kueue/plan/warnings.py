@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...kinds.owners import Owner, Owners
+from ...kube.reasons import Code, Reason
 from ...task.text import some_of
 from ..admission.eligibility import selects_namespace
 from ..admission.policies import WITHIN, policy_of, reclaimers
@@ -13,28 +15,28 @@ from ..api.settings import Settings
 from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
+from ..reasons.selection import WorkloadDrift
 from .charging.forecast import Quota
 from .charging.priority import DEFAULT_CLASS, DEFAULTING
 from .future_work.leaks import about_leaks
 from .plan import Plan, Verdict
 from .risks.now import describe_overrun
 from .risks.placement import about_placement
-from .selection.mending import flaw_of
-from .steps import Enqueue, Import
+from .steps import Enqueue, Import, Mend
 
-_LEFT_TO_KUEUE = "It is left to Kueue, which stops such work where it is watching."
-_MISPLACED = "Kueue counts it in the wrong place. To correct that, undo it and import it again."
+# The other reasons for drift have a remedy of their own.
+_AFTER_DRIFT: dict[Code, str] = {
+    WorkloadDrift.DRIFT: "It is left to Kueue, which stops such work where it is watching.",
+    WorkloadDrift.MISPLACED: "Kueue counts it in the wrong place. To correct that, undo it and import it again.",
+}
 _UNWATCHED = "so finished work holds quota until the next run sweeps it, and is not stopped when preempted"
 
 
 def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> tuple[str, ...]:
     return (
-        *_about_exposed(plan.verdicts),
-        *_about_skipped_imports(plan.verdicts),
-        *_about_drift(plan.verdicts),
-        *_about_mends(plan.steps, snapshot),
-        *_about_time_limits(plan.steps),
-        *_about_quota(plan.steps, quotas, snapshot, snapshot.catalog),
+        *_about_verdicts(plan.verdicts),
+        *_about_steps(plan.steps),
+        *_about_quota(plan.steps, quotas, snapshot),
         *about_selectors(plan.all_steps, snapshot),
         *about_placement(plan.steps, snapshot),
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
@@ -45,56 +47,40 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
     )
 
 
-def _about_exposed(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
+def _about_verdicts(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     if names := [work.title for work, verdict in verdicts if verdict.exposed]:
         yield (
             f"{some_of(names)}: skipped, but it has Kueue's labels and no admitted Workload, so Kueue stops it where "
             "it is watching. Import it, or take the labels off."
         )
-
-
-def _about_skipped_imports(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
     if names := [work.title for work, verdict in verdicts if verdict.stays]:
         yield f"{some_of(names)}: a rule skips it, but it is already imported, and stays so. To take it back, undo it."
+    drifted: dict[Reason, list[str]] = defaultdict(list)
+    for work, verdict in verdicts:
+        if verdict.drift and verdict.reason:
+            drifted[verdict.reason].append(work.title)
+    for reason, names in drifted.items():
+        yield f"{some_of(names)}: {reason} {_AFTER_DRIFT.get(reason.code, '')}".rstrip()
 
 
-def _about_time_limits(steps: Sequence[Import]) -> Iterator[str]:
+def _about_steps(steps: Sequence[Import]) -> Iterator[str]:
+    flaws: dict[Reason | None, list[str]] = defaultdict(list)
+    for step in steps:
+        if isinstance(step, Mend):
+            flaws[step.flaw].append(step.work.title)
+    for flaw, names in flaws.items():
+        yield f"{some_of(names)}: {flaw} A real run mends that, and restarts nothing."
     if names := [each.work.title for each in steps if each.needs_admission and each.work.lead.max_seconds]:
         yield f"{some_of(names)}: Kueue stops it when its {marks.MAX_EXEC_TIME} have passed, counted from the import."
 
 
-def _about_drift(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
-    drifted: dict[str, list[str]] = {}
-    for work, verdict in verdicts:
-        if verdict.drift:
-            reason = verdict.reason
-            if not verdict.endangered:
-                reason += f" {_MISPLACED if verdict.misplaced else _LEFT_TO_KUEUE}"
-            drifted.setdefault(reason, []).append(work.title)
-    for reason, names in drifted.items():
-        yield f"{some_of(names)}: {reason}"
-
-
-def _about_mends(steps: Sequence[Import], snapshot: Snapshot) -> Iterator[str]:
-    flaws: dict[str, list[str]] = {}
-    for step in steps:
-        if step.leaves and step.mends:
-            flaws.setdefault(flaw_of(step.work, step.leaves, snapshot), []).append(step.work.title)
-    for flaw, names in flaws.items():
-        yield f"{some_of(names)}: {flaw} A real run mends that, and restarts nothing."
-
-
-def _about_quota(
-    steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot, catalog: Catalog
-) -> Iterator[str]:
+def _about_quota(steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> Iterator[str]:
     for quota in quotas:
         if quota.over and quota.after > quota.before:
             yield f"{describe_overrun(quota)} New work will wait or borrow."
     for name in sorted({step.cluster_queue for step in steps}):
-        queue = catalog.cluster_queues.get(name)
-        if queue is None:
-            continue
-        if policy_of(queue, WITHIN) or reclaimers(catalog, name):
+        queue = snapshot.catalog.cluster_queues.get(name)
+        if queue and (policy_of(queue, WITHIN) or reclaimers(snapshot.catalog, name)):
             yield f"Preemption is on for ClusterQueue {name}: imported work can be preempted like any other."
     if steps and not snapshot.sees_all:
         yield "Workloads in other namespaces may not be listed, so the quota forecast leaves them out."
@@ -103,10 +89,8 @@ def _about_quota(
 def about_selectors(steps: Sequence[Import | Enqueue], snapshot: Snapshot) -> Iterator[str]:
     for name, namespace in sorted({(step.cluster_queue, step.work.namespace) for step in steps}):
         queue = snapshot.catalog.cluster_queues.get(name)
-        if queue is None:
-            continue
         labels = snapshot.namespaces[namespace]
-        if labels is not None and not selects_namespace(queue, labels):
+        if queue and labels is not None and not selects_namespace(queue, labels):
             yield (
                 f"The namespaceSelector of ClusterQueue {name} does not match {namespace}. Its quota is charged all "
                 "the same, but no new or preempted work from there will be admitted."

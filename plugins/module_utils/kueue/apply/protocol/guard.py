@@ -13,15 +13,17 @@ from ....kinds.read.jobs import read_referred
 from ....kinds.registry import QUEUEABLE
 from ....kube.errors import Failure
 from ....kube.objects import dig
+from ....kube.reasons import Reason
 from ...admission.policies import has_preemptors
 from ...api.local_queues import is_confirmed
 from ...model.members import Member
 from ...model.snapshot import Snapshot
 from ...model.workloads import Workload
 from ...plan.risks.recheck import Recheck
-from ...plan.steps import Import
-from ...read.arrivals import read_waiting
+from ...plan.steps import Import, Readmission
 from ...read.catalog import with_queues
+from ...read.members import read_waiting
+from ...reasons.writing import WriteProblem
 from ..session import Session
 from .sentinels import NO_KUEUE
 
@@ -79,8 +81,8 @@ class Guard:
             for each in job.references
         )
 
-    def objection(self, step: Import) -> str:
-        """Why the step has become unsafe since the plan; empty if it has not."""
+    def objection(self, step: Import) -> Reason | None:
+        """Why the step has become unsafe since the plan; None if it has not."""
         with self._lock:
             if time.monotonic() - self._read_at > _REREAD_SECONDS:
                 self._read()
@@ -99,7 +101,7 @@ class Guard:
                 self._recheck = Recheck(self._planned, current, self._session.options, self._steps, waiting)
                 self._rivals_checked = len(rivals)
             objection = self._recheck.objection(step)
-        return objection and f"This came about after the plan. {objection}"
+        return objection and WriteProblem.UNSAFE_SINCE_PLAN(objection=objection)
 
     def require(self, step: Import) -> None:
         """Raise if the step has become unsafe since the plan."""
@@ -113,7 +115,7 @@ class Guard:
     def _read_waiting(self) -> None:
         session, catalog = self._session, self._catalog
         names = {step.cluster_queue for step in self._steps}
-        names.update(step.leaves.cluster_queue for step in self._steps if step.leaves)
+        names.update(step.current.cluster_queue for step in self._steps if isinstance(step, Readmission))
         if any(has_preemptors(catalog, name) for name in names & catalog.cluster_queues.keys()):
             namespaces = {step.work.namespace for step in self._steps}
             self._waiting = read_waiting(session.client, self._waiting, namespaces, session.options)

@@ -21,6 +21,7 @@ from ...model.workloads import Workload
 from ...plan.recovery import may_discard
 from ...plan.writes import manifests
 from ...plan.writes.patches import fence_patch
+from ...reasons.writing import CleanupProblem, WriteProblem
 from ..session import Session
 from .discard import discard, live_owners
 from .labeller import Labeller
@@ -30,11 +31,12 @@ from .sentinels import NO_KUEUE, await_workloads_seen, has_seen_owners
 LONGEST_LAG_SECONDS = 60
 
 
-def fence(session: Session, labeller: Labeller, workload: Workload) -> None:
+def fence(labeller: Labeller, workload: Workload) -> None:
     """Write to the Workload's live owners, so that no label write that is still under way can land.
 
     Each label write has its object's resourceVersion as a precondition.
     """
+    session = labeller.session
     for owner in live_owners(session, workload):
         if not owner.managed:
             labeller.write(owner, partial(fence_patch, run_id=session.id))
@@ -59,7 +61,7 @@ def await_seen(session: Session, jobs: Collection[tuple[Member, tuple[str, str]]
     samples = {job.kind: job for job, queue in jobs if session.has_kueue(queue)}.values()
     answers = session.client.each(lambda job: has_seen_owners(session, job.kind, job.namespace, job.name), samples)
     if False in answers:
-        raise Failure(f"Kueue has not answered. {NO_KUEUE}")
+        raise Failure(WriteProblem.NO_ANSWER())
     if None in answers:
         wait_out_longest_lag(session, min(job.namespace for job in samples))
 
@@ -95,7 +97,7 @@ def finish(session: Session, workload: Workload) -> bool:
             current = session.fresh_workload(workload.key)
         else:
             return True
-    raise Failure(f"Workload {'/'.join(workload.key)} keeps changing, and was not finished. Run again.")
+    raise Failure(CleanupProblem.NOT_FINISHED(workload="/".join(workload.key)))
 
 
 def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
