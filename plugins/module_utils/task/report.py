@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,7 +39,7 @@ class Report:
     after: Json = field(default_factory=dict)
 
     def record(
-        self, kind: str, namespace: str, name: str, outcome: str, reason: Reason | str | None = None, **more: object
+        self, kind: str, namespace: str, name: str, outcome: str, reason: Reason | None = None, **more: object
     ) -> None:
         """Say what became of an object, replacing what was said of it before.
 
@@ -49,7 +48,7 @@ class Report:
         entry = {"kind": kind, "namespace": namespace, "name": name, "outcome": outcome}
         self.objects[namespace, name, kind] = entry | fields_of(reason) | more
 
-    def error(self, reason: Reason | str, first_seen: str = "") -> None:
+    def error(self, reason: Reason, first_seen: str = "") -> None:
         """Record an error of the run as a whole. It always fails the task."""
         self.run_errors.append((fields_of(reason), first_seen))
 
@@ -90,10 +89,8 @@ class Report:
         }
 
 
-def fields_of(reason: Reason | str | None) -> Json:
+def fields_of(reason: Reason | None) -> Json:
     """A reason as a report has it: words for people, and a code for programs."""
-    if isinstance(reason, str):
-        return {"reason": reason, "code": ""}
     if reason is None:
         return {"reason": "", "code": ""}
     return {"reason": str(reason), "code": str(reason.code)}
@@ -107,16 +104,11 @@ def unnamed(reason: Reason, *names: str) -> Reason:
             fact = unnamed(fact, *names)
         elif isinstance(fact, str):
             for name in names:
-                fact = re.sub(f"/{re.escape(name)}(?=:|$)", "/...", fact.replace(f'"{name}"', '"..."'))
+                fact = fact.replace(f'"{name}"', '"..."').replace(f"/{name}:", "/...:")
+                if field_name == "action" and fact.endswith(f"/{name}"):
+                    fact = fact.removesuffix(name) + "..."
         facts[field_name] = fact
     return reason.code(**facts)
-
-
-def without_name(message: str, *names: str) -> str:
-    """An API error with the object's name taken out, so that equal errors of different objects are grouped."""
-    for name in names:
-        message = message.replace(f'"{name}"', '"..."').replace(f"/{name}:", "/...:")
-    return message
 
 
 def _subject(entry: Json) -> str:

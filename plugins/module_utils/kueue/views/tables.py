@@ -45,4 +45,4 @@ def show_stops(report: Report, heading: str, works: Sequence[Work]) -> None:
     for stop in STOPS:
         if names := [work.title for work in works if stop.code in stop_codes(work)]:
             rows.append((some_of(names, 1), stop.step))
-    report.details += table((heading, "IS UndoObstacle.STOPPED_BY_KUEUE() BY KUEUE IF"), rows)
+    report.details += table((heading, "IS STOPPED BY KUEUE IF"), rows)
