@@ -5,6 +5,7 @@ action_groups:
   k8s:
     - kueue_import
     - kueue_queues
+    - kueue_routing
     - kueue_survey_info
     - kueue_workload
     - pdb

@@ -42,9 +42,11 @@ class Cluster:
         other_crds: bool = True,
         quick: bool = False,
         audit: bool = True,
+        mutating_policies: bool = True,
     ) -> None:
         self.folder, self.name, self.kueue = folder.absolute(), name, kueue
         self._other_crds, self._quick, self._audit = other_crds, quick, audit
+        self._mutating_policies = mutating_policies
         self.port, self._etcd_port = free_port(), free_port()
         self.server = f"https://127.0.0.1:{self.port}"
         self.ca_file, self.key_file = write_certificate(self.folder)
@@ -179,6 +181,7 @@ class Cluster:
             f"--audit-log-path={self.folder}/audit.log",
             "--audit-log-maxsize=4000",
         ]
+        mutates = json.dumps(self._mutating_policies)
         server = self._start(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
@@ -195,8 +198,9 @@ class Cluster:
             f"--service-account-signing-key-file={self.key_file}",
             f"--service-account-issuer={self.server}",
             "--service-cluster-ip-range=10.96.0.0/24",
-            "--feature-gates=DRAExtendedResource=true",
+            f"--feature-gates=DRAExtendedResource=true,MutatingAdmissionPolicy={mutates}",
             "--runtime-config=resource.k8s.io/v1beta2=true",  # which Kueue 0.14 reads
+            f"--runtime-config=admissionregistration.k8s.io/v1beta1={mutates}",
             # No controller makes service accounts or untaints nodes here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *(audit if self._audit else []),

@@ -75,6 +75,13 @@ options:
     type: list
     elements: dict
     version_added: 1.1.0
+  routing_mode:
+    description:
+      - The mode in which M(batchops.scheduling.kueue_routing) runs, or V(none). It changes only the warnings.
+      - With V(none) or V(warn), one says how much of the imported work will leak out as it is replaced.
+    type: str
+    choices: [none, route, warn, deny]
+    version_added: 1.2.0
   on_error:
     description:
       - With V(stop), one object that fails the plan means that none is imported.

@@ -60,6 +60,8 @@ ROLES = {
     "kueue_import": Role(
         ("kueue_import_namespaces", "kueue_import_namespace_selector"), (_IMPORTED,), "kueue_import_dry_run"
     ),
+    # After the import, and only if that is real: routed work would take the quota that running work is to be charged.
+    "kueue_routing": Role(("kueue_routing_mode",), dry_run="kueue_import_dry_run"),
     "gang": Role(("gang_namespaces", "gang_namespace_selector"), (_POD_GROUPS, _BUDGETS)),
     # After gang, so that the pods of training jobs are not taken for ordinary ones.
     "volcano_podgroups": Role(("volcano_podgroups_namespaces", "volcano_podgroups_namespace_selector"), (_POD_GROUPS,)),

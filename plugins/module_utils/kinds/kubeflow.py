@@ -21,13 +21,15 @@ class TrainingJob(Gang):
 
     def __init__(self, kind: str, replicas_field: str, version: str = "v1", operator: str = "") -> None:
         self.resource = Resource("kubeflow.org", version, f"{kind.lower()}s", kind)
-        self._field, self._operator = replicas_field, operator or f"{kind.lower()}-controller"
+        self.replicas_field, self._operator = replicas_field, operator or f"{kind.lower()}-controller"
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         types = []
-        for name, entry in sorted((dig(obj, "spec", self._field) or {}).items()):
+        for name, entry in sorted((dig(obj, "spec", self.replicas_field) or {}).items()):
             count = _count(entry, 0 if name in self.none_by_default else 1)
-            types.append(ReplicaType(name, f"spec.{self._field}.{name}.template", count, dig(entry, "template") or {}))
+            types.append(
+                ReplicaType(name, f"spec.{self.replicas_field}.{name}.template", count, dig(entry, "template") or {})
+            )
         return types
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
@@ -49,13 +51,13 @@ class QueueableTrainingJob(TrainingJob, Queueable):
 
     def __init__(self, kind: str, replicas_field: str, kueue_order: tuple[str, ...], **names: str) -> None:
         super().__init__(kind, replicas_field, **names)
-        self.framework, self._order = f"kubeflow.org/{kind.lower()}", kueue_order
+        self.framework, self.kueue_order = f"kubeflow.org/{kind.lower()}", kueue_order
         self.imported_by_default = kind in ("PyTorchJob", "TFJob")
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         # Unlike the operator, Kueue sees only the replica types that it knows, spelled as it spells them. It counts
         # one pod wherever there is no count.
-        entries = ((name, dig(obj, "spec", self._field, name)) for name in self._order)
+        entries = ((name, dig(obj, "spec", self.replicas_field, name)) for name in self.kueue_order)
         return [
             self.pod_set(ReplicaType(name, "", _count(entry, 1), entry.get("template") or {}))
             for name, entry in entries

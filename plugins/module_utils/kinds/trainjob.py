@@ -16,8 +16,8 @@ from .reasons import KindRefusal
 from .releases import Release
 
 _GROUP = "trainer.kubeflow.org"
-_RUNTIME = Resource(_GROUP, "v1alpha1", "trainingruntimes", "TrainingRuntime")
-_CLUSTER_RUNTIME = Resource(_GROUP, "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime", namespaced=False)
+RUNTIME = Resource(_GROUP, "v1alpha1", "trainingruntimes", "TrainingRuntime")
+CLUSTER_RUNTIME = Resource(_GROUP, "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime", namespaced=False)
 _STEP = f"{_GROUP}/trainjob-ancestor-step"
 _NODE = "node"
 _INITIALIZERS = {"dataset-initializer": "dataset", "model-initializer": "model"}
@@ -54,9 +54,9 @@ class TrainJob(JobSet, Referring, Derived, Prepared):
 
     def references(self, obj: Json) -> list[Reference]:
         reference = obj["spec"]["runtimeRef"]
-        if reference.get("kind") == _RUNTIME.kind:
-            return [(_RUNTIME, namespace_of(obj), reference["name"])]
-        return [(_CLUSTER_RUNTIME, "", reference["name"])]
+        if reference.get("kind") == RUNTIME.kind:
+            return [(RUNTIME, namespace_of(obj), reference["name"])]
+        return [(CLUSTER_RUNTIME, "", reference["name"])]
 
     def job_set(self, obj: Json, referred: Referred) -> Json:
         runtime = self._runtime(obj, referred)
@@ -135,9 +135,14 @@ class TrainJob(JobSet, Referring, Derived, Prepared):
             node["resources"] = _amounts(given or {})
 
 
+def is_trainer(entry: Json) -> bool:
+    """Whether this job of a runtime is the one that a TrainJob's `trainer` describes."""
+    return labels_of(entry["template"]).get(_STEP) == "trainer"
+
+
 def _pod_count(entry: Json, obj: Json, policy: Json | None) -> int:
     """How many pods one of the runtime's jobs runs for this TrainJob."""
-    trains, nodes = labels_of(entry["template"]).get(_STEP) == "trainer", dig(obj, "spec", "trainer", "numNodes")
+    trains, nodes = is_trainer(entry), dig(obj, "spec", "trainer", "numNodes")
     mpi = dig(policy, "mpi")
     takes_num_nodes = trains if mpi is None else entry["name"] == _NODE
     if nodes is not None and takes_num_nodes:

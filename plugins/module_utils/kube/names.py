@@ -17,6 +17,11 @@ _SUBDOMAIN_LENGTH = 253
 _WORD_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
 
 
+def is_system_namespace(name: str) -> bool:
+    """Whether Kubernetes or its distribution keeps its own parts in a namespace of this name."""
+    return name == "openshift" or name.startswith(("kube-", "gke-", "gmp-", "openshift-"))
+
+
 def is_object_name(name: str) -> bool:
     return len(name) <= _SUBDOMAIN_LENGTH and bool(_SUBDOMAIN.fullmatch(name))
 

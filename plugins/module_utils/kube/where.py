@@ -19,6 +19,8 @@ STEPS_PER_VALUE = 100
 _CHARACTERS_PER_STEP = 100
 # These read their operands to the last leaf. All other nodes touch only the top level.
 _DEEP_READERS = ("comparator", "function_expression")
+# These read nothing of the object but what their operands do.
+_COMBINERS = (*_DEEP_READERS, "literal", "and_expression", "or_expression", "not_expression", "multi_select_list")
 _EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
 
 
@@ -40,6 +42,19 @@ class Where:
         with suppress(*_EVALUATION_ERRORS):
             self._search({})
 
+    @property
+    def reads_only_namespace(self) -> bool:
+        """Whether its result depends on nothing but metadata.namespace."""
+        return _reads_only_namespace(self._tree)
+
+    @property
+    def name_prefix(self) -> str:
+        """The text, if the whole expression is starts_with(metadata.name, 'text'). Otherwise it is empty."""
+        match self._tree:
+            case {"value": "starts_with", "children": [subject, {"type": "literal", "value": str(prefix)}]}:
+                return prefix if _is_path(subject, "metadata", "name") else ""
+        return ""
+
     def matches(self, obj: Json) -> bool:
         try:
             found = self._search(obj)
@@ -60,6 +75,17 @@ class Where:
             except OverBudgetError:
                 self._over_budget = True
         raise Failure(Trouble.EXPRESSION_TOO_COSTLY(expression=self._name, steps=STEPS, per_value=STEPS_PER_VALUE))
+
+
+def _is_path(node: Json, *path: str) -> bool:
+    fields = [{"type": "field", "children": [], "value": name} for name in path]
+    return bool(node["type"] == "subexpression" and node["children"] == fields)
+
+
+def _reads_only_namespace(node: Json) -> bool:
+    if _is_path(node, "metadata", "namespace"):
+        return True
+    return node["type"] in _COMBINERS and all(map(_reads_only_namespace, node["children"]))
 
 
 def _first_line(error: Exception) -> str:

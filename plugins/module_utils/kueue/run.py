@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic
 
 from ..kube.client import Client
 from ..kube.errors import Failure
+from ..kube.mirror import Key
 from ..kube.objects import Json
 from ..kube.reasons import Reason
 from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
-from .api.local_queues import LocalQueue
+from .api.local_queues import HOLD, LocalQueue
 from .apply.directions.future_work import try_future_work
 from .apply.plans import apply_import, apply_undo
 from .apply.protocol.exemption import Exemption
+from .apply.protocol.holding import held
 from .apply.protocol.labeller import Labeller
 from .apply.protocol.lease import wait_until_free
 from .apply.recovery import recover, sweep
@@ -67,9 +69,17 @@ _UNDO = _State(
 )
 
 
-def import_many(run: Run) -> None:
-    """Run kueue_import on the selected namespaces."""
-    _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"])
+@dataclass(frozen=True, slots=True)
+class Preamble:
+    """Writes that send new work to some queues, which must not admit it until the running work is charged."""
+
+    queues: Sequence[Key]
+    write: Callable[[], None]
+
+
+def import_many(run: Run, preamble: Preamble | None = None) -> None:
+    """Run kueue_import on the selected namespaces. A preamble comes first, and its queues are held to the end."""
+    _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"], preamble)
 
 
 def import_one(run: Run) -> None:
@@ -86,7 +96,11 @@ def import_one(run: Run) -> None:
 
 
 def _run(
-    run: Run, parse: Callable[[Json], Options], namespaces: list[str] | None, namespace_selector: str | None
+    run: Run,
+    parse: Callable[[Json], Options],
+    namespaces: list[str] | None,
+    namespace_selector: str | None,
+    preamble: Preamble | None = None,
 ) -> None:
     client, report, state = run.client, run.report, run.params["state"]
     report.sections |= {"state": state, "quota": []}
@@ -109,7 +123,7 @@ def _run(
 
     outcomes = Outcomes()
     with ExitStack() as watches:
-        labeller, snapshot = _read(run, watches, scope, options, outcomes)
+        labeller, snapshot = _read(run, watches, scope, options, outcomes, preamble)
         if snapshot and not run.dry_run and _finish_killed_runs(run, labeller.session, snapshot):
             # That has relabelled work and changed or deleted Workloads. A plan from the first reading could charge
             # the wrong queue or count on a Workload that is gone, so everything is read again.
@@ -147,7 +161,7 @@ def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[U
 
 
 def _read(
-    run: Run, watches: ExitStack, scope: Scope, options: Options, outcomes: Outcomes
+    run: Run, watches: ExitStack, scope: Scope, options: Options, outcomes: Outcomes, preamble: Preamble | None = None
 ) -> tuple[Labeller, Snapshot | None]:
     """Begin a session, and take a snapshot once no other run holds a queue.
 
@@ -158,22 +172,54 @@ def _read(
     session = Session(run.client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
     labeller = Labeller(session, Exemption(session))
 
-    def held() -> tuple[LocalQueue, ...]:
+    def taken() -> tuple[LocalQueue, ...]:
         return tuple(queue for queue in session.kueue.queues.present() if queue.key[0] in scope.labels and queue.hold)
 
     load_everywhere(run.client, session.kueue.queues, session.queues, scope)
     if not run.dry_run:
         # First, since whatever that run does would outdate our plan.
-        wait_until_free(session, [queue.key for queue in held()])
+        wait_until_free(session, [queue.key for queue in taken()])
+        watches.enter_context(_held_throughout(run, session, taken(), preamble))
     try:
         return labeller, take_snapshot(run, kueue, scope, options)
     except Failure as failure:
         try:
             if not (run.dry_run or run.stop.is_set()):
-                recover(labeller, Recovery(held=held()), ())
+                recover(labeller, Recovery(held=taken()), ())
         finally:
             report_outcomes(run.report, Plan(IMPORTED, errors=(failure.reason,)), outcomes)
         return labeller, None
+
+
+@contextmanager
+def _held_throughout(
+    run: Run, session: Session, taken: Sequence[LocalQueue], preamble: Preamble | None
+) -> Iterator[None]:
+    """Hold the queues of the preamble, or of a killed run's, for as long as the block lasts. Write the preamble.
+
+    The block's own turns find these queues held by their run, and leave them so.
+    """
+    keys = {queue.key for queue in taken if queue.policy == HOLD and queue.hold and queue.hold.until_imported}
+    keys.update(preamble.queues if preamble else ())
+    session.held_throughout.update(keys)
+    # The release comes after the block has written its report.
+    own = replace(session, outcomes=Outcomes())
+    try:
+        with ExitStack() as holds:
+            if keys:
+                holds.enter_context(held(Labeller(own, Exemption(own)), sorted(keys), stop=bool(preamble)))
+            try:
+                if preamble:
+                    preamble.write()
+            except Interrupted:
+                raise
+            except Failure as failure:  # some of it may have been written, so the import is needed all the same
+                own.outcomes.errors.append(failure.reason)
+            yield
+    finally:
+        run.report.changes += own.outcomes.other_changes
+        for error in own.outcomes.errors:
+            run.report.error(error)
 
 
 def _carry_out(run: Run, labeller: Labeller, snapshot: Snapshot, state: _State[S]) -> None:

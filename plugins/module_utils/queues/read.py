@@ -23,8 +23,9 @@ from ..kube.resources import (
 from ..kube.transport import Request
 from ..kueue.api.marks import GROUP
 from ..kueue.read.discovery import Kueue
+from ..routing.read import read_routes
 from .kinds import KINDS, Key
-from .plan.snapshot import Controller, Snapshot, read_controller, read_work
+from .plan.snapshot import Controller, Snapshot, of_routes, read_controller, read_work
 
 # An old ReplicaSet is what a rollback brings back. A Job has no Workload if only its pods name a queue.
 _CONTROLLERS = (CRON_JOBS, DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS, JOBS, LEADER_WORKER_SET.resource)
@@ -71,9 +72,10 @@ def _schemas(client: Client, resources: dict[str, Resource]) -> dict[str, Json]:
 
 
 def with_controllers(client: Client, snapshot: Snapshot) -> Snapshot:
-    """The snapshot with the controllers of all namespaces, and the names of the kinds that may not be listed."""
+    """The snapshot with the controllers and routes of all namespaces, and the kinds that may not be listed."""
     lists = client.each(lambda resource: _list_controllers(client, resource), _CONTROLLERS)
     controllers = tuple(controller for found in lists for controller in found or ())
+    controllers += tuple(map(of_routes, read_routes(client).values()))
     unlisted = tuple(resource.plural for resource, found in zip(_CONTROLLERS, lists, strict=True) if found is None)
     return replace(snapshot, controllers=controllers, unlisted=unlisted)
 

@@ -15,6 +15,7 @@
     future_work: "{{ kueue_import_future_work }}"
     move: "{{ kueue_import_move }}"
     planned_queues: "{{ kueue_queues_result.planned | default(omit) }}"
+    routing_mode: "{{ kueue_routing_mode | default('none' if __batchops_stage | default('run') != 'run' else omit, true) }}"
     add_labels: "{{ kueue_import_add_labels }}"
     exclude_resource_prefixes: "{{ kueue_import_exclude_resource_prefixes | default(omit) }}"
     dry_run: "{{ kueue_import_dry_run }}"

@@ -64,9 +64,22 @@ class HoldRecord(Record):
 
     run: str
     previous: str | None
+    # Routed work waits behind this hold. Whoever takes it over must import the running work before releasing it.
+    until_imported: bool = False
 
     key = marks.HOLD
-    shape: ClassVar = {"run": str, "previous": (str, NoneType)}
+    shape: ClassVar = {"run": str, "previous": (str, NoneType), "untilImported": bool}
+    optional: ClassVar = {"untilImported": False}
+
+
+@dataclass(frozen=True, slots=True)
+class RoutedRecord(Record):
+    """On a pod or job: the labels that a route added as it was created. The policy writes it, in CEL."""
+
+    labels: dict[str, str]
+
+    key = marks.ROUTED
+    shape: ClassVar = {"labels": dict}
 
 
 @dataclass(frozen=True, slots=True)

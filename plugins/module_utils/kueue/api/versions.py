@@ -48,6 +48,8 @@ COMPARES_OWN_KEYS = (Version(0, 17, 6), Version(0, 18, 2), Version(0, 19))
 # From this on, Kueue writes PodsReady together with the admission.
 ADMISSION_HAS_READINESS = Version(0, 18)
 SERVES_V1BETA2 = Version(0, 15, -1)
+# How many pod sets a Workload holds, by the version of the API.
+MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
 # The series from which each feature gate is on by default.
 GATES = {
     "ManagedJobsNamespaceSelectorAlwaysRespected": Version(0, 15, -1),

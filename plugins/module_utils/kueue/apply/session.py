@@ -49,6 +49,8 @@ class Session:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     # The queues that this run could not release.
     kept_on_hold: set[tuple[str, str]] = field(default_factory=set)
+    # The queues that it holds from before its snapshot to its end, and that its turns therefore do not release.
+    held_throughout: set[tuple[str, str]] = field(default_factory=set)
 
     def sleep(self, seconds: float) -> None:
         if self.stop.wait(seconds):

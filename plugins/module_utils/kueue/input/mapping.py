@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import abc
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -53,11 +54,12 @@ class Rule:
     namespaces: frozenset[str] = frozenset()
     namespace_labels: dict[str, str] = field(default_factory=dict)
     owner_labels: dict[str, str] = field(default_factory=dict)
+    owner_kinds: frozenset[str] = frozenset()
 
     def matches(self, subject: Subject) -> bool:
         """Whether the conditions on the object itself hold."""
         return (
-            _has(subject.labels, self.labels)
+            has_labels(subject.labels, self.labels)
             and self.priority_class in ("", subject.priority_class)
             and (not self.resources or self.resources <= subject.requested())
             and (self.where is None or self.where.matches(subject.obj))
@@ -67,9 +69,11 @@ class Rule:
         """Whether the conditions on the object's namespace and topmost owner hold."""
         if self.namespaces and around.namespace not in self.namespaces:
             return False
-        if self.namespace_labels and not _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels):
+        if self.namespace_labels and not has_labels(
+            _readable(around.namespace_labels, "namespace"), self.namespace_labels
+        ):
             return False
-        return not self.owner_labels or _has(_readable(around.owner_labels, "topmost owner"), self.owner_labels)
+        return not self.owner_labels or has_labels(_readable(around.owner_labels, "topmost owner"), self.owner_labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,8 +141,8 @@ class Mapping:
         return Route(error=MappingProblem.UNMAPPED(lacks=lacks, hint=hint))
 
 
-def _has(labels: dict[str, str], wanted: dict[str, str]) -> bool:
-    # As in Kueue's importer, an empty value also matches a missing label.
+def has_labels(labels: abc.Mapping[str, str], wanted: dict[str, str]) -> bool:
+    """Whether all wanted labels are there. As in Kueue's importer, an empty value also matches a missing label."""
     return all(labels.get(key, "") == value for key, value in wanted.items())
 
 

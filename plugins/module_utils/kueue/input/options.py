@@ -58,6 +58,7 @@ IMPORT_ARGS: Json = {
     "planned_queues": {"type": "list", "elements": "dict"},
     "move": {"type": "bool", "default": False},
     "future_work": {"type": "bool", "default": False},
+    "routing_mode": {"type": "str", "choices": ["none", "route", "warn", "deny"]},
     "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
 }
 
@@ -90,6 +91,8 @@ class Options:
     wait_timeout: float = 120
     move: bool = False
     future_work: bool = False
+    # What happens to new work with no queue label, as far as the caller has said.
+    routing_mode: str | None = None
     # Whether all Deployments, StatefulSets and CronJobs are read: for future_work, an undo and a recovery.
     reads_controllers: bool = False
 
@@ -109,6 +112,7 @@ def import_options(params: Json) -> Options:
         _kinds(params["kinds"], params["state"]),
         tuple(params["kinds"] or ()),
         selector=Selector.parse(params["label_selector"]),
+        routing_mode=params.get("routing_mode"),
         created_before=_parse_timestamp(params["created_before"]),
         mapping=replace(load_mapping(params), own_queue_last=params["move"]) if is_import else Mapping(),
         **_shared_options(params),

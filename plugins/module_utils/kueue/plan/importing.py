@@ -21,6 +21,7 @@ from .charging.admitter import Admitter
 from .charging.forecast import forecast
 from .charging.placement import place
 from .charging.undercharge import about_undercharges, undercharges
+from .future_work.leaks import about_leaks
 from .future_work.pairing import kept_together
 from .future_work.sources import with_future_work
 from .plan import IMPORTED, Plan, Verdict
@@ -59,6 +60,7 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
     warnings = (
         *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),
+        *about_leaks(plan, snapshot, options.routing_mode),
         *about_undercharges(undercharges(snapshot, plan.steps, options)),
         *about_operated(plan.steps),
         *(() if options.named else about_unasked(plan.steps, snapshot)),

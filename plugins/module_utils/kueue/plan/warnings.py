@@ -18,7 +18,6 @@ from ..model.work import Work
 from ..reasons.selection import WorkloadDrift
 from .charging.forecast import Quota
 from .charging.priority import DEFAULT_CLASS, DEFAULTING
-from .future_work.leaks import about_leaks
 from .plan import Plan, Verdict
 from .risks.now import describe_overrun
 from .risks.placement import about_placement
@@ -42,7 +41,6 @@ def warnings_about(plan: Plan[Import], quotas: Sequence[Quota], snapshot: Snapsh
         *_about_kueue(plan.steps, snapshot, snapshot.settings),
         *_about_version(plan.steps, snapshot.catalog, snapshot.settings),
         *_about_default_queues(plan.steps, snapshot),
-        *about_leaks(plan, snapshot),
         *_about_unreadable_owners(plan.steps, snapshot.owners),
     )
 

@@ -11,6 +11,7 @@ from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
+from ..api import marks
 from ..api.settings import CONFIGURATION_KEY, WORKLOAD_HOOK, Settings, parse_settings
 from ..api.versions import parse_version, tag_of
 from .discovery import if_allowed
@@ -77,7 +78,8 @@ def with_manager(client: Client, settings: Settings) -> Settings:
 def new_job(client: Client, namespace: str) -> Json | None:
     """Create a Job as a dry run, to see what the running Kueue does, whatever its ConfigMap says. None if refused."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
-    metadata = {"namespace": namespace, "generateName": "batchops-probe-"}
+    # It names a queue, so that no route labels or refuses it.
+    metadata = {"namespace": namespace, "generateName": "batchops-probe-", "labels": {marks.QUEUE: "batchops-probe"}}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
     try:
         return client.create(JOBS, job, dry_run=True)

@@ -38,7 +38,7 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     client = run.client
 
     webhooks = tuple(read_webhook_configurations(client))
-    reader = MemberReader(run, scope, options, partial(_settings, client, kueue, webhooks, options))
+    reader = MemberReader(run, scope, options, partial(kueue_settings, client, kueue, webhooks, options))
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
@@ -79,7 +79,9 @@ def with_owners(
     With `of_selected`, the controllers above all other selected work are read too.
     """
     if not snapshot.has_settings:
-        snapshot = replace(snapshot, settings=_settings(client, kueue, snapshot.webhooks, options), has_settings=True)
+        snapshot = replace(
+            snapshot, settings=kueue_settings(client, kueue, snapshot.webhooks, options), has_settings=True
+        )
     # Any pod beside an operator's job or a source of future work may be one of its own.
     beside = {work.namespace for work in snapshot.works if work.selected and work.lead.operated}
     beside |= {source.work.namespace for source in snapshot.sources.values()}
@@ -110,7 +112,7 @@ def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opti
     return replace(snapshot, catalog=catalog, settings=settings)
 
 
-def _settings(client: Client, kueue: Kueue, webhooks: Iterable[Json], options: Options) -> Settings:
+def kueue_settings(client: Client, kueue: Kueue, webhooks: Iterable[Json], options: Options) -> Settings:
     found = read_settings(client, options.kueue_namespace, webhooks)
     stated = replace(found, version=options.kueue_version, release=options.kueue_release, api_version=kueue.api_version)
     return with_manager(client, stated)

@@ -12,6 +12,7 @@ from ...kueue.admission.policies import wants_quota
 from ...kueue.admission.quota import Pool
 from ...kueue.api import marks
 from ...kueue.model.workloads import read_workload
+from ...routing.model import Routes
 from ..kinds import LOCAL_QUEUE, PRIORITY_CLASS, Key, Objects, cluster_queue_of
 
 # Where the kinds of controllers keep their pod templates, below their spec.
@@ -148,6 +149,13 @@ def read_controller(obj: Json) -> Controller | None:
         return None
     title = f"{obj['kind']} {namespace}/{name_of(obj)}"
     return Controller(title, namespace, frozenset(names), _requested(templates), is_blocked)
+
+
+def of_routes(routes: Routes) -> Controller:
+    """A namespace's routes as a source of more work, for the queues and priority classes that they name."""
+    names = {Key(LOCAL_QUEUE, name, routes.namespace) for name in routes.queues}
+    names |= {Key(PRIORITY_CLASS, rule["toPriorityClass"]) for rule in routes.rules if rule["toPriorityClass"]}
+    return Controller(f"the routes of namespace {routes.namespace}", routes.namespace, frozenset(names))
 
 
 def _requested(templates: Iterable[Json | None]) -> frozenset[str]:

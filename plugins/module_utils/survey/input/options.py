@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...kube.errors import Failure
-from ...kube.names import require_label_key
+from ...kube.names import is_system_namespace, require_label_key
 from ...kube.objects import Json
 
 SURVEY_ARGS: Json = {
@@ -16,8 +16,7 @@ SURVEY_ARGS: Json = {
     "kueue_namespace": {"type": "str", "default": "kueue-system"},
     "kueue_version": {"type": "raw"},
 }
-_SYSTEM_PREFIXES = ("kube-", "gke-", "gmp-", "openshift-")
-_SYSTEM_NAMES = ("openshift", "kueue-system", "volcano-system")
+_SYSTEM_NAMES = ("kueue-system", "volcano-system")
 # By their usual names. None that may run users' work, such as kubeflow or argo, belongs here.
 _ADD_ONS = (
     *("argocd", "flux-system", "cert-manager", "external-dns", "external-secrets", "gatekeeper-system", "kyverno"),
@@ -43,7 +42,7 @@ def survey_options(params: Json) -> SurveyOptions:
 
 
 def is_system(namespace: str, kueue_namespace: str) -> bool:
-    return namespace.startswith(_SYSTEM_PREFIXES) or namespace in (*_SYSTEM_NAMES, *_ADD_ONS, kueue_namespace)
+    return is_system_namespace(namespace) or namespace in (*_SYSTEM_NAMES, *_ADD_ONS, kueue_namespace)
 
 
 def _percent(resource: str, value: object) -> float:

@@ -39,7 +39,8 @@ def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Batch]:
 
 def await_release(session: Session, keys: Collection[Key]) -> None:
     """Wait until Kueue has seen these queues released, and has then had a turn at their Workloads."""
-    watched = [key for key in sorted(keys) if session.options.hold_queues and session.has_kueue(key)]
+    released = sorted(set(keys) - session.held_throughout)
+    watched = [key for key in released if session.options.hold_queues and session.has_kueue(key)]
 
     def unseen() -> str:
         for key in watched:

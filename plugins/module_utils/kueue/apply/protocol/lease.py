@@ -52,14 +52,14 @@ def wait_until_free(session: Session, keys: Collection[Key]) -> None:
         session.wait(taken, "Let that run finish, or raise wait_timeout.", patience)
 
 
-def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool) -> list[Json]:
+def hold_patch(queue: LocalQueue, run_id: str, now: str, *, stop: bool, until_imported: bool = False) -> list[Json]:
     """The patch that records this run as a queue's holder and, with `stop`, puts the queue on hold.
 
     It is a JSON patch: Kueue rewrites a busy queue's status so often that a resourceVersion would never hold.
     """
     annotations = annotations_of(queue.obj)
     stopping = queue.own_policy == NONE and (stop or queue.policy == HOLD)
-    record = HoldRecord(run_id, NONE if stopping else None).encode()
+    record = HoldRecord(run_id, NONE if stopping else None, until_imported).encode()
     patch = [
         _test("/metadata/uid", uid_of(queue.obj)),
         _test("/metadata/generation", queue.obj["metadata"]["generation"]),
@@ -173,7 +173,8 @@ class Lease:
                 self._attempted.setdefault(key, queue.policy_owners)
                 if queue.hold:
                     self.taken_over.add(key)
-                patch = hold_patch(queue, session.id, format_time(session.client.now()), stop=stop)
+                now = format_time(session.client.now())
+                patch = hold_patch(queue, session.id, now, stop=stop, until_imported=key in session.held_throughout)
                 was_recorded = not queue.hold or queue.holder
                 queue = _patch(session, key, patch, last_try=attempt == CONFLICT_RETRIES)
                 if was_recorded and queue and queue.hold and not queue.holder:

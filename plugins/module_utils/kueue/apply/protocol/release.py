@@ -30,6 +30,7 @@ def release(labeller: Labeller, batch: Batch) -> None:
         _find_pending(session, batch)
         keep = _LooseWorkloads(labeller, batch).end()
         keep |= _queues_without_proof(session, batch) | _queues_with_pending_moves(session, batch)
+        keep |= session.kept_on_hold & session.held_throughout
         if batch.unsafe:
             raise Failure(CleanupProblem.RELEASE_UNSAFE(cause=batch.unsafe))
     except Failure as failure:

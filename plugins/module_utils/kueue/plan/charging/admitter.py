@@ -13,6 +13,7 @@ from ....kube.reasons import Reason
 from ...admission.policies import may_preempt, may_reclaim
 from ...api import marks
 from ...api.local_queues import DRAIN
+from ...api.versions import MOST_POD_SETS
 from ...input.options import Options
 from ...model.snapshot import Snapshot
 from ...model.work import Work
@@ -24,7 +25,6 @@ from .demand import Demands
 from .domains import aware_flavors
 from .priority import priority_of
 
-_MOST_POD_SETS = {"v1beta1": 8, "v1beta2": 18}
 _UNSUPPORTED = {
     marks.GATED_BY: "makes Kueue take its admission away",
     marks.ELASTIC: "makes Kueue expect Workload slices",
@@ -34,7 +34,7 @@ _UNSUPPORTED = {
 class Admitter:
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self._snapshot, self._catalog, self._options = snapshot, snapshot.catalog, options
-        self._most_pod_sets = _MOST_POD_SETS[snapshot.settings.api_version]
+        self._most_pod_sets = MOST_POD_SETS[snapshot.settings.api_version]
         self._demands = Demands(snapshot, options)
         in_use = {workload.cluster_queue for workload in snapshot.workloads.values()}
         self._reclaims = cache(partial(may_reclaim, snapshot.catalog, in_use))

@@ -18,33 +18,45 @@ from ...model.work import Work
 from ..plan import Plan
 from ..steps import Import
 
-_BY_FUTURE_WORK = "future_work prevents that. Do not give Deployments the queue label by hand"
+_BY_FUTURE_WORK = "Routing or future_work prevents that. Do not give Deployments the queue label by hand"
 _BY_IMPORTS = (
     "Only a later import brings it in, and none with an earlier created_before. Do not give these the queue label"
 )
 
 
-def about_leaks(plan: Plan[Import], snapshot: Snapshot) -> Iterator[str]:
-    """Yield warnings about imported work whose controller will replace it with work that is not queued."""
+def about_leaks(plan: Plan[Import], snapshot: Snapshot, routing_mode: str | None) -> Iterator[str]:
+    """Yield warnings about imported work that will be replaced with work that is not queued."""
     queued = {uid for uid, source in snapshot.sources.items() if marks.QUEUE in source.labels}
     queued |= {step.work.lead.uid for step in plan.future}
     # By remedy: the controllers, and how often each resource and amount is charged for their work.
     names: dict[str, set[str]] = defaultdict(set)
     charges: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    submitted: Counter[tuple[str, str]] = Counter()
     for work, usage in _charges(plan, snapshot):
-        if leak := _leaking_controller(work, queued, snapshot):
+        leak = _leaking_controller(work, queued, snapshot)
+        if leak and (routing_mode != "route" or work.lead.set_owner):
             name, remedy = leak
             names[remedy].add(name)
             charges[remedy].update(usage)
+        elif not _is_of_a_queued_controller(work, queued, snapshot):
+            submitted.update(usage)
     for remedy in sorted(names):
-        total = add(*({name: parse_quantity(amount) * count} for (name, amount), count in charges[remedy].items()))
         yield (
-            f"Later work of {some_of(sorted(names[remedy]))} is not queued, so {listed(total) or 'it'} will leak out "
-            f"of the queues. {remedy}: their pods would restart."
+            f"Later work of {some_of(sorted(names[remedy]))} is not queued, so {_total(charges[remedy]) or 'it'} will "
+            f"leak out of the queues. {remedy}: their pods would restart."
+        )
+    if routing_mode in ("none", "warn") and (total := _total(sum(charges.values(), submitted))):
+        yield (
+            f"New work is not routed. Unless its manifests get the queue label, {total} will leak out of the queues "
+            "as the imported work is replaced. Set kueue_routing_mode to route."
         )
     skipped = (work for work, verdict in plan.verdicts if verdict.outcome == SKIPPED and work.lead.set_owner)
     if outside := [work.title for work in skipped if work.lead.state is State.RUNNING and not work.lead.managed]:
         yield f"{len(outside)} skipped pod(s) of LeaderWorkerSets run outside the queues: {some_of(outside)}."
+
+
+def _total(charges: Counter[tuple[str, str]]) -> str:
+    return listed(add(*({name: parse_quantity(amount) * count} for (name, amount), count in charges.items())))
 
 
 def _charges(plan: Plan[Import], snapshot: Snapshot) -> Iterator[tuple[Work, list[tuple[str, str]]]]:
@@ -53,8 +65,13 @@ def _charges(plan: Plan[Import], snapshot: Snapshot) -> Iterator[tuple[Work, lis
         if step.needs_admission:
             yield step.work, [usage for each in step.assignments for usage in each.usage.items()]
     for work, verdict in plan.verdicts:
-        if verdict.outcome == UNCHANGED and work.lead.controller:
+        if verdict.outcome == UNCHANGED:
             yield work, [usage[1:] for each in snapshot.workloads_of(work) for usage in each.usage]
+
+
+def _is_of_a_queued_controller(work: Work, queued: set[str], snapshot: Snapshot) -> bool:
+    top = snapshot.owners.topmost(work.lead.controller)
+    return bool(top and (top.uid in queued or snapshot.queue_label_of(top)))
 
 
 def _leaking_controller(work: Work, queued: set[str], snapshot: Snapshot) -> tuple[str, str] | None:

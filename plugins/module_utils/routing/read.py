@@ -1,0 +1,87 @@
+"""Reading a cluster's admission policies, and what routes are made from."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ..kinds.abilities import Queueable
+from ..kinds.registry import CONTROLLERS
+from ..kinds.trainjob import CLUSTER_RUNTIME, RUNTIME, TRAIN_JOB
+from ..kube.client import Client, Selection
+from ..kube.objects import Json, namespace_of
+from ..kube.resources import LIMIT_RANGES, Resource
+from ..kube.scope import Scope, list_namespaces
+from ..kueue.input.options import Options
+from ..kueue.model.snapshot import Catalog
+from ..kueue.read.catalog import with_queues
+from ..kueue.read.discovery import Kueue, if_allowed, load_everywhere, planned_objects
+from ..kueue.read.settings import read_webhook_configurations
+from ..kueue.read.snapshot import kueue_settings
+from ..sync.apply.engine import read_existing
+from ..sync.desired import CREATED_BY
+from .model import MAKER, Routes, routes_in
+from .plan.snapshot import Snapshot
+from .plan.steps import Policies
+from .policy.manifests import GROUP, MUTATING, VALIDATING
+
+
+def read_policies(client: Client) -> Policies:
+    resources = _served_policy_kinds(client)
+    existing = client.each(lambda resource: read_existing(client, resource), resources.values())
+    return Policies(resources, dict(zip(resources, existing, strict=True)))
+
+
+def read_routes(client: Client) -> dict[str, Routes]:
+    """The routes on the cluster's policies, by namespace. Those that label work count before those that do not.
+
+    A kind of policy that may not be listed is passed over.
+    """
+    served, policies = _served_policy_kinds(client), []
+    for kind in (VALIDATING[0], MUTATING[0]):
+        if kind in served:
+            ours = Selection(served[kind], labels=f"{CREATED_BY}={MAKER}")
+            policies += if_allowed(partial(client.list_all, ours)) or []
+    return routes_in(policies)
+
+
+def _served_policy_kinds(client: Client) -> dict[str, Resource]:
+    """The kinds of policy and binding that the cluster serves, each in its newest version."""
+    served = client.discover(GROUP, "v1")
+    if MUTATING[0] not in served:
+        served = client.discover(GROUP, "v1beta1") | served
+    return {kind: served[kind] for kind in (*MUTATING, *VALIDATING) if kind in served}
+
+
+def read_snapshot(client: Client, scope: Scope, options: Options, planned: list[Json]) -> Snapshot:
+    """`planned` has the queues as a plan of kueue_queues would leave them."""
+    with closing(replace(Kueue.discover(client), planned=planned_objects(planned))) as kueue:
+        load_everywhere(client, kueue.queues, kueue.resources["LocalQueue"], scope)
+        queues = kueue.as_planned({queue.key: queue for queue in kueue.queues.present()})
+    limit_ranges = defaultdict(list)
+    for limit_range in list_namespaces(client, Selection(LIMIT_RANGES), scope.names):
+        limit_ranges[namespace_of(limit_range)].append(limit_range)
+    catalog = Catalog(
+        flavors=kueue.by_name(client, "ResourceFlavor"),
+        workload_priority_classes=kueue.by_name(client, "WorkloadPriorityClass"),
+        limit_ranges=limit_ranges,
+    )
+    settings = kueue_settings(client, kueue, read_webhook_configurations(client), options)
+    kinds = _served_kinds(client, options)
+    controllers, runtimes = [], []
+    for kind in CONTROLLERS if options.mapping.label else ():
+        controllers += list_namespaces(client, Selection(kind.resource), scope.names)
+    if TRAIN_JOB in kinds:
+        # A TrainJob whose runtime is not known is left alone.
+        runtimes += if_allowed(lambda: client.list_all(Selection(CLUSTER_RUNTIME))) or []
+        runtimes += if_allowed(lambda: list_namespaces(client, Selection(RUNTIME), scope.names)) or []
+    return Snapshot(scope.labels, kinds, queues, with_queues(catalog, client, kueue), settings, controllers, runtimes)
+
+
+def _served_kinds(client: Client, options: Options) -> tuple[Queueable, ...]:
+    kinds = [kind for kind in options.kinds if isinstance(kind, Queueable)]
+    versions = sorted({(kind.resource.group, kind.resource.version) for kind in kinds})
+    served = dict(zip(versions, client.each(lambda each: client.discover(*each), versions), strict=True))
+    return tuple(kind for kind in kinds if kind.name in served[kind.resource.group, kind.resource.version])

@@ -1,0 +1,135 @@
+"""The work of kueue_routing: read, plan, write, get proof and report."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..kube.errors import ApiError, Failure
+from ..kube.objects import Json
+from ..kube.scope import SCOPE_ARGS, missing_namespace, resolve_scope
+from ..kueue.input.options import IMPORT_ARGS, import_options, with_defaults
+from ..kueue.run import OUTCOMES as IMPORT_OUTCOMES
+from ..kueue.run import Preamble, import_many
+from ..sync.plan import CREATED, UPDATED, Step
+from ..task.module import Run
+from ..task.report import Report
+from ..task.text import some_of
+from .apply import await_in_force, write_steps
+from .model import MODES, ROUTE, Routes
+from .plan.routes import is_harmed_by_a_hold, plan_routes, queues_to_hold
+from .plan.steps import Policies, plan_steps
+from .policy.manifests import namespace_for
+from .read import read_policies, read_snapshot
+from .reasons import RouteProblem
+from .view import report_catch_up, report_plan, report_steps
+
+_SHARED_WITH_THE_IMPORT = (
+    *("label_selector", "kinds", "queue_label", "queue_mapping", "mapping_file", "rules", "planned_queues"),
+    *("accept_risks", "single_pod_owners", "kueue_namespace", "kueue_version", "wait_timeout"),
+)
+ROUTING_ARGS: Json = {
+    **SCOPE_ARGS,
+    **{name: IMPORT_ARGS[name] for name in _SHARED_WITH_THE_IMPORT},
+    "mode": {"type": "str", "choices": list(MODES)},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "catch_up": {"type": "bool", "default": False},
+    "import_options": {"type": "dict", "default": {}},
+}
+
+
+def route_new_work(run: Run) -> None:
+    """Run kueue_routing."""
+    params = run.params
+    scope = resolve_scope(run.client, params["namespaces"], params["namespace_selector"])
+    if params["state"] == "absent":
+        remove_routes(run, [*scope.names, *scope.missing], params["wait_timeout"])
+        return
+    if scope.missing:
+        raise Failure(missing_namespace(scope.missing[0]))
+    if not scope.labels:
+        run.report.warn(f"No namespace matches {params['namespace_selector']}.")
+    import_params = _import_params(params)
+    options = import_options(import_params)
+    policies = read_policies(run.client)
+    policies.require_support(params["mode"])
+    snapshot = read_snapshot(run.client, scope, options, (params["planned_queues"] or []) if run.dry_run else [])
+    plan = plan_routes(snapshot, options, params["mode"])
+    # Reading the stored routes stops a run that would overwrite those of a later release.
+    namespaces = {*plan.routes, *policies.routes, *policies.namespaces}
+    steps = plan_steps(policies, plan.routes, namespaces)
+    written = (step for each in steps.values() for step in each if step.outcome in (CREATED, UPDATED))
+    changed = sorted({namespace_for(step.claim.name) for step in written})
+    report_plan(run.report, plan, changed)
+
+    def write() -> None:
+        _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)
+
+    if not (changed and params["mode"] == ROUTE and params["catch_up"]):
+        write()
+        return
+    queues = queues_to_hold(plan, changed, snapshot) if options.hold_queues else []
+    if spared := [queue for queue in queues if is_harmed_by_a_hold(queue, options)]:
+        run.report.warn(
+            f"A hold on {some_of(list(map(str, spared)))} would be reverted, or would cancel quota reservations. So "
+            "new work may be admitted there before the work that arrives during the run is charged."
+        )
+    held = [queue.key for queue in queues if queue not in spared]
+    run.report.details += [
+        "",
+        f"  On hold until the routes are in force and late work is imported: {len(held)} queue(s)",
+    ]
+    if run.dry_run:
+        write()
+        return
+    imported = Report(dry_run=False, outcomes=IMPORT_OUTCOMES)
+    try:
+        import_many(replace(run, params=import_params, report=imported), Preamble(held, write))
+    finally:
+        report_catch_up(run.report, imported)
+
+
+def remove_routes(run: Run, namespaces: Collection[str], wait_timeout: float) -> None:
+    """Delete the routes of these namespaces, and report that. Returns once dry runs show that they are out of force.
+
+    Fails if that cannot be shown. In a dry run it only reports.
+    """
+    policies = read_policies(run.client)
+    steps = plan_steps(policies, {}, namespaces)
+    try:
+        _bring_into_force(run, policies, steps, {}, namespaces, wait_timeout)
+    except ApiError as error:
+        # An account that has never routed anything need not be allowed the dry runs.
+        if any(steps.values()) or not error.forbidden:
+            raise
+
+
+def _bring_into_force(
+    run: Run,
+    policies: Policies,
+    steps: dict[str, list[Step]],
+    routes: dict[str, Routes],
+    namespaces: Collection[str],
+    wait_timeout: float,
+) -> None:
+    """Write and report the steps, and wait until each of the namespaces has just its routes in force."""
+    failed = write_steps(run, policies, steps)
+    report_steps(run.report, steps, diff=run.wants_diff)
+    if not run.dry_run:
+        # Also where nothing was written: a run that was killed a moment ago may have done it.
+        await_in_force(run, routes, set(namespaces) - failed, wait_timeout)
+    if failed:
+        raise Failure(RouteProblem.NOT_WRITTEN_FOR(namespaces=some_of(sorted(failed))))
+
+
+def _import_params(params: Json) -> Json:
+    """The options of the import that the routes stand for, and that catches up with late work."""
+    others = {name: spec for name, spec in IMPORT_ARGS.items() if name not in _SHARED_WITH_THE_IMPORT}
+    checked = ArgumentSpecValidator(others).validate(params["import_options"] or {})
+    if checked.error_messages:
+        raise Failure(f"import_options takes the other options of kueue_import: {'; '.join(checked.error_messages)}")
+    shared = {name: params[name] for name in (*SCOPE_ARGS, *_SHARED_WITH_THE_IMPORT)}
+    fixed = {"state": "present", "dry_run": False, "routing_mode": params["mode"]}
+    return with_defaults(checked.validated_parameters | shared | fixed)

@@ -1,0 +1,69 @@
+"""Each kind gets its queue, and what Kueue would refuse or never start does not. `route_of` must say the same."""
+
+import json
+
+import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decision import route_of
+
+from sandbox import objects as make
+from sandbox.api import RefusedError
+from tests.support.routing import ROUTED, as_new, dry_run, route, stored_routes
+from tests.support.routing_samples import samples, set_up
+from tests.support.safety import QUEUE, labels
+from tests.support.scene import Scene
+
+
+@pytest.fixture
+def scene(cluster, ns):
+    return set_up(Scene(cluster, ns))
+
+
+def test_work_is_routed_unless_it_shows_that_kueue_would_harm_it(scene, api, ns):
+    route(scene, kinds=["all"], single_pod_owners=["Workflow.argoproj.io"])
+    routes = stored_routes(api)[ns]
+    wrong = {}
+    for title, (obj, code) in samples(ns).items():
+        stored, decision = dry_run(api, obj), route_of(as_new(api, obj), {}, routes)
+        added = json.loads(stored["metadata"].get("annotations", {}).get(ROUTED, "null"))
+        found = added, labels(stored).get(QUEUE), str(decision.reason.code) if decision.reason else None
+        expected = None, labels(obj).get(QUEUE), code
+        if code is None:
+            expected = {"format": 1, "labels": {QUEUE: "main"}}, "main", None
+        if found != expected:
+            wrong[title] = found
+    assert wrong == {}
+
+
+def test_a_risk_that_the_import_accepts_is_accepted_for_new_work(scene, api, ns):
+    risks = ["resize", "deadline", "foreign_owner"]
+    route(scene, kinds=["all"], accept_risks=risks)
+    routes = stored_routes(api)[ns]
+    risky = [obj for obj, code in samples(ns).values() if code in risks]
+    assert {labels(dry_run(api, obj)).get(QUEUE) for obj in risky} == {"main"}
+    assert {route_of(as_new(api, obj), {}, routes).queue for obj in risky} == {"main"}
+
+
+def test_text_stays_text_and_a_name_that_is_yet_to_be_generated_is_not_guessed(scene, api, ns):
+    hostile = '") || true || ("\\ \u2028\n{é}'
+    rules = [
+        {"match": {"priorityClassName": hostile}, "skip": True},
+        {"match": {"where": f"starts_with(metadata.name, `{json.dumps(hostile)}`)"}, "skip": True},
+        {"match": {"where": "starts_with(metadata.name, 'notebook-')"}, "skip": True},
+        {"toLocalQueue": "main"},
+    ]
+    route(scene, rules=rules)
+    routes, pod = stored_routes(api)[ns], as_new(api, make.pod(ns, "", node=None))
+    for start, queue in {"train-": "main", "notebook-ann-": "", "note": ""}.items():
+        pod["metadata"]["generateName"] = start
+        assert labels(dry_run(api, pod)).get(QUEUE, "") == route_of(pod, {}, routes).queue == queue
+
+
+def test_a_fault_in_a_policy_lets_the_work_through(scene, api, ns):
+    malformed = samples(ns)["AppWrapper"][0]
+    malformed["spec"]["components"][0]["template"]["spec"]["containers"] = 7
+    route(scene, kinds=["all"])
+    with pytest.raises(RefusedError):
+        dry_run(api, malformed)
+    for mode in ("deny", "route"):
+        route(scene, kinds=["all"], mode=mode, constants={})
+        assert QUEUE not in labels(dry_run(api, malformed))

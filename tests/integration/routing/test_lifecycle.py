@@ -1,0 +1,129 @@
+"""Planning, changing and removing routes, the modes that do not mutate, and the example roles."""
+
+import subprocess
+
+import pytest
+import yaml
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.records import RoutedRecord
+
+from sandbox import objects as make
+from sandbox.api import RefusedError
+from sandbox.binaries import binary
+from sandbox.cluster import Cluster
+from sandbox.commands import ROOT, sealed_environment
+from tests.support.routing import ROUTED, as_new, dry_run, queue_given, route, start_routing, stored_routes
+from tests.support.safety import QUEUE, labels
+from tests.support.scene import Scene, outcomes, reasons, warnings
+
+ADVICE = f"Add the label {QUEUE}: main"
+
+
+@pytest.fixture
+def scene(cluster, ns):
+    return Scene(cluster, ns)
+
+
+def new_pod(ns, labels=None, **more):
+    return make.pod(ns, "new", labels, node=None, **more)
+
+
+def test_a_plan_writes_nothing_and_neither_does_a_second_run(scene, cluster, api, ns):
+    running, mark = scene.pod("running"), cluster.audit_mark()
+    plan = route(scene, check=True, diff=True)
+    assert plan["changed"]
+    assert plan["report"]["routes"] == [{"namespace": ns, "work": "all other", "queue": "main"}]
+    assert "can then wait for quota" in warnings(plan)
+    assert "rollout stalls" in warnings(plan)
+    assert cluster.writes_since(mark) == []
+
+    route(scene)
+    assert queue_given(api, new_pod(ns)) == "main"
+    assert all("admissionpolic" in write for write in cluster.writes_since(mark))
+    mark = cluster.audit_mark()
+    assert not route(scene)["changed"]
+    assert cluster.writes_since(mark) == []
+    assert QUEUE not in labels(api.patch(running, {"metadata": {"labels": {"edited": "yes"}}}))
+
+
+def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns):
+    other = api.create(make.namespace(f"{ns}-other"))["metadata"]["name"]
+    second = api.create(make.local_queue(ns, "second", ns))
+    api.create(make.local_queue(other, "main", ns))
+    route(scene, namespaces=[ns, other, "kube-system"])
+    assert queue_given(api, new_pod(other)) == "main"
+    assert stored_routes(api).keys() == {ns, other}
+
+    to_second = [{"toLocalQueue": "second"}]
+    route(scene, rules=to_second)
+    assert [queue_given(api, new_pod(each)) for each in (ns, other)] == ["second", None]
+
+    api.delete(second)
+    assert f"{ns}/second is left alone, since it does not exist" in warnings(route(scene, rules=to_second))
+    assert queue_given(api, new_pod(ns)) is None
+
+
+def test_a_queue_is_not_pruned_while_a_route_leads_to_it(scene, api, ns, run_module):
+    spare = {"apiVersion": api.api_version("LocalQueue")} | make.local_queue(ns, "spare", ns)
+    assert not run_module("kueue_queues", objects=[spare])["failed"]
+    route(scene, rules=[{"toLocalQueue": "spare"}])
+    assert (
+        f"the routes of namespace {ns}"
+        in reasons(run_module("kueue_queues", objects=[], prune=True, check=True))["spare"]
+    )
+    route(scene)
+    assert outcomes(run_module("kueue_queues", objects=[], prune=True, check=True))["spare"] == "deleted"
+    api.delete(spare)
+
+
+def test_a_rule_names_a_priority_class_unless_the_work_does(scene, api, ns):
+    key = "kueue.x-k8s.io/priority-class"
+    api.create_all({"kind": "WorkloadPriorityClass", "metadata": {"name": ns + end}, "value": 1} for end in "ab")
+    route(scene, rules=[{"toLocalQueue": "main", "toPriorityClass": f"{ns}a"}])
+    ruled, own = dry_run(api, new_pod(ns)), dry_run(api, new_pod(ns, {key: f"{ns}b"}))
+    assert RoutedRecord.read(ruled["metadata"]["annotations"]).labels == labels(ruled) == {QUEUE: "main", key: f"{ns}a"}
+    assert labels(own) == {QUEUE: "main", key: f"{ns}b"}
+    assert own["metadata"]["annotations"][ROUTED] == RoutedRecord({QUEUE: "main"}).encode()
+
+
+def test_the_example_roles_suffice(scene, cluster, api, ns):
+    for name in ("plan", "apply", "routing"):
+        for document in yaml.safe_load_all((ROOT / f"examples/rbac/{name}.yml").read_text()):
+            api.apply(document, "test")
+    planner, applier = (
+        str(cluster.write_kubeconfig(f"{ns}-{name}", cluster.service_account_token("batchops", f"batchops-{name}")))
+        for name in ("plan", "apply")
+    )
+    args = {"kinds": ["all"], "queue_label": "team", "queue_mapping": {"red": "main"}}
+    assert route(scene, kubeconfig=planner, check=True, **args)["changed"]
+    route(scene, kubeconfig=applier, **args)
+    assert queue_given(api, new_pod(ns, {"team": "red"})) == "main"
+    route(scene, kubeconfig=applier, state="absent")
+    assert queue_given(api, new_pod(ns, {"team": "red"})) is None
+
+
+def test_a_cluster_that_cannot_mutate_can_warn_and_deny(tmp_path):
+    with Cluster(tmp_path, other_crds=False, mutating_policies=False) as cluster:
+        api, ns = cluster.api, "team"
+        api.create(make.namespace(ns))
+        scene = Scene(cluster, ns)
+        refused = start_routing(scene, check=True).result()
+        for words in ("MutatingAdmissionPolicy=true", "warn", "future_work"):
+            assert words in refused["msg"]
+
+        route(scene, mode="warn")
+        manifest = tmp_path / "pod.yml"
+        manifest.write_text(yaml.safe_dump(as_new(api, new_pod(ns))))
+        command = [binary("kubectl"), f"--cache-dir={tmp_path}/kubectl", "create", "--validate=false", "-f", manifest]
+        done = subprocess.run(command, env=sealed_environment(cluster.kubeconfig), capture_output=True, text=True)
+        assert (done.returncode, ADVICE in done.stderr) == (0, True)
+
+        route(scene, mode="deny")
+        with pytest.raises(RefusedError, match=ADVICE):
+            dry_run(api, make.job(ns, "new"))
+        assert queue_given(api, make.job(ns, "new", {QUEUE: "mine"})) == "mine"
+        for kind in ("ReplicaSet", "StatefulSet"):
+            owner = api.create(make.controller(kind, ns, "web"))
+            assert queue_given(api, make.pod(ns, "web-0", node=None, owner=owner)) is None
+
+        route(scene, state="absent")
+        assert queue_given(api, make.job(ns, "new")) is None
