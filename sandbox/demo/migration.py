@@ -1,22 +1,30 @@
-"""From no queues to every GPU under quota: survey, read the proposal, roll out."""
+"""From no queues to every GPU under quota: survey, read the proposal, roll out, and turn the work over."""
 
 from __future__ import annotations
 
 import shutil
 
 from ..commands import ROOT
-from . import unqueued
+from . import turnover, unqueued
 from .stage import STATE, confirm_no_writes, play, seeded_cluster
 
 PROPOSAL = (STATE / "proposal").relative_to(ROOT)
-ROLLOUT = ("playbooks/rollout.yml", "-e", f"@{PROPOSAL}/localhost/vars.yml", "-e", "kueue_import_dry_run=false")
+ROLLOUT = (
+    "playbooks/rollout.yml",
+    "-e",
+    f"@{PROPOSAL}/localhost/vars.yml",
+    "-e",
+    "kueue_import_dry_run=false",
+    "-e",
+    "kueue_routing_mode=route",
+)
 
 
 def show() -> None:
     # A survey would keep the files of the last demo.
     shutil.rmtree(ROOT / PROPOSAL, ignore_errors=True)
     with seeded_cluster("unqueued", seed=unqueued.seed) as cluster:
-        kubeconfig = cluster.kubeconfig
+        kubeconfig, work = cluster.kubeconfig, turnover.manifests(cluster.api)
         play("Survey the cluster", kubeconfig, "playbooks/survey.yml", "-e", f"kueue_survey_proposal_dir={PROPOSAL}")
         for name in ("queues.yml", "vars.yml"):
             lines = (ROOT / PROPOSAL / "localhost" / name).read_text(encoding="utf-8").splitlines()
@@ -26,9 +34,10 @@ def show() -> None:
                 sep="\n",
                 flush=True,
             )
-        play("Plan the queues and the import together", kubeconfig, *ROLLOUT, "--check")
+        play("Plan the queues, the import and the routes together", kubeconfig, *ROLLOUT, "--check")
         real = (*ROLLOUT, "-e", '{"kueue_survey_min_coverage": {"nvidia.com/gpu": 100}}')
         play("Roll out, and require every GPU under quota", kubeconfig, *real)
         mark = cluster.audit_mark()
         play("Run it again", kubeconfig, *real)
         confirm_no_writes(cluster, mark)
+        turnover.show(cluster.api, work)

@@ -11,7 +11,7 @@ _TAINT = {"key": "reserved", "value": "yes", "effect": "NoSchedule"}
 
 
 def set_up(scene):
-    """Give the scene's queue a flavor for one pool of nodes, a tainted flavor for a licence, and a TrainJob's runtime."""
+    """Add a flavor for one pool of nodes, a tainted flavor for a licence, and a TrainJob's runtime."""
     api, ns = scene.api, scene.ns
     api.create(make.flavor(f"{ns}-pool", {POOL: "a"}))
     api.create(make.flavor(f"{ns}-licence", nodeTaints=[_TAINT]))
@@ -68,7 +68,7 @@ def samples(ns):
         "the flavor's nodes": (pod(nodeSelector={POOL: "a", "zone": "z"}, affinity=_affinity("NotIn", "b")), None),
         "a tolerated taint": (pod(requests=licensed, tolerations=[{"key": "reserved", "operator": "Exists"}]), None),
         "its own queue": (pod({QUEUE: "mine"}), "has_queue"),
-        "a queue for its pods": (job(template={"labels": {QUEUE: "mine"}}), "kueue_mark"),
+        "a queue for its pods": (job(labels={"app": "a"}, template={"labels": {QUEUE: "mine"}}), "kueue_mark"),
         "a pod group": (pod({GROUP_NAME: "g"}, annotations={GROUP_TOTAL: "2"}), "kueue_mark"),
         "a topology": (
             job(template={"annotations": {"kueue.x-k8s.io/podset-required-topology": "rack"}}),

@@ -5,7 +5,9 @@ import os
 import pytest
 
 from tests.support.real_kueue import RealManager, real_kueue
+from tests.support.scene import GPU
 from tests.support.stand_in.manager import stand_in_kueue
+from tests.support.twins import steps, turnover
 from tests.support.twins.day import Day
 from tests.support.twins.site import Site
 
@@ -31,3 +33,22 @@ def site(request, tmp_path_factory):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_day_goes_as_it_would_have_without_us(site, seed):
     Day(site, seed, has_topology=isinstance(site.kueue, RealManager)).live()
+
+
+def test_the_gpus_stay_under_quota_through_three_turnovers(site, tmp_path):
+    if not isinstance(site.kueue, RealManager) and "BATCHOPS_TWIN_RUNS" not in os.environ:
+        pytest.skip("beside the stand-in, it runs only when BATCHOPS_TWIN_RUNS is set")
+    with turnover.gpu_pair(site) as pair:
+        steps.start(pair)
+        assert turnover.coverage(pair) == 0
+        variables = turnover.roll_out(pair, tmp_path)
+        for _ in range(3):
+            turnover.turn_over(pair)
+            assert turnover.coverage(pair) >= turnover.LEAST_COVERAGE
+        mark = site.cluster.audit_mark()
+        least = {
+            "kueue_survey_namespaces": [pair.migrated.ns],
+            "kueue_survey_min_coverage": {GPU: turnover.LEAST_COVERAGE},
+        }
+        turnover.play(pair, "playbooks/rollout.yml", *variables, **least)
+        assert site.cluster.writes_since(mark) == []

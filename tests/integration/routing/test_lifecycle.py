@@ -85,6 +85,7 @@ def test_a_rule_names_a_priority_class_unless_the_work_does(scene, api, ns):
     assert own["metadata"]["annotations"][ROUTED] == RoutedRecord({QUEUE: "main"}).encode()
 
 
+@pytest.mark.usefixtures("kueue_configuration")
 def test_the_example_roles_suffice(scene, cluster, api, ns):
     for name in ("plan", "apply", "routing"):
         for document in yaml.safe_load_all((ROOT / f"examples/rbac/{name}.yml").read_text()):

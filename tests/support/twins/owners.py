@@ -15,6 +15,8 @@ class Owner:
     kind = None
     # Whether an import with the default options must take its pods.
     is_imported = True
+    # What each of its pods asks for, if not one CPU.
+    requests = None
 
     def __init__(self, name, size=2):
         self.name, self.size, self.image = name, size, "example.com/app:1"
@@ -29,7 +31,7 @@ class Owner:
         raise NotImplementedError
 
     def template(self, container="main", **spec):
-        spec = make.pod_spec(container=container, **spec)
+        spec = make.pod_spec(self.requests, container, **spec)
         spec["containers"][0]["image"] = self.image
         return {"metadata": {"labels": {OWNER: self.name}}, "spec": spec}
 
@@ -95,7 +97,7 @@ class CronJob(Job):
 
     def __init__(self, name):
         super().__init__(name, size=1)
-        self.runs, self._today = 1, datetime.now(UTC)
+        self.runs, self.ended_runs, self._today = 1, 0, datetime.now(UTC)
 
     def spec(self, twin):
         job = {"metadata": {"labels": {OWNER: self.name}}, "spec": super().spec(twin)}
@@ -112,7 +114,7 @@ class CronJob(Job):
         twin.api.patch(obj, {"status": {"lastScheduleTime": last}}, "status")
 
     def wanted(self):
-        return self.runs
+        return self.runs - self.ended_runs
 
     def _due(self):
         """Each is earlier than the last, so that the new schedule alone sets off nothing."""

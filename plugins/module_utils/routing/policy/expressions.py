@@ -111,7 +111,7 @@ _MAPPING = {
         + variables.controllers.map(ref, string(ref.kind) + "/" + ref.name) + [""])[0]""",
     "isOwnerKnown": 'variables.owner == "" || variables.owner in variables.owners || variables.namespaceDecides',
     "labelValues": """(variables.labels + (variables.isOwnerKnown
-            ? [variables.owners[?variables.owner].orValue({}), variables.namespaceLabels] : []))
+            ? [dyn(variables.owners[?variables.owner].orValue({})), variables.namespaceLabels] : []))
         .filter(m, variables.label in m).map(m, m[variables.label])""",
     "mappedQueue": """variables.matchingRules.size() > 0
         ? (variables.name.startsWith(variables.matchingRules[0].namePrefix)
