@@ -16,7 +16,7 @@ from ..kube.reasons import Reason
 from ..kube.scope import Scope, missing_namespace, resolve_scope
 from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
-from .api.local_queues import HOLD, LocalQueue
+from .api.local_queues import LocalQueue
 from .apply.directions.future_work import try_future_work
 from .apply.plans import apply_import, apply_undo
 from .apply.protocol.exemption import Exemption
@@ -199,7 +199,7 @@ def _held_throughout(
 
     The block's own turns find these queues held by their run, and leave them so.
     """
-    keys = {queue.key for queue in taken if queue.policy == HOLD and queue.hold and queue.hold.until_imported}
+    keys = {queue.key for queue in taken if queue.awaits_import}
     keys.update(preamble.queues if preamble else ())
     session.held_throughout.update(keys)
     # The release comes after the block has written its report.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..kinds.abilities import Queueable
 from ..kinds.appwrapper import APP_WRAPPER
@@ -15,10 +16,11 @@ from ..kinds.owners import Ref
 from ..kinds.registry import QUEUEABLE, kind_for
 from ..kinds.trainjob import TRAIN_JOB
 from ..kube.errors import Failure
+from ..kube.managers import managers_of
 from ..kube.objects import Json, annotations_of, dig, group_of, labels_of
 from ..kube.pod_resources import pod_limits, pod_requests
 from ..kube.reasons import Reason
-from ..kube.resources import DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS
+from ..kube.resources import DEPLOYMENTS, PODS, REPLICA_SETS, STATEFUL_SETS
 from ..kube.selectors import Selector
 from ..kueue.admission.eligibility import NodeSelection, is_tolerated
 from ..kueue.api import marks
@@ -38,6 +40,15 @@ class Decision:
     queue: str = ""
     priority_class: str = ""
     reason: Reason | None = None
+
+
+class LeftWork(NamedTuple):
+    """A running pod or job whose like is not routed."""
+
+    kind: str
+    namespace: str
+    name: str
+    reason: Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +103,18 @@ def route_of(obj: Json, namespace_labels: Mapping[str, str], routes: Routes | No
     except Failure as failure:
         return Decision(reason=failure.reason)
     return Decision(queue, ruled_class if own_class is None else "")
+
+
+def why_left_alone(running: Json, namespace_labels: Mapping[str, str], routes: Routes) -> Reason | None:
+    """Why routing would give no queue to the next one like this running pod or job.
+
+    None if it would give one, and for what has a queue already or is part of something else.
+    """
+    if running["kind"] == PODS.kind and not managers_of(running, "nodeName"):
+        # The scheduler has set it, and not the manifest.
+        running = running | {"spec": running["spec"] | {"nodeName": ""}}
+    reason = route_of(running, namespace_labels, routes).reason
+    return None if reason and reason.code in (LeftAlone.HAS_QUEUE, LeftAlone.PART_OF_A_JOB) else reason
 
 
 def _templates(obj: Json, routes: Routes) -> list[Json]:
@@ -228,6 +251,8 @@ def _matches(rule: RouteRule, work: _NewWork) -> bool:
     owner_kinds = {work.controller.kind} if work.controller else set()
     if work.deployment:
         owner_kinds.add(DEPLOYMENTS.kind)
+    if not work.kind.is_pod:
+        owner_kinds.add(work.kind.name)
     return (
         has_labels(work.labels, rule["labels"])
         and rule["priorityClassName"] in ("", next(filter(None, classes), ""))

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 from ..kinds.abilities import Queueable
-from ..kinds.registry import CONTROLLERS
+from ..kinds.base import Kind
+from ..kinds.registry import CONTROLLERS, QUEUEABLE
 from ..kinds.trainjob import CLUSTER_RUNTIME, RUNTIME, TRAIN_JOB
 from ..kube.client import Client, Selection
-from ..kube.objects import Json, namespace_of
+from ..kube.objects import Json, name_of, namespace_of
 from ..kube.resources import LIMIT_RANGES, Resource
-from ..kube.scope import Scope, list_namespaces
+from ..kube.scope import Scope, list_namespaces, scan_namespaces
+from ..kueue.api import marks
 from ..kueue.input.options import Options
 from ..kueue.model.snapshot import Catalog
 from ..kueue.read.catalog import with_queues
@@ -22,6 +25,7 @@ from ..kueue.read.settings import read_webhook_configurations
 from ..kueue.read.snapshot import kueue_settings
 from ..sync.apply.engine import read_existing
 from ..sync.desired import CREATED_BY
+from .decision import LeftWork, why_left_alone
 from .model import MAKER, Routes, routes_in
 from .plan.snapshot import Snapshot
 from .plan.steps import Policies
@@ -47,6 +51,22 @@ def read_routes(client: Client) -> dict[str, Routes]:
     return routes_in(policies)
 
 
+def read_left_alone(client: Client, scope: Scope) -> list[LeftWork]:
+    """The unqueued work in routed namespaces whose like will not be routed either. It reads what it is allowed to."""
+    routes = {namespace: each for namespace, each in read_routes(client).items() if namespace in scope.labels}
+
+    def digest(kind: Queueable, obj: Json) -> LeftWork | None:
+        namespace = namespace_of(obj)
+        reason = why_left_alone(obj, scope.labels[namespace] or {}, routes[namespace])
+        return LeftWork(kind.name, namespace, name_of(obj), reason) if reason and not kind.is_finished(obj) else None
+
+    found: list[LeftWork] = []
+    for kind in _served_kinds(client, QUEUEABLE) if routes else ():
+        unqueued = Selection(kind.resource, labels=f"!{marks.QUEUE}")
+        found += if_allowed(partial(scan_namespaces, client, unqueued, routes, partial(digest, kind))) or []
+    return found
+
+
 def _served_policy_kinds(client: Client) -> dict[str, Resource]:
     """The kinds of policy and binding that the cluster serves, each in its newest version."""
     served = client.discover(GROUP, "v1")
@@ -69,7 +89,7 @@ def read_snapshot(client: Client, scope: Scope, options: Options, planned: list[
         limit_ranges=limit_ranges,
     )
     settings = kueue_settings(client, kueue, read_webhook_configurations(client), options)
-    kinds = _served_kinds(client, options)
+    kinds = _served_kinds(client, options.kinds)
     controllers, runtimes = [], []
     for kind in CONTROLLERS if options.mapping.label else ():
         controllers += list_namespaces(client, Selection(kind.resource), scope.names)
@@ -80,8 +100,8 @@ def read_snapshot(client: Client, scope: Scope, options: Options, planned: list[
     return Snapshot(scope.labels, kinds, queues, with_queues(catalog, client, kueue), settings, controllers, runtimes)
 
 
-def _served_kinds(client: Client, options: Options) -> tuple[Queueable, ...]:
-    kinds = [kind for kind in options.kinds if isinstance(kind, Queueable)]
+def _served_kinds(client: Client, wanted: Iterable[Kind]) -> tuple[Queueable, ...]:
+    kinds = [kind for kind in wanted if isinstance(kind, Queueable)]
     versions = sorted({(kind.resource.group, kind.resource.version) for kind in kinds})
     served = dict(zip(versions, client.each(lambda each: client.discover(*each), versions), strict=True))
     return tuple(kind for kind in kinds if kind.name in served[kind.resource.group, kind.resource.version])

@@ -67,7 +67,8 @@ def route_new_work(run: Run) -> None:
     def write() -> None:
         _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)
 
-    if not (changed and params["mode"] == ROUTE and params["catch_up"]):
+    is_unfinished = any(queue.awaits_import for queue in snapshot.queues.values() if queue.key[0] in scope.labels)
+    if not (params["catch_up"] and (is_unfinished or (changed and params["mode"] == ROUTE))):
         write()
         return
     queues = queues_to_hold(plan, changed, snapshot) if options.hold_queues else []

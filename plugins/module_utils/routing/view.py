@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..kube.objects import Json, dig
 from ..kueue.reasons.selection import ImportSkip
 from ..sync.plan import CHANGES, Step
 from ..sync.report import counts_line
-from ..task.report import SKIPPED, UNCHANGED, Report
+from ..task.report import SKIPPED, UNCHANGED, Report, fields_of
 from ..task.text import some_of, table
+from .decision import LeftWork
 from .model import DENY, ROUTE, WARN, RouteRule, Routes, routes_in
 from .plan.routes import Plan
 
@@ -66,6 +68,17 @@ def report_catch_up(report: Report, imported: Report) -> None:
     if imported.changes:
         for warning in imported.warnings:
             report.warn(warning)
+
+
+def report_left_alone(report: Report, works: Sequence[LeftWork]) -> None:
+    """For a survey: the work that will go on running outside the queues although its namespace is routed."""
+    report.sections["not_routed"] = [
+        {"kind": each.kind, "namespace": each.namespace, "name": each.name, **fields_of(each.reason)} for each in works
+    ]
+    names = defaultdict(list)
+    for each in works:
+        names[each.reason].append(f"{each.kind} {each.namespace}/{each.name}")
+    report.details += table(("NOT ROUTED", "BECAUSE"), [(some_of(names[reason], 2), reason) for reason in names])
 
 
 def _rows(routes: Routes) -> Iterator[tuple[str, str]]:

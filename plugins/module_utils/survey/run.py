@@ -17,6 +17,8 @@ from ..kueue.plan.importing import plan_import
 from ..kueue.plan.warnings import about_selectors
 from ..kueue.read.discovery import Kueue, planned_objects
 from ..kueue.read.snapshot import with_catalog
+from ..routing.read import read_left_alone
+from ..routing.view import report_left_alone
 from ..task.module import Run
 from ..task.text import some_of
 from .input.options import survey_options
@@ -56,6 +58,7 @@ def survey(run: Run) -> None:
 
     rows, capacity = coverage(cluster.pods, cluster.nodes), capacities(cluster)
     report_coverage(report, cluster, rows)
+    report_left_alone(report, read_left_alone(client, scope))
     report_outside(report, cluster, remedies_by_pod(cluster.pods, plan))
     report_capacity(report, capacity)
     about_nodes = (*uncounted(cluster.pods), *mismatches(cluster, capacity))

@@ -19,3 +19,6 @@ argument_specs:
         type: str
         choices: [present, absent]
         default: present
+      kueue_import_dry_run:
+        description: While this is true, a rollout only plans the routes. The playbook C(routing) plans with C(--check).
+        type: bool

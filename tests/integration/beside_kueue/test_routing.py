@@ -94,14 +94,12 @@ def test_the_next_rollout_finishes_a_run_that_was_killed(tight, proxy, nth_write
 def test_the_real_kueue_takes_each_kind_that_is_routed_and_refuses_none_of_the_rest(real_manager):
     real_manager.run_with_all_kinds()
     scene = set_up(KueueScene(real_manager))
-    before = {
-        title: dry_run(scene.api, obj) for title, (obj, code) in samples(scene.ns).items() if code != "kueue_mark"
-    }
-    route(scene, kinds=["all"], single_pod_owners=["Workflow.argoproj.io"])
-    for title, (obj, code) in samples(scene.ns).items():
-        if title in before:
-            stored = dry_run(scene.api, obj)
-            assert waits(stored) == (code is None or waits(before[title])), title
+    # Kueue's webhook refuses work whose owner does not exist, routed or not.
+    work = {title: each for title, each in samples(scene.ns).items() if not each[0]["metadata"].get("ownerReferences")}
+    waited = {title for title, (obj, _code) in work.items() if waits(dry_run(scene.api, obj))}
+    route(scene, kinds=["all"])
+    waiting = {title for title, (obj, _code) in work.items() if waits(dry_run(scene.api, obj))}
+    assert waiting - waited == {title for title, (_obj, code) in work.items() if code is None}
 
 
 def waits(obj):

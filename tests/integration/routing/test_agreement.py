@@ -53,7 +53,7 @@ class Seeded:
             "namespaceLabels": {"team": choose([*TEAMS, ""])},
             "resources": choose([[GPU], ["memory"], [GPU, "memory"]]),
             "priorityClassName": self.name,
-            "ownerKinds": choose([["ReplicaSet", "StatefulSet"], ["Deployment"], ["CronJob"]]),
+            "ownerKinds": choose([["ReplicaSet", "StatefulSet"], ["Deployment"], ["CronJob"], ["Job", "TFJob"]]),
             "where": choose([f"starts_with(metadata.name, '{choose(NAMES)}')", f"metadata.namespace != '{namespace}'"]),
         }
         if "Pod" not in self.kinds:

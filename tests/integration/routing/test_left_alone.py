@@ -8,7 +8,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decisi
 from sandbox import objects as make
 from sandbox.api import RefusedError
 from tests.support.routing import ROUTED, as_new, dry_run, route, stored_routes
-from tests.support.routing_samples import samples, set_up
+from tests.support.routing_samples import FPGA, samples, set_up
 from tests.support.safety import QUEUE, labels
 from tests.support.scene import Scene
 
@@ -67,3 +67,21 @@ def test_a_fault_in_a_policy_lets_the_work_through(scene, api, ns):
     for mode in ("deny", "route"):
         route(scene, kinds=["all"], mode=mode, constants={})
         assert QUEUE not in labels(dry_run(api, malformed))
+
+
+def test_the_survey_names_the_running_work_whose_like_is_left_alone(scene, api, ns, run_module):
+    scheduled = scene.pod("scheduled", node=None)
+    api.request(
+        "POST",
+        f"{api.path('Pod', ns, 'scheduled')}/binding",
+        {"metadata": {"name": "scheduled"}, "target": {"name": "node"}},
+    )
+    assert api.fresh(scheduled)["spec"]["nodeName"]
+    scene.pod("pinned", node="node")
+    scene.pod("of-the-job", owner=scene.job("fpga", requests={FPGA: "1"}))
+    route(scene)
+    report = run_module("kueue_survey_info", namespaces=[ns])["report"]
+    assert {each["name"]: each["code"] for each in report["not_routed"]} == {
+        "pinned": "node_name",
+        "fpga": "not_covered",
+    }

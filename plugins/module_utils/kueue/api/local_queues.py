@@ -55,6 +55,11 @@ class LocalQueue:
         return hold.run if hold else ""
 
     @property
+    def awaits_import(self) -> bool:
+        """Whether routed work waits behind a hold that must last until the running work is imported."""
+        return self.policy == HOLD and bool(self.hold and self.hold.until_imported)
+
+    @property
     def own_policy(self) -> str:
         """The policy that the admin wants, whatever hold a run has on it."""
         if self.policy == HOLD and (hold := self.hold):

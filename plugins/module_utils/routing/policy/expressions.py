@@ -93,7 +93,8 @@ _LEFT_ALONE = {
 
 _MAPPING = {
     "isSelected": f"variables.selector.all(each, {meets('each', 'variables.labels')})",
-    "ownerKinds": 'variables.controllers.map(ref, ref.kind) + variables.deployments.map(name, dyn("Deployment"))',
+    "ownerKinds": """variables.controllers.map(ref, string(ref.kind)) + variables.deployments.map(name, "Deployment")
+        + (variables.kind == "Pod" ? [] : [string(variables.kind)])""",
     # Those that match, or could once the name is generated.
     "matchingRules": """variables.rules.filter(rule,
         rule.labels.all(key, (variables.labels.filter(m, key in m).map(m, m[key]) + [""])[0] == rule.labels[key])
