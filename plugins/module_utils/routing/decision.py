@@ -24,7 +24,6 @@ from ..kube.resources import DEPLOYMENTS, PODS, REPLICA_SETS, STATEFUL_SETS
 from ..kube.selectors import Selector
 from ..kueue.admission.eligibility import NodeSelection, is_tolerated
 from ..kueue.api import marks
-from ..kueue.input.mapping import has_labels
 from ..kueue.reasons.risks import ImportDanger, ImportRisk
 from . import known
 from .model import ROUTE, Flavor, Queue, RouteRule, Routes
@@ -227,9 +226,9 @@ def _mapped(work: _NewWork, namespace_labels: Mapping[str, str], routes: Routes)
     name, is_generated = _name_so_far(work.obj), not work.obj["metadata"].get("name")
     own_labels = {} if work.kind.is_pod else labels_of(work.obj)
     for rule in routes.rules:
-        if not (_matches(rule, work) and has_labels(namespace_labels, rule["namespaceLabels"])):
+        if not (_matches(rule, work) and _has_labels(namespace_labels, rule["namespaceLabels"])):
             continue
-        if not has_labels(own_labels, rule["ownerLabels"]):
+        if not _has_labels(own_labels, rule["ownerLabels"]):
             continue
         if name.startswith(rule["namePrefix"]):
             if not rule["toLocalQueue"]:
@@ -254,11 +253,16 @@ def _matches(rule: RouteRule, work: _NewWork) -> bool:
     if not work.kind.is_pod:
         owner_kinds.add(work.kind.name)
     return (
-        has_labels(work.labels, rule["labels"])
+        _has_labels(work.labels, rule["labels"])
         and rule["priorityClassName"] in ("", next(filter(None, classes), ""))
         and all(any(each.get(resource) for each in amounts) for resource in rule["resources"])
         and not (rule["ownerKinds"] and owner_kinds.isdisjoint(rule["ownerKinds"]))
     )
+
+
+def _has_labels(labels: Mapping[str, str], wanted: dict[str, str]) -> bool:
+    """Whether all wanted labels are there. An empty value also matches a missing label."""
+    return all(labels.get(key, "") == value for key, value in wanted.items())
 
 
 def _owner_labels(work: _NewWork, routes: Routes) -> dict[str, str]:

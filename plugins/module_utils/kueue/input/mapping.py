@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import abc
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -42,6 +41,8 @@ class Surroundings:
     namespace_labels: dict[str, str] | None
     # The labels of its topmost controller.
     owner_labels: dict[str, str] | None
+    # The kinds of all the controllers above its pods.
+    owner_kinds: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,21 +60,21 @@ class Rule:
     def matches(self, subject: Subject) -> bool:
         """Whether the conditions on the object itself hold."""
         return (
-            has_labels(subject.labels, self.labels)
+            _has(subject.labels, self.labels)
             and self.priority_class in ("", subject.priority_class)
             and (not self.resources or self.resources <= subject.requested())
             and (self.where is None or self.where.matches(subject.obj))
         )
 
     def holds_in(self, around: Surroundings) -> bool:
-        """Whether the conditions on the object's namespace and topmost owner hold."""
+        """Whether the conditions on the object's namespace and owners hold."""
         if self.namespaces and around.namespace not in self.namespaces:
             return False
-        if self.namespace_labels and not has_labels(
-            _readable(around.namespace_labels, "namespace"), self.namespace_labels
-        ):
+        if self.owner_kinds and self.owner_kinds.isdisjoint(around.owner_kinds):
             return False
-        return not self.owner_labels or has_labels(_readable(around.owner_labels, "topmost owner"), self.owner_labels)
+        if self.namespace_labels and not _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels):
+            return False
+        return not self.owner_labels or _has(_readable(around.owner_labels, "topmost owner"), self.owner_labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +106,7 @@ class Mapping:
             except Failure as failure:
                 rule = replace(rule, route=Route(error=failure.reason))
             rules.append(rule)
-            if not (rule.namespaces or rule.namespace_labels or rule.owner_labels):
+            if not (rule.namespaces or rule.namespace_labels or rule.owner_labels or rule.owner_kinds):
                 break
         return Match(tuple(rules), subject.labels.get(self.label), labels_of(subject.obj).get(QUEUE, ""))
 
@@ -141,8 +142,8 @@ class Mapping:
         return Route(error=MappingProblem.UNMAPPED(lacks=lacks, hint=hint))
 
 
-def has_labels(labels: abc.Mapping[str, str], wanted: dict[str, str]) -> bool:
-    """Whether all wanted labels are there. As in Kueue's importer, an empty value also matches a missing label."""
+def _has(labels: dict[str, str], wanted: dict[str, str]) -> bool:
+    # As in Kueue's importer, an empty value also matches a missing label.
     return all(labels.get(key, "") == value for key, value in wanted.items())
 
 
