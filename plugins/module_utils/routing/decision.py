@@ -18,7 +18,7 @@ from ..kinds.trainjob import TRAIN_JOB
 from ..kube.errors import Failure
 from ..kube.managers import managers_of
 from ..kube.objects import Json, annotations_of, dig, group_of, labels_of
-from ..kube.pod_resources import pod_limits, pod_requests
+from ..kube.pod_resources import pod_limits, pod_requests, template_requests
 from ..kube.reasons import Reason
 from ..kube.resources import DEPLOYMENTS, PODS, REPLICA_SETS, STATEFUL_SETS
 from ..kube.selectors import Selector
@@ -246,7 +246,9 @@ def _matches(rule: RouteRule, work: _NewWork) -> bool:
     """Whether the rule's conditions on labels, priority, resources and the kinds of owners hold."""
     policy_class = dig(work.obj, "spec", "runPolicy", "schedulingPolicy", "priorityClass")
     classes = [policy_class, *(spec.get("priorityClassName") for spec in work.specs)]
-    amounts = [pod_limits(spec) | pod_requests(spec) for spec in work.specs]
+    # Before admission, the server fills in a pod's missing requests from its limits. It does not do so in a template.
+    requests = template_requests if work.kind.is_pod else pod_requests
+    amounts = [pod_limits(spec) | requests(spec) for spec in work.specs]
     owner_kinds = {work.controller.kind} if work.controller else set()
     if work.deployment:
         owner_kinds.add(DEPLOYMENTS.kind)

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from sandbox import objects as make
+from sandbox.api import RefusedError
 from sandbox.processes import wait_for
 from tests.support.kueue_scene import KueueScene
 from tests.support.operators import is_suspended
@@ -96,11 +97,16 @@ def test_the_real_kueue_takes_each_kind_that_is_routed_and_refuses_none_of_the_r
     scene = set_up(KueueScene(real_manager))
     # Kueue's webhook refuses work whose owner does not exist, routed or not.
     work = {title: each for title, each in samples(scene.ns).items() if not each[0]["metadata"].get("ownerReferences")}
-    waited = {title for title, (obj, _code) in work.items() if waits(dry_run(scene.api, obj))}
+    before = {title: fate(scene.api, obj) for title, (obj, _code) in work.items()}
     route(scene, kinds=["all"])
-    waiting = {title for title, (obj, _code) in work.items() if waits(dry_run(scene.api, obj))}
-    assert waiting - waited == {title for title, (_obj, code) in work.items() if code is None}
+    expected = before | {title: "waits" for title, (_obj, code) in work.items() if code is None}
+    assert {title: fate(scene.api, obj) for title, (obj, _code) in work.items()} == expected
+    assert {before[title] for title, (_obj, code) in work.items() if code is None} == {"runs"}
 
 
-def waits(obj):
-    return bool(obj["spec"].get("schedulingGates") or is_suspended(obj))
+def fate(api, obj):
+    try:
+        stored = dry_run(api, obj)
+    except RefusedError:
+        return "refused"
+    return "waits" if stored["spec"].get("schedulingGates") or is_suspended(stored) else "runs"
