@@ -39,6 +39,10 @@ rules:
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
     verbs: [create, delete, get, patch]
+  # Kubernetes asks for this, since the policies read the queues.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [get]
   # Only as dry runs, which show when the routes are in force.
   - apiGroups: [""]
     resources: [podtemplates]

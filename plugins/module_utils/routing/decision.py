@@ -76,7 +76,10 @@ class _NewWork:
 
 
 def route_of(obj: Json, namespace_labels: Mapping[str, str], routes: Routes | None) -> Decision:
-    """Decide on an object that is about to be created. `routes` are those of its namespace, if it has any."""
+    """Decide on an object that is about to be created. `routes` are those of its namespace, if it has any.
+
+    The policy also leaves the object alone if that LocalQueue has been deleted since the routes were made.
+    """
     if marks.QUEUE in labels_of(obj):
         return Decision(reason=LeftAlone.HAS_QUEUE())
     if routes is None:

@@ -60,6 +60,8 @@ class Routes(Record):
 
     namespace: str
     mode: str
+    # The version of Kueue's API in which the policy watches the LocalQueues.
+    kueue_api: str
     # The names of the kinds that are routed, and the requirements of the import's label selector.
     kinds: list[str]
     selector: list[Json]
@@ -87,6 +89,7 @@ class Routes(Record):
     shape: ClassVar = {
         "namespace": str,
         "mode": str,
+        "kueueApi": str,
         "kinds": list,
         "selector": list,
         "rules": list,

@@ -11,6 +11,7 @@ from sandbox.api import RefusedError
 from sandbox.binaries import binary
 from sandbox.cluster import Cluster
 from sandbox.commands import ROOT, sealed_environment
+from sandbox.processes import wait_for
 from tests.support.routing import ROUTED, as_new, dry_run, queue_given, route, start_routing, stored_routes
 from tests.support.safety import QUEUE, labels
 from tests.support.scene import Scene, outcomes, reasons, warnings
@@ -58,21 +59,22 @@ def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns
     assert [queue_given(api, new_pod(each)) for each in (ns, other)] == ["second", None]
 
     api.delete(second)
+    wait_for(lambda: queue_given(api, new_pod(ns)) is None, "the route to end with its queue")
     assert f"{ns}/second is left alone, since it does not exist" in warnings(route(scene, rules=to_second))
-    assert queue_given(api, new_pod(ns)) is None
+    assert stored_routes(api) == {}
 
 
-def test_a_queue_is_not_pruned_while_a_route_leads_to_it(scene, api, ns, run_module):
-    spare = {"apiVersion": api.api_version("LocalQueue")} | make.local_queue(ns, "spare", ns)
-    assert not run_module("kueue_queues", objects=[spare])["failed"]
-    route(scene, rules=[{"toLocalQueue": "spare"}])
+def test_a_priority_class_is_not_pruned_while_a_route_names_it(scene, api, ns, run_module):
+    kind = "WorkloadPriorityClass"
+    urgent = {"apiVersion": api.api_version(kind), "kind": kind, "metadata": {"name": ns}, "value": 9}
+    assert not run_module("kueue_queues", objects=[urgent])["failed"]
+    route(scene, rules=[{"toLocalQueue": "main", "toPriorityClass": ns}])
     assert (
-        f"the routes of namespace {ns}"
-        in reasons(run_module("kueue_queues", objects=[], prune=True, check=True))["spare"]
+        f"the routes of namespace {ns}" in reasons(run_module("kueue_queues", objects=[], prune=True, check=True))[ns]
     )
     route(scene)
-    assert outcomes(run_module("kueue_queues", objects=[], prune=True, check=True))["spare"] == "deleted"
-    api.delete(spare)
+    assert outcomes(run_module("kueue_queues", objects=[], prune=True, check=True))[ns] == "deleted"
+    api.delete(urgent)
 
 
 def test_a_rule_names_a_priority_class_unless_the_work_does(scene, api, ns):

@@ -152,9 +152,8 @@ def read_controller(obj: Json) -> Controller | None:
 
 
 def of_routes(routes: Routes) -> Controller:
-    """A namespace's routes as a source of more work, for the queues and priority classes that they name."""
-    names = {Key(LOCAL_QUEUE, name, routes.namespace) for name in routes.queues}
-    names |= {Key(PRIORITY_CLASS, rule["toPriorityClass"]) for rule in routes.rules if rule["toPriorityClass"]}
+    """A namespace's routes as a user of the priority classes that they name. A route goes with its LocalQueue."""
+    names = {Key(PRIORITY_CLASS, rule["toPriorityClass"]) for rule in routes.rules if rule["toPriorityClass"]}
     return Controller(f"the routes of namespace {routes.namespace}", routes.namespace, frozenset(names))
 
 

@@ -82,6 +82,7 @@ def _routes_in(
     return Routes(
         namespace=namespace,
         mode=mode,
+        kueue_api=settings.api_version,
         kinds=kinds,
         selector=[
             {"key": each.key, "operator": each.operator, "values": list(each.values)}

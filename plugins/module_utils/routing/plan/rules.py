@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ...kinds.owners import BUILT_IN
 from ...kinds.registry import IMPORTABLE
 from ...kube.errors import Failure
 from ...kube.reasons import Reason
+from ...kueue.api import marks
 from ...kueue.input.mapping import Rule
 from ...kueue.input.options import Options
 from ..known import INDEPENDENT_CONTROLLERS
@@ -26,6 +28,8 @@ def rules_in(namespace: str, options: Options, mode: str, kinds: Collection[str]
     numbered = []
     for number, rule in enumerate(options.mapping.rules, start=1):
         if _applies_in(namespace, rule):
+            # Only work that names no queue is routed, so a rule need not ask for that.
+            rule = replace(rule, labels={key: value for key, value in rule.labels.items() if key != marks.QUEUE})
             numbered.append((number, rule))
             if _matches_everything(rule):
                 break
@@ -43,7 +47,7 @@ def rules_in(namespace: str, options: Options, mode: str, kinds: Collection[str]
 
 
 def _applies_in(namespace: str, rule: Rule) -> bool:
-    if rule.namespaces and namespace not in rule.namespaces:
+    if rule.labels.get(marks.QUEUE) or (rule.namespaces and namespace not in rule.namespaces):
         return False
     if rule.where and rule.where.reads_only_namespace:
         return rule.where.matches({"metadata": {"namespace": namespace}})

@@ -145,7 +145,9 @@ _ADMISSION = {
 }
 
 _RESULT = {
-    "getsQueue": f"""!({" || ".join(f"variables.{name}" for name in _LEFT_ALONE)})
+    # The policy runs once for each LocalQueue that exists, so no work goes to one that is gone.
+    "getsQueue": f"""variables.mappedQueue == dyn(params).metadata.name
+        && !({" || ".join(f"variables.{name}" for name in _LEFT_ALONE)})
         && variables.isSelected && variables.mappedQueue in variables.queues
         && variables.hasKnownClass && variables.isCovered && variables.hasFlavors""",
     # The form of a RoutedRecord. Both names have been checked, and need no escapes.
@@ -158,9 +160,14 @@ _RESULT = {
 def variables(routes: Routes) -> list[Json]:
     """The variables of a policy, in their order. Each is evaluated only if it is needed, and then once."""
     data = {name: literal(value) for name, value in zip(routes.shape, asdict(routes).values(), strict=True)}
-    del data["namespace"], data["kinds"]  # The policy's matchConstraints have those.
+    del data["namespace"], data["kinds"], data["kueueApi"]  # Other fields of the policy have those.
     expressions = data | _VIEW | _LEFT_ALONE | _MAPPING | _ADMISSION | _RESULT
     return [{"name": name, "expression": f"dyn({expression})"} for name, expression in expressions.items()]
+
+
+def is_a_target(routes: Routes) -> str:
+    """Whether work can go to the LocalQueue that the policy is running for."""
+    return f"dyn(params).metadata.name in {literal(sorted(routes.queues))}"
 
 
 def mutation(revision: str) -> str:

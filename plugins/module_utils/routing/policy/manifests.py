@@ -66,10 +66,18 @@ def desired_objects(routes: Routes) -> dict[str, Desired]:
             "objectSelector": {"matchExpressions": [{"key": marks.QUEUE, "operator": "DoesNotExist"}]},
             "resourceRules": [_creation_of(resource) for resource in resources],
         },
-        "spec.matchConditions": [{"name": "work-or-probe", "expression": expressions.IS_WORK_OR_PROBE}],
+        "spec.paramKind": {"apiVersion": f"{marks.GROUP}/{routes.kueue_api}", "kind": "LocalQueue"},
+        "spec.matchConditions": [
+            {"name": "work-or-probe", "expression": expressions.IS_WORK_OR_PROBE},
+            {"name": "target", "expression": expressions.is_a_target(routes)},
+        ],
         "spec.variables": expressions.variables(routes),
     }
-    binding: Json = {"spec.policyName": name_for(routes.namespace), "spec.matchResources": None}
+    binding: Json = {
+        "spec.policyName": name_for(routes.namespace),
+        "spec.paramRef": {"selector": {}, "parameterNotFoundAction": "Allow"},
+        "spec.matchResources": None,
+    }
     if routes.mode == ROUTE:
         # With an ApplyConfiguration, the server would refuse a pod that repeats an env name.
         mutation = {"patchType": "JSONPatch", "jsonPatch": {"expression": expressions.mutation(revision)}}
