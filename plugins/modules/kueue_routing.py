@@ -9,7 +9,7 @@ short_description: Give new work the queue that an import would have given it
 version_added: 1.2.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - Turns the mapping of M(batchops.scheduling.kueue_import) into one admission policy for each namespace.
+  - Turns the mapping of M(batchops.scheduling.kueue_import) into admission policies, with a binding for each namespace.
     The policies act only as a pod or job is created, and leave alone what Kueue would refuse or never start.
   - The options declare all routes of the cluster. Those of any other namespace are removed.
   - It returns once a dry run in each namespace shows that the API server acts on the routes. Check mode plans.

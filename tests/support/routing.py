@@ -1,6 +1,7 @@
 """Short ways to route a scene's namespace, and to ask the API server what becomes of new work."""
 
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.model import routes_in
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.policy.manifests import MUTATING, VALIDATING
 
 from tests.support.module_process import ModuleProcess
 from tests.support.safety import QUEUE, labels
@@ -40,4 +41,4 @@ def queue_given(api, obj):
 
 
 def stored_routes(api):
-    return routes_in([*api.items("ValidatingAdmissionPolicy"), *api.items("MutatingAdmissionPolicy")])
+    return routes_in(obj for kind in (*VALIDATING, *MUTATING) for obj in api.items(kind))

@@ -75,7 +75,7 @@ def with_controllers(client: Client, snapshot: Snapshot) -> Snapshot:
     """The snapshot with the controllers and routes of all namespaces, and the kinds that may not be listed."""
     lists = client.each(lambda resource: _list_controllers(client, resource), _CONTROLLERS)
     controllers = tuple(controller for found in lists for controller in found or ())
-    controllers += tuple(map(of_routes, read_routes(client).values()))
+    controllers += tuple(of_routes(namespace, routes) for namespace, routes in read_routes(client).items())
     unlisted = tuple(resource.plural for resource, found in zip(_CONTROLLERS, lists, strict=True) if found is None)
     return replace(snapshot, controllers=controllers, unlisted=unlisted)
 

@@ -13,32 +13,41 @@ from ..kube.transport import Request
 from ..sync.apply.engine import apply
 from ..sync.plan import CREATED, DELETED, UPDATED, Step
 from ..task.module import Run
-from ..task.report import FAILED
+from ..task.report import FAILED, SKIPPED
 from .model import Routes
 from .plan.steps import Policies
-from .policy.manifests import POD_TEMPLATES, REVISION, namespace_for, probe, revision_of
+from .policy.manifests import POD_TEMPLATES, POLICY_NAME, policy_name, probe
 from .reasons import RouteProblem
 
 _POLL_SECONDS = 0.2
 
 
-def write_steps(run: Run, policies: Policies, steps: dict[str, list[Step]]) -> set[str]:
-    """Write the steps, and put what became of each in its place. Returns the namespaces for which a write failed.
+def write_steps(run: Run, policies: Policies, steps: dict[str, list[Step]]) -> bool:
+    """Write the steps, and put what became of each in its place. Returns False if it stopped at a write that failed.
 
-    What is new comes first, so that a change of mode leaves no namespace without a policy.
+    What is new comes first, so that a namespace keeps its old routes until it has the new ones.
     """
+    is_sound = True
     for outcomes, kinds in (((CREATED, UPDATED), list(steps)), ((DELETED,), list(reversed(steps)))):
         for kind in kinds:
-            steps[kind] = apply(run, policies.rules(kind), steps[kind], outcomes, lambda _client, _claim: None)
-    return {namespace_for(step.claim.name) for each in steps.values() for step in each if step.outcome == FAILED}
+            if is_sound:
+                steps[kind] = apply(run, policies.rules(kind), steps[kind], outcomes, lambda _client, _claim: None)
+                is_sound = all(step.outcome != FAILED for step in steps[kind])
+            else:
+                steps[kind] = [_not_written(step) if step.outcome in outcomes else step for step in steps[kind]]
+    return is_sound
+
+
+def _not_written(step: Step) -> Step:
+    return step.instead(SKIPPED, RouteProblem.ROUTES_NOT_WRITTEN())
 
 
 def await_in_force(run: Run, routes: Mapping[str, Routes], namespaces: Collection[str], seconds: float) -> None:
     """Wait until a dry run in each of the namespaces meets just its routes, or none if it has none."""
-    wanted = {name: {revision_of(routes[name])} if name in routes else set() for name in namespaces}
+    wanted = {name: {policy_name(routes[name])} if name in routes else set() for name in namespaces}
 
     def is_late(namespace: str) -> bool:
-        return _revisions_in_force(run.client, namespace) not in (None, wanted[namespace])
+        return _policies_in_force(run.client, namespace) not in (None, wanted[namespace])
 
     late, started = sorted(namespaces), time.monotonic()
     while late := [name for name, waits in zip(late, run.client.each(is_late, late), strict=True) if waits]:
@@ -47,8 +56,8 @@ def await_in_force(run: Run, routes: Mapping[str, Routes], namespaces: Collectio
         run.sleep(_POLL_SECONDS)
 
 
-def _revisions_in_force(client: Client, namespace: str) -> set[str] | None:
-    """The revisions of our policies that act in the namespace. None if it is gone, so that nothing is created there.
+def _policies_in_force(client: Client, namespace: str) -> set[str] | None:
+    """The names of our policies that act in the namespace. None if it is gone, so that nothing is created there.
 
     A policy answers the probe in the object, in a warning or in a refusal, as its mode has it.
     """
@@ -57,10 +66,10 @@ def _revisions_in_force(client: Client, namespace: str) -> set[str] | None:
     try:
         reply = client.transport.send(request)
     except ApiError as error:
-        if refusing := REVISION.findall(error.detail):
+        if refusing := POLICY_NAME.findall(error.detail):
             return set(refusing)
         found = client.get(NAMESPACES, None, namespace)
         if found is None or is_terminating(found):
             return None
         raise
-    return set(REVISION.findall(f"{reply.headers.get('Warning', '')} {reply.data.decode()}"))
+    return set(POLICY_NAME.findall(f"{reply.headers.get('Warning', '')} {reply.data.decode()}"))

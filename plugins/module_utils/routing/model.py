@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict
 
-from ..kube.objects import Json, annotations_of, labels_of
+from ..kube.objects import Json, annotations_of, labels_of, name_of
 from ..kueue.api import marks
 from ..kueue.api.records import Record
 from ..sync.desired import CREATED_BY
 
 MAKER = "kueue_routing"
+_BINDING_PREFIX = "batchops-routing-"
 ROUTE, WARN, DENY = MODES = ("route", "warn", "deny")
 
 
@@ -56,9 +57,8 @@ class Queue(TypedDict):
 
 @dataclass(frozen=True, slots=True)
 class Routes(Record):
-    """On a policy: which new work of one namespace goes to which queue."""
+    """On a policy: which new work goes to which queue, in the namespaces that it is bound to."""
 
-    namespace: str
     mode: str
     # The version of Kueue's API in which the policy watches the LocalQueues.
     kueue_api: str
@@ -87,7 +87,6 @@ class Routes(Record):
 
     key = marks.ROUTES
     shape: ClassVar = {
-        "namespace": str,
         "mode": str,
         "kueueApi": str,
         "kinds": list,
@@ -107,7 +106,20 @@ class Routes(Record):
     }
 
 
-def routes_in(policies: Iterable[Json]) -> dict[str, Routes]:
-    """The routes that are stored on these policies, by namespace. Fails if some cannot be understood."""
-    found = (Routes.read(annotations_of(each)) for each in policies if labels_of(each).get(CREATED_BY) == MAKER)
-    return {routes.namespace: routes for routes in found if routes}
+def binding_name(namespace: str) -> str:
+    return _BINDING_PREFIX + namespace
+
+
+def bound_namespace(binding: str) -> str:
+    return binding.removeprefix(_BINDING_PREFIX)
+
+
+def routes_in(policies_and_bindings: Iterable[Json]) -> dict[str, Routes]:
+    """The routes that our bindings give their namespaces. Fails if those on a policy cannot be understood."""
+    ours = [each for each in policies_and_bindings if labels_of(each).get(CREATED_BY) == MAKER]
+    stored = {name_of(each): Routes.read(annotations_of(each)) for each in ours}
+    found = {}
+    for binding in ours:
+        if routes := stored.get(binding["spec"].get("policyName")):
+            found[bound_namespace(name_of(binding))] = routes
+    return found

@@ -41,10 +41,10 @@ def read_policies(client: Client) -> Policies:
 def read_routes(client: Client) -> dict[str, Routes]:
     """The routes on the cluster's policies, by namespace. Those that label work count before those that do not.
 
-    A kind of policy that may not be listed is passed over.
+    A kind of policy or binding that may not be listed is passed over.
     """
     served, policies = _served_policy_kinds(client), []
-    for kind in (VALIDATING[0], MUTATING[0]):
+    for kind in (*VALIDATING, *MUTATING):
         if kind in served:
             ours = Selection(served[kind], labels=f"{CREATED_BY}={MAKER}")
             policies += if_allowed(partial(client.list_all, ours)) or []

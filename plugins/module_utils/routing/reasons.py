@@ -73,11 +73,14 @@ class RouteProblem(Code):
         "After {seconds:g} s, a dry run in namespace {namespace} still does not show its routes as they were written.",
         "Check that the API server runs its admission policy plugins, or raise wait_timeout.",
     )
-    NOT_WRITTEN_FOR = "The routes of {namespaces} could not be written.", "Correct the other errors, and run again."
+    ROUTES_NOT_WRITTEN = (
+        "The routes were not all written, because of the other errors.",
+        "Correct those, and run again.",
+    )
     SYSTEM_NAMESPACE = "It is a namespace of the system or of Kueue, which is never routed."
     NOT_MANAGED = "Kueue's managedJobsNamespaceSelector does not select it."
     NO_TARGET = "The mapping names no queue that could admit its work."
-    NO_LONGER_ROUTED = "Its namespace is no longer routed in this way."
+    NO_LONGER_ROUTED = "No namespace is routed in this way any more."
     NO_LOCAL_QUEUE = "it does not exist"
     NO_CLUSTER_QUEUE = "its ClusterQueue {name} does not exist"
     NAMESPACE_EXCLUDED = "the namespaceSelector of ClusterQueue {name} does not match the namespace"

@@ -13,15 +13,14 @@ from ..kube.scope import SCOPE_ARGS, missing_namespace, resolve_scope
 from ..kueue.input.options import IMPORT_ARGS, import_options, with_defaults
 from ..kueue.run import OUTCOMES as IMPORT_OUTCOMES
 from ..kueue.run import Preamble, import_many
-from ..sync.plan import CREATED, UPDATED, Step
+from ..sync.plan import Step
 from ..task.module import Run
 from ..task.report import Report
 from ..task.text import some_of
 from .apply import await_in_force, write_steps
 from .model import MODES, ROUTE, Routes
 from .plan.routes import is_harmed_by_a_hold, plan_routes, queues_to_hold
-from .plan.steps import Policies, plan_steps
-from .policy.manifests import namespace_for
+from .plan.steps import Policies, changed_namespaces, plan_steps
 from .read import read_policies, read_snapshot
 from .reasons import RouteProblem
 from .view import report_catch_up, report_plan, report_steps
@@ -57,11 +56,9 @@ def route_new_work(run: Run) -> None:
     policies.require_support(params["mode"])
     snapshot = read_snapshot(run.client, scope, options, (params["planned_queues"] or []) if run.dry_run else [])
     plan = plan_routes(snapshot, options, params["mode"])
-    # Reading the stored routes stops a run that would overwrite those of a later release.
-    namespaces = {*plan.routes, *policies.routes, *policies.namespaces}
+    namespaces = {*plan.routes, *policies.bound_namespaces}
     steps = plan_steps(policies, plan.routes, namespaces)
-    written = (step for each in steps.values() for step in each if step.outcome in (CREATED, UPDATED))
-    changed = sorted({namespace_for(step.claim.name) for step in written})
+    changed = changed_namespaces(steps, plan.routes)
     report_plan(run.report, plan, changed)
 
     def write() -> None:
@@ -116,13 +113,13 @@ def _bring_into_force(
     wait_timeout: float,
 ) -> None:
     """Write and report the steps, and wait until each of the namespaces has just its routes in force."""
-    failed = write_steps(run, policies, steps)
+    is_written = write_steps(run, policies, steps)
     report_steps(run.report, steps, diff=run.wants_diff)
+    if not is_written:
+        raise Failure(RouteProblem.ROUTES_NOT_WRITTEN())
     if not run.dry_run:
         # Also where nothing was written: a run that was killed a moment ago may have done it.
-        await_in_force(run, routes, set(namespaces) - failed, wait_timeout)
-    if failed:
-        raise Failure(RouteProblem.NOT_WRITTEN_FOR(namespaces=some_of(sorted(failed))))
+        await_in_force(run, routes, namespaces, wait_timeout)
 
 
 def _import_params(params: Json) -> Json:

@@ -6,14 +6,14 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..kube.objects import Json, dig
+from ..kube.objects import Json, annotations_of, dig
 from ..kueue.reasons.selection import ImportSkip
 from ..sync.plan import CHANGES, Step
 from ..sync.report import counts_line
 from ..task.report import SKIPPED, UNCHANGED, Report, fields_of
 from ..task.text import some_of, table
 from .decision import LeftWork
-from .model import DENY, ROUTE, WARN, RouteRule, Routes, routes_in
+from .model import DENY, ROUTE, WARN, RouteRule, Routes
 from .plan.routes import Plan
 
 _CONSEQUENCES = {
@@ -32,7 +32,7 @@ def report_plan(report: Report, plan: Plan, changed: list[str]) -> None:
     """Report the routes of all namespaces, and what follows for those whose policies are `changed`."""
     for namespace, reason in plan.skipped.items():
         report.record("Namespace", "", namespace, SKIPPED, reason)
-    rows = [(each.namespace, *row) for each in plan.routes.values() for row in _rows(each)]
+    rows = [(namespace, *row) for namespace, each in plan.routes.items() for row in _rows(each)]
     report.sections["routes"] = [dict(zip(("namespace", "work", "queue"), row, strict=True)) for row in rows]
     shown = [(namespace, work, queue or "(left alone)") for namespace, work, queue in rows]
     report.details += table(("NAMESPACE", "NEW WORK", "LOCALQUEUE"), shown)
@@ -111,6 +111,6 @@ def _for_diff(obj: Json | None) -> Json | None:
     """What a diff shows of a policy or a binding: the routes, and not the pages of CEL that are made from them."""
     if obj is None:
         return None
-    for routes in routes_in([obj]).values():
+    if routes := Routes.read(annotations_of(obj)):
         return dict(json.loads(routes.encode()))
     return {"spec": dig(obj, "spec")}

@@ -12,6 +12,7 @@ from sandbox.binaries import binary
 from sandbox.cluster import Cluster
 from sandbox.commands import ROOT, sealed_environment
 from sandbox.processes import wait_for
+from sandbox.proxy import refusal
 from tests.support.routing import ROUTED, as_new, dry_run, queue_given, route, start_routing, stored_routes
 from tests.support.safety import QUEUE, labels
 from tests.support.scene import Scene, outcomes, reasons, warnings
@@ -53,6 +54,9 @@ def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns
     route(scene, namespaces=[ns, other, "kube-system"])
     assert queue_given(api, new_pod(other)) == "main"
     assert stored_routes(api).keys() == {ns, other}
+    assert len(api.items("MutatingAdmissionPolicy")) == 1
+    route(scene, state="absent")
+    assert [queue_given(api, new_pod(each)) for each in (ns, other)] == [None, "main"]
 
     to_second = [{"toLocalQueue": "second"}]
     route(scene, rules=to_second)
@@ -61,7 +65,14 @@ def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns
     api.delete(second)
     wait_for(lambda: queue_given(api, new_pod(ns)) is None, "the route to end with its queue")
     assert f"{ns}/second is left alone, since it does not exist" in warnings(route(scene, rules=to_second))
-    assert stored_routes(api) == {}
+    assert api.items("MutatingAdmissionPolicy") == api.items("MutatingAdmissionPolicyBinding") == []
+
+
+def test_a_namespace_keeps_its_routes_if_the_new_policy_is_refused(scene, proxy, api, ns):
+    route(scene)
+    proxy.intercept = lambda call: refusal(403) if call.is_write and "policies" in call.path else call.forward()
+    assert start_routing(scene, kubeconfig=str(proxy.kubeconfig), kinds=["Job"]).result()["failed"]
+    assert "Pod" in stored_routes(api)[ns].kinds
 
 
 def test_a_priority_class_is_not_pruned_while_a_route_names_it(scene, api, ns, run_module):

@@ -173,7 +173,7 @@ def test_routes_are_stored_with_a_format_and_within_a_limit(paper):
     with pytest.raises(Failure, match=Routes.key):
         Routes.read({Routes.key: routes.encode().replace('"format":1', '"format":2')})
     with pytest.raises(Failure, match="the limit is"):
-        manifests.desired_objects(replace(routes, rules=routes.rules * 1000))
+        manifests.desired_policy(replace(routes, rules=routes.rules * 1000), NS)
 
 
 def test_an_ordinary_hold_is_stored_as_it_always_was():

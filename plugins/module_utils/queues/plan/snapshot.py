@@ -151,10 +151,10 @@ def read_controller(obj: Json) -> Controller | None:
     return Controller(title, namespace, frozenset(names), _requested(templates), is_blocked)
 
 
-def of_routes(routes: Routes) -> Controller:
+def of_routes(namespace: str, routes: Routes) -> Controller:
     """A namespace's routes as a user of the priority classes that they name. A route goes with its LocalQueue."""
     names = {Key(PRIORITY_CLASS, rule["toPriorityClass"]) for rule in routes.rules if rule["toPriorityClass"]}
-    return Controller(f"the routes of namespace {routes.namespace}", routes.namespace, frozenset(names))
+    return Controller(f"the routes of namespace {namespace}", namespace, frozenset(names))
 
 
 def _requested(templates: Iterable[Json | None]) -> frozenset[str]:

@@ -59,7 +59,7 @@ def plan_routes(snapshot: Snapshot, options: Options, mode: str) -> Plan:
         for reason, names in unusable.items()
     ]
     warnings += _about_kinds(kinds, snapshot, options)
-    warnings += _about_routes(routes.values(), snapshot)
+    warnings += _about_routes(routes, snapshot)
     return Plan(routes, skipped, tuple(warnings))
 
 
@@ -80,7 +80,6 @@ def _routes_in(
     # With one queue to choose from, an owner's label could not send the work to another.
     namespace_decides = len(set(by_value.values())) <= 1
     return Routes(
-        namespace=namespace,
         mode=mode,
         kueue_api=settings.api_version,
         kinds=kinds,
@@ -149,21 +148,21 @@ def _about_kinds(kinds: list[str], snapshot: Snapshot, options: Options) -> Iter
         yield "The pods of a LeaderWorkerSet must start together, so they are left alone. Only an import queues them."
 
 
-def _about_routes(routes: Collection[Routes], snapshot: Snapshot) -> Iterator[str]:
-    classes = {rule["toPriorityClass"] for each in routes for rule in each.rules} - {""}
+def _about_routes(routes: dict[str, Routes], snapshot: Snapshot) -> Iterator[str]:
+    classes = {rule["toPriorityClass"] for each in routes.values() for rule in each.rules} - {""}
     if missing := sorted(classes - snapshot.catalog.workload_priority_classes.keys()):
         yield f"Work for the WorkloadPriorityClass {some_of(missing)} is left alone: it does not exist. Create it."
-    if unsure := [each for each in routes if each.mode == ROUTE and not each.namespace_decides]:
+    if unsure := [name for name, each in routes.items() if each.mode == ROUTE and not each.namespace_decides]:
         yield (
-            f"In {some_of([each.namespace for each in unsure])}, the work of a new Deployment, StatefulSet or CronJob "
-            f"is left alone until the next run, unless a rule matches or its template has the label {unsure[0].label}."
+            f"In {some_of(unsure)}, the work of a new Deployment, StatefulSet or CronJob "
+            f"is left alone until the next run, unless a rule matches or its template has the queue_label."
         )
 
 
 def queues_to_hold(plan: Plan, changed: Collection[str], snapshot: Snapshot) -> list[LocalQueue]:
     """The routes' queues that share quota with those of the `changed` namespaces, and that are admitting work."""
     trees = CohortTrees(snapshot.catalog.cluster_queues, snapshot.catalog.cohorts)
-    targets = [snapshot.queues[each.namespace, name] for each in plan.routes.values() for name in each.queues]
+    targets = [snapshot.queues[namespace, name] for namespace, each in plan.routes.items() for name in each.queues]
     roots = {queue.key: trees.path((QUEUE, queue.cluster_queue))[-1] for queue in targets}
     affected = {root for (namespace, _name), root in roots.items() if namespace in changed}
     return [queue for queue in targets if roots[queue.key] in affected and queue.own_policy == NONE]

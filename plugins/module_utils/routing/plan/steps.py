@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from ...kube.errors import Failure
 from ...kube.resources import Resource
-from ...sync.plan import Claim, Existing, Rules, Step, Verdict, plan
-from ..model import MAKER, ROUTE, Routes, routes_in
-from ..policy.manifests import desired_objects, kinds_for, name_for, namespace_for
+from ...sync.desired import Desired
+from ...sync.plan import CREATED, UPDATED, Claim, Existing, Rules, Step, Verdict, plan
+from ..model import MAKER, ROUTE, Routes, binding_name, bound_namespace, routes_in
+from ..policy.manifests import BINDINGS, MUTATING, VALIDATING, desired_binding, desired_policy, kinds_for, policy_name
 from ..reasons import RouteProblem
 
 
@@ -24,31 +25,53 @@ class Policies:
         return Rules(self.resources[kind], MAKER)
 
     @property
-    def routes(self) -> dict[str, Routes]:
-        return routes_in(obj for objects in self.existing.values() for obj in objects.values())
-
-    @property
-    def namespaces(self) -> set[str]:
-        """Those that have a policy or a binding of ours."""
-        ours = (self.rules(kind).ours(objects) for kind, objects in self.existing.items())
-        return {namespace_for(name) for objects in ours for _cluster_wide, name in objects}
+    def bound_namespaces(self) -> set[str]:
+        ours = (self.rules(kind).ours(self.existing[kind]) for kind in BINDINGS if kind in self.existing)
+        return {bound_namespace(name) for bindings in ours for _cluster_wide, name in bindings}
 
     def require_support(self, mode: str) -> None:
+        """Fail if the cluster lacks the mode's kinds, or has routes of a later release that we would overwrite."""
+        routes_in(obj for objects in self.existing.values() for obj in objects.values())
         if not self.resources.keys() >= set(kinds_for(mode)):
             raise Failure(RouteProblem.CANNOT_MUTATE() if mode == ROUTE else RouteProblem.CANNOT_VALIDATE())
 
 
 def plan_steps(policies: Policies, routes: Mapping[str, Routes], namespaces: Collection[str]) -> dict[str, list[Step]]:
-    """By kind, the steps that give each of the namespaces its routes, or none if it has none."""
-    desired = {namespace: desired_objects(each) for namespace, each in routes.items()}
+    """By kind, the steps that give each of the namespaces its routes, or none if it has none. Policies come first."""
     steps = {}
-    for kind, existing in policies.existing.items():
-        claims = []
-        for namespace in sorted(namespaces):
-            name = name_for(namespace)
-            if need := desired.get(namespace, {}).get(kind):
-                claims.append(Claim("", name, {}, need))
-            elif ("", name) in existing:
-                claims.append(Claim("", name, {}, Verdict.OBSOLETE, RouteProblem.NO_LONGER_ROUTED()))
-        steps[kind] = plan(claims, existing, policies.rules(kind))
+    for pair in (MUTATING, VALIDATING):
+        policy_kind, binding_kind = pair
+        if policy_kind not in policies.resources:
+            continue
+        wanted = {namespace: each for namespace, each in routes.items() if kinds_for(each.mode) == pair}
+        bindings = policies.existing[binding_kind]
+        # Bindings of other namespaces stay, and so must their policies.
+        staying = [obj for (_all, name), obj in bindings.items() if bound_namespace(name) not in namespaces]
+        ours = {name for _all, name in policies.rules(policy_kind).ours(policies.existing[policy_kind])}
+        steps[policy_kind] = _steps(
+            policies,
+            policy_kind,
+            {policy_name(each): desired_policy(each, namespace) for namespace, each in wanted.items()},
+            ours - {obj["spec"]["policyName"] for obj in staying},
+        )
+        steps[binding_kind] = _steps(
+            policies,
+            binding_kind,
+            {binding_name(namespace): desired_binding(each, namespace) for namespace, each in wanted.items()},
+            {binding_name(namespace) for namespace in namespaces if ("", binding_name(namespace)) in bindings},
+        )
     return steps
+
+
+def _steps(policies: Policies, kind: str, desired: Mapping[str, Desired], removable: set[str]) -> list[Step]:
+    """The steps for the desired objects of one kind, and those that delete the removable ones which are not desired."""
+    claims = [Claim("", name, {}, need) for name, need in desired.items()]
+    for name in sorted(removable - desired.keys()):
+        claims.append(Claim("", name, {}, Verdict.OBSOLETE, RouteProblem.NO_LONGER_ROUTED()))
+    return plan(claims, policies.existing[kind], policies.rules(kind))
+
+
+def changed_namespaces(steps: Mapping[str, list[Step]], routes: Mapping[str, Routes]) -> list[str]:
+    """The namespaces whose policy or binding is created or updated."""
+    written = {step.claim.name for each in steps.values() for step in each if step.outcome in (CREATED, UPDATED)}
+    return sorted(name for name, each in routes.items() if written & {binding_name(name), policy_name(each)})

@@ -160,7 +160,7 @@ _RESULT = {
 def variables(routes: Routes) -> list[Json]:
     """The variables of a policy, in their order. Each is evaluated only if it is needed, and then once."""
     data = {name: literal(value) for name, value in zip(routes.shape, asdict(routes).values(), strict=True)}
-    del data["namespace"], data["kinds"], data["kueueApi"]  # Other fields of the policy have those.
+    del data["kinds"], data["kueueApi"]  # Other fields of the policy have those.
     expressions = data | _VIEW | _LEFT_ALONE | _MAPPING | _ADMISSION | _RESULT
     return [{"name": name, "expression": f"dyn({expression})"} for name, expression in expressions.items()]
 
@@ -170,10 +170,10 @@ def is_a_target(routes: Routes) -> str:
     return f"dyn(params).metadata.name in {literal(sorted(routes.queues))}"
 
 
-def mutation(revision: str) -> str:
+def mutation(policy_name: str) -> str:
     """The JSON patch that routes the object, or answers a probe."""
     routed = _add("annotations", marks.ROUTED, "variables.record")
-    return f"""{IS_PROBE} ? [{_add("labels", PROBE_LABEL, literal(revision))}] :
+    return f"""{IS_PROBE} ? [{_add("labels", PROBE_LABEL, literal(policy_name))}] :
         !variables.getsQueue ? [] :
         ["labels", "annotations"].filter(field, !(field in variables.work.metadata))
             .map(field, JSONPatch{{op: "add", path: "/metadata/" + field, value: {{}}}})
@@ -181,7 +181,7 @@ def mutation(revision: str) -> str:
         + (variables.addedClass == "" ? [] : [{_add("labels", marks.PRIORITY_CLASS, "variables.addedClass")}])"""
 
 
-def validation(revision: str) -> Json:
+def validation(policy_name: str) -> Json:
     """The validation that fails for work which a route would label, and says which labels to add."""
     words = f"""
         "This " + variables.kind + " names no Kueue queue. Add the label {marks.QUEUE}: " + variables.mappedQueue
@@ -190,7 +190,7 @@ def validation(revision: str) -> Json:
     """
     return {
         "expression": f"!({IS_PROBE}) && !variables.getsQueue",
-        "messageExpression": f"{IS_PROBE} ? {literal(revision)} : string({words})",
+        "messageExpression": f"{IS_PROBE} ? {literal(policy_name)} : string({words})",
     }
 
 
