@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from ....kube.errors import Failure
 from ....kube.mirror import Key
+from ....kube.reasons import Reason
 from .lease import Lease
 
 
@@ -20,6 +21,10 @@ class Labels(Enum):
     # Another run made the Workload.
     UNKNOWN = auto()
 
+    def need_proof(self, *, never_admitted: bool) -> bool:
+        """Whether Kueue may be letting work run under the Workload, and must first prove that it sees no labels."""
+        return self is Labels.REMOVED or (self is Labels.UNKNOWN and not never_admitted)
+
 
 @dataclass(slots=True)
 class Batch:
@@ -31,8 +36,8 @@ class Batch:
     loose: dict[Key, tuple[Key, Labels]] = field(default_factory=dict)
     # Whether Kueue may still take a Workload of ours for pending.
     unproved: bool = False
-    # Why the release might stop labelled work; empty if it is safe.
-    unsafe: str = ""
+    # Why the release might stop labelled work; None if it is safe.
+    unsafe: Reason | None = None
 
     def is_intact(self, key: Key) -> bool:
         """Whether the run still has this queue in the way that it took it."""
