@@ -42,9 +42,11 @@ class Cluster:
         other_crds: bool = True,
         quick: bool = False,
         audit: bool = True,
+        admission_plugins: Iterable[str] = (),
     ) -> None:
         self.folder, self.name, self.kueue = folder.absolute(), name, kueue
         self._other_crds, self._quick, self._audit = other_crds, quick, audit
+        self._admission_flags = [f"--enable-admission-plugins={name}" for name in admission_plugins]
         self.port, self._etcd_port = free_port(), free_port()
         self.server = f"https://127.0.0.1:{self.port}"
         self.ca_file, self.key_file = write_certificate(self.folder)
@@ -199,6 +201,7 @@ class Cluster:
             "--runtime-config=resource.k8s.io/v1beta2=true",  # which Kueue 0.14 reads
             # No controller makes service accounts or untaints nodes here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._admission_flags,
             *(audit if self._audit else []),
         )
 

@@ -74,6 +74,13 @@ rules:
     resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
     verbs: [list]
 
+  # Optional: for kueue_survey to take teams' shares from ResourceQuotas, and to count the nodes' devices.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list]
   # gang and volcano_podgroups
   - apiGroups: [kubeflow.org]
     resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]

@@ -34,10 +34,10 @@ class Manager(ABC):
 
     @classmethod
     @contextmanager
-    def on_new_cluster(cls, folder, api_version="v1beta2", version="v0.19.2"):
+    def on_new_cluster(cls, folder, api_version="v1beta2", version="v0.19.2", **cluster_options):
         """With Kubernetes' own Job controller and garbage collector, and a pretend kubelet. Call `run` next."""
         with (
-            Cluster(folder, kueue=api_version) as cluster,
+            Cluster(folder, kueue=api_version, **cluster_options) as cluster,
             Kubelet(cluster.api) as kubelet,
             Proxy(cluster, CONTROLLERS) as proxy,
         ):

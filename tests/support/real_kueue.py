@@ -18,13 +18,14 @@ _SINCE_V1BETA2 = ("RayService", "SparkApplication", "TrainJob")
 _ALSO_WATCHED = {"MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"}
 
 
-def real_kueue(folder):
+def real_kueue(folder, **cluster_options):
     if not (os.environ.get("KUEUE_BIN") and os.environ.get("BATCHOPS_CRDS")):
         pytest.skip("KUEUE_BIN and BATCHOPS_CRDS are not both set")
     assert _METRICS_CERTIFICATE.exists(), f"Kueue will not start without {_METRICS_CERTIFICATE} and its tls.key"
     # A manager has no flag that prints its version, but a Go program names the packages that it was built from.
     api_version = "v1beta2" if _V1BETA2_PACKAGE in Path(os.environ["KUEUE_BIN"]).read_bytes() else "v1beta1"
-    return RealManager.on_new_cluster(folder, api_version, os.environ.get("KUEUE_VERSION") or _RELEASES[api_version])
+    version = os.environ.get("KUEUE_VERSION") or _RELEASES[api_version]
+    return RealManager.on_new_cluster(folder, api_version, version, **cluster_options)
 
 
 class RealManager(Manager):

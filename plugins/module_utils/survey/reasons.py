@@ -16,4 +16,5 @@ class OutsideQueues(Code):
         "{percent:g}% of the {resource} in use is under quota, and min_coverage is {least:g}%.",
         "Bring in the other {outside}.",
     )
+    OPERATOR = "It is an operator's own controller, which must not wait behind the work that it starts."
     VOLCANO = "Volcano queues and schedules it, and Kueue cannot."

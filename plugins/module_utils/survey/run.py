@@ -6,12 +6,9 @@ import posixpath
 from contextlib import closing
 from dataclasses import replace
 
-from ..kinds.registry import ALL
 from ..kube.errors import Failure
 from ..kube.scope import missing_namespace
-from ..kueue.input.options import Options, import_options, with_defaults
-from ..kueue.model.snapshot import Snapshot
-from ..kueue.plan.charging.forecast import forecast
+from ..kueue.input.options import import_options, with_defaults
 from ..kueue.plan.charging.undercharge import about_undercharges, undercharges
 from ..kueue.plan.importing import plan_import
 from ..kueue.plan.warnings import about_selectors
@@ -19,15 +16,15 @@ from ..kueue.read.discovery import Kueue, planned_objects
 from ..kueue.read.snapshot import with_catalog
 from ..task.module import Run
 from ..task.text import some_of
-from .input.options import survey_options
-from .model.cluster import Cluster
+from .input.options import reading_options, survey_options
 from .plan.capacity import capacities, mismatches
-from .plan.coverage import coverage, remedies_by_pod, shortfalls, uncounted
-from .plan.declaration import import_params, manifests_of, rematched
+from .plan.coverage import coverage, missing_device_mappings, remedies_by_pod, shortfalls, uncounted
+from .plan.declaration import manifests_of, quota_changes
+from .plan.mapping import import_params, rematched
 from .plan.proposal import Proposal, propose
 from .read.cluster import read_cluster, survey_scope
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
-from .views.report import report_capacity, report_coverage, report_outside
+from .views.report import report_capacity, report_changes, report_coverage, report_device_mappings, report_outside
 
 
 def survey(run: Run) -> None:
@@ -41,24 +38,26 @@ def survey(run: Run) -> None:
     for name in scope.missing:
         report.error(missing_namespace(name), name)
     with closing(Kueue.discover(client, required=False)) as kueue:
-        reading = import_options(with_defaults({**shared, "kinds": [ALL], "queue_label": options.team_label}))
-        cluster = read_cluster(run, kueue, scope, elsewhere, reading)
+        cluster = read_cluster(run, kueue, scope, elsewhere, reading_options(shared, options.team_label))
         try:
             proposal = propose(cluster)
         except Failure as failure:
             report.warn(str(failure))
             proposal = Proposal()
-        variables = import_params(proposal, options.team_label)
+        manifests, variables = manifests_of(proposal, cluster), import_params(proposal, cluster, options.team_label)
         importing = import_options(with_defaults(shared | variables))
-        snapshot = _planned(run, kueue, cluster, proposal, importing)
-    plan = plan_import(snapshot, importing)
-    proposal = proposal.covering(forecast(snapshot, plan.steps, []))
-
+        # The snapshot that the import would have, with the proposal's queues and its mapping.
+        planned = replace(kueue, planned=planned_objects(manifest for _comment, manifest in manifests))
+        matched = rematched(cluster.snapshot, importing.mapping, options.team_label)
+        snapshot = with_catalog(client, planned, matched, importing)
+    plan, device_mappings = plan_import(snapshot, importing), missing_device_mappings(cluster)
     rows, capacity = coverage(cluster.pods, cluster.nodes), capacities(cluster)
     report_coverage(report, cluster, rows)
     report_outside(report, cluster, remedies_by_pod(cluster.pods, plan))
     report_capacity(report, capacity)
-    about_nodes = (*uncounted(cluster.pods), *mismatches(cluster, capacity))
+    report_changes(report, quota_changes(proposal.draft))
+    report_device_mappings(report, device_mappings)
+    about_nodes = (*uncounted(cluster), *mismatches(cluster, capacity))
     short = about_undercharges(undercharges(snapshot, plan.steps, importing))
     for warning in (*about_nodes, *short, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)
@@ -69,17 +68,8 @@ def survey(run: Run) -> None:
     for shortfall in shortfalls(rows, options.min_coverage):
         report.error(shortfall)
 
-    manifests = manifests_of(proposal, kueue.api_version)
     queues_file = posixpath.join(options.proposal_dir, QUEUES_FILE) if manifests else ""
     run.returns["proposal"] = {
         QUEUES_FILE: queues_text(manifests),
         VARS_FILE: vars_text(variables, queues_file, has_errors=plan.failed),
     }
-
-
-def _planned(run: Run, kueue: Kueue, cluster: Cluster, proposal: Proposal, options: Options) -> Snapshot:
-    """The snapshot that the import would have, with the proposal's queues and its mapping."""
-    planned = replace(
-        kueue, planned=planned_objects([manifest for _, manifest in manifests_of(proposal, kueue.api_version)])
-    )
-    return with_catalog(run.client, planned, rematched(cluster.snapshot, options.mapping), options)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import cache
 
 from ..kube.objects import Json
 from ..kube.quantity import Amounts, format_amounts, parse_quantity
@@ -13,6 +14,10 @@ from ..kube.quantity import Amounts, format_amounts, parse_quantity
 FIELDS = ("cluster_queue", "flavor", "resource", "before", "after", "nominal")
 _ACCELERATOR = re.compile(
     r"gpu|[/.-](tpu|npu|xpu|ipu|mlu|fpga|mig-|neuron|gaudi|ascend)|^(nvidia|amd)\.com/", re.IGNORECASE
+)
+# NVIDIA also makes network cards, whose resources the administrator names.
+_NETWORK = re.compile(
+    r"mlnx|hostdev|host_?device|rdma|roce|sriov|infiniband|[/_.-](ib|nic|vf)s?([\d_.-]|$)", re.IGNORECASE
 )
 
 
@@ -36,9 +41,10 @@ def _is_notable(row: Json) -> bool:
     return is_over(row) or (is_accelerator(row["resource"]) and _in_use(row))
 
 
+@cache
 def is_accelerator(resource: str) -> bool:
     """Whether the resource is a GPU or the like. Having a domain is not enough: network interfaces have one too."""
-    return bool(_ACCELERATOR.search(resource))
+    return bool(_ACCELERATOR.search(resource)) and not _NETWORK.search(resource)
 
 
 def listed(amounts: Amounts) -> str:

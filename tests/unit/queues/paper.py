@@ -28,7 +28,7 @@ def planned(live, declared, work=(), version="v1beta2", schemas=None, known=None
     resources = {kind: Resource("kueue.x-k8s.io", version, kind.lower(), kind) for kind in KINDS}
     objects = {key_of(obj): obj for obj in (*BASE, *live)}
     schemas = {kind: {} for kind in KINDS} | (schemas or {})
-    snapshot = Snapshot(resources, schemas, objects, NAMESPACES, work, **(known or {}))
+    snapshot = Snapshot(resources, schemas, objects, work=work, **{"namespaces": NAMESPACES} | (known or {}))
     documents = load_documents([], declared) if isinstance(declared, list) else load_documents([declared], [])
     return plan(declare(documents), snapshot, **options)
 

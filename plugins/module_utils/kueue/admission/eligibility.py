@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from fractions import Fraction
 
+from ...kube.nodes import NodeSelection, Taint
 from ...kube.objects import Json, dig, name_of
 from ...kube.reasons import Reason
-from ...kube.selectors import Requirement, Selector
+from ...kube.selectors import Selector
 from ..api.cluster_queues import flavor_names
 from ..api.flavors import node_labels_of, topology_of
 from ..api.topology import levels_asked
 from ..model.snapshot import Catalog
 from .quota import Pool, QuotaTrees
 from .reasons import NotAdmitted, shortage
-
-_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
-
-
-@dataclass(frozen=True, slots=True)
-class NodeSelection:
-    """The nodes that a pod asks for, by its node selector and its required affinity."""
-
-    # A node must match one of them.
-    terms: tuple[Selector, ...]
-
-    @classmethod
-    def of(cls, pod_spec: Json) -> NodeSelection:
-        terms = dig(pod_spec, *_REQUIRED) or [{}]
-        return cls(tuple(Selector.from_api(term | {"matchLabels": pod_spec.get("nodeSelector")}) for term in terms))
-
-    @property
-    def requirements(self) -> set[Requirement]:
-        return {each for term in self.terms for each in term.requirements}
-
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        return any(term.matches(labels) for term in self.terms)
-
-    def takes_flavor(self, labels: Mapping[str, str], keys: Collection[str]) -> bool:
-        """Whether a flavor's node labels match, when Kueue compares only these keys."""
-        return any(all(each.matches(labels) for each in term.requirements if each.key in keys) for term in self.terms)
 
 
 def selects_namespace(cluster_queue: Json | None, labels: Mapping[str, str] | None) -> bool:
@@ -51,26 +25,11 @@ def selects_namespace(cluster_queue: Json | None, labels: Mapping[str, str] | No
     return labels is None or Selector.from_api(selector).matches(labels)
 
 
-def is_tolerated(taint: Json, tolerations: Iterable[Json]) -> bool:
-    """Whether pods with these tolerations may have a flavor with this taint."""
-    return taint["effect"] == "PreferNoSchedule" or any(_tolerates(each, taint) for each in tolerations)
-
-
-def _tolerates(toleration: Json, taint: Json) -> bool:
-    if any(toleration.get(field) not in (None, "", taint[field]) for field in ("effect", "key")):
-        return False
-    operator, own, value = toleration.get("operator") or "Equal", toleration.get("value", ""), taint.get("value", "")
-    if operator in ("Lt", "Gt"):
-        numbers = all(text.removeprefix("-").isdecimal() for text in (own, value))
-        return numbers and (int(value) < int(own) if operator == "Lt" else int(value) > int(own))
-    return operator == "Exists" or bool(own == value)
-
-
 def untolerated_taint(flavor: Json, pod_spec: Json) -> Reason | None:
     """The first taint that keeps the pods off the flavor. The flavor's own tolerations count as theirs."""
     tolerations = [*(pod_spec.get("tolerations") or ()), *(dig(flavor, "spec", "tolerations") or ())]
     for taint in dig(flavor, "spec", "nodeTaints") or ():
-        if not is_tolerated(taint, tolerations):
+        if not Taint.of(taint).is_tolerated(tolerations):
             return NotAdmitted.TAINT_NOT_TOLERATED(flavor=name_of(flavor), taint=taint["key"])
     return None
 

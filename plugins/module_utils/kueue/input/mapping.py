@@ -41,6 +41,8 @@ class Surroundings:
     namespace_labels: dict[str, str] | None
     # The labels of its topmost controller.
     owner_labels: dict[str, str] | None
+    # The kinds of all the controllers above its pods.
+    owner_kinds: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class Rule:
     namespaces: frozenset[str] = frozenset()
     namespace_labels: dict[str, str] = field(default_factory=dict)
     owner_labels: dict[str, str] = field(default_factory=dict)
+    owner_kinds: frozenset[str] = frozenset()
 
     def matches(self, subject: Subject) -> bool:
         """Whether the conditions on the object itself hold."""
@@ -64,8 +67,10 @@ class Rule:
         )
 
     def holds_in(self, around: Surroundings) -> bool:
-        """Whether the conditions on the object's namespace and topmost owner hold."""
+        """Whether the conditions on the object's namespace and owners hold."""
         if self.namespaces and around.namespace not in self.namespaces:
+            return False
+        if self.owner_kinds and self.owner_kinds.isdisjoint(around.owner_kinds):
             return False
         if self.namespace_labels and not _has(_readable(around.namespace_labels, "namespace"), self.namespace_labels):
             return False
@@ -101,7 +106,7 @@ class Mapping:
             except Failure as failure:
                 rule = replace(rule, route=Route(error=failure.reason))
             rules.append(rule)
-            if not (rule.namespaces or rule.namespace_labels or rule.owner_labels):
+            if not (rule.namespaces or rule.namespace_labels or rule.owner_labels or rule.owner_kinds):
                 break
         return Match(tuple(rules), subject.labels.get(self.label), labels_of(subject.obj).get(QUEUE, ""))
 

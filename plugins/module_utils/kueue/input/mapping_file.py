@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from ...kube.errors import Failure
@@ -21,7 +22,16 @@ from ..reasons.selection import ImportSkip
 from .mapping import Mapping, Route, Rule
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
-_CONDITIONS = ("labels", "priorityClassName", "resources", "where", "namespaces", "namespaceLabels", "ownerLabels")
+_CONDITIONS = (
+    "labels",
+    "priorityClassName",
+    "resources",
+    "where",
+    "namespaces",
+    "namespaceLabels",
+    "ownerLabels",
+    "ownerKinds",
+)
 
 
 def load_mapping(params: Json) -> Mapping:
@@ -97,6 +107,7 @@ def _rule(node: Node) -> Rule:
         _namespaces(match.get("namespaces")),
         _labels(match.get("namespaceLabels")),
         _labels(match.get("ownerLabels")),
+        _owner_kinds(match.get("ownerKinds")),
     )
 
 
@@ -120,8 +131,8 @@ def _fields(node: Node | None, known: tuple[str, ...]) -> dict[str, Node]:
         if name in fields:
             raise Failure(f"{value.place}: the key {key!r} is a duplicate. Keep one.")
         fields[name] = Node("", value.place) if value.is_null else value
-    # Kueue's importer takes an empty value for a missing key. These two would then match all by accident.
-    kept_empty = ("where", "namespaces")
+    # Kueue's importer takes an empty value for a missing key. These would then match all by accident.
+    kept_empty = ("where", "namespaces", "ownerKinds")
     return {name: value for name, value in fields.items() if value.value not in (None, "") or name in kept_empty}
 
 
@@ -153,6 +164,19 @@ def _namespaces(node: Node | None) -> frozenset[str]:
             require_namespace_name(_text(entry))
         except Failure as failure:
             raise Failure(f"{entry.place}: {failure}") from None
+    return frozenset(entry.value for entry in node.value)
+
+
+def _owner_kinds(node: Node | None) -> frozenset[str]:
+    if node is None:
+        return frozenset()
+    if not (isinstance(node.value, list) and node.value):
+        raise Failure(f"{node.place}: ownerKinds is a list of at least one kind. Write it like [ReplicaSet, Job].")
+    for entry in node.value:
+        if not re.fullmatch("[A-Z][A-Za-z0-9]*", _text(entry)):
+            raise Failure(
+                f"{entry.place}: {entry.value!r} is not a kind. Write it as a manifest does, like StatefulSet."
+            )
     return frozenset(entry.value for entry in node.value)
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from ...kinds.registry import ALL
 from ...kube.errors import Failure
 from ...kube.names import require_label_key
 from ...kube.objects import Json
+from ...kueue.input.options import Options, import_options, with_defaults
+from ..model.teams import OPERATOR_LABELS
 
 SURVEY_ARGS: Json = {
     "team_label": {"type": "str"},
@@ -24,6 +27,8 @@ _ADD_ONS = (
     *("gpu-operator", "nvidia-gpu-operator", "nvidia-device-plugin", "nvidia-network-operator"),
     *("calico-system", "tigera-operator", "ingress-nginx", "istio-system", "monitoring", "amazon-cloudwatch"),
     *("karpenter", "keda", "node-feature-discovery", "jobset-system", "lws-system"),
+    *("kubeflow-system", "mpi-operator", "spark-operator", "kuberay-operator", "kuberay-system", "appwrapper-system"),
+    *("nvidia-dra-driver-gpu", "habana-ai-operator"),
 )
 
 
@@ -40,6 +45,13 @@ def survey_options(params: Json) -> SurveyOptions:
         require_label_key(params["team_label"], "team_label")
     least = {str(resource): _percent(resource, value) for resource, value in (params["min_coverage"] or {}).items()}
     return SurveyOptions(params["team_label"] or "", least, params["proposal_dir"] or "")
+
+
+def reading_options(shared: Json, team_label: str) -> Options:
+    """The options of an import that reads every kind, its controllers, and the labels that the survey goes by."""
+    options = import_options(with_defaults(shared | {"kinds": [ALL], "queue_label": team_label}))
+    mapping = replace(options.mapping, owner_keys=options.mapping.owner_keys.union(OPERATOR_LABELS))
+    return replace(options, mapping=mapping, reads_controllers=True)
 
 
 def is_system(namespace: str, kueue_namespace: str) -> bool:

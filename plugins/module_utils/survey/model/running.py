@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from ...kube.objects import dig, group_of
+from ...kinds.owners import Ref
+from ...kube.objects import group_of
 from ...kube.pod_resources import pod_requests
 from ...kube.quantity import Amounts, add, times
 from ...kube.reasons import Reason
 from ...kueue.input.options import Options
 from ...kueue.model.members import Member
 from ...kueue.model.snapshot import Snapshot
+from ...kueue.model.work import Work
 from ...kueue.plan.charging.undercharge import Undercharge, running_pods_of, undercharges
-from ...kueue.plan.selection.routing import surroundings
 from ...kueue.plan.selection.triage import why_not_importable
 from ..reasons import OutsideQueues
+from .devices import Claims
+from .teams import Place, operator_label, place_of
 
 _VOLCANO = "batch.volcano.sh"
 
@@ -26,10 +29,9 @@ _VOLCANO = "batch.volcano.sh"
 @dataclass(frozen=True, slots=True)
 class RunningPod:
     pod: Member
+    # With the devices that it claims.
     requests: Amounts
-    team: str
-    # Whether a label names the team. If not, it is the namespace.
-    labelled: bool
+    place: Place
     # Of its topmost owner.
     kind: str
     name: str
@@ -41,9 +43,19 @@ class RunningPod:
     # For a queued pod, the part of its requests that its job's Workload is not charged for.
     uncharged: Amounts = field(default_factory=dict)
 
+    @property
+    def team(self) -> str:
+        return self.place.team
 
-def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
+
+def running_pods(snapshot: Snapshot, options: Options, claims: Claims) -> list[RunningPod]:
     team_label, uncharged = options.mapping.label, _uncharged(undercharges(snapshot, (), options))
+
+    @cache
+    def requests(namespace: str, demand: str) -> Amounts:
+        return claims.with_devices(_requests(demand), namespace, json.loads(demand))
+
+    places: dict[tuple[object, ...], Place] = {}
     found = []
     for work in (work for work in snapshot.works if work.kind.is_pod):
         own = snapshot.workloads_of(work)
@@ -53,24 +65,34 @@ def running_pods(snapshot: Snapshot, options: Options) -> list[RunningPod]:
             above = (ref.uid for ref in chain if ref.kind != pod.kind.name)
             workloads = (*own, *(each for uid in above for each in snapshot.by_owner.get(uid, ())))
             top = chain[-1] if chain else pod.ref
-            team = _team(pod, snapshot, team_label)
-            volcano = any(group_of(ref.api_version) == _VOLCANO for ref in chain)
-            why_beyond_reach = OutsideQueues.VOLCANO() if volcano else why_not_importable(work)
+            key = pod.namespace, pod.controller, pod.match.label_value
+            if key not in places:
+                places[key] = place_of(pod, snapshot, team_label)
+            beyond_reach = why_beyond_reach(work, chain)
+            if not beyond_reach and operator_label(pod, places[key]):
+                beyond_reach = OutsideQueues.OPERATOR()
+            is_volcano = beyond_reach and beyond_reach.code is OutsideQueues.VOLCANO
             found.append(
                 RunningPod(
                     pod=pod,
-                    requests=_requests(pod.pod_sets[0].demand),
-                    team=team or pod.namespace,
-                    labelled=bool(team),
-                    kind=f"Volcano {top.kind}" if volcano else top.kind,
+                    requests=requests(pod.namespace, pod.pod_sets[0].demand),
+                    place=places[key],
+                    kind=f"Volcano {top.kind}" if is_volcano else top.kind,
                     name=top.name,
                     lineage=(pod.uid, *(ref.uid for ref in chain)),
                     queued=any(each.admitted and not each.finished for each in workloads),
-                    beyond_reach=why_beyond_reach,
+                    beyond_reach=beyond_reach,
                     uncharged=uncharged.get(pod.uid, {}),
                 )
             )
     return found
+
+
+def why_beyond_reach(work: Work, chain: Sequence[Ref]) -> Reason | None:
+    """Why no option would bring work with these controllers under Kueue. None if one would."""
+    if any(group_of(ref.api_version) == _VOLCANO for ref in chain):
+        return OutsideQueues.VOLCANO()
+    return why_not_importable(work)
 
 
 def total(pods: Iterable[RunningPod]) -> Amounts:
@@ -93,13 +115,6 @@ def _uncharged(jobs: Iterable[Undercharge]) -> dict[str, Amounts]:
             short = {name: amount - part.get(name, 0) for name, amount in short.items()}
             parts[pod.uid] = part
     return parts
-
-
-def _team(pod: Member, snapshot: Snapshot, label: str) -> str:
-    """The team label's value on the pod, else its owners, else its namespace, as in the import; empty if none."""
-    around = surroundings(pod, snapshot)
-    values = (pod.match.label_value, *(dig(each, label) for each in (around.owner_labels, around.namespace_labels)))
-    return next((value for value in values if value is not None), "") if label else ""
 
 
 @cache

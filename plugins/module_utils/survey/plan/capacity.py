@@ -8,15 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from ...kube.nodes import Node
 from ...kube.objects import Json
-from ...kube.quantity import add, format_quantity, parse_quantity
-from ...kueue.api.cluster_queues import resource_groups
+from ...kube.quantity import format_quantity
+from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.model.snapshot import Catalog
 from ...task.quota import is_accelerator
 from ...task.text import some_of
 from ..model.cluster import Cluster
-from ..model.nodes import Node
+from ..model.hardware import takes_work
+from .flavors import HOSTS, existing_flavors
+from .quota import no_limit
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,27 +32,25 @@ class Capacity:
 
 
 def nominal_quota(catalog: Catalog) -> dict[tuple[str, str], Fraction]:
-    """The nominal quota by flavor and resource, summed over all ClusterQueues and Cohorts."""
+    """The nominal quota by flavor and resource, summed over the ClusterQueues and Cohorts that have a limit."""
     found: dict[tuple[str, str], Fraction] = defaultdict(Fraction)
     for holder in (*catalog.cluster_queues.values(), *catalog.cohorts.values()):
-        for flavor in (flavor for group in resource_groups(holder) for flavor in group["flavors"]):
-            for quota in flavor["resources"]:
-                found[flavor["name"], quota["name"]] += parse_quantity(quota["nominalQuota"])
+        for pool, quota in quotas_of(holder).items():
+            found[pool] += quota[NOMINAL] if quota[NOMINAL] < no_limit(pool[1]) else 0
     return found
 
 
-def nodes_of(flavor: Json | None, nodes: Iterable[Node]) -> list[Node]:
-    return [node for node in nodes if flavor and node.takes_work and node.has(node_labels_of(flavor))]
+def nodes_of(flavor: Json, nodes: Iterable[Node]) -> list[Node]:
+    return [node for node in nodes if takes_work(node) and node.has(node_labels_of(flavor))]
 
 
 def capacities(cluster: Cluster) -> list[Capacity]:
-    catalog = cluster.snapshot.catalog
-    nodes = {name: nodes_of(flavor, cluster.nodes) for name, flavor in catalog.flavors.items()}
-    have = {name: add(*(node.allocatable for node in found)) for name, found in nodes.items()}
-    return [
-        Capacity(name, resource, nominal, have.get(name, {}).get(resource, Fraction(0)), len(nodes.get(name, ())))
-        for (name, resource), nominal in sorted(nominal_quota(catalog).items())
-    ]
+    """Each flavor's quota beside its available nodes. A node counts only for its most particular flavor."""
+    flavors, rows = existing_flavors(cluster.snapshot.catalog, cluster.nodes), []
+    for (name, resource), nominal in sorted(nominal_quota(cluster.snapshot.catalog).items()):
+        nodes = sum(node.available for node in flavors.nodes_of(name, resource))
+        rows.append(Capacity(name, resource, nominal, flavors.allocatable(name, resource), nodes))
+    return rows
 
 
 def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
@@ -66,10 +67,12 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         if row.nodes and row.nominal > row.allocatable and (row.resource in real or is_accelerator(row.resource)):
             nominal, have = (format_quantity(amount, row.resource) for amount in (row.nominal, row.allocatable))
             yield f"The quota of {row.resource} on {row.flavor} is {nominal}, but its nodes have only {have}."
-    offered = {(row.flavor, row.resource) for row in rows if row.nominal}
+    offered = {(row.flavor, row.resource) for row in rows if row.nominal or row.flavor == HOSTS}
     scarce = sorted(resource for resource in real if is_accelerator(resource) or resource == "cpu")
     for resource in scarce if rows else ():
-        having = {node.name for node in cluster.nodes if node.takes_work and resource in node.allocatable}
+        having = {
+            node.name for node in cluster.nodes if node.available and takes_work(node) and resource in node.allocatable
+        }
         covering = {name: found & having for name, found in nodes.items() if (name, resource) in offered}
         if bare := sorted(having.difference(*covering.values())):
             yield f"No flavor with quota of {resource} covers the node {some_of(bare)}."
@@ -91,7 +94,7 @@ def _overlaps(
         return sum(nominal[name] for name in named if covering[name] <= names) <= have
 
     for first, second in itertools.combinations(named, 2):
-        nested = labels[first] < labels[second] or labels[second] < labels[first]
+        nested = labels[first] <= labels[second] or labels[second] <= labels[first]
         # No label says that a node has no accelerator.
         by_design = nested or (first in accelerated) != (second in accelerated)
         shared = sorted(covering[first] & covering[second])

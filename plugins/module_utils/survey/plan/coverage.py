@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 from typing import TypeVar
 
+from ...kube.nodes import Node
+from ...kube.objects import Json
 from ...kube.quantity import add, format_quantity, times
 from ...kube.reasons import Reason
+from ...kueue.api.devices import claims_are_free
 from ...kueue.model.work import Work
 from ...kueue.plan.plan import Plan, Verdict
 from ...kueue.plan.steps import Import
@@ -19,7 +20,8 @@ from ...kueue.reasons.risks import ImportRisk, risk_in
 from ...task.quota import is_accelerator, percent_queued
 from ...task.report import FAILED
 from ...task.text import some_of
-from ..model.nodes import Node
+from ..model.cluster import Cluster
+from ..model.hardware import takes_work
 from ..model.running import RunningPod, total
 from ..reasons import OutsideQueues
 
@@ -53,7 +55,7 @@ _UNPLANNED = Way(OutsideQueues.JOB_UNREADABLE(), "change", "Allow listing that k
 
 def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Coverage]:
     """For each resource, how much is allocatable, queued and outside the queues. Accelerators come first."""
-    have = add(*(node.allocatable for node in nodes if node.takes_work))
+    have = add(*(node.allocatable for node in nodes if node.available and takes_work(node)))
     queued = total(each for each in pods if each.queued)
     outside = total(each for each in pods if not each.queued)
     uncharged = add(*(each.uncharged for each in pods if each.uncharged))
@@ -100,20 +102,27 @@ def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator
         )
 
 
-def uncounted(pods: Iterable[RunningPod]) -> Iterator[str]:
-    """A warning about pods that get devices through resource claims, if there are any."""
-    claiming = [each.pod for each in pods if _has_claims(each.pod.pod_sets[0].demand)]
-    names = sorted(f"{pod.namespace}/{pod.name}" for pod in claiming)
-    if names:
+def uncounted(cluster: Cluster) -> Iterator[str]:
+    """A warning about work whose claimed devices cannot be counted, if there is any."""
+    titles = set()
+    for shape in cluster.shapes:
+        if not all(cluster.claims.can_count(shape.place.namespace, pods.spec) for pods in shape.pod_sets):
+            titles.add(shape.title)
+    if titles:
         yield (
-            f"Pod {some_of(names)} gets devices through resource claims. Coverage does not count those, and no "
-            "quota is proposed for them."
+            f"{some_of(sorted(titles))} gets devices through a claim that is not from a readable template with a fixed "
+            "count. Coverage does not count those, and no quota is proposed for them."
         )
 
 
-@cache
-def _has_claims(demand: str) -> bool:
-    return "resourceClaims" in json.loads(demand)
+def missing_device_mappings(cluster: Cluster) -> list[Json]:
+    """The entries that resources.deviceClassMappings in Kueue's configuration lacks for the claimed DeviceClasses."""
+    if claims_are_free(cluster.snapshot.settings):
+        return []
+    classes = defaultdict(list)
+    for name in sorted(cluster.claimed_classes - cluster.claims.mappings.keys()):
+        classes[cluster.claims.resource_of(name)].append(name)
+    return [{"name": resource, "deviceClassNames": names} for resource, names in classes.items()]
 
 
 def _way_in(work: Work) -> Way:

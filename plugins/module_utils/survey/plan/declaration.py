@@ -1,137 +1,143 @@
-"""A proposal as Kueue's manifests, and as the import's variables."""
+"""A proposal as Kueue's manifests: those that are missing, and those that change."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 
-from ...kinds.registry import ALL
-from ...kube.objects import Json
-from ...kube.quantity import add, format_quantity
+from ...kube.objects import Json, annotations_of, labels_of
+from ...kube.quantity import Amounts, add, format_quantity
+from ...kueue.admission.quota import NOMINAL
 from ...kueue.api import marks
-from ...kueue.input.mapping import Mapping, Match, Subject
-from ...kueue.model.members import Member
-from ...kueue.model.snapshot import Snapshot
-from ...kueue.model.work import Work
+from ...sync.desired import CREATED_BY
 from ...task.quota import is_accelerator, listed
-from ...task.text import some_of
-from .flavors import Flavor
-from .proposal import COHORT, Proposal, TeamQueue
+from ..model.cluster import Cluster
+from .draft import Draft
+from .flavors import HOSTS, SURVEYED, Flavor
+from .proposal import Proposal
+from .queues import Queue
+from .quota import no_limit
 
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-def manifests_of(proposal: Proposal, version: str) -> list[tuple[str, Json]]:
-    """The manifests of the flavors and queues to create, each after a comment on the choice that was made."""
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One quota of a ClusterQueue that exists. `before` is None if the queue does not list it yet."""
 
-    def manifest(kind: str, metadata: Json, spec: Json) -> Json:
-        obj: Json = {"apiVersion": f"{marks.GROUP}/{version}", "kind": kind, "metadata": metadata}
-        if spec:
-            obj["spec"] = spec
-        return obj
+    cluster_queue: str
+    flavor: str
+    resource: str
+    before: Fraction | None
+    after: Fraction
 
-    found = [
-        (_about_flavor(flavor, proposal), manifest("ResourceFlavor", {"name": flavor.name}, _flavor_spec(flavor)))
-        for flavor in proposal.flavors
-        if not flavor.exists
-    ]
-    for queue in proposal.queues:
-        selector = {"matchExpressions": [{"key": _NAMESPACE_NAME, "operator": "In", "values": list(queue.namespaces)}]}
-        flavors = []
-        for name, quota in queue.quota.items():
-            resources = [{"name": r, "nominalQuota": format_quantity(quota[r], r)} for r in proposal.resources]
-            flavors.append({"name": name, "resources": resources})
-        spec = {
-            "cohort" if version == "v1beta1" else "cohortName": COHORT,
-            "namespaceSelector": selector,
-            "resourceGroups": [{"coveredResources": list(proposal.resources), "flavors": flavors}],
-        }
-        found.append((_about_queue(queue), manifest("ClusterQueue", {"name": queue.name}, spec)))
-    local = {
-        (each.namespace, each.local_queue): each.cluster_queue for each in proposal.destinations if not each.exists
-    }
-    for (namespace, name), cluster_queue in sorted(local.items()):
-        found.append(
-            ("", manifest("LocalQueue", {"name": name, "namespace": namespace}, {"clusterQueue": cluster_queue}))
-        )
+    def as_json(self) -> Json:
+        before = "none" if self.before is None else format_quantity(self.before, self.resource)
+        names = {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource}
+        return names | {"before": before, "after": format_quantity(self.after, self.resource)}
+
+
+def quota_changes(draft: Draft | None) -> list[Change]:
+    if draft is None:
+        return []
+    live = {queue.name: queue.live_quotas for queue in draft.layout if queue.live}
+    changes = []
+    for (name, flavor, resource), after in draft.sharing.quota.items():
+        if name in live and (before := live[name].get((flavor, resource), {}).get(NOMINAL)) != after:
+            changes.append(Change(name, flavor, resource, before, after))
+    return changes
+
+
+def manifests_of(proposal: Proposal, cluster: Cluster) -> list[tuple[str, Json]]:
+    """The manifests to apply, each whole, and each after a comment on the choice that was made."""
+    draft, api_version = proposal.draft, f"{marks.GROUP}/{cluster.snapshot.settings.api_version}"
+    found = []
+
+    def declare(comment: str, kind: str, metadata: Json, spec: Json | None) -> None:
+        obj = {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+        found.append((comment, obj | {"spec": spec} if spec else obj))
+
+    if draft:
+        changes = quota_changes(draft)
+        queues = [each for each in draft.layout if not each.live or each.live.get("spec", {}) != draft.specs[each.name]]
+        in_queues = {name for queue in queues for group in draft.layout[queue] for name in group.flavors}
+        for name, flavor in draft.flavors.by_name.items():
+            is_missing = not flavor.live and (name in in_queues or (name == HOSTS and bool(queues)))
+            record = draft.flavors.record_of(name)
+            is_resized = flavor.record not in ("", record) and any(each.flavor == name for each in changes)
+            if is_missing or is_resized:
+                metadata = _metadata(name, flavor.live)
+                metadata["annotations"] = metadata.get("annotations", {}) | {SURVEYED: record}
+                declare(_about_flavor(flavor, draft), "ResourceFlavor", metadata, flavor.obj.get("spec"))
+        for queue in queues:
+            spec = dict(draft.specs[queue.name])
+            # kueue_queues leaves a stopPolicy alone that no manifest declares.
+            if spec.get("stopPolicy") == "None" or marks.HOLD in annotations_of(queue.live or {}):
+                spec.pop("stopPolicy", None)
+            about = _about_changes(queue, changes) if queue.live else _about_queue(queue, draft, cluster)
+            comment = "\n".join([*about, *_about_limits(queue, draft)])
+            declare(comment, "ClusterQueue", _metadata(queue.name, queue.live), spec)
+    local = {(place.namespace, each.local_queue): each for place, each in proposal.destinations.items()}
+    for (namespace, name), each in sorted(local.items()):
+        if not each.exists:
+            declare("", "LocalQueue", {"name": name, "namespace": namespace}, {"clusterQueue": each.cluster_queue})
     return found
 
 
-def import_params(proposal: Proposal, team_label: str) -> Json:
-    """The options of kueue_import that put each team's work into its queue."""
-    unlabelled = defaultdict(list)
-    for each in (each for each in proposal.destinations if not each.labelled):
-        unlabelled[each.local_queue].append(each.namespace)
-    # Work that names a queue goes there.
-    match: Json = {"labels": {marks.QUEUE: ""}}
-    if team_label:
-        match = {
-            "labels": match["labels"] | {team_label: ""},
-            "ownerLabels": {team_label: ""},
-            "namespaceLabels": {team_label: ""},
-        }
-    rules = [
-        {"match": {"namespaces": names, **match}, "toLocalQueue": queue} for queue, names in sorted(unlabelled.items())
+def _metadata(name: str, live: Json | None) -> Json:
+    """The name, and the labels and annotations that people have given the object."""
+    metadata: Json = {"name": name}
+    for section, entries in (("labels", labels_of(live or {})), ("annotations", annotations_of(live or {}))):
+        if own := {key: value for key, value in entries.items() if key not in (CREATED_BY, marks.HOLD, _LAST_APPLIED)}:
+            metadata[section] = own
+    return metadata
+
+
+def _about_flavor(flavor: Flavor, draft: Draft) -> str:
+    count = len(draft.flavors.members(flavor.name))
+    nodes = f"{count} node" if count == 1 else f"{count} nodes"
+    if flavor.live:
+        return f"Changed: it has {nodes} now, and had {flavor.record}."
+    about = f"{nodes}."
+    if flavor.name == HOSTS:
+        about = f"The CPUs and memory of {nodes} with accelerators and taints, which other work cannot use."
+    elif not (flavor.accelerators or flavor.labels):
+        about = f"The CPUs and memory of {nodes}. It has no labels, so Kueue adds no node selector for it."
+    return f"{about}\n{flavor.note}"
+
+
+def _about_queue(queue: Queue, draft: Draft, cluster: Cluster) -> Iterator[str]:
+    pools = [
+        (name, resource) for group in draft.layout[queue] for name in group.flavors for resource in group.resources
     ]
-    teams = {
-        each.team: each.local_queue for each in sorted(proposal.destinations, key=lambda d: d.team) if each.labelled
-    }
-    params: Json = {"namespaces": sorted({each.namespace for each in proposal.destinations}), "kinds": [ALL]}
-    if rules:
-        params["rules"] = rules
-    if teams:
-        params |= {"queue_label": team_label, "queue_mapping": teams}
-    return params
+    used = _main(add(*({pool[1]: draft.sharing.used[queue.name, *pool]} for pool in pools))) or "nothing"
+    if queue.is_for_services:
+        yield f"The services of team {queue.team} use {used} now. This has room to roll them, and is not lent."
+        return
+    yield f"Team {queue.team} uses {used} now."
+    if share := cluster.shares.get(queue.team):
+        yield f"Its share, with its services and as far as the nodes go, is that of {share.source}."
 
 
-def _flavor_spec(flavor: Flavor) -> Json:
-    taints = [
-        {"key": key, **({"value": value} if value else {}), "effect": effect} for key, value, effect in flavor.taints
+def _about_changes(queue: Queue, changes: list[Change]) -> Iterator[str]:
+    yield "Changed. Put this in the place of its manifest."
+    for entry in (each.as_json() for each in changes if each.cluster_queue == queue.name):
+        yield "  {resource} of {flavor}: {before} -> {after}".format_map(entry)
+
+
+def _about_limits(queue: Queue, draft: Draft) -> Iterator[str]:
+    unlimited = [
+        key for key in draft.sharing.apart if key[0] == queue.name and draft.sharing.quota[key] >= no_limit(key[2])
     ]
-    spec: Json = {}
-    if flavor.pool.labels:
-        spec["nodeLabels"] = flavor.pool.labels
-    if taints:
-        spec["nodeTaints"] = taints
-    return spec
+    if any(key[1] == HOSTS for key in unlimited) and queue.mixes_work:
+        yield "Only its accelerators are limited, or its waiting CPU work would use up the CPUs that they need."
+    elif unlimited:
+        yield f"It has no limit of {min(key[2] for key in unlimited)}, since no ResourceSlice says how many there are."
+    yield from draft.limits.notes[queue.name]
 
 
-def _about_flavor(flavor: Flavor, proposal: Proposal) -> str:
-    pool = flavor.pool
-    accelerators = {name: amount for name, amount in pool.allocatable.items() if is_accelerator(name)}
-    noun = "nodes" if len(pool.nodes) > 1 else "node"
-    if pool.spot:
-        noun = f"spot {noun}"
-    lines = [f"{len(pool.nodes)} {noun} with {listed(accelerators) or 'no accelerator'}."]
-    if not pool.labels:
-        lines.append("It has no labels, so Kueue adds no node selector to the work that it admits here.")
-    if pool.follows_spot and any(
-        each.pool.spot and each.pool.accelerator == pool.accelerator for each in proposal.flavors
-    ):
-        lines.append("Keep it after the spot flavor: no label that it can have would keep spot work off it.")
-    if left_out := [taint[0] for taint in pool.taints if pool.labels and taint not in flavor.taints]:
-        lines.append(f"The taint {some_of(left_out)} is left out, since jobs' templates may not tolerate it.")
-    return "\n".join(lines)
-
-
-def _about_queue(queue: TeamQueue) -> str:
-    used = add(*queue.used.values())
-    shown = {name: amount for name, amount in used.items() if is_accelerator(name) or name == "cpu"}
-    return f"Team {queue.team} uses {listed(shown) or 'nothing'} now."
-
-
-def rematched(snapshot: Snapshot, mapping: Mapping) -> Snapshot:
-    """The snapshot with its work matched against a proposal's mapping, which needs only the team and queue labels."""
-
-    @cache
-    def match(team: str | None, queue: str) -> Match:
-        labels = {marks.QUEUE: queue}
-        if team is not None:
-            labels |= dict.fromkeys(mapping.owner_keys, team)
-        return mapping.match(Subject({"metadata": {"labels": labels}}, labels, "", set))
-
-    def members(work: Work) -> tuple[Member, ...]:
-        return tuple(replace(each, match=match(each.match.label_value, each.match.own_queue)) for each in work.members)
-
-    return replace(snapshot, works=[replace(work, members=members(work)) for work in snapshot.works])
+def _main(amounts: Amounts) -> str:
+    return listed(
+        {name: amount for name, amount in amounts.items() if amount and (is_accelerator(name) or name == "cpu")}
+    )

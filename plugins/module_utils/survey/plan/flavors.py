@@ -1,171 +1,257 @@
-"""A flavor for each pool of nodes, and the work that they would send where no node is."""
+"""The flavors that a cluster has and those that it lacks, and which nodes belong to each."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
 
-from ...kube.errors import Failure
-from ...kube.objects import Json, dig
-from ...kueue.admission.eligibility import NodeSelection, is_tolerated
+from ...kube.nodes import Node, Taint
+from ...kube.objects import PREFIX, Json, annotations_of, dig
+from ...kube.quantity import Amounts, add
+from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.flavors import node_labels_of, topology_of
-from ...kueue.api.versions import COMPARES_OWN_KEYS
-from ...kueue.model.snapshot import Snapshot
-from ...task.quota import is_accelerator
-from ...task.text import some_of
+from ...kueue.model.snapshot import Catalog
+from ...task.quota import is_accelerator, listed
 from ..model.cluster import Cluster
-from ..model.nodes import Pool, Taint, pools_of
-from ..model.running import RunningPod
+from ..model.hardware import Pool, accelerators_of, pools_by, pools_of, takes_work, title_of, variant_labels
+from ..model.shapes import all_pods
 from .names import names_for
 
+# The flavor for the CPUs and memory of accelerator nodes that other work cannot run on.
+HOSTS = "accelerator-hosts"
+# In the name of a flavor for work that no node is for.
+NO_NODES = "scaled-to-zero"
+# On a proposed flavor: what its nodes had when its quota was proposed. It is compared as text.
+SURVEYED = f"{PREFIX}surveyed"
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, eq=False)
 class Flavor:
     name: str
-    pool: Pool
-    taints: tuple[Taint, ...]
-    exists: bool
+    labels: dict[str, str]
+    taints: tuple[Taint, ...] = ()
+    # The accelerators that it gives out, and whether it gives out CPUs and the other resources.
+    accelerators: frozenset[str] = frozenset()
+    is_general: bool = False
+    # The object in the cluster, if there is one.
+    live: Json | None = None
+    # Whether no queue has it yet.
+    is_new: bool = True
+    # Why it is as it is, if the check has changed it.
+    note: str = ""
+
+    @cached_property
+    def obj(self) -> Json:
+        spec: Json = {"nodeLabels": self.labels} if self.labels else {}
+        if self.taints:
+            spec["nodeTaints"] = [{key: text for key, text in each._asdict().items() if text} for each in self.taints]
+        return self.live or {"kind": "ResourceFlavor", "metadata": {"name": self.name}, "spec": spec}
+
+    @property
+    def record(self) -> str:
+        return annotations_of(self.live or {}).get(SURVEYED, "")
+
+    def offers(self, resource: str) -> bool:
+        return resource in self.accelerators if is_accelerator(resource) else self.is_general
 
 
-@dataclass(frozen=True, slots=True)
-class NodeNeeds:
-    """All that decides which flavors new work like a running pod can get."""
+class Flavors:
+    """Flavors with their nodes. For each resource a node belongs to one, the most particular that matches it."""
 
-    selection: NodeSelection
-    accelerators: frozenset[str]
-    # Of the taints that nodes have, those that it tolerates.
-    tolerated: frozenset[Taint]
+    def __init__(self, flavors: Iterable[Flavor], nodes: Sequence[Node]) -> None:
+        self.by_name = {flavor.name: flavor for flavor in flavors}
+        self.nodes = [node for node in nodes if takes_work(node)]
+        self._homes: dict[str, dict[str, str]] = {}
 
-    def takes(self, flavor: Flavor, keys: Collection[str]) -> bool:
-        """Whether Kueue could give such work the flavor, if it compares node selectors on these label keys."""
-        fits = self.accelerators <= flavor.pool.allocatable.keys() and self.tolerated >= {*flavor.taints}
-        return fits and self.selection.takes_flavor(flavor.pool.labels, keys)
+    def offering(self, resource: str) -> list[Flavor]:
+        return [flavor for flavor in self.by_name.values() if flavor.offers(resource)]
+
+    def homes(self, resource: str) -> dict[str, str]:
+        """By node, the name of the flavor that gives out this resource of it."""
+        resource = resource if is_accelerator(resource) else "cpu"
+        if resource not in self._homes:
+            flavors, homes = self.offering(resource), {}
+            for node in self.nodes:
+                matching = [flavor for flavor in flavors if _is_for(flavor, node)]
+                if matching and (resource == "cpu" or resource in node.allocatable):
+                    homes[node.name] = max(matching, key=lambda flavor: _closeness(flavor, node)).name
+            self._homes[resource] = homes
+        return self._homes[resource]
+
+    def nodes_of(self, name: str, resource: str) -> list[Node]:
+        """The nodes whose resource this flavor gives out, with those that are cordoned or down."""
+        homes = self.homes(resource)
+        return [node for node in self.nodes if homes.get(node.name) == name]
+
+    def members(self, name: str) -> list[Node]:
+        """The available nodes of a flavor, for any resource."""
+        flavor = self.by_name[name]
+        homes = [self.homes(resource) for resource in (*flavor.accelerators, "cpu")]
+        return [node for node in self.nodes if node.available and any(each.get(node.name) == name for each in homes)]
+
+    def allocatable(self, name: str, resource: str) -> Fraction:
+        nodes = (node for node in self.nodes_of(name, resource) if node.available)
+        return sum((node.allocatable[resource] for node in nodes if resource in node.allocatable), Fraction(0))
+
+    def record_of(self, name: str) -> str:
+        """What the flavor's nodes have of its accelerators, or else of CPUs, as its annotation says it."""
+        resources = self.by_name[name].accelerators or ("cpu",)
+        return listed({resource: self.allocatable(name, resource) for resource in resources})
+
+    def adding(self, title: str, flavor: Flavor, taken: Collection[str]) -> Flavors:
+        """These flavors and one more, which gets a free name from `title`."""
+        name = names_for([title], {*taken, *self.by_name})[title]
+        return Flavors([*self.by_name.values(), replace(flavor, name=name)], self.nodes)
+
+    def without(self, *names: str) -> Flavors:
+        return Flavors([flavor for flavor in self.by_name.values() if flavor.name not in names], self.nodes)
 
 
-def node_needs_of(cluster: Cluster) -> dict[NodeNeeds, RunningPod]:
-    """The distinct needs of pods that select nodes, each with one such pod: one outside the queues if there is any."""
-    taints = {taint for node in cluster.nodes for taint in node.taints}
-    all_needs: dict[NodeNeeds, RunningPod] = {}
-    for each in sorted(cluster.pods, key=lambda each: (each.queued, each.pod.namespace, each.pod.name)):
-        spec = {} if each.beyond_reach else each.pod.pod_sets[0].unpack()["template"]["spec"]
-        selection = NodeSelection.of(spec)
-        if selection.requirements:
-            tolerated = frozenset(taint for taint in taints if _tolerates(spec, taint))
-            all_needs.setdefault(
-                NodeNeeds(selection, frozenset(filter(is_accelerator, each.requests)), tolerated), each
-            )
-    return all_needs
+def _is_for(flavor: Flavor, node: Node) -> bool:
+    if flavor.name == HOSTS:
+        return _is_closed_host(node)
+    return node.has(flavor.labels) and bool(flavor.labels or NO_NODES not in flavor.name)
 
 
-def flavors_for(cluster: Cluster, all_needs: Iterable[NodeNeeds]) -> list[Flavor]:
-    """A flavor for each pool of nodes: an existing one that describes the pool, or else a new one."""
-    pools = pools_of(cluster.nodes, {each for needs in all_needs for each in needs.selection.requirements})
-    if not pools:
-        raise Failure("No queues are proposed, since the cluster has no nodes for work.")
-    unused = dict(sorted(cluster.snapshot.catalog.flavors.items()))
-    titles = []
-    for index, pool in enumerate(pools):
-        title = pool.accelerator or "cpu"
-        if pool.spot:
-            title += " spot"
-        # The spaces keep equal titles apart, and are no part of the names.
-        titles.append(title + " " * index)
-    names, flavors = names_for(titles, unused), []
-    pods = defaultdict(list)
-    for each in cluster.pods:
-        pods[each.pod.node].append(each)
-    for pool, title in zip(pools, titles, strict=True):
-        if name := next((name for name, flavor in unused.items() if _describes(flavor, pool)), ""):
-            flavors.append(Flavor(name, pool, _taints_of(unused.pop(name)), exists=True))
-        else:
-            taints = _taints(pool, [each for node in pool.nodes for each in pods[node.name]], cluster.snapshot)
-            flavors.append(Flavor(names[title], pool, taints, exists=False))
+def _closeness(flavor: Flavor, node: Node) -> tuple[bool, int, bool, int]:
+    return flavor.name == HOSTS, len(flavor.labels), node.taints.issuperset(flavor.taints), len(flavor.taints)
+
+
+def _is_closed_host(node: Node) -> bool:
+    return bool(node.taints and accelerators_of(node.allocatable))
+
+
+def existing_flavors(catalog: Catalog, nodes: Sequence[Node]) -> Flavors:
+    """The flavors that some queue has, each with the resources that it gives out."""
+    quota: dict[str, Amounts] = defaultdict(dict)
+    for holder in (*catalog.cluster_queues.values(), *catalog.cohorts.values()):
+        for (name, resource), amounts in quotas_of(holder).items():
+            quota[name] = add(quota[name], {resource: amounts[NOMINAL]})
+    flavors = []
+    for name, obj in sorted(catalog.flavors.items()):
+        if name not in quota and name != HOSTS:
+            continue
+        record = annotations_of(obj).get(SURVEYED, "")
+        accelerators = {
+            each
+            for each in accelerators_of(quota[name])
+            if quota[name][each] or each in record.replace(",", "").split()
+        }
+        if accelerators and (labels := node_labels_of(obj)):
+            # Its nodes may have come to offer another, such as the partitions of a GPU.
+            accelerators.update(*(accelerators_of(node.allocatable) for node in nodes if node.has(labels)))
+        is_general = "cpu" in quota[name] or name == HOSTS
+        flavors.append(
+            Flavor(name, node_labels_of(obj), _taints_of(obj), frozenset(accelerators), is_general, obj, False)
+        )
+    return Flavors(flavors, nodes)
+
+
+def flavors_for(cluster: Cluster) -> Flavors:
+    """The flavors that exist, and a new one for each pool of nodes that none of them is for.
+
+    Accelerators get flavors of their own. Beside them, those for CPUs and memory have no labels: Kueue adds the labels
+    of both to a pod, and would otherwise send work to nodes that it cannot run on.
+    """
+    flavors, all_sets = existing_flavors(cluster.snapshot.catalog, cluster.nodes), all_pods(cluster.shapes)
+    in_use = {name for pods in all_sets for name in pods.nodes}
+    nodes = [node for node in flavors.nodes if node.available or node.name in in_use]
+    left_out = _taints_to_leave_out(cluster)
+    # Where the queues have one resource group for everything, new flavors follow suit.
+    one_group = any(flavor.accelerators and flavor.is_general for flavor in flavors.by_name.values())
+    is_ours = not flavors.offering("cpu") or any(flavor.record for flavor in flavors.offering("cpu"))
+
+    accelerated = [node for node in nodes if accelerators_of(node.allocatable)]
+    lacking = _without_a_flavor(flavors, accelerated)
+    takers = (pods for pods in all_sets if one_group or accelerators_of(pods.requests))
+    for pool in pools_of(accelerated, {each for pods in takers for each in pods.selection.requirements}, left_out):
+        if any(node.name in lacking for node in pool.nodes):
+            accelerators = accelerators_of({name for node in pool.nodes for name in node.allocatable})
+            title = title_of(pool, accelerators[0].rpartition("/")[2])
+            if one_group:
+                pool = replace(pool, taints=_taints_that_all_tolerate(pool, cluster))
+            flavors = _with_pool(flavors, cluster, title, pool, frozenset(accelerators), is_general=one_group)
+
+    has_accelerators = accelerated or any(accelerators_of(shape.resources) for shape in cluster.shapes)
+    is_split = bool(has_accelerators) and not one_group
+    closed = sum(map(_is_closed_host, nodes))
+    if is_split and is_ours and 0 < closed < len(nodes) and HOSTS not in cluster.snapshot.catalog.flavors:
+        flavors = flavors.adding(HOSTS, Flavor(HOSTS, {}, is_general=True), ())
+    plain = [node for node in nodes if is_split or not accelerators_of(node.allocatable)]
+    homes = flavors.homes("cpu")
+    if is_split:
+        pools = pools_by((node for node in plain if node.name not in homes), {}, left_out)
+    else:
+        pools = pools_of(plain, {each for pods in all_sets for each in pods.selection.requirements}, left_out)
+    for pool in pools:
+        if any(node.name not in homes for node in pool.nodes):
+            title = " ".join([title_of(replace(pool, labels=variant_labels(pool.labels)), "cpu"), *_words(pool.taints)])
+            flavors = _with_pool(flavors, cluster, title, pool, frozenset(), is_general=True)
     return flavors
 
 
-def no_matching_node_warnings(
-    cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]
-) -> Iterator[str]:
-    """Warnings about new work that would match no node once Kueue has added a flavor's labels to its selector."""
-    stranding = defaultdict(list)
-    outside = [needs for needs, pod in all_needs.items() if not pod.queued]
-    for flavor in flavors:
-        labels = flavor.pool.labels
-        nodes = [node for node in cluster.nodes if node.has(labels)]
-        if len(nodes) == len(cluster.nodes):
-            continue
-        for needs in outside:
-            if needs.takes(flavor, labels) and not any(needs.selection.matches(node.labels) for node in nodes):
-                keys = tuple(sorted({each.key for each in needs.selection.requirements} - labels.keys()))
-                stranding[keys, f"{all_needs[needs].pod.namespace}/{all_needs[needs].pod.name}"].append(flavor.name)
-                break
-    for (keys, pod), names in stranding.items():
-        yield (
-            f"Pod {pod} selects nodes by {some_of(keys)}, which the proposed flavor {some_of(names)} cannot have. "
-            "Kueue may give new work like it that flavor, and then no node matches. Split the flavor by that label, "
-            "or have the work select by the flavors' labels."
-        )
+def _without_a_flavor(flavors: Flavors, nodes: Iterable[Node]) -> set[str]:
+    """The nodes whose accelerators no flavor gives out, or only one that was proposed for other hardware."""
+    lacking, by_flavor = set(), defaultdict(list)
+    for node in nodes:
+        for resource in accelerators_of(node.allocatable):
+            if name := flavors.homes(resource).get(node.name):
+                by_flavor[name].append(node)
+            else:
+                lacking.add(node.name)
+    for name, members in by_flavor.items():
+        flavor = flavors.by_name[name]
+        if flavor.labels and flavor.record not in ("", flavors.record_of(name)) and not variant_labels(flavor.labels):
+            variants = {node.name for node in members if variant_labels(node.labels)}
+            if len(variants) < len({node.name for node in members}):
+                lacking |= variants
+    return lacking
 
 
-def missing_label_warnings(
-    cluster: Cluster, flavors: Sequence[Flavor], all_needs: dict[NodeNeeds, RunningPod]
-) -> Iterator[str]:
-    """Warnings about work that an older Kueue would refuse its flavor, for lacking a label key that another has."""
-    version = cluster.snapshot.settings.version
-    if version and version.has(*COMPARES_OWN_KEYS):
-        return
-    all_keys = {key for flavor in flavors for key in flavor.pool.labels}
-    pods = defaultdict(list)
-    for needs, each in all_needs.items():
-        if each.queued:
-            continue
-        homes = [
-            flavor
-            for flavor in flavors
-            if needs.takes(flavor, flavor.pool.labels)
-            and any(needs.selection.matches(node.labels) for node in flavor.pool.nodes)
-        ]
-        if homes and not any(needs.takes(flavor, all_keys) for flavor in homes):
-            lacking = ({asked.key for asked in needs.selection.requirements} & all_keys) - homes[0].pool.labels.keys()
-            pods[tuple(sorted(lacking)), homes[0].name].append(f"{each.pod.namespace}/{each.pod.name}")
-    for (keys, flavor_name), names in pods.items():
-        yield (
-            f"Pod {some_of(names)} selects nodes by {some_of(keys)}, which the proposed flavor {flavor_name} lacks and "
-            "another has. Kueue before 0.17.6 and 0.18.2 then keeps new work like it waiting. Upgrade Kueue, split "
-            "the flavor by that label, or take the label off the others."
-        )
+def _with_pool(
+    flavors: Flavors, cluster: Cluster, title: str, pool: Pool, accelerators: frozenset[str], *, is_general: bool
+) -> Flavors:
+    """Add a flavor for the pool: one that no queue has yet if it asks no more than the nodes do, or else a new one."""
+    live = cluster.snapshot.catalog.flavors
+    flavor = Flavor("", pool.labels, pool.taints, accelerators, is_general)
+    shared = frozenset.intersection(*(node.taints for node in pool.nodes))
+    for name, obj in sorted(live.items()):
+        taints = _taints_of(obj)
+        suits = node_labels_of(obj) == pool.labels and {*pool.taints} <= {*taints} <= shared and not topology_of(obj)
+        if suits and name not in flavors.by_name and not any(is_accelerator(taint.key) for taint in taints):
+            return Flavors(
+                [*flavors.by_name.values(), replace(flavor, name=name, taints=taints, live=obj)], flavors.nodes
+            )
+    return flavors.adding(title, flavor, live)
 
 
-def _describes(flavor: Json, pool: Pool) -> bool:
-    """Whether an existing flavor suits the pool: the same labels, no taint that the nodes lack, and no topology.
+def _taints_to_leave_out(cluster: Cluster) -> set[Taint]:
+    """The taints that work may tolerate only once it is a pod. Kueue looks at templates, and would keep it out."""
+    by_name = {node.name: node for node in cluster.nodes}
+    taints = {taint for node in cluster.nodes for taint in node.taints if taint.key in node.allocatable}
+    taints |= {taint for node in cluster.nodes for taint in node.taints if is_accelerator(taint.key)}
+    for pods in all_pods(cluster.shapes):
+        met = {taint for name in pods.nodes & by_name.keys() for taint in by_name[name].taints}
+        taints |= {taint for taint in met if not taint.is_tolerated(pods.request.pod_spec.get("tolerations") or ())}
+    return taints
 
-    A taint that the nodes lack would keep their work out, and a topology changes how work is placed.
-    """
-    return node_labels_of(flavor) == pool.labels and {*_taints_of(flavor)} <= {*pool.taints} and not topology_of(flavor)
+
+def _taints_that_all_tolerate(pool: Pool, cluster: Cluster) -> tuple[Taint, ...]:
+    """For a flavor that also gives out CPUs, which only a taint can keep CPU work off."""
+    specs = [pods.request.pod_spec for pods in all_pods(cluster.shapes) if accelerators_of(pods.requests)]
+    shared = frozenset.intersection(*(node.taints for node in pool.nodes))
+    tolerated = {each for each in shared if all(each.is_tolerated(spec.get("tolerations") or ()) for spec in specs)}
+    return tuple(sorted(tolerated.union(pool.taints)))
 
 
 def _taints_of(flavor: Json) -> tuple[Taint, ...]:
-    binding = (each for each in dig(flavor, "spec", "nodeTaints") or [] if each["effect"] != "PreferNoSchedule")
-    return tuple((each["key"], each.get("value", ""), each["effect"]) for each in binding)
+    taints = map(Taint.of, dig(flavor, "spec", "nodeTaints") or [])
+    return tuple(taint for taint in taints if taint.effect != "PreferNoSchedule")
 
 
-def _taints(pool: Pool, pods: Sequence[RunningPod], snapshot: Snapshot) -> tuple[Taint, ...]:
-    """The taints for a new flavor: those of the pool that Kueue would not hold against the work there now."""
-    if not (pool.labels and pool.taints):
-        return ()
-    # Kueue looks at a job's templates, which lack the tolerations that the API server adds to its pods.
-    owners = {uid for each in pods if not each.beyond_reach for uid in each.lineage}
-    pod_sets = (pod_set for work in snapshot.works if work.lead.uid in owners for pod_set in work.lead.pod_sets)
-    specs = [pod_set.unpack()["template"]["spec"] for pod_set in pod_sets]
-    jobs_seen = any(work.lead.uid in owners and not work.kind.is_pod for work in snapshot.works)
-
-    def all_tolerate(taint: Taint) -> bool:
-        return all(_tolerates(spec, taint) for spec in specs)
-
-    return tuple(taint for taint in pool.taints if all_tolerate(taint) and (jobs_seen or not is_accelerator(taint[0])))
-
-
-def _tolerates(spec: Json, taint: Taint) -> bool:
-    key, value, effect = taint
-    return is_tolerated({"key": key, "value": value, "effect": effect}, spec.get("tolerations") or ())
+def _words(taints: Sequence[Taint]) -> list[str]:
+    """A word for the first of these taints, if there is one."""
+    return [taint.value or taint.key.rpartition("/")[2] for taint in taints[:1]]

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...kube.client import Client, Selection
 from ...kube.errors import ApiError
-from ...kube.objects import Json, dig, labels_of, name_of, pod_is_finished
+from ...kube.nodes import read_node
+from ...kube.objects import Json, dig, labels_of, name_of, namespace_of, pod_is_finished
 from ...kube.pod_resources import pod_requests
-from ...kube.quantity import Amounts, add
-from ...kube.resources import NAMESPACES, NODES, PODS
-from ...kube.scope import Scope, resolve_scope, scan_namespaces
+from ...kube.quantity import Amounts, add, larger
+from ...kube.resources import NAMESPACES, NODES, PODS, VOLCANO_POD_GROUPS, Resource
+from ...kube.scope import Scope, list_namespaces, resolve_scope, scan_namespaces
 from ...kueue.input.options import Options
-from ...kueue.model.snapshot import Catalog
+from ...kueue.model.snapshot import Catalog, Snapshot
 from ...kueue.read.catalog import with_queues
-from ...kueue.read.discovery import Kueue, load_everywhere
+from ...kueue.read.discovery import Kueue, if_allowed, load_everywhere
 from ...kueue.read.snapshot import take_snapshot, with_owners
 from ...task.module import Run
 from ..input.options import is_system
 from ..model.cluster import Cluster
-from ..model.nodes import read_node
+from ..model.devices import Claims
 from ..model.running import running_pods
+from ..model.shapes import Shape, shapes_of
+from ..model.teams import Share, stated_shares
+
+_DEVICES = "resource.k8s.io"
+_RESOURCE_QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
 
 
 def survey_scope(client: Client, params: Json) -> tuple[Scope, list[str]]:
@@ -52,8 +59,51 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
     flavors = kueue.by_name(client, "ResourceFlavor")
     catalog = with_queues(Catalog(flavors=flavors), client, kueue)
     snapshot = replace(snapshot, catalog=catalog)
-    nodes = sorted(client.scan(Selection(NODES), read_node).items, key=lambda node: node.name)
-    return Cluster(snapshot, nodes, running_pods(snapshot, options), _held(run, elsewhere))
+    claims, devices = _read_devices(client, snapshot)
+    nodes = []
+    for node in sorted(client.scan(Selection(NODES), read_node).items, key=lambda node: node.name):
+        nodes.append(replace(node, allocatable=larger(node.allocatable, devices.get(node.name, {}))))
+    pods = running_pods(snapshot, options, claims)
+    shapes = shapes_of(snapshot, pods, claims, options.mapping.label)
+    return Cluster(snapshot, nodes, pods, shapes, claims, _held(run, elsewhere), _read_shares(run, shapes))
+
+
+def _read_devices(client: Client, snapshot: Snapshot) -> tuple[Claims, dict[str, Amounts]]:
+    """What claims ask for, and by node the devices that there are for them."""
+    served = client.discover(_DEVICES, "v1") or client.discover(_DEVICES, "v1beta2")
+    mappings = snapshot.settings.device_mappings
+    if not served:
+        return Claims(mappings=mappings), {}
+    works = (*snapshot.works, *(source.work for source in snapshot.sources.values()))
+    claiming = {work.namespace for work in works if any("resourceClaims" in each.demand for each in work.pod_sets)}
+    templates = {}
+    for obj in if_allowed(lambda: list_namespaces(client, Selection(served["ResourceClaimTemplate"]), claiming)) or ():
+        templates[namespace_of(obj), name_of(obj)] = dig(obj, "spec", "spec", "devices", "requests") or []
+    asked = {dig(request, "exactly", "deviceClassName") for requests in templates.values() for request in requests}
+    classes = {}
+    for obj in if_allowed(lambda: client.list_all(Selection(served["DeviceClass"]))) or ():
+        if name_of(obj) in (*asked, *mappings) or dig(obj, "spec", "extendedResourceName"):
+            classes[name_of(obj)] = obj
+    claims = Claims(templates, classes, mappings)
+    slices = if_allowed(lambda: client.list_all(Selection(served["ResourceSlice"]))) if classes else None
+    return claims, claims.on_nodes(slices or [])
+
+
+def _read_shares(run: Run, shapes: Sequence[Shape]) -> dict[str, Share]:
+    """What ResourceQuotas and Volcano's Queues give each team."""
+    client, places = run.client, {shape.place for shape in shapes}
+    namespaces = {place.namespace for place in places}
+    quotas = if_allowed(lambda: list_namespaces(client, Selection(_RESOURCE_QUOTAS), namespaces))
+    if quotas is None:
+        run.report.warn("ResourceQuotas may not be listed, so the proposal does not take teams' shares from them.")
+    volcano, queues = client.discover(VOLCANO_POD_GROUPS.group, VOLCANO_POD_GROUPS.version), None
+    if "Queue" in volcano:
+        queues = if_allowed(lambda: client.list_all(Selection(volcano["Queue"])))
+    users = defaultdict(set)
+    if any(dig(queue, "spec", "capability") for queue in queues or ()):
+        for group in if_allowed(lambda: list_namespaces(client, Selection(VOLCANO_POD_GROUPS), namespaces)) or ():
+            users[dig(group, "spec", "queue")].add(namespace_of(group))
+    return stated_shares(places, quotas or (), queues or (), users)
 
 
 def _held(run: Run, namespaces: Collection[str]) -> dict[str, Amounts]:

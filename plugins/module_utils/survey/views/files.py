@@ -12,12 +12,12 @@ from ...task.text import printable
 from ...task.yaml_types import with_kubectl_types
 
 QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
-EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: "# No work is left to import.\n---\n{}\n"}
+_NO_IMPORT = "# No work is left to import.\n"
+EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: f"{_NO_IMPORT}---\n{{}}\n"}
 _ABOUT_QUEUES = """\
-Proposed from what runs now. Each team has what it uses, and an equal part of what the nodes have left.
-Spare accelerators go to the teams that use some, if any do.
-The teams are one cohort, so each may borrow what the others leave idle. Nothing is preempted.
-New work gets the first flavor with room, so those without accelerators come first."""
+Proposed from the work that there is now, and checked so that it can start again on the right nodes.
+Each team has what it uses, and a part of what the nodes have left.
+In a cohort, each may borrow what the others leave idle. New queues preempt nothing."""
 _ABOUT_VARS = """\
 For ansible-playbook rollout.yml -e @ this file. These are left to you:
   kueue_import_dry_run: false           a rollout needs it; add --check to plan
@@ -29,16 +29,16 @@ change toLocalQueue and take {marks.QUEUE} out of that rule's match."""
 
 
 def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
-    documents = (f"---\n{_comment(comment)}{_yaml(manifest)}" for comment, manifest in manifests)
+    documents = (f"---\n{_comment(comment)}{as_yaml(manifest)}" for comment, manifest in manifests)
     return _comment(_ABOUT_QUEUES) + "".join(documents) if manifests else EMPTY_FILES[QUEUES_FILE]
 
 
 def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
     """The text of vars.yml, with the import's options. `queues_file` is empty if there are no queues to declare."""
-    if not params["namespaces"]:
-        return EMPTY_FILES[VARS_FILE]
     variables = {"kueue_queues_files": [queues_file]} if queues_file else {}
-    text = _yaml(variables | {f"kueue_import_{name}": value for name, value in params.items()})
+    if not params["namespaces"]:
+        return f"{_NO_IMPORT}---\n{as_yaml(variables)}"
+    text = as_yaml(variables | {f"kueue_import_{name}": value for name, value in params.items()})
     if has_errors:
         text += _comment("The survey lists work that cannot be imported yet. This imports the rest.")
         text += "kueue_import_on_error: skip\n"
@@ -50,7 +50,7 @@ def _comment(text: str) -> str:
     return "".join(f"# {printable(line)}\n" for line in text.split("\n") if line)
 
 
-def _yaml(document: Json) -> str:
+def as_yaml(document: Json) -> str:
     """The document as YAML, quoting any text that Ansible or kubectl would take for a number, a boolean or null."""
     # By way of JSON, so that equal parts are written out and not aliased.
     unshared = json.loads(json.dumps(document))

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
+from ...kube.objects import Json
 from ...kube.quantity import format_amounts, format_quantity
 from ...task.quota import is_accelerator, listed
 from ...task.report import OUTSIDE, QUEUED, Report, fields_of
-from ...task.text import table
+from ...task.text import some_of, table
 from ..model.cluster import Cluster
 from ..model.running import total
 from ..plan.capacity import Capacity
 from ..plan.coverage import Coverage, Way, coverage, grouped
+from ..plan.declaration import Change
+from .files import as_yaml
 
 OUTCOMES = (QUEUED, OUTSIDE)
 
@@ -77,6 +80,21 @@ def report_capacity(report: Report, rows: Sequence[Capacity]) -> None:
         list(entry.values()) for entry in entries if is_accelerator(entry["resource"]) and entry["nominal"] != "0"
     ]
     report.details += table(("FLAVOR", "RESOURCE", "QUOTA", "ALLOCATABLE", "NODES"), scarce)
+
+
+def report_changes(report: Report, changes: Sequence[Change]) -> None:
+    report.sections["quota_changes"] = [change.as_json() for change in changes]
+    lines = [list(entry.values()) for entry in report.sections["quota_changes"]]
+    report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PROPOSED"), lines)
+
+
+def report_device_mappings(report: Report, entries: list[Json]) -> None:
+    report.sections["device_class_mappings"] = entries
+    if entries:
+        classes = some_of([name for entry in entries for name in entry["deviceClassNames"]])
+        report.warn(f"Kueue admits no work that claims DeviceClass {classes}. Map it in resources.deviceClassMappings.")
+        lines = as_yaml({"resources": {"deviceClassMappings": entries}}).splitlines()
+        report.details += ["", "  Add to Kueue's configuration, and restart it:", *(f"    {line}" for line in lines)]
 
 
 def _amounts(row: Coverage | Capacity, *names: str) -> dict[str, Any]:

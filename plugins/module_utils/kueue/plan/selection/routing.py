@@ -8,6 +8,9 @@ from ...model.snapshot import Snapshot
 from ...model.work import Work
 from ...reasons.selection import MappingProblem
 
+# The direct controllers of the pods that these will make.
+_IN_BETWEEN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+
 
 def route_of(work: Work, snapshot: Snapshot, mapping: Mapping) -> Route:
     routes = [mapping.route(member.match, surroundings(member, snapshot)) for member in work.live]
@@ -29,4 +32,7 @@ def surroundings(member: Member, snapshot: Snapshot) -> Surroundings:
         labels = dict(owners.by_uid[top.uid].labels)
     elif top.kind not in owners.unreadable:
         labels = {}
-    return Surroundings(member.namespace, snapshot.namespaces[member.namespace], labels)
+    kinds = [ref.kind for ref in owners.chain(member.controller)]
+    if not member.kind.is_pod:
+        kinds += member.kind.name, _IN_BETWEEN.get(member.kind.name, member.kind.name)
+    return Surroundings(member.namespace, snapshot.namespaces[member.namespace], labels, frozenset(kinds))

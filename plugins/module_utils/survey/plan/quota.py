@@ -1,0 +1,280 @@
+"""How what the nodes have is shared out. A quota that exists changes only if its nodes have, or a new team needs it."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from ...kube.quantity import Amounts, add, counts_bytes
+from ...kueue.admission.quota import BORROWING, NOMINAL, Pool, QuotaKey, quotas_of
+from ...kueue.api.usage import charged
+from ...kueue.plan.charging.forecast import held_by
+from ...task.quota import is_accelerator
+from ..model.cluster import Cluster
+from ..model.hardware import accelerators_of
+from ..model.running import total
+from ..model.shapes import Pods, all_pods
+from .flavors import HOSTS, Flavors
+from .queues import Group, Queue
+
+_ZERO = Fraction(0)
+
+
+def no_limit(resource: str) -> Fraction:
+    """A quota that no work reaches. Kueue has no word for that."""
+    return Fraction(2**50 if counts_bytes(resource) else 10**6)
+
+
+@dataclass(slots=True)
+class Limits:
+    """What the check has found that the queues must keep to."""
+
+    # By ClusterQueue, the flavors that it must not list.
+    left_out: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # The most that a ClusterQueue may reach, with what it borrows.
+    most: dict[QuotaKey, Fraction] = field(default_factory=dict)
+    # What it gets beyond what the nodes have, since its largest work would never start otherwise.
+    extra: dict[QuotaKey, Fraction] = field(default_factory=dict)
+    # By ClusterQueue, a sentence on each of these.
+    notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+
+class Supply:
+    """What the nodes of each flavor have for the queues."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        fixed = defaultdict(list)
+        for each in cluster.pods:
+            if each.beyond_reach and not each.queued:
+                fixed[each.pod.node].append(each)
+        settings = cluster.snapshot.settings
+
+        def as_charged(amounts: Amounts) -> Amounts:
+            return charged(amounts, settings.excluded_prefixes, settings.transformations, settings.version)
+
+        # By node, what pods hold there that no queue will ever have.
+        self.held = {
+            node.name: add(total(fixed[node.name]), cluster.others.get(node.name, {})) for node in cluster.nodes
+        }
+        # By node, that and what it has, as Kueue would charge them.
+        self._held = {name: as_charged(amounts) for name, amounts in self.held.items()}
+        self.allocatable = {node.name: as_charged(node.allocatable) for node in cluster.nodes}
+        on_nodes = {name for amounts in self.allocatable.values() for name in amounts}
+        # Devices that are claimed, but that no ResourceSlice shows.
+        self.unknown = set(map(cluster.claims.resource_of, cluster.claimed_classes)) - on_nodes
+        self._cohorts = [quotas_of(obj) for obj in cluster.snapshot.catalog.cohorts.values()]
+        self.in_use = held_by(cluster.snapshot.workloads.values())
+
+    def left(self, flavors: Flavors, pool: Pool) -> Fraction:
+        """What the available nodes have, less what other pods hold and what Cohorts give out."""
+        resource, left = pool[1], -self._of_cohorts(pool)
+        for node in flavors.nodes_of(*pool):
+            if node.available:
+                left += max(self.allocatable[node.name].get(resource, 0) - self._held[node.name].get(resource, 0), 0)
+        return max(left, _ZERO)
+
+    def is_out_of_step(self, flavors: Flavors, pool: Pool, quota: Fraction) -> bool:
+        """Whether the ClusterQueues' quota is more than the nodes have, or leaves a good part of a node unused."""
+        sizes = list(filter(None, (self.allocatable[node.name].get(pool[1]) for node in flavors.nodes_of(*pool))))
+        if not sizes:
+            return False  # An autoscaler may bring them back.
+        slack = Fraction(1) if is_accelerator(pool[1]) else min(sizes) / 2
+        # Cordoned nodes count here, so that a drain does not lower quota.
+        return quota + self._of_cohorts(pool) > sum(sizes) or self.left(flavors, pool) - quota >= slack
+
+    def _of_cohorts(self, pool: Pool) -> Fraction:
+        return sum((quotas[pool][NOMINAL] for quotas in self._cohorts if pool in quotas), _ZERO)
+
+
+def flavor_of(nodes: Sequence[str], pods: Pods, group: Group, flavors: Flavors) -> Counter[str]:
+    """Of a group's flavors, how many of these nodes each has. The first stands in for one that it does not list."""
+    requested = accelerators_of(name for name in group.resources if name in pods.request.one_pod)
+    homes = flavors.homes(requested[0] if requested else "cpu")
+    return Counter(homes[node] if homes.get(node) in group.flavors else group.flavors[0] for node in nodes)
+
+
+class Sharing:
+    """The nominal quota of each ClusterQueue, flavor and resource."""
+
+    def __init__(
+        self, cluster: Cluster, supply: Supply, flavors: Flavors, layout: Mapping[Queue, list[Group]], limits: Limits
+    ) -> None:
+        self._shares, self._supply, self._flavors, self._limits = cluster.shares, supply, flavors, limits
+        self.used: dict[QuotaKey, Fraction] = defaultdict(Fraction, supply.in_use)
+        self.surge: dict[QuotaKey, Fraction] = defaultdict(Fraction)
+        self.quota: dict[QuotaKey, Fraction] = {}
+        # Quota that stands outside the sums, and so is not lent.
+        self.apart: set[QuotaKey] = set()
+        # The pools that are new, resized or listed by a further queue. Only their quota may change.
+        self.open: set[Pool] = set()
+        self._members: dict[Pool, list[Queue]] = defaultdict(list)
+        for queue, groups in layout.items():
+            for group in groups:
+                self._add(queue, group)
+        self._accelerator_users = {queue.team or queue.name for queue in layout if _has_accelerators(queue)}
+        resized = {name for name in flavors.by_name if self._has_changed(name)}
+        pools = defaultdict(list)
+        for pool in self._members:
+            pools[pool[1]].append(pool)
+        for resource in pools:
+            self._share_out(pools[resource], resized)
+        for key, amount in limits.extra.items():
+            self.quota[key] += amount
+
+    def _add(self, queue: Queue, group: Group) -> None:
+        """Note what the queue has and uses in one of its groups."""
+        for pool in ((flavor, resource) for flavor in group.flavors for resource in group.resources):
+            key, live = (queue.name, *pool), queue.live_quotas.get(pool)
+            self.quota[key] = live[NOMINAL] if live else _ZERO
+            if live and live[NOMINAL] >= no_limit(pool[1]):
+                continue
+            if not live and (pool[1] in self._supply.unknown or (pool[0] == HOSTS and queue.mixes_work)):
+                self.quota[key] = self._stated(queue).get(pool[1], no_limit(pool[1]))
+                self.apart.add(key)
+            else:
+                self._members[pool].append(queue)
+        for pods in all_pods(queue.shapes):
+            counts: Counter[str] = Counter()
+            # An import charges a whole pod set to one flavor.
+            for nodes, count in pods.outside.items():
+                counts[flavor_of(nodes, pods, group, self._flavors).most_common(1)[0][0]] += count
+            for flavor, count in counts.items():
+                for resource in pods.request.one_pod.keys() & group.resources:
+                    self.used[queue.name, flavor, resource] += pods.request.one_pod[resource] * count
+        # Room for the largest rollout is enough, since the others can follow it.
+        for shape in queue.shapes if queue.is_for_services else ():
+            pods = shape.pod_sets[0]
+            for flavor in flavor_of(sorted(pods.nodes), pods, group, self._flavors):
+                for resource in pods.request.one_pod.keys() & group.resources:
+                    key = queue.name, flavor, resource
+                    self.surge[key] = max(self.surge[key], pods.request.one_pod[resource] * shape.surge)
+
+    def _stated(self, queue: Queue) -> Amounts:
+        share = self._shares.get(queue.team)
+        return share.amounts if share and not queue.is_for_services else {}
+
+    def _sum(self, pool: Pool) -> Fraction:
+        return sum((self.quota[queue.name, *pool] for queue in self._members.get(pool, ())), _ZERO)
+
+    def _has_changed(self, name: str) -> bool:
+        """Whether a flavor's nodes are no longer those that its quota was made for."""
+        flavors = self._flavors
+        flavor = flavors.by_name[name]
+        if flavor.is_new or flavor.record:
+            return flavor.record != flavors.record_of(name)
+        # People may give out fewer or more CPUs than there are, or lay two flavors over the same nodes.
+        for resource in flavor.accelerators:
+            nodes = flavors.nodes_of(name, resource)
+            for other in flavors.offering(resource):
+                if not flavors.nodes_of(other.name, resource) and any(node.has(other.labels) for node in nodes):
+                    return False
+        pools = [(name, resource) for resource in flavor.accelerators]
+        return any(self._supply.is_out_of_step(flavors, pool, self._sum(pool)) for pool in pools)
+
+    def _share_out(self, pools: Sequence[Pool], resized: set[str]) -> None:
+        """Set the quota of one resource on all its flavors."""
+        free: dict[Pool, Fraction] = {}
+        takers: dict[Pool, list[Queue]] = {}
+        units: dict[Pool, Fraction] = {}
+        for pool in pools:
+            members, before = self._members[pool], self._sum(pool)
+            new = [queue for queue in members if pool not in queue.live_quotas]
+            is_resized = pool[0] in resized and self._supply.is_out_of_step(self._flavors, pool, before)
+            if not (new or is_resized):
+                continue
+            self.open.add(pool)
+            left = self._supply.left(self._flavors, pool)
+            free[pool], units[pool] = self._cover_use(pool, new, left if is_resized else max(left, before))
+            takers[pool] = [queue for queue in (members if is_resized else new) if self._takes_spare(queue, pool)]
+        if not free:
+            return
+
+        def give(pool: Pool, wishes: Mapping[Queue, Fraction]) -> None:
+            room = {}
+            for queue, wish in wishes.items():
+                key = queue.name, *pool
+                room[key] = min(wish, self._limits.most[key] - self.quota[key]) if key in self._limits.most else wish
+            for key, amount in _divide(free[pool], room, units[pool]).items():
+                self.quota[key] += amount
+                free[pool] -= amount
+
+        def still_due(queue: Queue, resource: str) -> Fraction:
+            own = ((other.name, *pool) for pool in pools for other in self._members[pool] if other.team == queue.team)
+            return self._stated(queue)[resource] - sum(self.quota[key] for key in own)
+
+        # A stated share is filled first, from the flavors that its team uses and then from the others.
+        for anywhere in (False, True):
+            for pool in free:
+                stated = [queue for queue in takers[pool] if pool[1] in self._stated(queue)]
+                stated = [queue for queue in stated if anywhere or self.used[queue.name, *pool]]
+                give(pool, {queue: still_due(queue, pool[1]) for queue in stated})
+        for pool in free:
+            others = [queue for queue in takers[pool] if pool[1] not in self._stated(queue)]
+            if is_accelerator(pool[1]):
+                users = [queue for queue in others if (queue.team or queue.name) in self._accelerator_users]
+                give(pool, dict.fromkeys(users, free[pool]))
+            give(pool, dict.fromkeys(others, free[pool]))
+
+    def _takes_spare(self, queue: Queue, pool: Pool) -> bool:
+        flavor = self._flavors.by_name.get(pool[0])
+        # On a proposed flavor, a borrowingLimit keeps the queue's large pods off small nodes.
+        is_capped = bool(flavor and flavor.record) and BORROWING in queue.live_quotas.get(pool, {})
+        return not (queue.is_for_services or is_capped)
+
+    def _cover_use(self, pool: Pool, new: Sequence[Queue], capacity: Fraction) -> tuple[Fraction, Fraction]:
+        """Give the new queues what they use, within the capacity. Returns what is free, and the unit to give it in."""
+        members, quota = self._members[pool], self.quota
+        keys = {queue: (queue.name, *pool) for queue in members}
+        room = capacity - sum(self.used[keys[queue]] for queue in members if queue.is_for_services)
+        surges = _ZERO
+        for key in map(keys.__getitem__, new):
+            surge = max(min(self.surge[key], room - surges), _ZERO)
+            quota[key] = self.used[key] + surge
+            surges += surge
+        for key in self._limits.most.keys() & keys.values():
+            quota[key] = min(quota[key], self._limits.most[key])
+        unit = _unit(pool[1], abs(capacity - self._sum(pool)) / len(members))
+        if self._sum(pool) < capacity:
+            for key in map(keys.__getitem__, new):
+                quota[key] = math.ceil(quota[key] / unit) * unit
+
+        def take(amount: Fraction, room: Mapping[QuotaKey, Fraction]) -> None:
+            for key, part in _divide(math.ceil(amount / unit) * unit, room, unit).items():
+                quota[key] -= part
+
+        # What is too much comes from idle quota, that of services last.
+        for of_services in (False, True):
+            old = [keys[queue] for queue in members if queue not in new and queue.is_for_services == of_services]
+            take(self._sum(pool) - capacity, {key: quota[key] - self.used[key] - self.surge[key] for key in old})
+        # On full nodes, services get their room to roll as batch work ends.
+        batch = [keys[queue] for queue in new if not queue.is_for_services]
+        take(min(self._sum(pool) - capacity, surges), {key: quota[key] for key in batch})
+        return max(capacity - self._sum(pool), _ZERO), unit
+
+
+def _has_accelerators(queue: Queue) -> bool:
+    """Whether its work asks for accelerators, or it has quota of some."""
+    own = (pool[1] for pool, quota in queue.live_quotas.items() if quota[NOMINAL])
+    return bool(accelerators_of((*queue.resources, *own)))
+
+
+def _unit(resource: str, each: Fraction) -> Fraction:
+    """The roundest unit that loses little where each queue gets or gives about this much."""
+    units = [Fraction(1)]
+    if resource == "cpu":
+        units = [Fraction(1), Fraction(1, 10), Fraction(1, 1000)]
+    elif counts_bytes(resource):
+        units = [Fraction(2**30), Fraction(2**20), Fraction(1)]
+    return next((unit for unit in units if 4 * unit <= each), units[-1])
+
+
+def _divide(amount: Fraction, room: Mapping[QuotaKey, Fraction], unit: Fraction) -> dict[QuotaKey, Fraction]:
+    """Equal parts of an amount, in whole units. What one has no room for goes to the others."""
+    left, parts = max(amount // unit, 0), {}
+    for index, key in enumerate(sorted(room, key=room.__getitem__)):
+        part = max(min(room[key] // unit, math.ceil(Fraction(left, len(room) - index))), 0)
+        parts[key], left = part * unit, left - part
+    return parts

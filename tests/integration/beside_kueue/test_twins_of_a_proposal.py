@@ -1,0 +1,183 @@
+"""Work that ran with no queues runs again under a survey's proposal, also when the queues are full.
+
+The twins share their nodes, so here one follows the other: the control is the work as it runs before the survey.
+"""
+
+import os
+
+import pytest
+import yaml
+
+from sandbox import objects as make
+from sandbox.processes import wait_for
+from tests.support.module_process import ModuleProcess
+from tests.support.queue_manifests import delete_declared
+from tests.support.real_kueue import real_kueue
+from tests.support.safety import QUEUE, is_admitted
+from tests.support.seeded_clusters import SeededCluster
+from tests.support.twins.twin import is_ready
+
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("real-proposals")]
+
+SEEDS = range(int(os.environ.get("BATCHOPS_PROPOSAL_TWIN_RUNS", "10")))
+COPIES = 5
+
+
+@pytest.fixture(scope="module")
+def kueue(tmp_path_factory):
+    plugins = ["ExtendedResourceToleration"]
+    with real_kueue(tmp_path_factory.mktemp("proposals"), quick=True, admission_plugins=plugins) as manager:
+        manager.kubelet.node = None
+        manager.run_with_controllers(waitForPodsReady={"timeout": "30m"})
+        manager.cluster.start_scheduler()
+        yield manager
+
+
+@pytest.fixture
+def day(kueue, seed):
+    day = Day(kueue, SeededCluster(seed, most_nodes=8))
+    yield day
+    day.clear()
+
+
+class Day:
+    def __init__(self, kueue, seeded):
+        self.kueue, self.api, self.seeded = kueue, kueue.cluster.api, seeded
+        self.services = [work for work in seeded.work if work.kind == "Deployment"]
+        self.batch = [work for work in seeded.work if work.kind != "Deployment"]
+
+    def items(self, kind):
+        return [obj for namespace in self.seeded.namespaces for obj in self.api.items(kind, namespace)]
+
+    def pods(self, work, name=None):
+        pods = self.api.items("Pod", work.namespace, f"app={name or work.name}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def runs(self, work, name=None):
+        """Whether all its pods run, once the scheduler has placed each or found no node for it."""
+
+        def is_decided(pod):
+            return is_ready(pod) or any(c.get("reason") == "Unschedulable" for c in pod["status"].get("conditions", []))
+
+        wait_for(lambda: sum(map(is_decided, self.pods(work, name))) == len(work.nodes), f"the pods of {work}", 60)
+        return all(map(is_ready, self.pods(work, name)))
+
+    def run_module(self, module, **args):
+        result = ModuleProcess(module, {"kubeconfig": str(self.kueue.cluster.kubeconfig), **args}).result()
+        assert not result["failed"], result["text"]
+        return result
+
+    def start_the_control(self):
+        """What the scheduler finds no room for, as it packs in its own way, is no part of the day."""
+        self.api.create_all([*map(make.namespace, self.seeded.namespaces), *self.seeded.nodes])
+        for work in self.seeded.work:
+            obj = self.api.create(work.manifest())
+            if work.kind != "CronJob" and not self.runs(work):
+                self.api.request("DELETE", self.api.path(work.kind, work.namespace, work.name), _BACKGROUND)
+                wait_for(lambda work=work: not self.pods(work), f"the pods of {obj['metadata']['name']} to go")
+                (self.services if work.kind == "Deployment" else self.batch).remove(work)
+
+    def survey(self):
+        files = self.run_module("kueue_survey_info", namespaces=self.seeded.namespaces)["proposal"]
+        return list(filter(None, yaml.safe_load_all(files["queues.yml"]))), yaml.safe_load(files["vars.yml"])
+
+    def roll_out(self):
+        objects, variables = self.survey()
+        before = {pod["metadata"]["uid"] for pod in self.items("Pod") if is_ready(pod)}
+        self.run_module("kueue_queues", objects=objects)
+        self.kueue.catch_up()
+        args = {name.removeprefix("kueue_import_"): value for name, value in variables.items() if "_import_" in name}
+        args |= {"dry_run": False, "webhook_exemption": True, "future_work": True, "accept_risks": ["spread"]}
+        self.run_module("kueue_import", **args | {"on_error": "fail"})
+        assert before <= {pod["metadata"]["uid"] for pod in self.items("Pod") if is_ready(pod)}
+        assert self.survey()[0] == []
+
+    def fill_the_queues(self):
+        """No Job that Kueue starts may be left without nodes that can run it."""
+        copies = [(work, f"{work.name}-copy-{index}") for index in range(COPIES) for work in self.batch]
+        jobs = [self.api.create(work.as_job(name, {QUEUE: "main"})) for work, name in copies]
+        self.kueue.catch_up()
+        specs = [self.api.fresh(job)["spec"] for job in jobs]
+        for (work, name), spec in zip(copies, specs, strict=True):
+            if not spec["suspend"]:
+                selector = spec["template"]["spec"].get("nodeSelector", {})
+                assert self.seeded.room_for(work, selector) >= len(work.nodes), f"{name} got {selector}"
+        print(f"{sum(spec['suspend'] for spec in specs)} of {len(specs)} copies wait")
+
+    def restart_the_services(self):
+        """Kueue must admit each one's next pod although batch work waits."""
+        for work in self.services:
+            stamp = {"metadata": {"labels": {"restarted": "true"}}}
+            self.api.patch(self.api.get(work.kind, work.namespace, work.name), {"spec": {"template": stamp}})
+
+        def is_let_in(work):
+            new = [pod for pod in self.pods(work) if "restarted" in pod["metadata"]["labels"]]
+            return any(not pod["spec"].get("schedulingGates") for pod in new)
+
+        for work in self.services:
+            # Where services leave no room on its nodes, it could not roll before either.
+            if self.seeded.room_for(work) > sum(len(each.nodes) + 1 for each in self.services):
+                wait_for(lambda work=work: is_let_in(work), f"a new pod of {work} to be admitted", 60)
+        print(f"{sum(map(self.has_rolled, self.services))} of {len(self.services)} services have rolled so far")
+
+    def has_rolled(self, work):
+        pods = self.pods(work)
+        return len(pods) == len(work.nodes) and all(
+            is_ready(p) and "restarted" in p["metadata"]["labels"] for p in pods
+        )
+
+    def end(self, kind):
+        for namespace in self.seeded.namespaces:
+            self.api.request("DELETE", self.api.path(kind, namespace), _BACKGROUND)
+        owner = {"Deployment": "ReplicaSet"}.get(kind, kind)
+
+        def is_left(obj):
+            return any(ref["kind"] == owner for ref in obj["metadata"].get("ownerReferences", []))
+
+        wait_for(
+            lambda: not any(map(is_left, [*self.items("Pod"), *self.items("Workload")])), f"each {kind} to end", 90
+        )
+
+    def submit_again(self):
+        """Each is admitted beside the services, and runs at the latest when they have gone."""
+        for work in self.batch:
+            name = f"{work.name}-again"
+            job = self.api.create(work.as_job(name, {QUEUE: "main"}))
+            wait_for(lambda job=job: not self.api.fresh(job)["spec"]["suspend"], f"{work} to be admitted", 60)
+            selector = self.api.fresh(job)["spec"]["template"]["spec"].get("nodeSelector", {})
+            assert self.seeded.room_for(work, selector) >= len(work.nodes), f"{work} got {selector}"
+            if not self.runs(work, name):
+                held = {pod["spec"].get("nodeName") for each in self.services for pod in self.pods(each)}
+                print(f"{name} waits for room that services have")
+                assert held & set(self.seeded.nodes_for(work, selector)) or self.runs_soon(work, name), work
+            self.end("Job")
+
+    def runs_soon(self, work, name):
+        """The scheduler may have judged it before it saw the last Job's pods go."""
+        return wait_for(lambda: all(map(is_ready, self.pods(work, name))), f"{work} to run", 60) or True
+
+    def clear(self):
+        for kind in ("CronJob", "Job", "Deployment"):
+            self.end(kind)
+        wait_for(lambda: not any(map(is_admitted, self.items("Workload"))), "the Workloads to go", 60)
+        delete_declared(self.api)
+        declared = "scheduling.batchops.io/created-by"
+        wait_for(lambda: not self.api.items("ResourceFlavor", selector=declared), "the queues to go", 60)
+        for node in self.seeded.nodes:
+            self.api.delete(node)
+
+
+_BACKGROUND = {"propagationPolicy": "Background"}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_work_that_ran_before_runs_after(day):
+    day.start_the_control()
+    day.roll_out()
+    day.fill_the_queues()
+    day.restart_the_services()
+    day.end("Job")
+    for work in day.services:
+        if day.seeded.room_for(work) > sum(len(each.nodes) + 1 for each in day.services):
+            wait_for(lambda work=work: day.has_rolled(work), f"{work} to roll", 60)
+    day.submit_again()
