@@ -64,7 +64,7 @@ class Day:
 
     def run_module(self, module, **args):
         result = ModuleProcess(module, {"kubeconfig": str(self.kueue.cluster.kubeconfig), **args}).result()
-        assert not result["failed"], result["text"]
+        assert not result["failed"], result.get("text", result)
         return result
 
     def start_the_control(self):
@@ -88,7 +88,7 @@ class Day:
         self.kueue.catch_up()
         args = {name.removeprefix("kueue_import_"): value for name, value in variables.items() if "_import_" in name}
         args |= {"dry_run": False, "webhook_exemption": True, "future_work": True, "accept_risks": ["spread"]}
-        self.run_module("kueue_import", **args | {"on_error": "fail"})
+        self.run_module("kueue_import", **args | {"on_error": "stop"})
         assert before <= {pod["metadata"]["uid"] for pod in self.items("Pod") if is_ready(pod)}
         assert self.survey()[0] == []
 

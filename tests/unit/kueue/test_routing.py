@@ -100,3 +100,29 @@ def test_a_skip_rule_does_not_take_imported_work_back(paper):
     paper.import_all()
     paper.pod("new")
     assert warned(paper.plan(rules=[{"skip": True}])).startswith("ns/imported: a rule skips it")
+
+
+@pytest.mark.parametrize(
+    ("kinds", "matched"),
+    [
+        (["ReplicaSet", "StatefulSet"], ["db", "web"]),
+        (["Deployment"], ["web"]),
+        (["CronJob"], ["nightly"]),
+        (["Job"], ["nightly", "train"]),
+        (["Pod"], []),
+    ],
+)
+def test_a_rule_matches_any_controller_above_the_pods(paper, kinds, matched):
+    paper.pod("web", owner=paper.controller("ReplicaSet", "web", owner=paper.controller("Deployment", "web")))
+    paper.pod("db", owner=paper.controller("StatefulSet", "db"))
+    paper.pod("bare")
+    paper.job("nightly", owner=paper.controller("CronJob", "nightly"))
+    paper.job("train")
+    plan = paper.plan(rules=[{"match": {"ownerKinds": kinds}, "toLocalQueue": "main"}, {"skip": True}])
+    assert sorted(step.work.lead.name for step in plan.steps) == matched
+
+
+@pytest.mark.parametrize("kinds", [None, [], "Job", ["job"], ["apps/Deployment"]])
+def test_a_rule_with_no_usable_owner_kind_is_refused(paper, kinds):
+    with pytest.raises(Failure, match=r"rules\[0\].*(kind)"):
+        paper.options(rules=[{"match": {"ownerKinds": kinds}, "skip": True}])

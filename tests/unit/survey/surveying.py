@@ -49,6 +49,16 @@ def run(paper, manifest, nodes):
         paper.add(make.pod(namespace, f"{name}-{index}", labels, node=where, owner=owner, **template["spec"]))
 
 
+def job(paper, namespace, name, requests, nodes, **spec):
+    template = {"spec": make.pod_spec(requests, restartPolicy="Never", **spec)}
+    run(paper, make.job(namespace, name, pods=len(nodes), template=template), nodes)
+
+
+def service(paper, namespace, name, requests, nodes, labels=None, **spec):
+    template = {"metadata": {"labels": labels or {}}, "spec": make.pod_spec(requests)}
+    run(paper, make.controller("Deployment", namespace, name, replicas=len(nodes), template=template, **spec), nodes)
+
+
 def surveyed(paper, team_label="", kueue_version="v0.19.2", claims=None):
     options, claims = reading_options({"kueue_version": kueue_version}, team_label), claims or Claims()
     snapshot = paper.snapshot(options)

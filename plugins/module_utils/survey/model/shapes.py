@@ -14,6 +14,7 @@ from ...kube.nodes import NodeSelection
 from ...kube.objects import Json, dig
 from ...kube.pod_resources import template_requests
 from ...kube.quantity import Amounts
+from ...kube.resources import REPLICA_SETS
 from ...kueue.admission.state import PodSetRequest
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.api.pod_sets import PodSet
@@ -95,6 +96,8 @@ def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, te
         shape.has_finished &= not work.live
         if source and source.kind is DEPLOYMENT:
             shape.surge = max(shape.surge, _surge(source.obj))
+        elif lead.controller and lead.controller.is_a(REPLICA_SETS):
+            shape.surge = max(shape.surge, 1)
         for pod_set, like in zip(pod_sets, shape.pod_sets, strict=True):
             on_nodes = [running[pod.uid] for pod in work.pods_of(pod_set.name) if pod.uid in running]
             nodes = tuple(each.pod.node for each in on_nodes)
@@ -114,7 +117,7 @@ def _units(snapshot: Snapshot) -> Iterator[tuple[Work, Source | None]]:
             continue
         if why_beyond_reach(work, chain) and (work.live or work.kind.is_pod):
             continue
-        source = snapshot.source_of(work)
+        source = next((snapshot.sources[ref.uid] for ref in chain if ref.uid in snapshot.sources), None)
         if source and work.kind.is_pod:
             with_pods.add(source.work.lead.uid)
         yield work, source

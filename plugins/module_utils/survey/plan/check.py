@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -21,7 +21,7 @@ from ..model.hardware import LABELS
 from ..model.shapes import Pods, Shape, all_pods
 from .draft import Draft
 from .queues import Group, Queue
-from .quota import Supply, flavor_of
+from .quota import Supply, flavors_by_node
 
 
 class Problem(Enum):
@@ -138,7 +138,7 @@ class Check:
 
     def homes(self, queue: Queue, pods: Pods, group: Group) -> list[str]:
         """The group's flavors on which some of the pods could run, whatever the quota. The best comes first."""
-        running = flavor_of(sorted(pods.nodes), pods, group, self.draft.flavors)
+        running = Counter(flavors_by_node(pods, group, self.draft.flavors).values())
         resources = pods.request.one_pod.keys() & group.resources
         room = {}
         for name in self._eligible(pods, group):

@@ -32,7 +32,7 @@ class Draft:
         self._cohort_field = "cohort" if cluster.snapshot.settings.api_version == "v1beta1" else "cohortName"
         resources = _resources(cluster, supply, flavors, queues)
         covered = {name for queue in queues for name in covered_resources(queue.live or {})}
-        is_ours = any(flavor.record for flavor in flavors.by_name.values())
+        is_ours = any(flavor.record and not flavor.accelerators for flavor in flavors.by_name.values())
         # What else the nodes have, people who wrote their own queues have chosen to leave out.
         arrived = {name for name in resources if name not in covered and (is_ours or is_accelerator(name))}
         # Work on a flavor with no nodes waits for an autoscaler, so only the queues that need one get it.

@@ -6,7 +6,7 @@ their nodes to Kubernetes' scheduler, as it was before there were queues. Flavor
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -22,7 +22,7 @@ from ..model.shapes import Pods, all_pods
 from .check import Check, Fault, Problem
 from .flavors import HOSTS, NO_NODES, Flavor, Flavors
 from .queues import Group, Queue
-from .quota import flavor_of
+from .quota import flavors_by_node
 
 
 class Mender:
@@ -53,8 +53,9 @@ class Mender:
     def _join_spanned(self, queue: Queue, pods: Pods, title: str) -> None:
         """Join flavors that one job runs on, if they are the same hardware or the first has too little for it."""
         for group, needed in self._check.needs(queue, pods):
+            homes = flavors_by_node(pods, group, self._flavors)
             for nodes in pods.outside:
-                names = [name for name, _count in flavor_of(nodes, pods, group, self._flavors).most_common(2)]
+                names = [name for name, _count in Counter(map(homes.__getitem__, nodes)).most_common(2)]
                 labels = [node_labels_of(obj) for obj in self._check.objects(names)]
                 if labels[0] == labels[-1]:
                     continue

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from statistics import mode
 
 from ...kube.quantity import Amounts, add, counts_bytes
 from ...kueue.admission.quota import BORROWING, NOMINAL, Pool, QuotaKey, quotas_of
@@ -89,11 +90,11 @@ class Supply:
         return sum((quotas[pool][NOMINAL] for quotas in self._cohorts if pool in quotas), _ZERO)
 
 
-def flavor_of(nodes: Sequence[str], pods: Pods, group: Group, flavors: Flavors) -> Counter[str]:
-    """Of a group's flavors, how many of these nodes each has. The first stands in for one that it does not list."""
+def flavors_by_node(pods: Pods, group: Group, flavors: Flavors) -> dict[str, str]:
+    """The flavor in a group of each node that the pods are on. The first stands in for one that it does not list."""
     requested = accelerators_of(name for name in group.resources if name in pods.request.one_pod)
     homes = flavors.homes(requested[0] if requested else "cpu")
-    return Counter(homes[node] if homes.get(node) in group.flavors else group.flavors[0] for node in nodes)
+    return {node: homes[node] if homes.get(node) in group.flavors else group.flavors[0] for node in pods.nodes}
 
 
 class Sharing:
@@ -138,16 +139,17 @@ class Sharing:
                 self._members[pool].append(queue)
         for pods in all_pods(queue.shapes):
             counts: Counter[str] = Counter()
+            homes = flavors_by_node(pods, group, self._flavors)
             # An import charges a whole pod set to one flavor.
             for nodes, count in pods.outside.items():
-                counts[flavor_of(nodes, pods, group, self._flavors).most_common(1)[0][0]] += count
+                counts[homes[nodes[0]] if len(nodes) == 1 else mode(homes[node] for node in nodes)] += count
             for flavor, count in counts.items():
                 for resource in pods.request.one_pod.keys() & group.resources:
                     self.used[queue.name, flavor, resource] += pods.request.one_pod[resource] * count
         # Room for the largest rollout is enough, since the others can follow it.
         for shape in queue.shapes if queue.is_for_services else ():
             pods = shape.pod_sets[0]
-            for flavor in flavor_of(sorted(pods.nodes), pods, group, self._flavors):
+            for flavor in set(flavors_by_node(pods, group, self._flavors).values()):
                 for resource in pods.request.one_pod.keys() & group.resources:
                     key = queue.name, flavor, resource
                     self.surge[key] = max(self.surge[key], pods.request.one_pod[resource] * shape.surge)
