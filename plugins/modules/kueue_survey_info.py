@@ -10,7 +10,8 @@ version_added: 1.1.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - For each resource, it tells what the nodes have, what runs under Kueue's quota and what runs outside it, and why.
-  - It proposes the flavors and queues that are missing, and the variables of an import into them.
+  - It proposes the flavors and queues that are missing or out of step with the nodes, and
+    the variables of an import into them.
   - It writes nothing to the cluster, and works before Kueue is installed.
 extends_documentation_fragment:
   - batchops.scheduling.cluster

@@ -69,7 +69,7 @@ def test_the_whole_way_and_a_survey_after_it(tmp_path):
             for row in again["report"]["capacity"]
             if row["resource"] == GPU
         }
-        assert gpus == {"cpu": ("0", "28"), unqueued.A100: ("16", "16"), unqueued.L4: ("12", "12")}
+        assert gpus == {unqueued.A100: ("16", "16"), unqueued.L4: ("12", "12")}
         assert again["report"]["warnings"] == []
 
         for crd in cluster.api.items("CustomResourceDefinition"):
@@ -79,7 +79,9 @@ def test_the_whole_way_and_a_survey_after_it(tmp_path):
         cluster.api.create(make.pod("vision", "late", node="cpu-1"))
         without_kueue = ModuleProcess("kueue_survey_info", {"kubeconfig": str(cluster.kubeconfig)}).result()
         assert without_kueue["report"]["coverage"][0]["outside"] == "16"
-        assert without_kueue["proposal"]["queues.yml"].count("kind: ClusterQueue") == len(unqueued.TEAMS)
+        assert without_kueue["proposal"]["queues.yml"].count("kind: ClusterQueue") == len(
+            [*unqueued.TEAMS, "search-services"]
+        )
 
 
 @pytest.mark.timeout(900)

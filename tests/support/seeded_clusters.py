@@ -118,6 +118,11 @@ class SeededCluster:
             self.work.append(work)
             self._used = self._used if kind == "CronJob" else used
 
+    def node_of_a_new_pool(self):
+        labels = {self._pool: "pool-new", self._model: "b200"} | self._on_demand
+        self._add_node("new", labels, [(GPU, "present")], {"cpu": 96, "memory": 384, GPU: 8})
+        return self.nodes[-1]
+
     def nodes_for(self, work, *selectors):
         """The nodes that can run a pod of the work with these further node selectors. It shares no product code."""
         wanted = [each for selector in (work.pod_spec["nodeSelector"], *selectors) for each in selector.items()]

@@ -42,14 +42,12 @@ def gke(kueue):
 
 
 def declare_the_proposal(cluster, ns, node, selector):
-    """Returns the survey's warnings."""
     args = {"kubeconfig": str(cluster.kubeconfig)}
     cluster.api.create(make.namespace(ns))
     cluster.api.create(make.pod(ns, "old", requests={GPU: "1"}, node=node, nodeSelector=selector))
     survey = ModuleProcess("kueue_survey_info", args | {"namespaces": [ns]}).result()
     objects = list(filter(None, yaml.safe_load_all(survey["proposal"]["queues.yml"])))
     assert not ModuleProcess("kueue_queues", args | {"objects": objects}).result()["failed"]
-    return str(survey["report"]["warnings"])
 
 
 def submit(kueue, ns, name, selector):
@@ -69,17 +67,18 @@ def submit(kueue, ns, name, selector):
 )
 def test_new_work_like_the_old_can_run(kueue, gke, node, selector):
     ns = f"gke-team-{node}"
-    assert "selects nodes by" not in declare_the_proposal(gke, ns, node, selector)
+    declare_the_proposal(gke, ns, node, selector)
     *fitting, one_more = (submit(kueue, ns, f"new-{index}", selector) for index in range(3))
     assert all(each and each.items() <= NODES[node].items() for each in fitting)
     # Its flavor is full. It may wait, or get another that leaves its selector possible.
     assert one_more is None or one_more.items() <= NODES[node].items()
 
 
-def test_the_survey_warns_just_where_new_work_finds_no_flavor(kueue, gke):
+def test_work_that_selects_one_of_two_like_pools_gets_its_own(kueue, gke):
     second = gke.api.create(make.node("l4-2", NODES["l4"] | {POOL: "l4-2"}) | {"status": {"allocatable": ROOM}})
     ns, selector = "gke-team-two-pools", {POOL: "l4"}
-    warnings = declare_the_proposal(gke, ns, "l4", selector)
-    waits = submit(kueue, ns, "new", selector) is None
+    declare_the_proposal(gke, ns, "l4", selector)
+    given = submit(kueue, ns, "new", selector)
     gke.api.delete(second)
-    assert waits == ("keeps new work like it waiting" in warnings) == (gke.kueue == "v1beta1")
+    assert given
+    assert given.items() <= NODES["l4"].items()

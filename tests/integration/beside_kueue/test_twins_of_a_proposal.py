@@ -21,6 +21,7 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("real-proposals")]
 
 SEEDS = range(int(os.environ.get("BATCHOPS_PROPOSAL_TWIN_RUNS", "10")))
 COPIES = 5
+_BACKGROUND = {"propagationPolicy": "Background"}
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,11 @@ def day(kueue, seed):
     day.clear()
 
 
+def has_no_node(pod):
+    conditions = pod["status"].get("conditions", [])
+    return not pod["spec"].get("nodeName") and any(each.get("reason") == "Unschedulable" for each in conditions)
+
+
 class Day:
     def __init__(self, kueue, seeded):
         self.kueue, self.api, self.seeded = kueue, kueue.cluster.api, seeded
@@ -57,7 +63,7 @@ class Day:
         """Whether all its pods run, once the scheduler has placed each or found no node for it."""
 
         def is_decided(pod):
-            return is_ready(pod) or any(c.get("reason") == "Unschedulable" for c in pod["status"].get("conditions", []))
+            return is_ready(pod) or has_no_node(pod)
 
         wait_for(lambda: sum(map(is_decided, self.pods(work, name))) == len(work.nodes), f"the pods of {work}", 60)
         return all(map(is_ready, self.pods(work, name)))
@@ -110,15 +116,18 @@ class Day:
             stamp = {"metadata": {"labels": {"restarted": "true"}}}
             self.api.patch(self.api.get(work.kind, work.namespace, work.name), {"spec": {"template": stamp}})
 
-        def is_let_in(work):
-            new = [pod for pod in self.pods(work) if "restarted" in pod["metadata"]["labels"]]
-            return any(not pod["spec"].get("schedulingGates") for pod in new)
+        def is_past_kueue(work):
+            """Batch pods may have split up the room on the nodes, as they could before."""
+            return self.has_rolled(work) or any(map(has_no_node, self.pods(work)))
 
-        for work in self.services:
-            # Where services leave no room on its nodes, it could not roll before either.
-            if self.seeded.room_for(work) > sum(len(each.nodes) + 1 for each in self.services):
-                wait_for(lambda work=work: is_let_in(work), f"a new pod of {work} to be admitted", 60)
-        print(f"{sum(map(self.has_rolled, self.services))} of {len(self.services)} services have rolled so far")
+        for work in self.able_to_roll():
+            wait_for(lambda work=work: is_past_kueue(work), f"Kueue to admit the new pods of {work}", 60)
+        print(f"{sum(map(self.has_rolled, self.able_to_roll()))} of {len(self.able_to_roll())} services have rolled")
+
+    def able_to_roll(self):
+        """Where services leave no room on a service's nodes, it could not roll before either."""
+        pods = sum(len(work.nodes) + 1 for work in self.services)
+        return [work for work in self.services if self.seeded.room_for(work) >= pods]
 
     def has_rolled(self, work):
         pods = self.pods(work)
@@ -139,22 +148,25 @@ class Day:
         )
 
     def submit_again(self):
-        """Each is admitted beside the services, and runs at the latest when they have gone."""
+        """Each is admitted beside the services, and runs unless they are on its nodes and leave it no room."""
         for work in self.batch:
             name = f"{work.name}-again"
             job = self.api.create(work.as_job(name, {QUEUE: "main"}))
             wait_for(lambda job=job: not self.api.fresh(job)["spec"]["suspend"], f"{work} to be admitted", 60)
             selector = self.api.fresh(job)["spec"]["template"]["spec"].get("nodeSelector", {})
             assert self.seeded.room_for(work, selector) >= len(work.nodes), f"{work} got {selector}"
-            if not self.runs(work, name):
-                held = {pod["spec"].get("nodeName") for each in self.services for pod in self.pods(each)}
-                print(f"{name} waits for room that services have")
-                assert held & set(self.seeded.nodes_for(work, selector)) or self.runs_soon(work, name), work
+            shared = {pod["spec"].get("nodeName") for each in self.services for pod in self.pods(each)}
+            if not self.runs(work, name) and shared.isdisjoint(self.seeded.nodes_for(work, selector)):
+                # The scheduler may have judged it before it saw the last Job's pods go.
+                wait_for(lambda work=work, name=name: self.runs(work, name), f"{work} to run", 60)
+            print(f"{name} {'runs' if self.runs(work, name) else 'waits for room that services have'}")
             self.end("Job")
 
-    def runs_soon(self, work, name):
-        """The scheduler may have judged it before it saw the last Job's pods go."""
-        return wait_for(lambda: all(map(is_ready, self.pods(work, name))), f"{work} to run", 60) or True
+    def add_a_pool(self):
+        """The edit for it passes the gate of kueue_queues, and is the last."""
+        self.api.create(self.seeded.node_of_a_new_pool())
+        self.run_module("kueue_queues", objects=self.survey()[0])
+        assert self.survey()[0] == []
 
     def clear(self):
         for kind in ("CronJob", "Job", "Deployment"):
@@ -167,9 +179,6 @@ class Day:
             self.api.delete(node)
 
 
-_BACKGROUND = {"propagationPolicy": "Background"}
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_work_that_ran_before_runs_after(day):
     day.start_the_control()
@@ -177,7 +186,7 @@ def test_work_that_ran_before_runs_after(day):
     day.fill_the_queues()
     day.restart_the_services()
     day.end("Job")
-    for work in day.services:
-        if day.seeded.room_for(work) > sum(len(each.nodes) + 1 for each in day.services):
-            wait_for(lambda work=work: day.has_rolled(work), f"{work} to roll", 60)
+    for work in day.able_to_roll():
+        wait_for(lambda work=work: day.has_rolled(work), f"{work} to roll", 60)
     day.submit_again()
+    day.add_a_pool()

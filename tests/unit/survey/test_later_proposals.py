@@ -135,3 +135,15 @@ def test_what_cannot_be_mended_without_changing_what_people_wrote_gets_a_warning
     job(paper, "a", "new", {"cpu": "1", GPU: "1"}, ["h100"])
     (warning,) = Survey(paper).proposal.warnings
     assert warning.startswith("ClusterQueue cq may give work like Deployment a/web the flavor h100.")
+
+
+def test_the_first_accelerators_beside_labelled_cpu_flavors_get_no_label_of_those():
+    paper, spot = blank_paper("a"), "karpenter.sh/capacity-type"
+    node(paper, "spot", {spot: "spot"})
+    node(paper, "plain", {spot: "on-demand"})
+    job(paper, "a", "prepare", {"cpu": "1"}, ["plain"])
+    Survey(paper).roll_out()
+    node(paper, "h100", H100 | {spot: "spot"}, 8, [GPU_TAINT])
+    survey, changes = edits(paper)
+    assert changes == {("a", "cpu"): ("none", "0"), ("a", "cpu-spot"): ("none", "0"), ("a", "h100-spot"): ("none", "8")}
+    assert survey.specs("ResourceFlavor")["h100-spot"]["nodeTaints"] == [GPU_TAINT]

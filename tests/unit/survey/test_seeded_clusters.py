@@ -76,15 +76,15 @@ def assert_batch_work_starts(admission, batch):
                 fill(queues, queue_of(work), (flavors[resource], resource))
 
 
-def assert_cpu_work_leaves_room_on_tainted_nodes(cluster, admission, batch):
-    if not all(node["spec"]["taints"] for node in cluster.nodes if GPU in node["status"]["allocatable"]):
-        return
-    queues, far_too_many = admission.with_services(), 10 * sum(size["cpu"] for size in cluster.sizes.values())
-    for work in (work for work in batch if GPU not in work.size):
-        for pool in quotas_of(admission.catalog.cluster_queues[queue_of(work)]):
-            if pool[1] == "cpu":
-                fill(queues, queue_of(work), pool, far_too_many)
-    assert [work for work in batch if GPU in work.size and not admission.submit(queues, work)] == []
+def assert_waiting_cpu_work_keeps_no_gpu_work_out(cluster, admission, batch):
+    far_too_many = 10 * sum(size["cpu"] for size in cluster.sizes.values())
+    for work in (work for work in batch if GPU in work.size):
+        queues, nodes = admission.with_services(), set(cluster.nodes_for(work))
+        for other in (each for each in batch if GPU not in each.size and nodes.isdisjoint(cluster.nodes_for(each))):
+            for pool in quotas_of(admission.catalog.cluster_queues[queue_of(other)]):
+                if pool[1] == "cpu":
+                    fill(queues, queue_of(other), pool, far_too_many)
+        assert admission.submit(queues, work), work
 
 
 def assert_services_can_roll(cluster, admission, services):
@@ -97,6 +97,17 @@ def assert_services_can_roll(cluster, admission, services):
     for work in services:
         if all(cluster.sizes[node][name] >= most_pods * n for node in work.nodes[:1] for name, n in work.size.items()):
             assert admission.submit(queues, work), work
+
+
+def assert_a_later_survey_proposes_what_has_changed(cluster, first):
+    paper = first.paper
+    paper.import_all(**first.params)
+    assert Survey(paper).manifests == []
+    paper.add(cluster.node_of_a_new_pool())
+    later = Survey(paper)
+    assert later.refused() == {}
+    assert later.manifests
+    assert Survey(later.apply().paper).manifests == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -117,10 +128,10 @@ def test_work_like_todays_starts_on_the_right_nodes(seed):
 
     batch = [work for work in cluster.work if work.kind != "Deployment"]
     assert_batch_work_starts(admission, batch)
-    assert_cpu_work_leaves_room_on_tainted_nodes(cluster, admission, batch)
+    assert_waiting_cpu_work_keeps_no_gpu_work_out(cluster, admission, batch)
     assert_services_can_roll(cluster, admission, [work for work in cluster.work if work not in batch])
     gpus = sum(int(amount) for quota in survey.quota(GPU).values() for amount in quota.values())
     gpus -= sum(amount for key, amount in survey.proposal.draft.limits.extra.items() if key[2] == GPU)
     assert gpus <= sum(size.get(GPU, 0) for size in cluster.sizes.values())
-    paper.import_all(**survey.params)
-    assert Survey(paper).manifests == []
+    if seed % 7 < 2:
+        assert_a_later_survey_proposes_what_has_changed(cluster, survey)

@@ -70,6 +70,12 @@ class PodSet:
     def pod_spec(self) -> Json:
         return dict(self.unpack()["template"]["spec"])
 
+    @property
+    def node_affinity(self) -> Json | None:
+        """Few templates have one, which is told without parsing them."""
+        has_one = b'"nodeAffinity"' in zlib.decompress(self.packed_template)
+        return dig(self.pod_spec, "affinity", "nodeAffinity") if has_one else None
+
     def unpack(self) -> Json:
         """The entry for a Workload's podSets, without a topologyRequest."""
         least = {} if self.min_count is None else {"minCount": self.min_count}

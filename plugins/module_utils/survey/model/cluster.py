@@ -8,6 +8,7 @@ from ...kube.nodes import Node
 from ...kube.quantity import Amounts
 from ...kueue.model.snapshot import Snapshot
 from .devices import Claims
+from .hardware import accelerators_of
 from .running import RunningPod
 from .shapes import Shape
 from .teams import Share
@@ -26,6 +27,14 @@ class Cluster:
     others: dict[str, Amounts] = field(default_factory=dict)
     # By team.
     shares: dict[str, Share] = field(default_factory=dict)
+
+    @property
+    def has_pinned_cpu_work(self) -> bool:
+        """Whether the selector of some batch work without accelerators rules out an untainted node that has some."""
+        open_hosts = [node for node in self.nodes if accelerators_of(node.allocatable) and not node.taints]
+        shapes = (shape for shape in self.shapes if not (shape.place.is_service or accelerators_of(shape.resources)))
+        selections = {pods.selection for shape in shapes for pods in shape.pod_sets}
+        return not all(selection.selects(node) for selection in selections for node in open_hosts)
 
     @property
     def claimed_classes(self) -> set[str]:

@@ -64,15 +64,6 @@ class Shape:
 def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, team_label: str) -> list[Shape]:
     running = {each.pod.uid: each for each in pods}
     shapes: dict[tuple[object, ...], Shape] = {}
-    # Unpacking a template is slow, and the pods of one controller have one affinity.
-    affinities: dict[object, str] = {}
-
-    def affinity(work: Work, pod_set: PodSet) -> str:
-        key = (work.lead.controller, pod_set.demand) if work.is_single_pod and work.lead.controller else pod_set
-        if key not in affinities:
-            affinities[key] = json.dumps(dig(pod_set.pod_spec, "affinity", "nodeAffinity"))
-        return affinities[key]
-
     for work, source in _units(snapshot):
         lead, pod_sets = work.lead, work.pod_sets
         known = running.get(lead.uid)
@@ -81,11 +72,8 @@ def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, te
             continue
         # A Deployment's pods are admitted one by one.
         counts = [1 if isinstance(work.kind, Rolling) else each.count for each in pod_sets]
-        parts = (
-            (count, each.demand, affinity(work, each), each.topology)
-            for count, each in zip(counts, pod_sets, strict=True)
-        )
-        key = place, lead.match.own_queue, *parts
+        parts = [(each.demand, str(each.node_affinity), each.topology) for each in pod_sets]
+        key = place, lead.match.own_queue, *counts, *parts
         if key not in shapes:
             sets = tuple(
                 _pods(work, each, count, snapshot, claims) for count, each in zip(counts, pod_sets, strict=True)

@@ -101,7 +101,9 @@ def _about_flavor(flavor: Flavor, draft: Draft) -> str:
         return f"Changed: it has {nodes} now, and had {flavor.record}."
     about = f"{nodes}."
     if flavor.name == HOSTS:
-        about = f"The CPUs and memory of {nodes} with accelerators and taints, which other work cannot use."
+        about = f"CPUs and memory for work with accelerators. Taints keep other work off {nodes}."
+    elif flavor.is_general and flavor.accelerators and flavor.taints:
+        about += " Its taints keep CPU work off, so a job's template must tolerate them."
     elif not (flavor.accelerators or flavor.labels):
         about = f"The CPUs and memory of {nodes}. It has no labels, so Kueue adds no node selector for it."
     return f"{about}\n{flavor.note}"
@@ -131,7 +133,7 @@ def _about_limits(queue: Queue, draft: Draft) -> Iterator[str]:
         key for key in draft.sharing.apart if key[0] == queue.name and draft.sharing.quota[key] >= no_limit(key[2])
     ]
     if any(key[1] == HOSTS for key in unlimited) and queue.mixes_work:
-        yield "Only its accelerators are limited, or its waiting CPU work would use up the CPUs that they need."
+        yield "Only its accelerators are limited, or waiting CPU work would use up the CPUs that they need."
     elif unlimited:
         yield f"It has no limit of {min(key[2] for key in unlimited)}, since no ResourceSlice says how many there are."
     yield from draft.limits.notes[queue.name]

@@ -20,7 +20,7 @@ from ..model.hardware import Pool, accelerators_of, pools_by, pools_of, takes_wo
 from ..model.shapes import all_pods
 from .names import names_for
 
-# The flavor for the CPUs and memory of accelerator nodes that other work cannot run on.
+# The flavor for the CPUs and memory of work with accelerators. Its nodes are those whose taints keep other work out.
 HOSTS = "accelerator-hosts"
 # In the name of a flavor for work that no node is for.
 NO_NODES = "scaled-to-zero"
@@ -160,8 +160,7 @@ def flavors_for(cluster: Cluster) -> Flavors:
     in_use = {name for pods in all_sets for name in pods.nodes}
     nodes = [node for node in flavors.nodes if node.available or node.name in in_use]
     left_out = _taints_to_leave_out(cluster)
-    # Where the queues have one resource group for everything, new flavors follow suit.
-    one_group = any(flavor.accelerators and flavor.is_general for flavor in flavors.by_name.values())
+    one_group = _needs_one_group(flavors)
     is_ours = not flavors.offering("cpu") or any(flavor.record for flavor in flavors.offering("cpu"))
 
     accelerated = [node for node in nodes if accelerators_of(node.allocatable)]
@@ -177,8 +176,8 @@ def flavors_for(cluster: Cluster) -> Flavors:
 
     has_accelerators = accelerated or any(accelerators_of(shape.resources) for shape in cluster.shapes)
     is_split = bool(has_accelerators) and not one_group
-    closed = sum(map(_is_closed_host, nodes))
-    if is_split and is_ours and 0 < closed < len(nodes) and HOSTS not in cluster.snapshot.catalog.flavors:
+    needs_hosts = 0 < sum(map(_is_closed_host, nodes)) < len(nodes) or cluster.has_pinned_cpu_work
+    if is_split and is_ours and needs_hosts and HOSTS not in cluster.snapshot.catalog.flavors:
         flavors = flavors.adding(HOSTS, Flavor(HOSTS, {}, is_general=True), ())
     plain = [node for node in nodes if is_split or not accelerators_of(node.allocatable)]
     homes = flavors.homes("cpu")
@@ -191,6 +190,14 @@ def flavors_for(cluster: Cluster) -> Flavors:
             title = " ".join([title_of(replace(pool, labels=variant_labels(pool.labels)), "cpu"), *_words(pool.taints)])
             flavors = _with_pool(flavors, cluster, title, pool, frozenset(), is_general=True)
     return flavors
+
+
+def _needs_one_group(flavors: Flavors) -> bool:
+    """Whether new flavors for accelerators must give out CPUs too: the others do, or those for CPUs have labels."""
+    accelerated = [flavor for flavor in flavors.by_name.values() if flavor.accelerators]
+    if accelerated:
+        return any(flavor.is_general for flavor in accelerated)
+    return any(flavor.labels for flavor in flavors.offering("cpu"))
 
 
 def _without_a_flavor(flavors: Flavors, nodes: Iterable[Node]) -> set[str]:

@@ -43,6 +43,9 @@ class Queue:
     # The namespaces that get a new LocalQueue to it.
     namespaces: set[str] = field(default_factory=set)
     shapes: list[Shape] = field(default_factory=list)
+    # Whether work that waits for a node could use up any quota of CPUs that its work with accelerators has.
+    # Kueue cannot tell the two kinds apart, so such a queue has no limit of CPUs.
+    mixes_work: bool = False
 
     @cached_property
     def resources(self) -> set[str]:
@@ -52,12 +55,6 @@ class Queue:
     @cached_property
     def live_quotas(self) -> dict[Pool, Json]:
         return quotas_of(self.live)
-
-    @cached_property
-    def mixes_work(self) -> bool:
-        """Whether it has batch work with accelerators and without. Kueue takes the CPUs of both from one quota."""
-        kinds = {bool(accelerators_of(shape.resources)) for shape in self.shapes}
-        return len(kinds) > 1 and not self.is_for_services
 
 
 @dataclass(slots=True)
@@ -126,6 +123,11 @@ def queues_of(cluster: Cluster, destinations: Mapping[Place, Destination], shape
         target = cluster.snapshot.queues.get((shape.place.namespace, shape.queue)) or destinations.get(shape.place)
         if target and target.cluster_queue in queues:
             queues[target.cluster_queue].shapes.append(shape)
+    has_pinned_cpu_work = cluster.has_pinned_cpu_work
+    for queue in queues.values():
+        has_cpu_work = not all(accelerators_of(shape.resources) for shape in queue.shapes)
+        if accelerators_of(queue.resources) and not queue.is_for_services:
+            queue.mixes_work = has_cpu_work or has_pinned_cpu_work
     return [queues[name] for name in sorted(queues)]
 
 
@@ -145,7 +147,7 @@ def groups_of(
         if resource not in covered and resource not in wanted:
             continue
         offering = [flavor for flavor in ranked if flavor.offers(resource)]
-        group = _group_for(resource, groups, {flavor.name for flavor in offering})
+        group = _group_for(resource, groups, offering)
         listed = {name for each in groups for name in each.flavors}
         if group.flavors and (resource in covered or not is_accelerator(resource)):
             # It has passed over the flavors that exist, and takes one for accelerators only with them.
@@ -160,12 +162,12 @@ def groups_of(
     return groups
 
 
-def _group_for(resource: str, groups: Sequence[Group], offering: Collection[str]) -> Group:
+def _group_for(resource: str, groups: Sequence[Group], offering: Sequence[Flavor]) -> Group:
     """The group that covers a resource or is the place for it, or else a new one."""
     covering = [group for group in groups if resource in group.resources]
     # No flavor may be in two groups.
-    sharing = [group for group in groups if any(name in offering for name in group.flavors)]
-    if is_accelerator(resource):
+    sharing = [group for group in groups if any(flavor.name in group.flavors for flavor in offering)]
+    if is_accelerator(resource) and not any(flavor.is_general for flavor in offering):
         alike = [group for group in groups if accelerators_of(group.resources)]
     else:
         alike = [group for group in groups if "cpu" in group.resources]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json
@@ -56,4 +57,11 @@ def as_yaml(document: Json) -> str:
     unshared = json.loads(json.dumps(document))
     yaml = yaml_library()
     dumper = with_kubectl_types(yaml.SafeDumper)
+    dumper.add_representer(dict, _represent_map)
     return str(yaml.dump(unshared, Dumper=dumper, sort_keys=False, default_flow_style=None, width=120))
+
+
+def _represent_map(dumper: Any, entries: Json) -> Any:
+    """A selector, and a flavor with one resource, go on one line each."""
+    is_short = "matchExpressions" in entries or ("name" in entries and len(entries.get("resources", ())) == 1)
+    return dumper.represent_mapping("tag:yaml.org,2002:map", entries, flow_style=is_short or None)
