@@ -67,7 +67,9 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(coverage), C(by_team), C(by_kind), C(outside), C(capacity) and C(objects).
+  description: >-
+    The whole report, with C(coverage), C(by_team), C(by_kind), C(outside), C(capacity), C(quota_changes),
+    C(device_class_mappings) and C(objects).
   returned: unless the options are invalid
   type: dict
 proposal:

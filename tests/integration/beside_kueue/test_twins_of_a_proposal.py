@@ -163,9 +163,11 @@ class Day:
             self.end("Job")
 
     def add_a_pool(self):
-        """The edit for it passes the gate of kueue_queues, and is the last."""
+        """The edit for it passes the gate of kueue_queues, and is the last. There is none if no queue may list it."""
         self.api.create(self.seeded.node_of_a_new_pool())
-        self.run_module("kueue_queues", objects=self.survey()[0])
+        if objects := self.survey()[0]:
+            self.run_module("kueue_queues", objects=objects)
+        print(f"{len(objects)} objects change for a new pool")
         assert self.survey()[0] == []
 
     def clear(self):

@@ -19,6 +19,8 @@ from tests.support.seeded_clusters import SeededCluster
 from tests.unit.survey.surveying import Survey, blank_paper, run
 
 SEEDS = range(int(os.environ.get("BATCHOPS_PROPOSAL_RUNS", "200")))
+# Later ones that have shown a fault.
+HARD_SEEDS = (254, 335, 337, 605, 967, 1055)
 
 
 class Admission:
@@ -105,12 +107,14 @@ def assert_a_later_survey_proposes_what_has_changed(cluster, first):
     assert Survey(paper).manifests == []
     paper.add(cluster.node_of_a_new_pool())
     later = Survey(paper)
-    assert later.refused() == {}
-    assert later.manifests
+    if later.manifests:
+        assert later.refused() == {}
+    else:
+        assert all("b200" in later.proposal.draft.limits.left_out[name] for name in first.specs("ClusterQueue"))
     assert Survey(later.apply().paper).manifests == []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *HARD_SEEDS}))
 def test_work_like_todays_starts_on_the_right_nodes(seed):
     cluster = SeededCluster(seed)
     paper = blank_paper(*cluster.namespaces)
@@ -128,10 +132,13 @@ def test_work_like_todays_starts_on_the_right_nodes(seed):
 
     batch = [work for work in cluster.work if work.kind != "Deployment"]
     assert_batch_work_starts(admission, batch)
-    assert_waiting_cpu_work_keeps_no_gpu_work_out(cluster, admission, batch)
+    extra = survey.proposal.draft.limits.extra
+    # Some work needs more than the services leave, and so has no room of its own to keep.
+    if not extra:
+        assert_waiting_cpu_work_keeps_no_gpu_work_out(cluster, admission, batch)
     assert_services_can_roll(cluster, admission, [work for work in cluster.work if work not in batch])
     gpus = sum(int(amount) for quota in survey.quota(GPU).values() for amount in quota.values())
-    gpus -= sum(amount for key, amount in survey.proposal.draft.limits.extra.items() if key[2] == GPU)
+    gpus -= sum(amount for key, amount in extra.items() if key[2] == GPU)
     assert gpus <= sum(size.get(GPU, 0) for size in cluster.sizes.values())
-    if seed % 7 < 2:
+    if seed % 7 < 2 or seed in HARD_SEEDS:
         assert_a_later_survey_proposes_what_has_changed(cluster, survey)

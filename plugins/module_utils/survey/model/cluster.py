@@ -10,7 +10,7 @@ from ...kueue.model.snapshot import Snapshot
 from .devices import Claims
 from .hardware import accelerators_of
 from .running import RunningPod
-from .shapes import Shape
+from .shapes import Shape, all_pods
 from .teams import Share
 
 
@@ -30,10 +30,14 @@ class Cluster:
 
     @property
     def has_pinned_cpu_work(self) -> bool:
-        """Whether the selector of some batch work without accelerators rules out an untainted node that has some."""
+        """Whether its selector or its size keeps some CPU batch work off an untainted node with accelerators."""
         open_hosts = [node for node in self.nodes if accelerators_of(node.allocatable) and not node.taints]
-        shapes = (shape for shape in self.shapes if not (shape.place.is_service or accelerators_of(shape.resources)))
-        selections = {pods.selection for shape in shapes for pods in shape.pod_sets}
+        shapes = [shape for shape in self.shapes if not (shape.place.is_service or accelerators_of(shape.resources))]
+        for resource in ("cpu", "memory"):
+            largest = max((pods.requests.get(resource, 0) for pods in all_pods(shapes)), default=0)
+            if any(largest > node.allocatable.get(resource, 0) for node in open_hosts):
+                return True
+        selections = {pods.selection for pods in all_pods(shapes)}
         return not all(selection.selects(node) for selection in selections for node in open_hosts)
 
     @property

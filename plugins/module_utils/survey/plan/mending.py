@@ -57,9 +57,9 @@ class Mender:
             for nodes in pods.outside:
                 names = [name for name, _count in Counter(map(homes.__getitem__, nodes)).most_common(2)]
                 labels = [node_labels_of(obj) for obj in self._check.objects(names)]
-                if labels[0] == labels[-1]:
+                if len(names) < 2 or not (any(labels) or accelerators_of(needed)):
                     continue
-                is_alike = all(labels[0].get(key) == labels[1].get(key) for key in LABELS)
+                is_alike = labels[0] != labels[1] and all(labels[0].get(key) == labels[1].get(key) for key in LABELS)
                 if is_alike or any(self._is_overdrawn((names[0], resource)) for resource in needed):
                     self._join(names, f"{title} runs on several of them")
 

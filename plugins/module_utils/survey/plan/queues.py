@@ -154,7 +154,7 @@ def groups_of(
             offering = [flavor for flavor in offering if flavor.is_new or flavor.name == HOSTS]
             offering = [each for each in offering if resource in (each.accelerators or ("cpu",))]
         added = [flavor.name for flavor in offering if flavor.name not in listed]
-        group.flavors = sorted(group.flavors + added, key=lambda name: name != HOSTS or name in listed)
+        group.flavors = added + group.flavors if HOSTS in added else group.flavors + added
         if resource not in covered:
             group.resources.append(resource)
         if group.flavors and group not in groups:
@@ -188,6 +188,8 @@ def _ranked(queue: Queue, flavors: Flavors) -> list[Flavor]:
 
     def rank(flavor: Flavor) -> tuple[object, ...]:
         return (
+            # A service must not take the reserve of another that cannot have the tainted flavor in turn.
+            not (queue.is_for_services and flavor.taints and flavor.name in used),
             flavor.name != HOSTS,
             flavor.name not in used,
             # Work that selects by a label is charged to any earlier flavor that lacks it.
