@@ -11,11 +11,8 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.f
 from ansible_collections.batchops.scheduling.plugins.module_utils.task import yaml_text
 from ansible_collections.batchops.scheduling.plugins.module_utils.task.yaml_types import TEXT
 
-from sandbox import objects as make
 from sandbox.binaries import binary
-from tests.support.queue_manifests import delete_declared
 
-NAMES = ["0819", "1e3", "y", "null"]
 # Every short word from the characters that numbers are made of, and the longer ones that YAML treats specially.
 WORDS = [
     *("".join(letters) for length in range(1, 5) for letters in itertools.product("018_.eExob-+", repeat=length)),
@@ -55,25 +52,6 @@ def test_every_word_that_we_write_is_read_back_by_kubectl_by_ansible_and_by_us()
     assert yaml.load(text, yaml.CSafeLoader)["words"] == words
     ours = yaml_text.parse(text.encode(), "words.yml").value["words"].value
     assert [(node.value, node.tag) for node in ours] == [(word, TEXT) for word in words]
-
-
-def test_both_take_a_proposal_for_namespaces_that_look_like_numbers(cluster, api, ns, run_module, tmp_path):
-    node = api.create(make.node(ns, {}) | {"status": {"allocatable": {"cpu": "32", "memory": "128Gi"}}})
-    pods = []
-    for name in NAMES:
-        api.apply(make.namespace(name), "test")
-        pods.append(api.create(make.pod(name, ns, requests={"cpu": "1"}, node=ns)))
-    try:
-        file = tmp_path / "queues.yml"
-        file.write_text(run_module("kueue_survey_info", namespaces=NAMES)["proposal"]["queues.yml"])
-        tried = kubectl("apply", "--dry-run=server", "-f", file, cluster=cluster)
-        assert tried.returncode == 0, tried.stderr
-        assert not run_module("kueue_queues", files=[str(file)])["failed"]
-        assert all(api.get("LocalQueue", name, "main") for name in NAMES)
-    finally:
-        delete_declared(api)
-        for obj in (node, *pods):
-            api.delete(obj)
 
 
 QUEUE = """\

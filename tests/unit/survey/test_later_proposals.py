@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.declaration import quota_changes
 
 from sandbox import objects as make
+from tests.support.safety import QUEUE
 from tests.support.scene import GPU
 from tests.unit.survey.surveying import A100, GPU_TAINT, H100, Survey, blank_paper, job, node, service
 
@@ -147,3 +148,18 @@ def test_the_first_accelerators_beside_labelled_cpu_flavors_get_no_label_of_thos
     survey, changes = edits(paper)
     assert changes == {("a", "cpu"): ("none", "0"), ("a", "cpu-spot"): ("none", "0"), ("a", "h100-spot"): ("none", "8")}
     assert survey.specs("ResourceFlavor")["h100-spot"]["nodeTaints"] == [GPU_TAINT]
+
+
+def test_more_nodes_lower_no_quota_that_people_wrote():
+    paper = by_hand()
+    node(paper, "more", A100, 8)
+    survey, changes = edits(paper)
+    assert (changes, survey.quota("cpu")["cq"]) == ({("cq", "theirs"): ("8", "16")}, {"plain": "3", "theirs": "999"})
+
+
+def test_a_cron_job_that_names_a_queue_makes_no_team():
+    paper = by_hand()
+    paper.import_all(rules=[{"toLocalQueue": "theirs"}])
+    template = {"metadata": {"labels": {QUEUE: "theirs", "team": "x"}}, "spec": make.job("", "")["spec"]}
+    paper.add(make.controller("CronJob", "a", "nightly", jobTemplate=template))
+    assert Survey(paper, "team").manifests == []

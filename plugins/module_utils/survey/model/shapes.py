@@ -16,6 +16,7 @@ from ...kube.pod_resources import template_requests
 from ...kube.quantity import Amounts
 from ...kube.resources import REPLICA_SETS
 from ...kueue.admission.state import PodSetRequest
+from ...kueue.api import marks
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.api.pod_sets import PodSet
 from ...kueue.api.usage import charged
@@ -73,13 +74,16 @@ def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, te
         # A Deployment's pods are admitted one by one.
         counts = [1 if isinstance(work.kind, Rolling) else each.count for each in pod_sets]
         parts = [(each.demand, str(each.node_affinity), each.topology) for each in pod_sets]
-        key = place, lead.match.own_queue, *counts, *parts
+        queue = lead.match.own_queue
+        if source and work is source.work:
+            queue = source.labels_of_its_work.get(marks.QUEUE, "")
+        key = place, queue, *counts, *parts
         if key not in shapes:
             sets = tuple(
                 _pods(work, each, count, snapshot, claims) for count, each in zip(counts, pod_sets, strict=True)
             )
             named = source.work if source else work
-            shapes[key] = Shape(f"{named.subject[0]} {named.title}", place, lead.match.own_queue, sets)
+            shapes[key] = Shape(f"{named.subject[0]} {named.title}", place, queue, sets)
         shape = shapes[key]
         shape.has_finished &= not work.live
         if source and source.kind is DEPLOYMENT:

@@ -44,7 +44,7 @@ class Queue:
     namespaces: set[str] = field(default_factory=set)
     shapes: list[Shape] = field(default_factory=list)
     # Whether work that waits for a node could use up any quota of CPUs that its work with accelerators has.
-    # Kueue cannot tell the two kinds apart, so such a queue has no limit of CPUs.
+    # Kueue cannot tell the two kinds apart, so such a queue has no limit on the flavor of accelerators' hosts.
     mixes_work: bool = False
 
     @cached_property

@@ -116,7 +116,8 @@ class Sharing:
             for group in groups:
                 self._add(queue, group)
         self._accelerator_users = {queue.team or queue.name for queue in layout if _has_accelerators(queue)}
-        resized = {name for name in flavors.by_name if self._has_changed(name)}
+        changed = {name for name in flavors.by_name if self._has_changed(name)}
+        resized = {pool for pool in self._members if pool[0] in changed and self._follows_nodes(pool)}
         pools = defaultdict(list)
         for pool in self._members:
             pools[pool[1]].append(pool)
@@ -176,7 +177,16 @@ class Sharing:
         pools = [(name, resource) for resource in flavor.accelerators]
         return any(self._supply.is_out_of_step(flavors, pool, self._sum(pool)) for pool in pools)
 
-    def _share_out(self, pools: Sequence[Pool], resized: set[str]) -> None:
+    def _follows_nodes(self, pool: Pool) -> bool:
+        """Whether a quota of a flavor whose nodes have changed is to change too. None is lowered for more nodes."""
+        supply, flavors = self._supply, self._flavors
+        accelerators = [(pool[0], resource) for resource in flavors.by_name[pool[0]].accelerators]
+        has_grown = any(self._sum(each) < supply.left(flavors, each) for each in accelerators)
+        if has_grown and self._sum(pool) > supply.left(flavors, pool):
+            return False
+        return supply.is_out_of_step(flavors, pool, self._sum(pool))
+
+    def _share_out(self, pools: Sequence[Pool], resized: set[Pool]) -> None:
         """Set the quota of one resource on all its flavors."""
         free: dict[Pool, Fraction] = {}
         takers: dict[Pool, list[Queue]] = {}
@@ -184,7 +194,7 @@ class Sharing:
         for pool in pools:
             members, before = self._members[pool], self._sum(pool)
             new = [queue for queue in members if pool not in queue.live_quotas]
-            is_resized = pool[0] in resized and self._supply.is_out_of_step(self._flavors, pool, before)
+            is_resized = pool in resized
             if not (new or is_resized):
                 continue
             self.open.add(pool)
