@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...kinds.controllers.base import Rolling
@@ -65,7 +65,7 @@ class Shape:
 def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, team_label: str) -> list[Shape]:
     running = {each.pod.uid: each for each in pods}
     shapes: dict[tuple[object, ...], Shape] = {}
-    for work, source in _units(snapshot):
+    for work, source in _units(snapshot, running):
         lead, pod_sets = work.lead, work.pod_sets
         known = running.get(lead.uid)
         place = known.place if known else place_of(lead, snapshot, team_label)
@@ -85,21 +85,30 @@ def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, te
             named = source.work if source else work
             shapes[key] = Shape(f"{named.subject[0]} {named.title}", place, queue, sets)
         shape = shapes[key]
-        shape.has_finished &= not work.live
+        shape.has_finished = shape.has_finished and not work.live
         if source and source.kind is DEPLOYMENT:
             shape.surge = max(shape.surge, _surge(source.obj))
         elif lead.controller and lead.controller.is_a(REPLICA_SETS):
             shape.surge = max(shape.surge, 1)
+        if known and not lead.group:
+            # The usual case, kept short for clusters with very many pods.
+            _note_pods(shape.pod_sets[0], [known], 1)
+            continue
         for pod_set, like in zip(pod_sets, shape.pod_sets, strict=True):
             on_nodes = [running[pod.uid] for pod in work.pods_of(pod_set.name) if pod.uid in running]
-            nodes = tuple(each.pod.node for each in on_nodes)
-            like.nodes.update(nodes)
-            if nodes and not on_nodes[0].queued:
-                like.outside[nodes] += pod_set.count - work.reclaimable(pod_set)
+            _note_pods(like, on_nodes, pod_set.count - work.reclaimable(pod_set))
     return list(shapes.values())
 
 
-def _units(snapshot: Snapshot) -> Iterator[tuple[Work, Source | None]]:
+def _note_pods(like: Pods, on_nodes: Sequence[RunningPod], count: int) -> None:
+    """Note where the pods of one pod set run, and that an import would charge `count` if they are not queued."""
+    nodes = tuple(each.pod.node for each in on_nodes)
+    like.nodes.update(nodes)
+    if nodes and not on_nodes[0].queued:
+        like.outside[nodes] += count
+
+
+def _units(snapshot: Snapshot, running: Container[str]) -> Iterator[tuple[Work, Source | None]]:
     """Each pod or job that would get a Workload of its own, with its source, and each source's own template."""
     jobs = {work.lead.uid for work in snapshot.works if not work.kind.is_pod}
     with_pods = set()
@@ -107,7 +116,8 @@ def _units(snapshot: Snapshot) -> Iterator[tuple[Work, Source | None]]:
         chain = snapshot.owners.chain(work.lead.controller)
         if any(ref.uid in jobs for ref in chain) or not work.pod_sets:
             continue
-        if why_beyond_reach(work, chain) and (work.live or work.kind.is_pod):
+        # A job that has finished still shows what work there is.
+        if work.lead.uid not in running and why_beyond_reach(work, chain) and (work.live or work.kind.is_pod):
             continue
         source = next((snapshot.sources[ref.uid] for ref in chain if ref.uid in snapshot.sources), None)
         if source and work.kind.is_pod:
