@@ -43,9 +43,11 @@ class Cluster:
         quick: bool = False,
         audit: bool = True,
         mutating_policies: bool = True,
+        admission_plugins: Iterable[str] = (),
     ) -> None:
         self.folder, self.name, self.kueue = folder.absolute(), name, kueue
         self._other_crds, self._quick, self._audit = other_crds, quick, audit
+        self._admission_flags = [f"--enable-admission-plugins={name}" for name in admission_plugins]
         self._mutating_policies = mutating_policies
         self.port, self._etcd_port = free_port(), free_port()
         self.server = f"https://127.0.0.1:{self.port}"
@@ -203,6 +205,7 @@ class Cluster:
             f"--runtime-config=admissionregistration.k8s.io/v1beta1={mutates}",
             # No controller makes service accounts or untaints nodes here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._admission_flags,
             *(audit if self._audit else []),
         )
 
