@@ -17,12 +17,12 @@ from ..kinds.registry import QUEUEABLE, kind_for
 from ..kinds.trainjob import TRAIN_JOB
 from ..kube.errors import Failure
 from ..kube.managers import managers_of
+from ..kube.nodes import NodeSelection, Taint
 from ..kube.objects import Json, annotations_of, dig, group_of, labels_of
 from ..kube.pod_resources import pod_limits, pod_requests, template_requests
 from ..kube.reasons import Reason
 from ..kube.resources import DEPLOYMENTS, PODS, REPLICA_SETS, STATEFUL_SETS
 from ..kube.selectors import Selector
-from ..kueue.admission.eligibility import NodeSelection, is_tolerated
 from ..kueue.api import marks
 from ..kueue.reasons.risks import ImportDanger, ImportRisk
 from . import known
@@ -295,4 +295,6 @@ def _require_admissible(spec: Json, name: str, queue: Queue) -> None:
 
 def _suits(flavor: Flavor, spec: Json) -> bool:
     is_selected = NodeSelection.of(spec).takes_flavor(flavor["nodeLabels"], flavor["comparedKeys"])
-    return is_selected and all(is_tolerated(taint, spec.get("tolerations") or ()) for taint in flavor["taints"])
+    return is_selected and all(
+        Taint.of(taint).is_tolerated(spec.get("tolerations") or ()) for taint in flavor["taints"]
+    )

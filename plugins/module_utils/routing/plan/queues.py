@@ -6,8 +6,9 @@ from fractions import Fraction
 
 from ...kinds.abilities import MULTIKUEUE
 from ...kube.errors import Failure
+from ...kube.nodes import Taint
 from ...kube.objects import Json, dig, is_terminating, name_of
-from ...kueue.admission.eligibility import is_tolerated, selects_namespace, unrequested_topology
+from ...kueue.admission.eligibility import selects_namespace, unrequested_topology
 from ...kueue.api.cluster_queues import checks_of, covered_resources, flavor_names, resource_groups
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.api.usage import charged, requests_of
@@ -73,7 +74,9 @@ def _flavors(group: Json, cluster_queue: Json, snapshot: Snapshot) -> list[Flavo
         if unrequested_topology(flavor, {}, cluster_queue, catalog):
             continue
         labels, tolerations = node_labels_of(flavor), dig(flavor, "spec", "tolerations") or ()
-        taints = [each for each in dig(flavor, "spec", "nodeTaints") or () if not is_tolerated(each, tolerations)]
+        taints = [
+            each for each in dig(flavor, "spec", "nodeTaints") or () if not Taint.of(each).is_tolerated(tolerations)
+        ]
         keys = sorted(labels if compares_own_keys else all_keys)
         flavors.append({"nodeLabels": labels, "comparedKeys": keys, "taints": taints})
     return flavors
