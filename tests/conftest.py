@@ -12,4 +12,4 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # The servers are written in Go. This spends their memory to save their time.
-os.environ.setdefault("GOGC", "400")
+os.environ.setdefault("GOGC", "200")

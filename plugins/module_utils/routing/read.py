@@ -38,16 +38,16 @@ def read_policies(client: Client) -> Policies:
     return Policies(resources, dict(zip(resources, existing, strict=True)))
 
 
-def read_routes(client: Client) -> dict[str, Routes]:
+def read_routes(client: Client, *, strict: bool = False) -> dict[str, Routes]:
     """The routes on the cluster's policies, by namespace. Those that label work count before those that do not.
 
-    A kind of policy or binding that may not be listed is passed over.
+    A kind of policy or binding that may not be listed is passed over, or with `strict` is an error.
     """
     served, policies = _served_policy_kinds(client), []
     for kind in (*VALIDATING, *MUTATING):
         if kind in served:
             ours = Selection(served[kind], labels=f"{CREATED_BY}={MAKER}")
-            policies += if_allowed(partial(client.list_all, ours)) or []
+            policies += client.list_all(ours) if strict else if_allowed(partial(client.list_all, ours)) or []
     return routes_in(policies)
 
 

@@ -12,6 +12,7 @@ from ...kube.objects import Json, dig
 from ...kube.quantity import Amounts, times
 from ...kube.reasons import Reason
 from ..api.cluster_queues import covered_resources, resource_groups
+from ..model.snapshot import Catalog
 from .cohorts import QUEUE
 from .eligibility import beyond_quota, missing_topology, selector_clash, unrequested_topology, untolerated_taint
 from .policies import WHILE_BORROWING, policy_of
@@ -41,6 +42,25 @@ class _Fit:
     borrowing: int = 0
 
 
+def amounts_of(pod_set: PodSetRequest, cluster_queue: Json) -> Amounts:
+    """What all the pods of a pod set are charged. Pods themselves count only where the ClusterQueue covers them."""
+    amounts = times(pod_set.one_pod, pod_set.count)
+    if "pods" in covered_resources(cluster_queue):
+        amounts["pods"] = Fraction(pod_set.count)
+    return amounts
+
+
+def objection(catalog: Catalog, cluster_queue: Json, name: str, pod_set: PodSetRequest) -> Reason | None:
+    """Why the pod set may not have the flavor of this name, however much of it is free."""
+    flavor = catalog.flavors[name]
+    return (
+        missing_topology(flavor, pod_set.topology, catalog)
+        or unrequested_topology(flavor, pod_set.topology, cluster_queue, catalog)
+        or untolerated_taint(flavor, pod_set.pod_spec)
+        or selector_clash(flavor, pod_set.pod_spec)
+    )
+
+
 class Assignment:
     """The flavors of one turn, with the reasons against those that had no room or were passed over."""
 
@@ -59,9 +79,7 @@ class Assignment:
 
     def _assign(self, index: int, pod_set: PodSetRequest) -> bool:
         """Give a pod set one flavor from each resource group that it needs. False if a group has none for it."""
-        amounts, covered = times(pod_set.one_pod, pod_set.count), covered_resources(self._queue)
-        if "pods" in covered:
-            amounts["pods"] = Fraction(pod_set.count)
+        amounts, covered = amounts_of(pod_set, self._queue), covered_resources(self._queue)
         uncovered = [resource for resource, amount in amounts.items() if amount and resource not in covered]
         self.reasons += [
             NotAdmitted.RESOURCE_NOT_COVERED(queue=self._name, resource=resource) for resource in uncovered
@@ -89,7 +107,7 @@ class Assignment:
         """The best of these flavors, or "" if none will do, and the last one that was tried."""
         best, best_fit = "", _Fit(_Mode.NO_FIT)
         for name in names:
-            if reason := self._objection(name, pod_set):
+            if reason := objection(self._queues.catalog, self._queue, name, pod_set):
                 self.reasons.append(reason)
                 continue
             fits = [self._fit((name, resource), amount) for resource, amount in wanted.items()]
@@ -99,16 +117,6 @@ class Assignment:
             if self._merit(fit) > self._merit(best_fit):
                 best, best_fit = name, fit
         return best, names[-1]
-
-    def _objection(self, name: str, pod_set: PodSetRequest) -> Reason | None:
-        catalog = self._queues.catalog
-        flavor = catalog.flavors[name]
-        return (
-            missing_topology(flavor, pod_set.topology, catalog)
-            or unrequested_topology(flavor, pod_set.topology, self._queue, catalog)
-            or untolerated_taint(flavor, pod_set.pod_spec)
-            or selector_clash(flavor, pod_set.pod_spec)
-        )
 
     def _fit(self, pool: Pool, amount: Fraction) -> _Fit:
         """How the ClusterQueue could get this amount, on top of what earlier pod sets take."""
@@ -137,13 +145,13 @@ class Assignment:
         trees, holder = self._queues.trees, (QUEUE, self._name)
         if amount <= (trees.quota(holder, pool) or 0) or policy_of(self._queue, WHILE_BORROWING):
             return True
-        root = trees.path(holder)[-1]
+        root = trees.root(self._name)
         return next(trees.with_room(self._name, pool, amount), root) != root
 
     def _borrowing(self, pool: Pool, amount: Fraction) -> int:
         """The height of the lowest cohort that has the amount to spare. 0 if the ClusterQueue itself has."""
         trees = self._queues.trees
-        root = trees.path((QUEUE, self._name))[-1]
+        root = trees.root(self._name)
         return trees.height(next(trees.with_room(self._name, pool, amount), root))
 
     def _merit(self, fit: _Fit) -> tuple[int, int, int]:

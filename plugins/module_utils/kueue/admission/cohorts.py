@@ -36,6 +36,7 @@ class CohortTrees:
         self._objects = {(QUEUE, name): obj for name, obj in cluster_queues.items()}
         self._objects |= {(COHORT, name): obj for name, obj in cohorts.items()}
         self._paths: dict[Holder, list[Holder]] = {}
+        self._heights: dict[Holder, int] = {}
 
     def path(self, holder: Holder) -> list[Holder]:
         """A ClusterQueue or Cohort, and the cohorts above it up to the root."""
@@ -43,12 +44,18 @@ class CohortTrees:
             self._paths[holder] = path_to_root(holder, self._objects.get)
         return self._paths[holder]
 
+    def root(self, queue: str) -> Holder:
+        """The top of a ClusterQueue's tree, which is the ClusterQueue itself if it is in no cohort."""
+        return self.path((QUEUE, queue))[-1]
+
     def siblings(self, queue: str) -> list[str]:
         """The other ClusterQueues in the tree of a ClusterQueue."""
-        root = self.path((QUEUE, queue))[-1]
+        root = self.root(queue)
         return [other for other in self._cluster_queues if other != queue and root in self.path((QUEUE, other))]
 
     def height(self, holder: Holder) -> int:
         """How many levels lie below a cohort. A ClusterQueue has none."""
-        paths = map(self.path, self._objects)
-        return max(path.index(holder) for path in paths if holder in path)
+        if holder not in self._heights:
+            paths = map(self.path, self._objects)
+            self._heights[holder] = max(path.index(holder) for path in paths if holder in path)
+        return self._heights[holder]

@@ -58,6 +58,8 @@ class Preemption:
         return []
 
     def _in_siblings(self) -> Iterator[_Candidate]:
+        if not policy_of(self._queue, RECLAIM):
+            return
         own_path = self._trees.path((QUEUE, self._name))
         for sibling in self._trees.siblings(self._name):
             path = self._trees.path((QUEUE, sibling))

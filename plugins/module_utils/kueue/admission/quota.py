@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from fractions import Fraction
 
 from ...kube.objects import Json
@@ -47,9 +48,12 @@ class QuotaTrees(CohortTrees):
         super().__init__(cluster_queues, cohorts)
         self._quotas = {holder: quotas_of(obj) for holder, obj in self._objects.items()}
         self._spare: dict[tuple[Holder, Pool], Fraction] = {}
+        # For each pool, who has a borrowing or a lending limit on it.
+        self._limits: dict[Pool, list[tuple[Holder, str]]] = {}
         for holder, quotas in self._quotas.items():
             for pool, quota in quotas.items():
                 self._add(holder, pool, quota[NOMINAL])
+                self._limits.setdefault(pool, []).extend((holder, name) for name in quota if name != NOMINAL)
         self._unused = dict(self._spare)
 
     def quota(self, holder: Holder, pool: Pool, name: str = NOMINAL) -> Fraction | None:
@@ -80,6 +84,32 @@ class QuotaTrees(CohortTrees):
             # What a lendingLimit keeps back is used first, and the parent never sees it.
             kept_back = spare - self._lent(holder, pool, spare)
             amount = max(amount - kept_back, _ZERO)
+
+    def limit_in_the_way(self, queue: str, pool: Pool, amount: Fraction) -> tuple[Holder, str] | None:
+        """The one borrowing or lending limit without which the queue could take this amount now, and whose it is."""
+        own_path = self.path((QUEUE, queue))
+        for holder, name in self._limits.get(pool, ()):
+            is_above = holder in own_path
+            if self.path(holder)[-1] != own_path[-1] or is_above != (name == BORROWING):
+                continue
+            with self._lifted(holder, pool, name):
+                is_enough = amount <= self.available(queue, pool)
+            if is_enough:
+                return holder, name
+        return None
+
+    @contextmanager
+    def _lifted(self, holder: Holder, pool: Pool, name: str) -> Iterator[None]:
+        """Meanwhile, the holder has no such limit."""
+        spare, limits = self.spare(holder, pool), self._quotas[holder][pool]
+        # Taking the spare quota away and putting it back passes up what is lent under the other terms.
+        self._add(holder, pool, -spare)
+        limit = limits.pop(name)
+        self._add(holder, pool, spare)
+        yield
+        self._add(holder, pool, -spare)
+        limits[name] = limit
+        self._add(holder, pool, spare)
 
     def charge(self, queue: str, pool: Pool, amount: Fraction) -> None:
         """Count usage against the queue and its cohorts. A negative amount gives quota back."""

@@ -89,6 +89,18 @@ class Queues:
         for victim in victims:
             self.charge(victim)
 
+    @contextmanager
+    def admitting(self, reservation: Reservation, victims: Sequence[Reservation] = ()) -> Iterator[None]:
+        """Meanwhile, the queues are as if this Workload had been admitted, and its victims had stopped."""
+        for victim in victims:
+            self.reservations[victim.cluster_queue].remove(victim)
+        self.charge(reservation)
+        with self.without(victims):
+            yield
+        self.refund(reservation)
+        for victim in victims:
+            self.reservations[victim.cluster_queue].append(victim)
+
     def charge(self, reservation: Reservation) -> None:
         for pool, amount in reservation.usage.items():
             self.trees.charge(reservation.cluster_queue, pool, amount)

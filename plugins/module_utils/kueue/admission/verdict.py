@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
 
 from ...kube.objects import dig
 from ...kube.reasons import Reason
-from ..api.cluster_queues import checks_of, flavor_names
+from ..api.cluster_queues import checks_of, checks_on, flavor_names, is_active
 from ..api.flavors import topology_of
 from .assignment import Assignment, Starts
 from .eligibility import selects_namespace
@@ -38,6 +38,10 @@ class Verdict:
     # If it starts or preempts: for each pod set, the flavor of each resource.
     flavors: tuple[dict[str, str], ...] = ()
     victims: tuple[Reservation, ...] = ()
+    # If Kueue would reserve quota for it, how much.
+    usage: Mapping[Pool, Fraction] = field(default_factory=dict)
+    # If it waits, the most that Kueue may keep from its cohort for it, for as long as it is its turn.
+    claim: Mapping[Pool, Fraction] = field(default_factory=dict)
 
 
 def judge(queues: Queues, request: Request) -> Verdict:
@@ -51,13 +55,13 @@ def judge(queues: Queues, request: Request) -> Verdict:
 
     verdict = _schedule(queues, request)
     if verdict.outcome is Outcome.WAITS:
-        when_idle = _schedule(queues.idle, _with_fewest_pods(request))
+        when_idle = _schedule(queues.idle, with_fewest_pods(request))
         if when_idle.outcome is Outcome.WAITS:
-            return replace(when_idle, outcome=Outcome.NEVER)
+            return replace(when_idle, outcome=Outcome.NEVER, claim=verdict.claim)
     if dig(queue, "spec", "stopPolicy") not in (None, "None"):
         return Verdict(Outcome.WAITS, (NotAdmitted.HELD(queue=name),))
     if doubt := _doubt(queues, request, verdict):
-        return Verdict(Outcome.UNKNOWN, (doubt,))
+        return replace(verdict, outcome=Outcome.UNKNOWN, reasons=(doubt,))
     return verdict
 
 
@@ -66,6 +70,7 @@ def _schedule(queues: Queues, request: Request) -> Verdict:
     tried: list[Starts] = []
     starts: Starts = {}
     reasons: list[Reason] = []
+    claim: dict[Pool, Fraction] = {}
     while starts not in tried:
         tried.append(starts)
         turn = Assignment(queues, request, starts)
@@ -74,10 +79,12 @@ def _schedule(queues: Queues, request: Request) -> Verdict:
         if not turn.is_complete:
             continue
         if not queues.lacking(request.cluster_queue, turn.usage):
-            return Verdict(Outcome.STARTS, flavors=tuple(turn.flavors))
+            return Verdict(Outcome.STARTS, flavors=tuple(turn.flavors), usage=turn.usage)
         if victims := _victims(queues, request, turn.usage):
-            return Verdict(Outcome.PREEMPTS, tuple(turn.reasons), tuple(turn.flavors), tuple(victims))
-    return Verdict(Outcome.WAITS, tuple(dict.fromkeys(reasons)))
+            return Verdict(Outcome.PREEMPTS, tuple(turn.reasons), tuple(turn.flavors), tuple(victims), turn.usage)
+        for pool, amount in turn.usage.items():
+            claim[pool] = max(amount, claim.get(pool, amount))
+    return Verdict(Outcome.WAITS, tuple(dict.fromkeys(reasons)), claim=claim)
 
 
 def _victims(queues: Queues, request: Request, usage: Mapping[Pool, Fraction]) -> list[Reservation]:
@@ -88,7 +95,7 @@ def _victims(queues: Queues, request: Request, usage: Mapping[Pool, Fraction]) -
         return [] if queues.lacking(request.cluster_queue, usage) else victims
 
 
-def _with_fewest_pods(request: Request) -> Request:
+def with_fewest_pods(request: Request) -> Request:
     pod_sets = (replace(each, count=each.min_count or each.count) for each in request.pod_sets)
     return replace(request, pod_sets=tuple(pod_sets))
 
@@ -105,7 +112,7 @@ def _doubt(queues: Queues, request: Request, verdict: Verdict) -> Reason | None:
         ):
             return NotAdmitted.FAIR_SHARING_DECIDES(queue=name)
     if verdict.outcome is Outcome.WAITS:
-        if _with_fewest_pods(request) != request:
+        if with_fewest_pods(request) != request:
             return NotAdmitted.PARTIAL_ADMISSION_DECIDES(queue=name)
         return None
     for flavors in verdict.flavors:
@@ -113,6 +120,8 @@ def _doubt(queues: Queues, request: Request, verdict: Verdict) -> Reason | None:
             if topology_of(catalog.flavors[flavor]):
                 return NotAdmitted.TOPOLOGY_DECIDES(flavor=flavor)
     # A check on other flavors counts too: while it is not active, the ClusterQueue admits nothing.
-    if checks := checks_of(queue):
+    checks = [check for check in checks_of(queue) if not is_active(catalog.admission_checks.get(check))]
+    checks += checks_on(queue, {flavor for flavor, _resource in verdict.usage})
+    if checks:
         return NotAdmitted.CHECK_DECIDES(queue=name, check=min(checks))
     return None

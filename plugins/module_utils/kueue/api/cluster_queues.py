@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...kube.objects import Json, dig
+from ...kube.objects import Json, dig, is_true
 from . import marks
 
 
@@ -21,6 +21,11 @@ def checks_of(cluster_queue: Json | None) -> dict[str, frozenset[str]]:
 def checks_on(cluster_queue: Json | None, flavors: Collection[str]) -> list[str]:
     """The admission checks that Kueue runs on work with these flavors."""
     return [name for name, own in checks_of(cluster_queue).items() if not own or not own.isdisjoint(flavors)]
+
+
+def is_active(admission_check: Json | None) -> bool:
+    """Whether the AdmissionCheck exists, and its controller says that it works."""
+    return bool(admission_check and is_true(admission_check, "Active"))
 
 
 def cohort_of(cluster_queue: Json) -> str:

@@ -40,6 +40,7 @@ class Settings:
     device_mappings: dict[str, Json] = field(default_factory=dict)
     # The section waitForPodsReady, if there is one.
     pods_ready: Json | None = None
+    fair_sharing: bool = False
     # The feature gates that are set by name.
     gates: dict[str, bool] = field(default_factory=dict)
     namespace: str = ""
@@ -107,6 +108,7 @@ def parse_settings(text: str, kueue_namespace: str) -> Settings:
                 for name, value in (document.get("featureGates") or {}).items()
             },
             pods_ready=_pods_ready(document),
+            fair_sharing=_section(document, "fairSharing") is not None,
             namespace=kueue_namespace,
         )
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
@@ -123,12 +125,18 @@ def _device_mappings(document: Json) -> dict[str, Json]:
     return mappings
 
 
-def _pods_ready(document: Json) -> Json | None:
-    """The section waitForPodsReady, or None. In v1beta1 it counts only with `enable`."""
-    section = document.get("waitForPodsReady")
+def _section(document: Json, name: str) -> Json | None:
+    """A section that switches something on, or None. In v1beta1 it counts only with `enable`."""
+    section = document.get(name)
     if section is None or (str(document.get("apiVersion")).endswith("v1beta1") and not section.get("enable")):
         return None
     return dict(section)
+
+
+def _pods_ready(document: Json) -> Json | None:
+    """The section waitForPodsReady, or None. It blocks admission by default only where it has `enable`."""
+    section = _section(document, "waitForPodsReady")
+    return None if section is None else {"blockAdmission": "enable" in section} | section
 
 
 def hooks_of(configurations: Iterable[Json]) -> list[Json]:

@@ -177,7 +177,7 @@ def read_workload(obj: Json) -> Workload:
         has_stale_marks=_has_stale_marks(obj),
         max_seconds=spec.get("maximumExecutionTimeSeconds"),
         cluster_queue=sys.intern(admission.get("clusterQueue", "")),
-        usage=tuple(_usage(obj)),
+        usage=tuple(usage_of(obj)),
         placements=tuple(map(_placement, admission.get("podSetAssignments") or [])) if maker is Maker.US else (),
         passed_checks=tuple(c["name"] for c in dig(obj, "status", "admissionChecks") or [] if c["state"] == "Ready"),
         admitted=bool(admission) and is_true(obj, "Admitted"),
@@ -224,7 +224,7 @@ def _placement(assignment: Json) -> Placement:
     )
 
 
-def _usage(obj: Json) -> Iterator[tuple[str, str, str]]:
+def usage_of(obj: Json) -> Iterator[tuple[str, str, str]]:
     """Yield each flavor, resource and amount charged now: the admission less the pods that will not run again."""
     reclaimed = {each["name"]: each["count"] for each in dig(obj, "status", "reclaimablePods") or []}
     counts = {each.get("name", "main"): each.get("count", 1) for each in dig(obj, "spec", "podSets") or []}

@@ -12,7 +12,6 @@ from ..api.devices import CLAIMS, EXTENDED, Devices, backing_classes
 from ..api.flavors import topology_of
 from ..api.settings import Settings
 from ..api.topology import levels_of
-from ..model.work import Work
 from .discovery import Kueue, if_allowed
 
 _DEVICES = "resource.k8s.io"
@@ -32,8 +31,8 @@ def read_node_labels(client: Client, keys: Collection[str]) -> dict[str, dict[st
     return dict(client.scan(Selection(NODES, metadata_only=True), node).items) if keys else {}
 
 
-def read_devices(client: Client, works: list[Work], settings: Settings) -> Devices:
-    demands = {(work.namespace, pod_set.demand) for work in works for pod_set in work.pod_sets}
+def read_devices(client: Client, demands: Collection[tuple[str, str]], settings: Settings) -> Devices:
+    """What is needed to charge the devices of pods, each given as its namespace and its demand."""
     claiming = {namespace for namespace, demand in demands if "resourceClaimTemplateName" in demand}
     # Unless something changes its name or its amount, a resource costs the same as a device and as none.
     is_altered = settings.device_mappings or settings.excluded_prefixes or settings.transformations

@@ -104,7 +104,8 @@ def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opti
                 placed += workload.placements
     catalog = read_catalog(client, kueue, works, placed)
     if works:
-        catalog = replace(catalog, devices=read_devices(client, works, settings))
+        demands = {(work.namespace, pod_set.demand) for work in works for pod_set in work.pod_sets}
+        catalog = replace(catalog, devices=read_devices(client, demands, settings))
     if works and options.probe_writes and DEFAULT_CLASS in catalog.workload_priority_classes:
         job = new_job(client, works[0].namespace)
         if job and labels_of(job).get(marks.PRIORITY_CLASS) == DEFAULT_CLASS:

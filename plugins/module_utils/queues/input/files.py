@@ -66,7 +66,7 @@ def _files_in(folder: Path) -> list[Path]:
             if len(found) > MOST_FILES or count > MOST_ENTRIES:
                 raise Failure(
                     f"{folder} holds more than {MOST_FILES} YAML and JSON files, or {MOST_ENTRIES} of any kind. "
-                    "Name the folder of the queues alone."
+                    "Name the folder of the manifests alone."
                 )
     except OSError as error:
         # To pass over it would be to prune what it declares.

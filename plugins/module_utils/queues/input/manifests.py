@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...kube.errors import Failure
 from ...kube.names import require_namespace_name
-from ...kube.objects import PREFIX, Json, dig
+from ...kube.objects import PREFIX, Json, dig, group_of
 from ...kueue.api.marks import GROUP
 from ...task.yaml_text import Node
 from ..kinds import KINDS, LOCAL_QUEUE, Key
@@ -68,7 +68,7 @@ def declare(documents: Iterable[Node], namespace: str = "") -> Declaration:
         require_namespace_name(namespace)
     manifests: dict[Key, Manifest] = {}
     ignored = []
-    for document in _unpacked(documents):
+    for document in unpacked(documents):
         kind, version = _type(document)
         if not version:
             ignored.append(f"{kind[:80]} at {document.place}")
@@ -85,13 +85,13 @@ def declare(documents: Iterable[Node], namespace: str = "") -> Declaration:
     return Declaration(tuple(manifests.values()), tuple(ignored))
 
 
-def _unpacked(documents: Iterable[Node]) -> Iterator[Node]:
+def unpacked(documents: Iterable[Node]) -> Iterator[Node]:
     """The documents, with each list replaced by its items."""
     for document in documents:
         if isinstance(document.value, list):
-            yield from _unpacked(document.value)
+            yield from unpacked(document.value)
         elif _is_list_object(document):
-            yield from _unpacked(document.value["items"].value)
+            yield from unpacked(document.value["items"].value)
         else:
             yield document
 
@@ -104,20 +104,27 @@ def _is_list_object(document: Node) -> bool:
     return "kind" not in fields or scalars.text(fields["kind"]) not in KINDS
 
 
-def _type(document: Node) -> tuple[str, str]:
-    """The kind, and the version if it is one to apply. A slip here must not pass for another project's kind."""
+def type_of(document: Node) -> tuple[str, str]:
+    """The kind and the apiVersion of a manifest. Fails on a document that is none, or is a kustomization."""
     fields = shapes.entries(document)
     if missing := [name for name in ("apiVersion", "kind") if name not in fields]:
         raise Failure(
             f"{document.place}: there is no {missing[0]}, so this is no manifest. Add it, or leave the file out."
         )
     kind, api_version = scalars.text(fields["kind"]), scalars.text(fields["apiVersion"])
-    group, _slash, version = api_version.rpartition("/")
-    if group == _KUSTOMIZE_GROUP:
+    if group_of(api_version) == _KUSTOMIZE_GROUP:
         raise Failure(
             f"{document.place}: this is a kustomization, so the files beside it may not be what reaches the cluster. "
             "Run `kubectl kustomize` on its folder, and give the output in files."
         )
+    return kind, api_version
+
+
+def _type(document: Node) -> tuple[str, str]:
+    """The kind, and the version if it is one to apply. A slip here must not pass for another project's kind."""
+    fields = shapes.entries(document)
+    kind, api_version = type_of(document)
+    group, _slash, version = api_version.rpartition("/")
     if kind in _OTHER_KINDS or (group.lower() != GROUP and kind.lower() not in map(str.lower, KINDS)):
         return kind, ""
     if kind not in KINDS:

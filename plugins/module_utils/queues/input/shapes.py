@@ -29,6 +29,8 @@ class Fields:
     optional: dict[str, Shape] = field(default_factory=dict)
     # Whether these are all the fields that there are, on any cluster.
     is_complete: bool = False
+    # The shape of the fields that are not named.
+    others: Shape | None = None
 
 
 def read(node: Node, shape: Shape | None, path: FieldPath = ()) -> Any:
@@ -64,7 +66,7 @@ def _read_fields(node: Node, fields: Fields, path: FieldPath) -> dict[str, Any]:
             f"{node.place}: {subject} has no {missing[0]}. Add it, or check the indentation. "
             "If its value is the word null, put it in quotes."
         )
-    return {key: read(value, known.get(key), (*path, key)) for key, value in given.items()}
+    return {key: read(value, known.get(key, fields.others), (*path, key)) for key, value in given.items()}
 
 
 def entries(node: Node) -> dict[str, Node]:
@@ -93,15 +95,15 @@ def _namespace(node: Node) -> str:
     return name(node) if node.value != "" else ""
 
 
-def _texts(node: Node) -> dict[str, str]:
+def texts(node: Node) -> dict[str, str]:
     return {scalars.key(key, value): text(value) for key, value in entries(node).items()}
 
 
-def _labels(node: Node) -> dict[str, str]:
+def labels(node: Node) -> dict[str, str]:
     for key, value in entries(node).items():
         require_label_key(key, value.place)
         require_label_value(text(value), value.place)
-    return _texts(node)
+    return texts(node)
 
 
 def _one_of(*choices: str) -> Shape:
@@ -122,7 +124,7 @@ _CLUSTER_QUEUE: dict[str, Shape] = {
     "cohort": name,
     "cohortName": name,
     "resourceGroups": _GROUPS,
-    "namespaceSelector": Fields(optional={"matchLabels": _labels, "matchExpressions": [_REQUIREMENT]}),
+    "namespaceSelector": Fields(optional={"matchLabels": labels, "matchExpressions": [_REQUIREMENT]}),
     "stopPolicy": _STOP_POLICY,
     "fairSharing": _FAIR_SHARING,
     "flavorFungibility": Fields(optional={"whenCanBorrow": text, "whenCanPreempt": text}),
@@ -137,7 +139,7 @@ _CLUSTER_QUEUE: dict[str, Shape] = {
     "admissionChecksStrategy": Fields(optional={"admissionChecks": [Fields({"name": name}, {"onFlavors": [name]})]}),
 }
 _FLAVOR: dict[str, Shape] = {
-    "nodeLabels": _labels,
+    "nodeLabels": labels,
     "nodeTaints": [Fields({"key": text, "effect": text}, {"value": text})],
     "tolerations": [Fields(optional={"key": text, "value": text, "tolerationSeconds": integer})],
     "topologyName": name,
@@ -157,7 +159,7 @@ _SERVER_METADATA = (
 )
 _METADATA = Fields(
     {"name": name},
-    {"namespace": _namespace, "labels": _labels, "annotations": _texts, **dict.fromkeys(_SERVER_METADATA, _ignored)},
+    {"namespace": _namespace, "labels": labels, "annotations": texts, **dict.fromkeys(_SERVER_METADATA, _ignored)},
     is_complete=True,
 )
 
@@ -176,7 +178,7 @@ MANIFESTS = {
     kinds.TOPOLOGY: _with_spec(Fields({"levels": [Fields({"nodeLabel": text})]})),
     kinds.FLAVOR: _with_spec(Fields(optional=_FLAVOR)),
     kinds.PRIORITY_CLASS: _manifest({"value": integer}, {"description": text}),
-    kinds.PROVISIONING_CONFIG: _with_spec(Fields({"provisioningClassName": text}, {"parameters": _texts})),
+    kinds.PROVISIONING_CONFIG: _with_spec(Fields({"provisioningClassName": text}, {"parameters": texts})),
     kinds.CHECK: _with_spec(Fields({"controllerName": text}, {"parameters": Fields({"kind": text, "name": name})})),
     kinds.COHORT: _with_spec(
         Fields(optional={"parentName": name, "resourceGroups": _GROUPS, "fairSharing": _FAIR_SHARING})

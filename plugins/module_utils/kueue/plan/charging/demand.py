@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -18,10 +18,11 @@ from ...admission.reasons import NotAdmitted
 from ...api.cluster_queues import covered_resources
 from ...api.devices import claimed, renamed
 from ...api.pod_sets import PodSet
+from ...api.settings import Settings
 from ...api.usage import charged, requests_of
 from ...input.options import Options
 from ...model.members import Member
-from ...model.snapshot import Snapshot
+from ...model.snapshot import Catalog, Snapshot
 from ...model.work import Work
 from ...reasons.charging import ChargeProblem
 from .flavors import Choice, Offer, Offers
@@ -116,6 +117,18 @@ def _request(pod_set: PodSet) -> Json:
     return pod_set.topology_request if pod_set.topology else {}
 
 
+def pod_usage(requests: Amounts, spec: Json, namespace: str, catalog: Catalog, settings: Settings) -> Amounts:
+    """What Kueue charges for a pod with these requests, and for the devices that its spec claims."""
+    usage = charged(requests, settings.excluded_prefixes, settings.transformations, settings.version)
+    # Neither exclusions nor transformations touch what is charged for devices.
+    as_devices = renamed(requests, catalog.devices, settings)
+    return add(
+        {name: amount for name, amount in usage.items() if name not in as_devices},
+        *({new: requests[old]} for old, new in as_devices.items()),
+        claimed(spec, namespace, catalog.devices, settings),
+    )
+
+
 class Charges:
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self._catalog, self._settings = snapshot.catalog, snapshot.settings
@@ -135,14 +148,7 @@ class Charges:
         # A pod has had its defaults; only a template still lacks them.
         limit_ranges = () if work.kind.is_pod else catalog.limit_ranges.get(work.namespace, ())
         requests = requests_of(spec, limit_ranges, catalog.overheads, settings.version)
-        usage = charged(requests, self._excluded, settings.transformations, settings.version)
-        # Neither exclusions nor transformations touch what is charged for devices.
-        as_devices = renamed(requests, catalog.devices, settings)
-        return add(
-            {name: amount for name, amount in usage.items() if name not in as_devices},
-            *({new: requests[old]} for old, new in as_devices.items()),
-            claimed(spec, work.namespace, catalog.devices, settings),
-        )
+        return pod_usage(requests, spec, work.namespace, catalog, replace(settings, excluded_prefixes=self._excluded))
 
     def _covered(self, usage: Amounts, cluster_queue: Json) -> Amounts:
         """The part of one pod's usage that the ClusterQueue covers. Fail on the rest, unless Kueue ignores it."""
