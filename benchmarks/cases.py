@@ -156,6 +156,14 @@ def gangs(clusters: Clusters) -> Results:
             yield name, measurement
 
 
+def explain(clusters: Clusters) -> Results:
+    """Explaining the Workloads that wait in 200 queues. With none, each contender shows what its start costs"""
+    for waiting in (0, 10_000, *([100_000] if os.environ.get("BATCHOPS_BENCH_HUGE") else [])):
+        with clusters.fresh(Layout(0, 200, waiting=waiting)) as cluster:
+            yield f"explain.yml, {waiting:,}", measure(cluster, [tool("ansible-playbook"), "playbooks/explain.yml"])
+            yield f"a list, {waiting:,}", measure(cluster, _bare(cluster, 1, loop="waiting"))
+
+
 CASES: dict[str, Callable[[Clusters], Results]] = {
-    case.__name__: case for case in (unlimited, defaults, scale, hold, huge, wide, distant, idle, fleet, gangs)
+    case.__name__: case for case in (unlimited, defaults, scale, hold, huge, wide, distant, idle, fleet, gangs, explain)
 }

@@ -14,6 +14,8 @@ from sandbox import objects as make
 from sandbox.api import Api, Json
 from sandbox.cluster import Cluster
 
+from .waiting import seed_waiting
+
 _CUSTOM_KINDS = (
     *("Workload", "LocalQueue", "ClusterQueue", "ResourceFlavor"),
     *("PyTorchJob", "TFJob", "Queue", "PodGroup.scheduling.volcano.sh"),
@@ -29,6 +31,7 @@ class Layout:
     realistic: bool = False
     with_owners: bool = False
     training_jobs: int = 0
+    waiting: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -63,6 +66,8 @@ def _seed(api: Api, layout: Layout) -> None:
     api.create(make.cluster_queue("all", {"gpu": {"cpu": "1M", "memory": "1Pi"}}))
     api.create_all(make.namespace(name, {"batch": "true"}) for name in layout.names)
     api.create_all(make.local_queue(name, "main", "all") for name in layout.names)
+    if layout.waiting:
+        seed_waiting(api, layout.names, layout.waiting)
     homes = [layout.names[n * layout.namespaces // layout.pods] for n in range(layout.pods)]
     owners = api.create_all(_replica_set(home, f"rs-{n}") for n, home in enumerate(homes)) if layout.with_owners else []
     api.create_all(

@@ -73,6 +73,10 @@ ROLES = {
         ),
         needs_no_variable=True,
     ),
+    "kueue_explain": Role(
+        tuple(f"kueue_explain_{name}" for name in ("namespaces", "namespace_selector", "names", "files", "objects")),
+        needs_no_variable=True,
+    ),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 
 from ..commands import ROOT
-from . import turnover, unqueued
+from . import turnover, unqueued, waiting
 from .stage import STATE, confirm_no_writes, play, seeded_cluster
 
 PROPOSAL = (STATE / "proposal").relative_to(ROOT)
@@ -40,4 +40,5 @@ def show() -> None:
         mark = cluster.audit_mark()
         play("Run it again", kubeconfig, *real)
         confirm_no_writes(cluster, mark)
+        waiting.show(cluster)
         turnover.show(cluster.api, work)

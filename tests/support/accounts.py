@@ -43,3 +43,22 @@ def new_token(cluster, account, *, other_kinds=False):
     cluster.api.apply({"kind": "ClusterRole", "metadata": metadata, "rules": rules}, "test")
     cluster.api.apply({"kind": "ClusterRoleBinding", "metadata": metadata, **binding}, "test")
     return cluster.service_account_token(NAMESPACE, account)
+
+
+def reader(cluster, ns, *, queues=False):
+    """The kubeconfig of an account that may list what is in one namespace and, with `queues`, what is in none."""
+    name = f"{ns}-reader{'-of-queues' * queues}"
+    grants = [("Role", ns, ["*"])]
+    if queues:
+        kinds = "admissionchecks clusterqueues cohorts resourceflavors workloadpriorityclasses priorityclasses nodes"
+        grants.append(("ClusterRole", None, kinds.split()))
+    for kind, namespace, resources in grants:
+        metadata = {"name": name, "namespace": namespace}
+        rules = [{"apiGroups": ["*"], "resources": resources, "verbs": ["list"]}]
+        binding = {
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": ns, "name": name}],
+        }
+        cluster.api.apply({"kind": kind, "metadata": metadata, "rules": rules}, "test")
+        cluster.api.apply({"kind": f"{kind}Binding", "metadata": metadata, **binding}, "test")
+    return cluster.write_kubeconfig(name, cluster.service_account_token(ns, name))

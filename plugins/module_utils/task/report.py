@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from ..kube.objects import Json
 from ..kube.reasons import Reason
@@ -15,7 +16,21 @@ SKIPPED = "skipped"
 UNCHANGED = "unchanged"
 # What a survey says of work.
 QUEUED, OUTSIDE = "queued", "outside"
-NO_CHANGE = (UNCHANGED, SKIPPED, FAILED, QUEUED, OUTSIDE)
+
+
+class Verdict(StrEnum):
+    """What an explanation says of work, worst first."""
+
+    NEVER = "never"
+    STUCK = "stuck"
+    UNKNOWN = "unknown"
+    WAITS = "waits"
+    UNQUEUED = "unqueued"
+    PREEMPTS = "preempts"
+    STARTS = "starts"
+
+
+NO_CHANGE = (UNCHANGED, SKIPPED, FAILED, QUEUED, OUTSIDE, *Verdict)
 
 
 @dataclass(slots=True)

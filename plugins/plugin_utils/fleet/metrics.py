@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.kube.quantity import parse_quantity
-from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED
+from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED, Verdict
 from ..roles import ROLES
 from .coverage import AMOUNTS
 from .overview import Overview
@@ -25,6 +25,7 @@ _HELP = {
     "resource_outside": "What runs outside the queues.",
     "coverage_ratio": "The share of a resource in use that is under quota.",
     "fleet_coverage_ratio": "The same over all clusters that were surveyed.",
+    "waiting_work": "Work that has not started, by verdict.",
     **{gauge.name: gauge.help for role in ROLES.values() for gauge in role.gauges},
 }
 
@@ -48,6 +49,9 @@ def _samples(overview: Overview) -> Iterator[Sample]:
             yield "cluster_status", {"cluster": cluster.host, "status": status}, int(status == cluster.status)
         for role, report in cluster.reports.items():
             yield from _role_samples(cluster.host, role, report)
+    for host, counts in overview.verdicts.waiting.items():
+        for verdict in Verdict:
+            yield "waiting_work", {"cluster": host, "verdict": verdict}, counts[verdict]
     for row in overview.coverage.clusters:
         labels = {"cluster": row["host"], "resource": row["resource"]}
         yield from ((f"resource_{name}", labels, float(parse_quantity(row[name]))) for name in AMOUNTS)

@@ -10,11 +10,12 @@ from functools import cached_property
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.task.quota import is_over, split_quota
-from ...module_utils.task.report import FAILED, NO_CHANGE, OUTSIDE, SKIPPED
+from ...module_utils.task.report import FAILED, NO_CHANGE, OUTSIDE, SKIPPED, Verdict
 from ...module_utils.task.text import counted
 from ..roles import ROLES
 from .coverage import Coverage, coverage_of
 from .state import Cluster, Fleet, Status
+from .verdicts import Verdicts, verdicts_of
 
 _TROUBLE = (Status.FAILED, Status.UNREACHABLE)
 _MOST_NAMED = 3
@@ -91,6 +92,18 @@ class Overview:
     @cached_property
     def outside(self) -> list[Problem]:
         return _grouped(self._objects(OUTSIDE))
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return verdicts_of(self.reports)
+
+    @cached_property
+    def waiting(self) -> list[Problem]:
+        """The explained work that does not start, worst first."""
+        problems = []
+        for verdict in (each for each in Verdict if each is not Verdict.STARTS):
+            problems += _grouped([(host, f"{verdict}: {why}", name) for host, why, name in self._objects(verdict)])
+        return problems
 
     @cached_property
     def coverage(self) -> Coverage:

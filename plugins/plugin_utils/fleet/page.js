@@ -84,6 +84,10 @@ function drawCoverage(row) {
   return element("tr", "", cell(row.host), cell(row.resource), share, ...amounts);
 }
 
+function drawVerdict([title, verdict, hosts]) {
+  return element("tr", "", cell(title), cell(badge(verdict, verdict)), cell(hosts.join(", ")));
+}
+
 function drawObject(object) {
   const outcome = object.planned ? badge("planned", `would be ${object.outcome}`) : badge(object.outcome, object.outcome);
   const cells = [object.host, object.role, object.kind, object.name, outcome, object.reason];
@@ -92,6 +96,8 @@ function drawObject(object) {
 
 // Failures first, then changes, then what was left as it is.
 const RANKS = new Map([["failed", 0], ["skipped", 2], ["outside", 2], ["unchanged", 3], ["queued", 3]]);
+for (const verdict of ["never", "stuck"]) RANKS.set(verdict, 0);
+for (const verdict of ["unknown", "waits", "unqueued", "preempts", "starts"]) RANKS.set(verdict, 2);
 
 function objectsOf({ host, roles }) {
   return roles.flatMap((role) =>
@@ -129,6 +135,8 @@ function showAll() {
     ["warnings", data.warnings.filter(here), drawProblem, 3],
     ["coverage", data.coverage.rows.filter((row) => chosen("cluster", row.host)), drawCoverage, 5],
     ["outside", data.outside.filter(here), drawProblem, 3],
+    ["verdicts", data.verdicts.filter(([, , hosts]) => here({ hosts })), drawVerdict, 10],
+    ["waiting", data.waiting.filter(here), drawProblem, 5],
     ["quota", quota, drawQuota, Math.min(6, quota.filter((row) => !row.folded).length)],
     ["skipped", data.skipped.filter(here), drawProblem, 3],
   ];

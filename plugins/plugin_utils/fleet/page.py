@@ -38,6 +38,8 @@ def _data(overview: Overview) -> Json:
         "clusters": [_cluster(cluster) for cluster in overview.by_urgency],
         "gist": {name: getattr(overview, name) for name in ("changes", "risks", "advice")},
         **{name: list(map(asdict, getattr(overview, name))) for name in ("errors", "warnings", "skipped", "outside")},
+        "waiting": list(map(asdict, overview.waiting)),
+        "verdicts": overview.verdicts.rows,
         "coverage": {"gist": overview.coverage.gist(), "rows": overview.coverage.shown},
         "quota": [_quota(row, folded) for folded, rows in enumerate(overview.quota) for row in rows],
     }

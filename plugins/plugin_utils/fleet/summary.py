@@ -14,13 +14,14 @@ from .coverage import AMOUNTS
 from .overview import ClusterView, Overview, Problem, counts_of, title_of
 
 # The sections' budgets add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
-_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 14_000, 11_000, 5_000, 6_000, 6_000
-_QUOTA_BYTES, _COVERAGE_BYTES = 4_500, 3_000
+_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 12_000, 9_000, 5_000, 6_000, 6_000
+_QUOTA_BYTES, _COVERAGE_BYTES, _WAITING_BYTES = 4_500, 3_000, 2_000
 _LONGEST_NAME, _LONGEST_MESSAGE = 130, 600
 # The rest of a list is folded, so that the comment can be taken in at a glance.
 _MOST_OPEN = 10
 _CLUSTER_HEADER = ("Cluster", "Status", "Wave", "Changes", "Objects")
 _COVERAGE_HEADER = ("Cluster", "Resource", "Allocatable", "Queued", "Outside", "Coverage")
+_WHERE_HEADER = ("Work", "Verdict", "Clusters")
 _QUOTA_HEADER = ("Cluster", "ClusterQueue", "Flavor", "Resource", "Before", "After", "Nominal", "")
 
 
@@ -29,6 +30,7 @@ def render_summary(overview: Overview) -> str:
     gist = {
         "Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC",
         "Under quota": overview.coverage.gist(_code),
+        "Waiting": overview.verdicts.gist,
         "Objects": overview.changes,
         "At risk": overview.risks or "nothing",
         "To do": overview.advice,
@@ -41,6 +43,10 @@ def render_summary(overview: Overview) -> str:
         _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
         _section("Coverage", list(map(_coverage_row, overview.coverage.shown)), _COVERAGE_BYTES, _COVERAGE_HEADER),
         _section("Outside the queues", list(map(_problem, overview.outside)), _COVERAGE_BYTES),
+        _section(
+            "Where it would start", list(map(_verdict_row, overview.verdicts.rows)), _WAITING_BYTES, _WHERE_HEADER
+        ),
+        _section("Waiting", list(map(_problem, overview.waiting)), _WAITING_BYTES),
         _section("Quota", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
         _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
         _section("Skipped", list(map(_problem, overview.skipped)), _SKIPPED_BYTES),
@@ -57,6 +63,11 @@ def _cluster_row(cluster: ClusterView) -> str:
 
 def _coverage_row(row: Json) -> str:
     return _row([*(_cell(row[name]) for name in ("host", "resource", *AMOUNTS)), f"{row['percent']:g}%"])
+
+
+def _verdict_row(row: tuple[str, str, list[str]]) -> str:
+    title, verdict, hosts = row
+    return _row([_cell(title), verdict, some_of(list(map(_cell, hosts)), most=10)])
 
 
 def _quota_row(row: Json) -> str:

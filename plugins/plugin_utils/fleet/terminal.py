@@ -15,6 +15,8 @@ def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
     if with_table:
         if gist := overview.coverage.gist():
             lines.append(f"Under quota: {gist}.")
+        if overview.verdicts.gist:
+            lines.append(f"Waiting: {overview.verdicts.gist}.")
         if overview.risks:
             lines.append(f"At risk: {overview.risks}.")
         if overview.advice:
@@ -27,6 +29,8 @@ def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
         has_waves = any(cluster.wave for cluster in overview.clusters)
         header = ("CLUSTER", "STATUS", "CHANGES", "WAVE" if has_waves else "", "OBJECTS")
         lines += table(header, rows, most=len(rows))
+        where = [(title, verdict, ", ".join(hosts)) for title, verdict, hosts in overview.verdicts.rows]
+        lines += table(("WORK", "VERDICT", "CLUSTERS"), where, most=3 * MOST_ROWS)
     return [printable(line) for line in lines]
 
 

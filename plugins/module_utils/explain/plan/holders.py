@@ -1,0 +1,75 @@
+"""Who holds the quota that waiting work needs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from heapq import nlargest
+
+from ...kube.objects import dig
+from ...kube.quantity import parse_quantity
+from ...kueue.admission.cohorts import QUEUE, Holder
+from ...kueue.admission.quota import Pool
+from ...kueue.admission.state import Queues, Reservation
+from ..model.cluster import Cluster
+from ..model.explanation import Holding, Subject
+
+MOST_HOLDERS = 5
+_HIGHEST_PRIORITY = 2**31
+
+
+def reservations_of(cluster: Cluster) -> Iterator[tuple[Subject, Reservation]]:
+    """All that holds quota. What a ClusterQueue counts in namespaces that may not be read stands under its name."""
+    for applicant in cluster.applicants:
+        reservation = applicant.reservation
+        if reservation and reservation.cluster_queue in cluster.catalog.cluster_queues:
+            yield applicant.subject, reservation
+    if cluster.sees_all:
+        return
+    seen: dict[tuple[str, Pool], Fraction] = defaultdict(Fraction)
+    for reservation in filter(None, (each.reservation for each in cluster.applicants)):
+        for pool, amount in reservation.usage.items():
+            seen[reservation.cluster_queue, pool] += amount
+    for name, queue in cluster.catalog.cluster_queues.items():
+        unseen = {}
+        for flavor in dig(queue, "status", "flavorsReservation") or ():
+            for resource in flavor["resources"]:
+                pool = flavor["name"], resource["name"]
+                if (rest := parse_quantity(resource.get("total", 0)) - seen[name, pool]) > 0:
+                    unseen[pool] = rest
+        yield Subject(QUEUE, "", name), Reservation(name, name, _HIGHEST_PRIORITY, unseen, 0, 0, evicted=False)
+
+
+class Holders:
+    """The largest holders of each pool, in each ClusterQueue and among the borrowers of each cohort tree."""
+
+    def __init__(self, queues: Queues, reservations: Iterable[tuple[Subject, Reservation]]) -> None:
+        self._trees = trees = queues.trees
+        self.subjects: dict[str, Subject] = {}
+        held: dict[tuple[str, Pool], list[tuple[Fraction, Subject]]] = defaultdict(list)
+        for subject, reservation in reservations:
+            self.subjects[reservation.uid] = subject
+            for pool, amount in reservation.usage.items():
+                if amount:
+                    held[reservation.cluster_queue, pool].append((amount, subject))
+        self._in_queue: dict[tuple[str, Pool], list[Holding]] = {}
+        self._in_tree: dict[tuple[Holder, Pool], list[Holding]] = defaultdict(list)
+        for (queue, pool), amounts in held.items():
+            borrowed = trees.spare((QUEUE, queue), pool) < 0 and trees.root(queue) != (QUEUE, queue)
+            largest = [Holding(who, queue, pool, amount, borrowed) for amount, who in nlargest(MOST_HOLDERS, amounts)]
+            self._in_queue[queue, pool] = largest
+            self._in_tree[trees.root(queue), pool] += largest
+        for holdings in self._in_tree.values():
+            holdings.sort(key=lambda each: (not each.borrowed, -each.amount))
+            # Enough are left when those of any one queue are taken out.
+            del holdings[2 * MOST_HOLDERS :]
+
+    def of(self, queue: str, pool: Pool) -> tuple[Holding, ...]:
+        """The queue's own work and the borrowers in its tree, by turns. Other lenders count only if there are none."""
+        own = self._in_queue.get((queue, pool), [])
+        others = [each for each in self._in_tree[self._trees.root(queue), pool] if each.cluster_queue != queue]
+        if own or any(each.borrowed for each in others):
+            others = [each for each in others if each.borrowed]
+        ranked = sorted([*enumerate(own), *enumerate(others)], key=lambda entry: entry[0])
+        return tuple(holding for _rank, holding in ranked[:MOST_HOLDERS])

@@ -1,0 +1,192 @@
+"""What Kueue would do with one piece of work if it were its turn."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...kube.errors import Failure
+from ...kube.objects import Json, annotations_of, condition, dig, is_terminating, name_of
+from ...kube.reasons import Reason
+from ...kube.resources import PODS
+from ...kueue.admission import verdict as model
+from ...kueue.admission.cohorts import parent_of
+from ...kueue.admission.policies import WITHIN, Policy, may_preempt, policy_of
+from ...kueue.admission.reasons import NotAdmitted
+from ...kueue.admission.state import Queues, Request, Reservation
+from ...kueue.api import marks
+from ...kueue.api.cluster_queues import checks_of, is_active
+from ...kueue.api.local_queues import NONE, LocalQueue
+from ...task.report import Verdict
+from ..model.applicant import Applicant
+from ..model.cluster import Cluster
+from ..model.explanation import Explanation
+from ..reasons import Explained
+from .holders import Holders, reservations_of
+from .quota import explain_verdict
+from .requests import limit_problems, pod_set_request
+
+# The reasons for which a ClusterQueue is inactive, and that are told from its spec.
+_KNOWN_INACTIVITY = ("Stopped", "FlavorNotFound", "AdmissionCheckNotFound", "AdmissionCheckInactive")
+_NO_MODEL = model.Verdict(model.Outcome.UNKNOWN)
+
+
+class Turn(NamedTuple):
+    explanation: Explanation
+    # The model's answer, with the quota that the work would take or claim.
+    answer: model.Verdict = _NO_MODEL
+    # Whether Kueue has it in its ClusterQueue's order, where it can hold up others.
+    is_in_line: bool = False
+
+    @property
+    def gets_quota(self) -> bool:
+        return self.is_in_line and bool(self.answer.flavors)
+
+
+class Turns:
+    """Judges work against one snapshot. Work that is alike is judged once."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, settings = cluster, cluster.settings
+        reservations = list(reservations_of(cluster))
+        # Fair sharing only ever turns a verdict into `unknown`, so it is assumed where it cannot be ruled out.
+        fair_sharing = settings.fair_sharing or bool(settings.unknown)
+        self.queues = Queues(cluster.catalog, (each for _subject, each in reservations), fair_sharing=fair_sharing)
+        self._holders = Holders(self.queues, reservations)
+        self._known: dict[tuple[object, ...], Turn] = {}
+        # Where a Workload may preempt newer ones of its own priority, its age among those counts. These are their ages,
+        # by ClusterQueue and priority.
+        self._ages: dict[tuple[str, int], list[float]] = {}
+        for name, queue in cluster.catalog.cluster_queues.items():
+            if policy_of(queue, WITHIN) is Policy.LOWER_OR_NEWER_EQUAL_PRIORITY:
+                for held in sorted(self.queues.reservations[name], key=lambda each: each.created):
+                    self._ages.setdefault((name, held.priority), []).append(held.created)
+
+    def of(self, applicant: Applicant) -> Turn:
+        queue = applicant.subject.namespace, applicant.queue
+        local_queue = self._cluster.local_queues.get(queue)
+        ages = self._ages.get((local_queue.cluster_queue, applicant.priority), ()) if local_queue and self._ages else ()
+        key = (
+            queue,
+            applicant.priority,
+            applicant.asks,
+            applicant.active,
+            applicant.pause,
+            applicant.is_pod,
+            applicant.kueue_reason,
+            applicant.unmodelled,
+            bisect(ages, applicant.created),
+        )
+        if (turn := self._known.get(key)) is None:
+            turn = self._known[key] = self._judge(applicant, local_queue)
+        return turn
+
+    @contextmanager
+    def after(self, queue: str, turn: Turn) -> Iterator[None]:
+        """Meanwhile, work is judged as if the work of this turn had got its quota."""
+        known, self._known = self._known, {}
+        now = self._cluster.now
+        with self.queues.admitting(Reservation("", queue, 0, turn.answer.usage, now, now, False), turn.answer.victims):
+            yield
+        self._known = known
+
+    def _judge(self, applicant: Applicant, local_queue: LocalQueue | None) -> Turn:
+        if not applicant.active:
+            return _never(Explained.DEACTIVATED())
+        if not applicant.queue:
+            return _never(Explained.NO_QUEUE_NAME(label=marks.QUEUE))
+        if local_queue is None:
+            return _never(Explained.NO_LOCAL_QUEUE(queue=f"{applicant.subject.namespace}/{applicant.queue}"))
+        if self._cluster.sees_queues:
+            turn = self._in_cluster_queue(applicant, local_queue.cluster_queue)
+        elif applicant.kueue_reason == "Misconfigured":
+            # Its reasons about quota tell less: they are about the flavors of its last turn alone.
+            turn = _never(Explained.MISCONFIGURED())
+        else:
+            turn = Turn(Explanation(Verdict.UNKNOWN, Explained.NOT_VISIBLE(what="its ClusterQueue")))
+        pause = applicant.pause
+        if local_queue.policy != NONE:
+            code = Explained.HELD_BY_A_RUN if marks.HOLD in annotations_of(local_queue.obj) else Explained.HELD
+            pause = code(queue=str(local_queue))
+        if pause is None:
+            return turn
+        if turn.explanation.verdict is Verdict.NEVER:
+            return Turn(turn.explanation)
+        # Whether it could start afterwards may be beyond this account's sight.
+        is_unseen = turn.explanation.reason.code is Explained.NOT_VISIBLE
+        return Turn(Explanation(Verdict.UNKNOWN if is_unseen else Verdict.WAITS, pause))
+
+    def _in_cluster_queue(self, applicant: Applicant, name: str) -> Turn:
+        cluster, namespace = self._cluster, applicant.subject.namespace
+        queue = cluster.catalog.cluster_queues.get(name)
+        if queue is None or is_terminating(queue):
+            return _never(Explained.NO_CLUSTER_QUEUE(queue=name))
+        if reason := self._inactivity(queue):
+            return _never(reason)
+        if applicant.unmodelled:
+            return Turn(
+                Explanation(Verdict.UNKNOWN, Explained.NOT_MODELLED(decider=applicant.unmodelled)), is_in_line=True
+            )
+        for ask in applicant.asks:
+            for problem in limit_problems(ask.pod_spec, cluster.catalog.limit_ranges.get(namespace, [])):
+                return _never(Explained.OUTSIDE_LIMIT_RANGE(problem=problem))._replace(is_in_line=True)
+        try:
+            pod_sets = tuple(pod_set_request(applicant, ask, queue, cluster) for ask in applicant.asks)
+        except Failure as failure:
+            return Turn(Explanation(Verdict.UNKNOWN, Explained.UNCOUNTABLE(cause=failure.reason)), is_in_line=True)
+        labels = cluster.namespaces.get(namespace)
+        request = Request(name, namespace, labels, applicant.priority, applicant.created, pod_sets)
+        answer = model.judge(self.queues, request)
+        explanation = explain_verdict(answer, self.queues, request, self._holders)
+        if doubt := self._doubt(applicant, queue, answer, explanation):
+            explanation = replace(explanation, verdict=Verdict.UNKNOWN, reason=doubt, flavors=(), victims=())
+        is_kept_out = explanation.reason.code in (Explained.NAMESPACE_NOT_SELECTED, Explained.FLAVOR_MISSING)
+        return Turn(explanation, answer, not is_kept_out and dig(queue, "spec", "stopPolicy") in (None, NONE))
+
+    def _inactivity(self, queue: Json) -> Reason | None:
+        """Why the ClusterQueue admits nothing, apart from a hold and a missing flavor, which the model knows of."""
+        catalog, name = self._cluster.catalog, name_of(queue)
+        for check in checks_of(queue):
+            if not is_active(catalog.admission_checks.get(check)):
+                return Explained.CHECK_INACTIVE(queue=name, check=check)
+        kind, top = self.queues.trees.root(name)
+        if kind == "Cohort" and parent_of(catalog.cohorts.get(top)):
+            return Explained.COHORT_CYCLE(queue=name, cohort=top)
+        active = condition(queue, "Active") or {}
+        is_current = active.get("observedGeneration") == queue["metadata"].get("generation")
+        if active.get("status") == "False" and is_current and active.get("reason") not in _KNOWN_INACTIVITY:
+            return Explained.QUEUE_INACTIVE(queue=name, message=active.get("message", ""))
+        return None
+
+    def _doubt(self, applicant: Applicant, queue: Json, answer: model.Verdict, said: Explanation) -> Reason | None:
+        """What may not be read, and could overturn the model's answer."""
+        cluster, namespace = self._cluster, applicant.subject.namespace
+        is_charged = all(ask.charged for ask in applicant.asks)
+        if (
+            said.reason.code in (Explained.RESOURCE_NOT_COVERED, Explained.QUOTA_TOO_SMALL)
+            and cluster.settings.unknown
+            and not is_charged
+        ):
+            return Explained.NOT_VISIBLE(what="Kueue's configuration")
+        for reason in answer.reasons if applicant.is_pod else ():
+            is_about_a_taint = reason.code is NotAdmitted.TAINT_NOT_TOLERATED
+            if is_about_a_taint and f'"{reason["taint"]}"' in applicant.asks[0].demand:
+                return Explained.NOT_VISIBLE(what=f"whether the API server lets pods tolerate {reason['taint']}")
+        if said.verdict is Verdict.NEVER or said.reason.code is Explained.HELD:
+            return None
+        # Kueue says that work waits for quota only if its namespace has passed.
+        is_selected = cluster.namespaces.get(namespace) is not None or applicant.kueue_reason == "WaitingForQuota"
+        if dig(queue, "spec", "namespaceSelector") and not is_selected:
+            return Explained.NOT_VISIBLE(what="the labels of its namespace")
+        if not cluster.sees_all and may_preempt(queue) and (answer.reasons or answer.victims):
+            return Explained.NOT_VISIBLE(what="the priorities of work in other namespaces")
+        if (unread := cluster.unread - {PODS.kind}) and not is_charged:
+            return Explained.NOT_VISIBLE(what=f"the objects of kind {min(unread)}")
+        return None
+
+
+def _never(reason: Reason) -> Turn:
+    return Turn(Explanation(Verdict.NEVER, reason))
