@@ -45,6 +45,9 @@ class Mirror(Generic[T]):
         listing: Listing[tuple[Key, T]] = self._client.scan(selection, lambda obj: (key_of(obj), self._observe(obj)))
         known = [key for key in list(self.items) if selection.namespace in (None, key[0])]
         self.items.update({**dict.fromkeys(known), **dict(listing.items)})
+        if selection.namespace is None:
+            # Its watch covers those of single namespaces.
+            self._versions = {each: version for each, version in self._versions.items() if each in self._followed}
         self._versions[selection] = listing.resource_version
 
     def skip_ahead(self, selection: Selection) -> None:

@@ -149,6 +149,8 @@ class Transport:
         if request.stream_seconds is None:
             # The server gives up when we do, so that an abandoned write cannot land much later.
             query["timeout"] = f"{seconds:g}s"
+            if request.method == "GET":
+                headers["Accept-Encoding"] = "gzip"
         body = None
         if request.body is not None:
             body = json.dumps(request.body, separators=(",", ":"), ensure_ascii=False).encode()

@@ -39,7 +39,7 @@ from .plan.selection.made_groups import about_made_groups
 from .plan.steps import S, Undo
 from .plan.undo import plan_left_over, plan_undo
 from .read.discovery import Kueue, load_everywhere, planned_objects
-from .read.snapshot import read_for_import, read_for_undo, take_snapshot
+from .read.snapshot import read_for_import, read_for_undo, take_snapshot, with_other_namespaces
 from .views.future import report_future_work
 from .views.report import recovery_warnings, report_import, report_outcomes, report_recovery, report_undo
 
@@ -140,6 +140,8 @@ def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
     moving = [each for each in snapshot.workloads.values() if each.moving and each.namespace in snapshot.namespaces]
     left_over = plan_left_over(snapshot)
     try:
+        if moving or left_over.steps:
+            snapshot = with_other_namespaces(session.kueue, snapshot)
         if moving:
             finish_moves(session, snapshot, moving)
         if left_over.steps:
@@ -262,6 +264,9 @@ def _make_plan(run: Run, session: Session, snapshot: Snapshot, state: _State[S])
     """Make the plan, having Kueue confirm the pod sets in doubt. Returns the snapshot that it is made from too."""
     options = session.options
     plan = state.plan(snapshot, options)
+    if plan.all_steps and snapshot.lacks_other_namespaces:  # as for a mend, which needs no catalog
+        snapshot = with_other_namespaces(session.kueue, snapshot)
+        plan = state.plan(snapshot, options)
     # A plan that is going to be refused writes nothing, not even a copy.
     only_tries = run.dry_run or (options.stop_on_error and (plan.failed or bool(run.report.run_errors)))
     if plan.doubtful and (options.probe_writes or not run.dry_run):

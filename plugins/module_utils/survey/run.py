@@ -13,7 +13,7 @@ from ..kueue.plan.charging.undercharge import about_undercharges, undercharges
 from ..kueue.plan.importing import plan_import
 from ..kueue.plan.warnings import about_selectors
 from ..kueue.read.discovery import Kueue, planned_objects
-from ..kueue.read.snapshot import with_catalog
+from ..kueue.read.snapshot import with_catalog, with_other_namespaces
 from ..routing.read import read_left_alone
 from ..routing.view import report_left_alone
 from ..task.module import Run
@@ -43,6 +43,12 @@ def survey(run: Run) -> None:
         cluster = read_cluster(run, kueue, scope, elsewhere, reading_options(shared, options.team_label))
         try:
             proposal = propose(cluster)
+            # An edit may take only idle quota, and other namespaces may use some.
+            if cluster.snapshot.lacks_other_namespaces and manifests_of(proposal, cluster):
+                whole = with_other_namespaces(kueue, cluster.snapshot)
+                has_others = len(whole.workloads) > len(cluster.snapshot.workloads)
+                cluster = replace(cluster, snapshot=whole)
+                proposal = propose(cluster) if has_others else proposal
         except Failure as failure:
             report.warn(str(failure))
             proposal = Proposal()

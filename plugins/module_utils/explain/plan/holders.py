@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from heapq import nlargest
 
-from ...kube.objects import dig
-from ...kube.quantity import parse_quantity
 from ...kueue.admission.cohorts import QUEUE, Holder
 from ...kueue.admission.quota import Pool
 from ...kueue.admission.state import Queues, Reservation
+from ...kueue.api.cluster_queues import reserved_by_status
 from ..model.cluster import Cluster
 from ..model.explanation import Holding, Subject
 
@@ -33,11 +32,9 @@ def reservations_of(cluster: Cluster) -> Iterator[tuple[Subject, Reservation]]:
             seen[reservation.cluster_queue, pool] += amount
     for name, queue in cluster.catalog.cluster_queues.items():
         unseen = {}
-        for flavor in dig(queue, "status", "flavorsReservation") or ():
-            for resource in flavor["resources"]:
-                pool = flavor["name"], resource["name"]
-                if (rest := parse_quantity(resource.get("total", 0)) - seen[name, pool]) > 0:
-                    unseen[pool] = rest
+        for pool, amount in reserved_by_status(queue).items():
+            if amount > seen[name, pool]:
+                unseen[pool] = amount - seen[name, pool]
         yield Subject(QUEUE, "", name), Reservation(name, name, _HIGHEST_PRIORITY, unseen, 0, 0, evicted=False)
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from fractions import Fraction
 
 from ...kube.objects import Json, dig, is_true
+from ...kube.quantity import parse_quantity
 from . import marks
 
 
@@ -42,6 +44,15 @@ def flavor_names(cluster_queue: Json) -> list[str]:
 
 def covered_resources(cluster_queue: Json) -> set[str]:
     return {resource for group in resource_groups(cluster_queue) for resource in group["coveredResources"]}
+
+
+def reserved_by_status(cluster_queue: Json) -> dict[tuple[str, str], Fraction]:
+    """By flavor and resource, the quota that Kueue last said was reserved. Empty if it has not said."""
+    return {
+        (flavor["name"], resource["name"]): parse_quantity(resource.get("total", 0))
+        for flavor in dig(cluster_queue, "status", "flavorsReservation") or ()
+        for resource in flavor["resources"]
+    }
 
 
 def has_kueue_status(cluster_queue: Json) -> bool:

@@ -57,6 +57,8 @@ class Snapshot:
     sentinels: tuple[Member, ...] = ()
     # False if Workloads outside the scope may not be read.
     sees_all: bool = True
+    # True while they have not been asked for.
+    lacks_other_namespaces: bool = False
     # The kinds of job that may not be listed.
     unread: frozenset[str] = frozenset()
     # The ValidatingWebhookConfigurations that we may see.
@@ -68,6 +70,12 @@ class Snapshot:
     catalog: Catalog = field(default_factory=Catalog)
     settings: Settings = field(default_factory=Settings)
     has_settings: bool = False
+
+    @property
+    def shared_cluster_queues(self) -> set[str]:
+        """The ClusterQueues that have LocalQueues both in the scope and outside it."""
+        inside = {queue.cluster_queue for key, queue in self.queues.items() if key[0] in self.namespaces}
+        return inside & {queue.cluster_queue for key, queue in self.queues.items() if key[0] not in self.namespaces}
 
     def source_of(self, work: Work) -> Source | None:
         """The Deployment, StatefulSet or CronJob that is the topmost controller of this work, if it was read."""

@@ -11,11 +11,13 @@ from ...kinds.owners import Ref
 from ...kinds.pod import POD
 from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
-from ...kube.client import Client
+from ...kube.client import Client, Selection
+from ...kube.errors import ApiError
 from ...kube.objects import Json, labels_of
-from ...kube.scope import Scope
+from ...kube.scope import FEW_NAMESPACES, Scope
 from ...task.module import Run
 from ..api import marks
+from ..api.cluster_queues import reserved_by_status
 from ..api.settings import Settings
 from ..input.options import Options
 from ..model.ancestry import owners_among, traced
@@ -40,9 +42,10 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     webhooks = tuple(read_webhook_configurations(client))
     reader = MemberReader(run, scope, options, partial(kueue_settings, client, kueue, webhooks, options))
     kinds = [kind for kind in options.kinds if options.named or kind in IMPORTED_BY_DEFAULT]
+    only_scope = bool(kueue.resources) and _is_a_small_part(scope, kueue)
     steps: list[Callable[[], Any]] = [
         lambda: reader.read([POD, *kinds]),
-        lambda: not kueue.resources or load_everywhere(client, kueue.workloads, kueue.resources["Workload"], scope),
+        lambda: not kueue.resources or _load_workloads(client, kueue, scope, only_scope=only_scope),
     ]
     _members, sees_all = client.each(lambda step: step(), steps)
 
@@ -58,11 +61,46 @@ def take_snapshot(run: Run, kueue: Kueue, scope: Scope, options: Options) -> Sna
     sources = read_sources(client, scope.names, members, options)
     if reader.settings:
         snapshot = replace(snapshot, settings=reader.settings, has_settings=True)
-    return replace(snapshot, sees_all=sees_all, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
+    snapshot = replace(snapshot, sees_all=sees_all, lacks_other_namespaces=only_scope)
+    return replace(snapshot, unread=frozenset(reader.unread), webhooks=webhooks, sources=sources)
+
+
+def _is_a_small_part(scope: Scope, kueue: Kueue) -> bool:
+    """Whether a list for each namespace in scope is likely to cost less than one of the whole cluster."""
+    others = {queue.key[0] for queue in kueue.queues.present()} - scope.labels.keys()
+    return len(scope.labels) <= max(FEW_NAMESPACES, len(others))
+
+
+def _load_workloads(client: Client, kueue: Kueue, scope: Scope, *, only_scope: bool) -> bool:
+    """Load the mirror of Workloads. Returns False if those of other namespaces were wanted, and may not be listed."""
+    resource = kueue.resources["Workload"]
+    if not only_scope:
+        return load_everywhere(client, kueue.workloads, resource, scope)
+    client.each(lambda namespace: kueue.workloads.load(Selection(resource, namespace)), scope.names)
+    return True
+
+
+def with_other_namespaces(kueue: Kueue, snapshot: Snapshot) -> Snapshot:
+    """Return the snapshot with the Workloads of all namespaces, since quota and preemption reach across them.
+
+    A run that finds nothing to do never needs those. Any other must call this before it plans or watches.
+    """
+    if not snapshot.lacks_other_namespaces:
+        return snapshot
+    snapshot = replace(snapshot, lacks_other_namespaces=False)
+    try:
+        kueue.workloads.load(Selection(kueue.resources["Workload"]))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return replace(snapshot, sees_all=False)
+    elsewhere = [each for each in kueue.workloads.present() if each.namespace not in snapshot.namespaces]
+    others = snapshot_of(snapshot.now, {}, [], elsewhere, list(snapshot.queues.values()))
+    return replace(snapshot, workloads=snapshot.workloads | others.workloads, waiting=snapshot.waiting | others.waiting)
 
 
 def read_for_undo(client: Client, kueue: Kueue, snapshot: Snapshot, options: Options) -> Snapshot:
-    snapshot = with_owners(client, kueue, snapshot, options, of_selected=False)
+    snapshot = with_owners(client, kueue, with_other_namespaces(kueue, snapshot), options, of_selected=False)
     sources = with_history(client, snapshot.sources)
     return replace(snapshot, catalog=read_catalog(client, kueue, []), sources=sources)
 
@@ -103,6 +141,10 @@ def with_catalog(client: Client, kueue: Kueue, snapshot: Snapshot, options: Opti
             if may_be_misplaced(work, workload):
                 placed += workload.placements
     catalog = read_catalog(client, kueue, works, placed)
+    # The report takes what other namespaces hold from the ClusterQueues' status, where Kueue keeps one.
+    shared = (catalog.cluster_queues.get(name) for name in snapshot.shared_cluster_queues)
+    if works or any(queue and not reserved_by_status(queue) for queue in shared):
+        snapshot = with_other_namespaces(kueue, snapshot)
     if works:
         demands = {(work.namespace, pod_set.demand) for work in works for pod_set in work.pod_sets}
         catalog = replace(catalog, devices=read_devices(client, demands, settings))

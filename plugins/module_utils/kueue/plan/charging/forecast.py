@@ -9,7 +9,7 @@ from fractions import Fraction
 from ....kube.objects import Json
 from ....kube.quantity import format_quantity, parse_quantity
 from ...admission.quota import Charge, QuotaKey, total_of
-from ...api.cluster_queues import resource_groups
+from ...api.cluster_queues import reserved_by_status, resource_groups
 from ...model.snapshot import Snapshot
 from ...model.workloads import Workload
 from ..steps import Import, Move
@@ -39,6 +39,9 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
     in_scope = {queue.cluster_queue for key, queue in snapshot.queues.items() if key[0] in snapshot.namespaces}
     moved = (step.current for step in steps if isinstance(step, Move) and step.current.key in snapshot.workloads)
     before, freed = held_by(snapshot.workloads.values()), held_by((*leaving, *moved))
+    for name in snapshot.shared_cluster_queues if snapshot.lacks_other_namespaces else ():
+        for pool, amount in reserved_by_status(cluster_queues.get(name, {})).items():
+            before[name, *pool] = max(amount, before.get((name, *pool), amount))
     taken = taken_by(steps)
     rows = []
     for name in sorted(in_scope & cluster_queues.keys()):
