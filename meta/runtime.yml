@@ -3,6 +3,7 @@ requires_ansible: ">=2.18.0"
 
 action_groups:
   k8s:
+    - kueue_backout
     - kueue_import
     - kueue_queues
     - kueue_routing

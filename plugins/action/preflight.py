@@ -31,11 +31,12 @@ from ..plugin_utils.roles import ROLES, invalid_variables, roles_tagged, roles_w
 
 # A cluster that is down must not keep the whole fleet waiting for minutes.
 _LIMITS = Limits(request_timeout=15, retries=3)
+_OF_A_ROLLOUT = [name for name, role in ROLES.items() if not role.reverses]
 
 
 class ActionModule(ControllerAction):
     ARGUMENTS: ClassVar[Json] = {
-        "roles": {"type": "list", "elements": "str", "choices": list(ROLES), "default": list(ROLES)}
+        "roles": {"type": "list", "elements": "str", "choices": list(ROLES), "default": _OF_A_ROLLOUT}
     }
 
     def act(self, args: Json) -> Json:
@@ -129,9 +130,13 @@ def _read_rollout_settings(run: Run, cluster: Cluster, variables: HostVariables)
     for role in cluster.roles:
         name = ROLES[role].dry_run
         try:
-            if name and boolean(variables.get(name)):
+            if name and boolean(variables.get(name, ROLES[role].reverses or None)):
                 cluster.plan_only.append(role)
         except TypeError:
+            if variables.has(name):
+                raise Failure(
+                    f"{name} is {variables.get(name)!r}. Give false to make the changes, or true to plan."
+                ) from None
             raise Failure(
                 f"A rollout needs {name} set, since by default it would change nothing and succeed. "
                 "Set it to false to make the changes, or to true only to plan."

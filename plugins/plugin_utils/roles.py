@@ -39,12 +39,15 @@ class Role:
     needs_no_variable: bool = False
     # A list and a switch. The list may be empty and still ask for the role, if the switch says to prune.
     pruning: tuple[str, ...] = ()
+    # It reverses a rollout, and takes that one's variables. No rollout runs it, and by default it only plans.
+    reverses: bool = False
 
 
 _SYNCED = ("created", "updated", "deleted")
 _IMPORTED = Gauge(
     "import_objects", "Pods, pod groups and jobs that the import looked at, by outcome.", ("imported", "removed")
 )
+_BACKED_OUT = Gauge("backout_objects", "Work, controllers and routes that a back-out found, by outcome.", ("removed",))
 _QUEUES = Gauge("queue_objects", "Kueue's queues, flavors and the like, by outcome.", _SYNCED)
 _POD_GROUPS = Gauge("podgroups", "PodGroups, by outcome.", _SYNCED, "PodGroup")
 _BUDGETS = Gauge("disruption_budgets", "PodDisruptionBudgets, by outcome.", _SYNCED, "PodDisruptionBudget")
@@ -72,6 +75,12 @@ ROLES = {
             for name in ("namespaces", "namespace_selector", "team_label", "min_coverage", "proposal_dir")
         ),
         needs_no_variable=True,
+    ),
+    "kueue_backout": Role(
+        ("kueue_import_namespaces", "kueue_import_namespace_selector"),
+        (_BACKED_OUT,),
+        "kueue_backout_dry_run",
+        reverses=True,
     ),
 }
 

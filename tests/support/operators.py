@@ -258,7 +258,9 @@ class Operator:
             self._pods(obj, f"{name}-{node_type}", labels, requests, count)
 
     def _rayservice(self, obj, name):
-        self._raycluster(self._create(manifest("RayCluster", None, f"{name}-c"), obj), f"{name}-c")
+        # KubeRay hands the owner's labels down.
+        queue = {key: value for key, value in obj["metadata"].get("labels", {}).items() if key.endswith("/queue-name")}
+        self._raycluster(self._create(manifest("RayCluster", None, f"{name}-c", queue), obj), f"{name}-c")
 
     def _rayjob(self, obj, name):
         self._rayservice(obj, name)

@@ -13,6 +13,9 @@ ROOMY = {"cpu": "1000", "memory": "1000Gi", GPU: "100"}
 GROUP_NAME, GROUP_TOTAL = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
 # The queues here are new, and no Kueue will come to notice them or their labels.
 NO_WAITS = {"kueue.api.local_queues.UNNOTICED_SECONDS": -5, "kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 0}
+# For any method that starts a run.
+BACKOUT = {"module": "kueue_backout"}
+_OF_AN_IMPORT_ALONE = ("rules", "kinds", "accept_risks", "future_work")
 
 
 class Scene:
@@ -25,10 +28,12 @@ class Scene:
         self.queue = self.api.create(make.local_queue(ns, "main", ns))
         self.defaults = {"kubeconfig": str(cluster.kubeconfig), "dry_run": False, "kueue_namespace": ns}
 
-    def start(self, *, check=False, diff=False, constants=None, **args):
+    def start(self, *, module="kueue_import", check=False, diff=False, constants=None, **args):
         mapping = {} if {"queue_label", "mapping_file"} & args.keys() else {"rules": [{"toLocalQueue": "main"}]}
         args = {**mapping, **self.defaults, "namespaces": [self.ns], **args}
-        return ModuleProcess("kueue_import", args, check=check, diff=diff, constants=self.constants | (constants or {}))
+        if module == "kueue_backout":
+            args = {name: value for name, value in args.items() if name not in _OF_AN_IMPORT_ALONE}
+        return ModuleProcess(module, args, check=check, diff=diff, constants=self.constants | (constants or {}))
 
     def run(self, **args):
         return self.start(**args).result()

@@ -50,6 +50,11 @@ class Kind(ABC):
     def built_in(self) -> bool:
         return "." not in self.resource.group
 
+    @property
+    def suspend_path(self) -> tuple[str, ...]:
+        """The field by which Kueue suspends and resumes its objects."""
+        return *self.run_policy, "suspend"
+
     @abstractmethod
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         """The pods that its operator runs at once."""

@@ -20,6 +20,10 @@ class RayService(RayKind):
     # KubeRay relabels the cluster after an upgrade of its own, and Kueue would refuse that write.
     relabels_children = True
 
+    @property
+    def suspend_path(self) -> tuple[str, ...]:
+        return "spec", self.cluster_field, "suspend"
+
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return is_true(obj, "Ready")
 

@@ -32,10 +32,17 @@ def gitops_owner(obj: Json, field: str) -> str:
     return ""
 
 
+def last_applied(obj: Json) -> Json | None:
+    """The manifest of the last client-side apply. None if there was none, or it cannot be read."""
+    try:
+        manifest = json.loads(annotations_of(obj)[_LAST_APPLIED])
+    except (KeyError, ValueError, RecursionError):
+        return None
+    return manifest if isinstance(manifest, dict) else None
+
+
 def _was_declared(obj: Json, field: str) -> bool:
     """Whether the last client-side apply named this field of the spec. True if that cannot be told."""
     # A client-side apply also comes to own the default value, which Git never mentioned.
-    try:
-        return dig(json.loads(annotations_of(obj)[_LAST_APPLIED]), "spec", field) is not None
-    except (KeyError, ValueError):
-        return True
+    manifest = last_applied(obj)
+    return manifest is None or dig(manifest, "spec", field) is not None

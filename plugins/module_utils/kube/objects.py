@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -99,3 +100,8 @@ def parse_time(text: str) -> datetime:
 
 def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def nested(path: Sequence[str], value: object) -> Json:
+    """An object that has only this value, at this path."""
+    return {path[0]: nested(path[1:], value) if path[1:] else value}

@@ -1,4 +1,4 @@
-"""One run of kueue_import or kueue_workload: read, plan, try, apply and report. It cleans up whatever happens."""
+"""One run of an import, an undo or a back-out: read, plan, try, apply and report. It cleans up whatever happens."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..task.module import Interrupted, Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import HOLD, LocalQueue
 from .apply.directions.future_work import try_future_work
-from .apply.plans import apply_import, apply_undo
+from .apply.plans import apply_backout, apply_import, apply_undo
 from .apply.protocol.exemption import Exemption
 from .apply.protocol.holding import held
 from .apply.protocol.labeller import Labeller
@@ -30,6 +30,7 @@ from .apply.trial.refusals import try_import, try_labels, try_undo
 from .apply.unfinished_moves import finish_moves
 from .input.options import Options, import_options, recovery_options, workload_options
 from .model.snapshot import Snapshot
+from .plan.backout import plan_backout
 from .plan.future_work.pairing import kept_together, without_sources
 from .plan.importing import plan_import
 from .plan.outcomes import Outcomes
@@ -67,6 +68,7 @@ _UNDO = _State(
     lambda labeller, _snapshot, plan: apply_undo(labeller, plan),
     report_undo,
 )
+_BACKOUT = replace(_UNDO, plan=plan_backout, apply=lambda labeller, _snapshot, plan: apply_backout(labeller, plan))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,11 @@ class Preamble:
 def import_many(run: Run, preamble: Preamble | None = None) -> None:
     """Run kueue_import on the selected namespaces. A preamble comes first, and its queues are held to the end."""
     _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"], preamble)
+
+
+def dequeue_all(run: Run) -> None:
+    """Take all work in the selected namespaces out of Kueue. The run has the options of an undo."""
+    _run(run, import_options, run.params["namespaces"], run.params["namespace_selector"], absent=_BACKOUT)
 
 
 def import_one(run: Run) -> None:
@@ -101,6 +108,7 @@ def _run(
     namespaces: list[str] | None,
     namespace_selector: str | None,
     preamble: Preamble | None = None,
+    absent: _State[Undo] = _UNDO,
 ) -> None:
     client, report, state = run.client, run.report, run.params["state"]
     report.sections |= {"state": state, "quota": []}
@@ -130,13 +138,13 @@ def _run(
             watches.close()
             labeller, snapshot = _read(run, watches, scope, options, outcomes)
         if snapshot and state == "absent":
-            _carry_out(run, labeller, snapshot, _UNDO)
+            _carry_out(run, labeller, snapshot, absent)
         elif snapshot:
             _carry_out(run, labeller, snapshot, _IMPORT)
 
 
 def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
-    """Finish the moves of killed runs, and undo their half-made groups. Returns whether there were any."""
+    """Finish the moves of killed runs, and take back what they have left half done. Returns whether there were any."""
     moving = [each for each in snapshot.workloads.values() if each.moving and each.namespace in snapshot.namespaces]
     left_over = plan_left_over(snapshot)
     try:
@@ -150,7 +158,7 @@ def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
 
 
 def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo]) -> None:
-    """Try, apply and report the undo of the groups that killed runs have left half made."""
+    """Try, apply and report the undo of the work that killed runs have left half done."""
     labeller = Labeller(session, Exemption(session))
     try:
         plan = _try_plan(run, session, labeller, plan, partial(try_undo, session, snapshot))

@@ -134,3 +134,12 @@ def test_an_admission_that_could_not_be_written_is_made_again(scene):
     with scene.kueue.intercepted(lambda call: refusals.pop() if refusals and admitting(call) else call.forward()):
         scene.job("late", {QUEUE: "main"})
     assert refusals == []
+
+
+def test_a_waiting_pod_has_two_gates_and_keeps_its_priority_class(scene):
+    priority = scene.priority(1)
+    pod = scene.api.create(make.pod(scene.ns, "gated", {QUEUE: "nowhere", **priority}, node=None, status=None))
+    gates = [gate["name"] for gate in pod["spec"]["schedulingGates"]]
+    assert gates == ["kueue.x-k8s.io/admission", "kueue.x-k8s.io/topology"]
+    with pytest.raises(RefusedError, match="priority-class"):
+        scene.api.patch(pod, {"metadata": {"labels": dict.fromkeys(priority)}})

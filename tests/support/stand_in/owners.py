@@ -5,10 +5,9 @@ from collections import defaultdict
 from tests.support.safety import QUEUE, conditions, labels
 
 from .operated import OPERATED, kinds_in
-from .work import GROUP_NAME, POD_FINALIZER, Job, Pod, PodGroup, is_deleted
+from .work import GROUP_NAME, POD_FINALIZER, PRIORITY_CLASS, Job, Pod, PodGroup, is_deleted
 
 WORKLOAD_FINALIZER = "kueue.x-k8s.io/resource-in-use"
-_PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 
 
 def reconcile(view, writer, frameworks, *, reports_readiness):
@@ -111,7 +110,7 @@ def _follow(writer, work, workload):
 
 def _workload_for(view, work):
     lead, alone = work.lead, not isinstance(work, PodGroup)
-    priority_class = view.get("WorkloadPriorityClass", None, labels(lead).get(_PRIORITY_CLASS)) or {"value": 0}
+    priority_class = view.get("WorkloadPriorityClass", None, labels(lead).get(PRIORITY_CLASS)) or {"value": 0}
     metadata = {
         "namespace": lead["metadata"]["namespace"],
         "name": work.workload_name,

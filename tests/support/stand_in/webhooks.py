@@ -7,7 +7,7 @@ from tests.support.safety import MANAGED, QUEUE, conditions, labels
 from tests.support.scene import GROUP_NAME, GROUP_TOTAL
 
 from .operated import OPERATED, kinds_in
-from .work import GATE, MAX_SECONDS, POD_FINALIZER, is_gated
+from .work import GATE, MAX_SECONDS, POD_FINALIZER, PRIORITY_CLASS, TOPOLOGY_GATE, is_gated
 
 _FRAMEWORKS = {"Pod": "pod", "Job": "batch/job"}
 
@@ -68,7 +68,7 @@ def _hold_back(obj, has_default):
     metadata["labels"][MANAGED] = "true"
     metadata["finalizers"] = list(dict.fromkeys([*metadata.get("finalizers", []), POD_FINALIZER]))
     if not is_gated(obj):
-        spec["schedulingGates"] = [*spec.get("schedulingGates", []), {"name": GATE}]
+        spec["schedulingGates"] = [*spec.get("schedulingGates", []), {"name": GATE}, {"name": TOPOLOGY_GATE}]
 
 
 def _validate_work(old, new, has_default):
@@ -76,6 +76,8 @@ def _validate_work(old, new, has_default):
     for label in () if waiting else (QUEUE, MAX_SECONDS):
         if labels(old).get(label) != labels(new).get(label):
             raise DeniedError(f"metadata.labels[{label}]: field is immutable")
+    if PRIORITY_CLASS in labels(old) and PRIORITY_CLASS not in labels(new):
+        raise DeniedError(f"metadata.labels[{PRIORITY_CLASS}]: the class cannot be removed")
     if has_default and QUEUE in labels(old) and QUEUE not in labels(new):
         raise DeniedError(f"metadata.labels[{QUEUE}]: required where a LocalQueue is named default")
     annotations = new["metadata"].get("annotations", {})

@@ -7,6 +7,7 @@ from tests.support.safety import MANAGED, QUEUE, conditions, labels
 from tests.support.scene import GROUP_TOTAL
 
 GATE, POD_FINALIZER = "kueue.x-k8s.io/admission", "kueue.x-k8s.io/managed"
+TOPOLOGY_GATE, PRIORITY_CLASS = "kueue.x-k8s.io/topology", "kueue.x-k8s.io/priority-class"
 GROUP_NAME, MAX_SECONDS = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/max-exec-time-seconds"
 _ROLE, _MIN_PARALLELISM = "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/job-min-parallelism"
 
@@ -99,7 +100,7 @@ class Pod(Work):
 
     def start(self, writer):
         for pod in filter(is_gated, self.members):
-            others = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] != GATE]
+            others = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] not in (GATE, TOPOLOGY_GATE)]
             writer.patch(pod, {"spec": {"schedulingGates": others}})
 
     def stop(self, writer):

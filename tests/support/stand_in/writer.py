@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 
 from tests.support.informer import TROUBLE
 
@@ -37,7 +38,10 @@ class Writer:
 
     def patch(self, obj, patch, subresource=""):
         guarded = patch | {"metadata": patch.get("metadata", {}) | _as_cached(obj)}
-        self._send(obj, f"patch {subresource} {sorted(patch)}", lambda: self._api.patch(obj, guarded, subresource))
+        path = self._api.path(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"])
+        url = f"{path}/{subresource}".rstrip("/") + "?fieldManager=kueue"
+        send = partial(self._api.request, "PATCH", url, guarded, "application/merge-patch+json")
+        self._send(obj, f"patch {subresource} {sorted(patch)}", send)
 
     def remove_finalizer(self, obj, name):
         if name in (finalizers := obj["metadata"].get("finalizers", [])):

@@ -230,7 +230,7 @@ def test_the_jobs_of_a_queued_cron_job_go_with_it(paper, suspended, workload, ex
     cron_job = paper.add(make.controller("CronJob", NS, "c"))
     cron_job["spec"]["jobTemplate"]["metadata"] = {"labels": {QUEUE: "main"}}
     job = paper.job("j", {QUEUE: "main"}, owner=cron_job)
-    job["spec"]["suspend"] = suspended
+    job["spec"]["suspend"], job["metadata"]["generation"] = suspended, 3
     if workload is not None:
         paper.workload("of-kueue", job, **workload)
     assert taken_back(paper) == []

@@ -48,6 +48,8 @@ MOVING = f"{PREFIX}moving"
 FUTURE_WORK = f"{PREFIX}future-work"
 # On work that a route has given its queue, and on the policy that holds a namespace's routes.
 ROUTED, ROUTES = f"{PREFIX}routed", f"{PREFIX}routes"
+# On work that has lost Kueue's labels, and is still to be resumed or to lose Kueue's gates.
+LEAVING = f"{PREFIX}leaving"
 # The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
 RETIRED = "ImportUndone"
 # The priority of a new Workload until it is admitted, so that it can preempt nothing while it is pending.

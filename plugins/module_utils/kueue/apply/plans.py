@@ -12,9 +12,10 @@ from ..reasons.writing import CleanupProblem, WriteProblem
 from .directions.future_work import FutureWork
 from .directions.handover import Handover
 from .directions.moving import Moving
-from .directions.removal import Removal, delete_workloads_of_empty_sets, with_late_pods
+from .directions.removal import Removal, delete_workloads_of_empty_sets, with_late_work
 from .protocol.direction import carry_out
 from .protocol.labeller import Labeller
+from .protocol.retirement import delete_retired
 
 
 def apply_import(labeller: Labeller, snapshot: Snapshot, plan: Plan[Import]) -> None:
@@ -53,12 +54,24 @@ def apply_undo(labeller: Labeller, plan: Plan[Undo]) -> None:
         outcomes.verdicts[work.subject] = verdict
 
     sources = [step.source for step in rest.future]
-    steps = with_late_pods(session, rest.steps, sources)
+    skipped = [work for work, verdict in rest.verdicts if verdict.outcome == SKIPPED]
+    steps = with_late_work(session, rest.steps, sources, skipped)
     may_go_on = carry_out(Removal(labeller, steps, REMOVED))
     # The report lists only what was planned.
     for late in steps[len(rest.steps) :]:
         result = outcomes.verdicts.get(late.work.subject)
         if result and result.outcome == FAILED:
-            outcomes.errors.append(CleanupProblem.LATE_POD_FAILED(pod=late.work.title, cause=result.reason))
+            outcomes.errors.append(
+                CleanupProblem.LATE_WORK_FAILED(kind=late.work.kind.name, title=late.work.title, cause=result.reason)
+            )
     if may_go_on:
         delete_workloads_of_empty_sets(session, sources, steps)
+
+
+def apply_backout(labeller: Labeller, plan: Plan[Undo]) -> None:
+    """Apply the plan as an undo's. Then wait until the Workloads that could only be finished can be deleted too."""
+    session = labeller.session
+    apply_undo(labeller, plan)
+    if not session.outcomes.errors:
+        finished = session.client.each(session.fresh_workload, sorted(session.outcomes.finished))
+        delete_retired(session, [workload for workload in finished if workload and workload.retired_at])

@@ -37,11 +37,13 @@ from ..api.records import AddedRecord
 from ..api.role_hash import role_hash
 from ..input.mapping import Match, Subject
 from ..input.options import Options
+from .authorship import Authorship, read_authorship
 from .operated import Context, Doubt, Operated, SetOwner, read_operated, read_pod_sets, read_set_owner
 
 _MIRROR_POD = "kubernetes.io/config.mirror"
 _ROLE_LABELS = frozenset(kind.role_label for kind in QUEUEABLE)
 _ALONE = Context()
+_NOT_QUEUED = Authorship()
 
 
 class State(Enum):
@@ -95,6 +97,7 @@ class Member:
     role_labels: dict[str, str] | None = None
     operated: Operated | None = None
     set_owner: SetOwner | None = None
+    authorship: Authorship = _NOT_QUEUED
 
     @property
     def refusal(self) -> Reason | None:
@@ -137,6 +140,16 @@ class Member:
     @property
     def managed(self) -> bool:
         return self.kind.is_managed(self.labels)
+
+    @property
+    def waits(self) -> bool:
+        """Whether it is a suspended job, or a pod with one of Kueue's scheduling gates."""
+        return self.state is State.SUSPENDED or any(name.startswith(marks.KUEUE) for name in self.gates)
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether a run has taken Kueue's labels off it, and has yet to let it start."""
+        return marks.LEAVING in self.annotations
 
     @property
     def succeeded(self) -> bool:
@@ -224,7 +237,7 @@ def read_member(
     # What an import has brought under Kueue, itself or through its controller, concerns a run that does not select it.
     is_of_a_cron_job = bool(controller and controller.is_a(CRON_JOB.resource) and marks.QUEUE in labels)
     is_imported = marks.ADDED in annotations or is_of_a_cron_job or _is_born_under_a_controller(annotations)
-    whole = whole or selected or in_group or is_imported
+    whole = whole or selected or in_group or is_imported or marks.LEAVING in annotations
     pod_sets = read_pod_sets(kind, obj, context) if whole else ()
     priority_class = kind.priority_class(obj, referred)
     subject = Subject(
@@ -245,6 +258,7 @@ def read_member(
         role = annotations.get(marks.ROLE_HASH) or role_hash(obj["spec"])
     else:
         role = parent.pod_set_of(obj) if parent else ""
+    has_queue = marks.QUEUE in labels or marks.LEAVING in annotations
     return Member(
         kind=kind,
         namespace=sys.intern(namespace_of(obj)),
@@ -277,6 +291,7 @@ def read_member(
         role_labels={key: labels[key] for key in _ROLE_LABELS.intersection(labels)} or None,
         operated=read_operated(kind, obj, context) if whole and not kind.imported_by_default else None,
         set_owner=set_owner,
+        authorship=read_authorship(kind, obj) if has_queue else _NOT_QUEUED,
     )
 
 

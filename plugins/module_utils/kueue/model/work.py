@@ -54,6 +54,14 @@ class Work:
         return any(member.born_under_a_controller for member in self.members)
 
     @property
+    def waits(self) -> bool:
+        return any(member.waits for member in self.live)
+
+    @property
+    def is_leaving(self) -> bool:
+        return any(member.is_leaving for member in self.members)
+
+    @property
     def is_single_pod(self) -> bool:
         return self.kind.is_pod and not self.is_group
 

@@ -78,6 +78,7 @@ class Workload:
     # Left empty unless it is ours.
     placements: tuple[Placement, ...]
     passed_checks: tuple[str, ...]
+    has_checks: bool
     admitted: bool
     has_topology: bool
     finished: bool
@@ -180,6 +181,7 @@ def read_workload(obj: Json) -> Workload:
         usage=tuple(_usage(obj)),
         placements=tuple(map(_placement, admission.get("podSetAssignments") or [])) if maker is Maker.US else (),
         passed_checks=tuple(c["name"] for c in dig(obj, "status", "admissionChecks") or [] if c["state"] == "Ready"),
+        has_checks=bool(dig(obj, "status", "admissionChecks")),
         admitted=bool(admission) and is_true(obj, "Admitted"),
         has_topology=any("topologyAssignment" in each for each in admission.get("podSetAssignments") or ()),
         finished=is_true(obj, "Finished"),

@@ -29,7 +29,7 @@ class Recovery:
     held: tuple[LocalQueue, ...] = ()
     # Deployments and StatefulSets that a run has frozen, and not thawed.
     frozen: tuple[Source, ...] = ()
-    # The pods of groups that a run has half made, or half taken back.
+    # The work that a run has half made into a group, or half taken back.
     left_over: tuple[Work, ...] = ()
     sentinels: tuple[Member | Workload, ...] = ()
     # The dead runs that are still exempted from Kueue's webhook.
@@ -40,7 +40,7 @@ def plan_recovery(snapshot: Snapshot, kept: Collection[str]) -> Recovery:
     """Find what there is to clear away. `kept` has the UIDs of the Workloads that this run goes on with."""
     live = {workload.uid: work.live for work in snapshot.works for workload in snapshot.workloads_of(work)}
     workloads = [each for each in snapshot.workloads.values() if each.namespace in snapshot.namespaces]
-    left_over = tuple(work for work in snapshot.works if is_left_over(work, snapshot))
+    left_over = tuple(work for work in snapshot.works if work.is_leaving or is_left_over(work, snapshot))
     kept = {*kept, *(each.uid for work in left_over for each in snapshot.workloads_of(work))}
     # Of an owner that may not be listed, nobody can say that it has ended.
     known = {

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ...kube.objects import Json
 from ...kube.reasons import Reason
 from ..api import marks
 from ..api.topology import UNCONSTRAINED, Domains, names_a_placement
-from ..model.members import Member
+from ..model.members import Member, State
 from ..model.sources import Source
 from ..model.work import Work
 from ..model.workloads import Placement, Workload
+from ..reasons.selection import UndoObstacle
 from .charging.demand import Demand
 from .charging.flavors import Choice
+from .selection.dequeuing import obstacle_to_dequeuing
 from .writes.patches import (
     attach_patch,
     child_marks_patch,
     child_unmarks_patch,
-    cron_job_unmarks_patch,
+    dequeue_patch,
     detach_patch,
+    leaving_patch,
     marks_patch,
+    release_patch,
     stays_managed,
     unmarks_patch,
 )
@@ -187,6 +192,10 @@ class Undo:
         return self.work.namespace, self.workload.queue if self.workload else self.work.lead.labels.get(marks.QUEUE, "")
 
     @property
+    def workload_key(self) -> tuple[str, str]:
+        return self.workload.key if self.workload else (self.work.namespace, self.work.workload_name)
+
+    @property
     def adopts(self) -> bool:
         """Whether a Workload that Kueue has made for it goes too, since only an import has brought that about."""
         if self.source_uid:
@@ -212,6 +221,19 @@ class Undo:
         marked = (pod for pod in (*work.members, *work.pods) if marks.ASSIGNED in pod.annotations)
         return [pod for pod in marked if pod.annotations.get(marks.WORKLOAD) in names]
 
+    @property
+    def needs_proof_between_patches(self) -> bool:
+        """Whether Kueue must have seen `first_patch` before `patch` is sent."""
+        return False
+
+    def obstacle(self, member: Member, read_workload: Callable[[], Workload | None]) -> Reason | None:
+        """Why a member must keep its labels after all, given as it is at the moment of the write."""
+        return UndoObstacle.STOPPED_BY_KUEUE() if member.managed and member.state is State.SUSPENDED else None
+
+    def first_patch(self, member: Member) -> Json | None:
+        """What is written to each member before any gets `patch`, for work that cannot leave in one write."""
+        return release_patch(member)
+
     def patch(self, member: Member) -> Json | None:
         return unmarks_patch(member)
 
@@ -224,14 +246,39 @@ class Undo:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ScheduledJobUndo(Undo):
-    """The step that takes back a Job which is Kueue's only because an import queued its CronJob."""
+class Dequeue(Undo):
+    """The step that takes work out of Kueue, whoever has admitted it, and starts it if it waits."""
 
-    # The labels that the import gave the CronJob.
-    labels: dict[str, str]
+    # For a Job of a CronJob, the labels that an import gave that.
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def adopts(self) -> bool:
+        return True
+
+    @property
+    def needs_proof_between_patches(self) -> bool:
+        # Kueue suspends the child jobs of a job that it still sees labelled and waiting.
+        return self.work.kind.has_child_jobs and self.work.waits
+
+    def obstacle(self, member: Member, read_workload: Callable[[], Workload | None]) -> Reason | None:
+        if not member.managed:
+            return None
+        has_stopped = member.state is State.SUSPENDED and not self.work.waits
+        # Its operator is making a child with the queue label, which the plan does not know.
+        has_started = member.kind.passes_labels_to and self.work.waits and not member.waits
+        if has_stopped or has_started:
+            return UndoObstacle.STARTING_OR_STOPPING()
+        return obstacle_to_dequeuing(member, read_workload())
+
+    def first_patch(self, member: Member) -> Json | None:
+        # While Kueue sees its labels on one pod of a group, it compares all with the Workload, and may delete them.
+        if self.work.is_group or self.needs_proof_between_patches:
+            return leaving_patch(member, self.labels)
+        return None
 
     def patch(self, member: Member) -> Json | None:
-        return cron_job_unmarks_patch(member, self.labels)
+        return dequeue_patch(member, self.labels)
 
 
 @dataclass(frozen=True, slots=True)

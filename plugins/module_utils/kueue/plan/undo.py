@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ...kinds.controllers.base import Rolling
@@ -23,8 +23,9 @@ from ..reasons.selection import ImportSkip, MoveObstacle, UndoObstacle
 from .future_work.pairing import kept_together
 from .future_work.sources import without_future_work
 from .plan import REMOVED, Plan, Verdict
+from .selection.dequeuing import obstacle_to_dequeuing
 from .selection.made_groups import is_left_over
-from .steps import ScheduledJobUndo, Undo
+from .steps import Dequeue, Undo
 from .writes.patches import has_topology_gate, stays_managed
 from .writes.webhook import without_foreseen_refusals
 
@@ -33,11 +34,19 @@ _UNTRIED = (
     "and would suspend the jobs. A run with probe_writes refuses if so."
 )
 
+# From a unit of work, and the UIDs of the sources that the run is to take back.
+Decide = Callable[[Work, Collection[str], Snapshot, Options], Undo | Verdict | None]
+
 
 def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
-    sources = without_future_work(snapshot)
-    leaving = {work.lead.uid for work, _verdict in sources.verdicts} | {step.work.lead.uid for step in sources.future}
-    plan = Plan.of(REMOVED, [(work, _decide(work, leaving, snapshot, options)) for work in snapshot.works])
+    return plan_removal(snapshot, options, without_future_work(snapshot), decide_undo)
+
+
+def plan_removal(snapshot: Snapshot, options: Options, sources: Plan[Undo], decide: Decide) -> Plan[Undo]:
+    """Return the plan for the `sources` of future work, extended by what `decide` says of each unit of work."""
+    leaving = {step.work.lead.uid for step in sources.future}
+    leaving |= {work.lead.uid for work, verdict in sources.verdicts if verdict.outcome == FAILED}
+    plan = Plan.of(REMOVED, [(work, decide(work, leaving, snapshot, options)) for work in snapshot.works])
     plan = replace(plan, verdicts=(*plan.verdicts, *sources.verdicts), future=sources.future)
     plan = kept_together(without_foreseen_refusals(plan, snapshot, options))
     warnings = []
@@ -50,17 +59,19 @@ def plan_undo(snapshot: Snapshot, options: Options) -> Plan[Undo]:
 
 
 def plan_left_over(snapshot: Snapshot) -> Plan[Undo]:
-    """The undo of the groups that killed runs have half made or half taken back, whatever the run selects."""
-    works = (work for work in snapshot.works if is_left_over(work, snapshot))
-    return Plan(REMOVED, tuple(_undo_of(work, snapshot, ()) for work in works))
+    """The undo of what killed runs have half made into a group, or half taken back, whatever the run selects."""
+    works = (work for work in snapshot.works if work.is_leaving or is_left_over(work, snapshot))
+    return Plan(REMOVED, tuple(undo_of(work, snapshot, ()) for work in works))
 
 
-def _undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
+def undo_of(work: Work, snapshot: Snapshot, leaving: Collection[str]) -> Undo:
     """Make the undo step for this work. `leaving` has the UIDs of the sources that this run is to take back."""
-    workloads = sorted(snapshot.workloads_of(work), key=lambda workload: not workload.ours)
+    workloads = sorted(snapshot.workloads_of(work), key=lambda workload: (not workload.ours, workload.finished))
     undo, source = Undo(work, workloads[0] if workloads else None), snapshot.source_of(work)
+    if work.is_leaving:
+        return Dequeue(work, undo.workload)
     if source and source.kind is CRON_JOB and _follows_its_cron_job(undo, source, leaving):
-        return ScheduledJobUndo(work, undo.workload, source.work.lead.uid, labels=source.added_labels)
+        return Dequeue(work, undo.workload, source.work.lead.uid, labels=source.added_labels)
     if not (source and isinstance(source.kind, Rolling)) or source.work.lead.controller:
         return undo
     uid = source.work.lead.uid
@@ -77,28 +88,48 @@ def _follows_its_cron_job(undo: Undo, source: Source, leaving: Collection[str]) 
     return source.work.lead.uid in leaving or bool(undo.workload and undo.workload.ours and source.is_unqueued)
 
 
-def _decide_job_of_a_cron_job(undo: Undo, snapshot: Snapshot) -> Undo | Verdict | None:
-    job, workload, source = undo.work.lead, undo.workload, snapshot.sources[undo.source_uid]
-    if job.state not in (State.RUNNING, State.SUSPENDED):
+def obstacle_to(step: Undo, snapshot: Snapshot) -> Reason | None:
+    """Why work that Kueue has admitted, or makes wait, is to stay in its queue. None if it can leave."""
+    work, workload = step.work, step.workload
+    queued = [member for member in work.live if member.managed]
+    for member in queued:
+        if reason := obstacle_to_dequeuing(member, workload):
+            return reason
+    if not queued or work.lead.state is not State.SUSPENDED:
         return None
-    if _has_gated_template(undo):
-        return Verdict(SKIPPED, UndoObstacle.GATED_TEMPLATE())
-    if job.state is State.SUSPENDED:
-        if dig(source.obj, "spec", "jobTemplate", "spec", "suspend") or (workload and not workload.active):
-            return Verdict(SKIPPED, UndoObstacle.STOPPED_ON_PURPOSE())
-        if workload and not workload.pending:
-            return Verdict(FAILED, UndoObstacle.STARTING_OR_STOPPING())
-    return Verdict(FAILED, UndoObstacle.WOULD_BE_SUSPENDED()) if snapshot.settings.manages_unlabelled_jobs else undo
+    source = snapshot.source_of(work)
+    if source and dig(source.obj, "spec", "jobTemplate", "spec", "suspend"):
+        return UndoObstacle.STOPPED_ON_PURPOSE()
+    # Kueue is about to resume it. If it has run before, someone else has just suspended it.
+    if workload and not workload.trouble and not work.lead.authorship.is_as_created:
+        return UndoObstacle.STARTING_OR_STOPPING()
+    return None
 
 
-def _decide(work: Work, leaving: Collection[str], snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
-    undo = _undo_of(work, snapshot, leaving)
+def would_be_suspended(work: Work, snapshot: Snapshot) -> bool:
+    """Whether Kueue's configuration has it suspend this job even without a queue label."""
+    settings = snapshot.settings
+    if work.kind.is_pod or work.kind.framework not in settings.frameworks:
+        return False
+    return settings.manages_unlabelled_jobs and settings.manages_namespace(snapshot.namespaces[work.namespace])
+
+
+def _decide_dequeue(step: Dequeue, snapshot: Snapshot) -> Undo | Verdict | None:
+    if not step.work.is_leaving and step.work.lead.state not in (State.RUNNING, State.SUSPENDED):
+        return None
+    if reason := obstacle_to(step, snapshot):
+        return Verdict(FAILED if reason.code is UndoObstacle.STARTING_OR_STOPPING else SKIPPED, reason)
+    return Verdict(FAILED, UndoObstacle.WOULD_BE_SUSPENDED()) if would_be_suspended(step.work, snapshot) else step
+
+
+def decide_undo(work: Work, leaving: Collection[str], snapshot: Snapshot, options: Options) -> Undo | Verdict | None:
+    undo = undo_of(work, snapshot, leaving)
     if not (work.selected or undo.source_uid in leaving):
         return None
     if undo.workload and undo.workload.moving:
         return Verdict(SKIPPED, MoveObstacle.BEING_MOVED())
-    if isinstance(undo, ScheduledJobUndo):
-        return _decide_job_of_a_cron_job(undo, snapshot)
+    if isinstance(undo, Dequeue):
+        return _decide_dequeue(undo, snapshot)
     if undo.source_uid:
         return undo if work.live else None
     has_record = any(marks.ADDED in each.annotations for each in work.members)
@@ -132,7 +163,7 @@ def _has_gated_template(undo: Undo) -> bool:
 
 def _objection(undo: Undo, snapshot: Snapshot) -> Reason | None:
     """Why the undo would stop or strand the work. None if it is safe."""
-    work, workload, settings = undo.work, undo.workload, snapshot.settings
+    work, workload = undo.work, undo.workload
     if (workload and workload.source) or (work.is_made_group and work.lead.mark(marks.PREBUILT_WORKLOAD)):
         return (
             UndoObstacle.CONTROLLER_STILL_QUEUED()
@@ -143,10 +174,6 @@ def _objection(undo: Undo, snapshot: Snapshot) -> Reason | None:
         return UndoObstacle.FOREIGN_LABELS()
     if leaves and work.lead.state is State.SUSPENDED:
         return UndoObstacle.STOPPED_BY_KUEUE()
-    if leaves and not work.kind.is_pod:
-        watched = work.kind.framework in settings.frameworks and settings.manages_namespace(
-            snapshot.namespaces[work.namespace]
-        )
-        if watched and settings.manages_unlabelled_jobs:
-            return UndoObstacle.WOULD_BE_SUSPENDED()
+    if leaves and would_be_suspended(work, snapshot):
+        return UndoObstacle.WOULD_BE_SUSPENDED()
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...kube.reasons import Code
+from ..api import marks
 
 
 class ImportSkip(Code):
@@ -163,14 +164,53 @@ class UndoObstacle(Code):
         "Kueue has started it on a topology-aware flavor, so its pod template has a scheduling gate that only Kueue "
         "removes, and a pod that replaced one of its own would never run. It stays in its queue; let it finish there."
     )
-    STOPPED_ON_PURPOSE = "Someone has stopped it on purpose, so it stays in its queue."
+    STOPPED_ON_PURPOSE = (
+        "Someone has stopped it on purpose, so it stays in its queue.",
+        "If it is to run, resume it or activate its Workload, and run again.",
+    )
     STARTING_OR_STOPPING = "Kueue is just starting or stopping it.", "Run again in a moment."
     FOREIGN_LABELS = (
         "It has Kueue's labels from something other than this import, so Kueue would stop it if its Workload went.",
         "Leave it out with label_selector, or set on_error to skip.",
     )
-    JUST_GATED = "Kueue has just started it on a topology-aware flavor, so it must stay queued.", "Let it finish."
+    RUNS_ELSEWHERE = "MultiKueue runs it on another cluster, and nothing here would.", "Let it finish."
+    ELASTIC = (
+        "It is an elastic job, whose new pods have a scheduling gate that only Kueue removes.",
+        "Let it finish.",
+    )
+    ADMISSION_CHECK = (
+        "An admission check may have found it nodes or a cluster, which would go with its Workload.",
+        "Let it finish.",
+    )
     MAY_BE_SUSPENDED = (
         "{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out.",
         "Set kueue_namespace, or allow reading the ConfigMap.",
+    )
+
+
+class StaysQueued(Code):
+    """Why a back-out leaves work in Kueue, where an undo would not have looked at it."""
+
+    MANIFEST_NAMES_QUEUE = (
+        "Its own manifest names its queue, as {manager} has sent it. The next sync would put the label back, and "
+        "Kueue would refuse that or restart it.",
+        f"Take the label {marks.QUEUE} out of the manifest, so that it is next created without it.",
+    )
+    LABEL_OF_UNKNOWN_ORIGIN = (
+        "It does not show who gave it its queue label, so its own manifest may name the queue.",
+        f"See that the manifest has no label {marks.QUEUE}, so that it is next created without it.",
+    )
+    RECORD_DROPPED = (
+        "An import queued it, but a replace or a rollback has since dropped the record, so its manifest may name the "
+        "queue.",
+        f"See that the manifest has no label {marks.QUEUE}, and take it back with kueue_import_state=absent.",
+    )
+    CONTROLLER_STAYS = "Its controller stays queued.", "See what the report says of that, or of its manifest."
+    CHILD_NAMES_QUEUE = (
+        "Its {kind} has a queue label of its own, and Kueue would stop that.",
+        "Take the label out of the template, so that it is next created without it.",
+    )
+    QUEUE_DRAINED = (
+        "It waits in a queue that someone has drained, so it may be meant not to run.",
+        "If it is to run, take stopPolicy: HoldAndDrain off the LocalQueue and its ClusterQueue, and run again.",
     )

@@ -156,7 +156,7 @@ class CleanupProblem(Code):
         "Allow listing, patching, creating and deleting {plural}, and undo it again.",
     )
     MOVE_UNFINISHED = "Workload {workload}: {cause}"
-    LATE_POD_FAILED = "Pod {pod}: {cause}"
+    LATE_WORK_FAILED = "{kind} {title}, which came during the run: {cause}"
     NOT_CHECKED = "Whether the work still runs could not be checked. {cause}"
     NOT_DELETED = "Workload {workload} keeps changing, and was not deleted.", "Run again."
     UNKNOWN_OWNER = "Workload {workload} is owned by a {kind}.", "Upgrade batchops.scheduling."

@@ -116,7 +116,10 @@ def recovery_warnings(recovery: Recovery, now: datetime) -> Iterator[str]:
     if names := sorted("/".join(each.key) for each in recovery.moving):
         yield f"Another run has begun to move {some_of(names)}. A real run would end that first."
     if names := [work.title for work in recovery.left_over]:
-        yield f"A killed run has left {some_of(names)} half made into a group. A real run would take that back first."
+        yield (
+            f"A killed run has left {some_of(names)} half made into a group, or half taken back. "
+            "A real run would take that back first."
+        )
     for source in recovery.frozen:
         yield f"Another run has frozen {source.kind.name} {source.work.title}, and not thawed it. A real run would."
     if recovery.sentinels:

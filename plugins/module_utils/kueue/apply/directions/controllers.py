@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from ....kinds.controllers.base import Rolling
+from ....kinds.job import JOB
 from ....kinds.pod import POD
 from ....kube.client import Selection
 from ....kube.objects import Json, controller_of, dig, uid_of
 from ....kube.resources import PODS, Resource
+from ...api import marks
 from ...model.members import Member, read_member
 from ...model.sources import Source
 from ..session import Session
@@ -33,6 +35,13 @@ def fresh_pods(session: Session, source: Source) -> list[Member]:
     parents = {uid_of(each) for each in (source.obj, *between)}
     pods = (pod for pod in _selected(session, source, PODS) if dig(controller_of(pod), "uid") in parents)
     return [read_member(POD, pod, session.options, whole=True) for pod in pods]
+
+
+def fresh_jobs(session: Session, source: Source) -> list[Member]:
+    """List the Jobs of a CronJob that have a queue label."""
+    queued = session.client.list_all(Selection(JOB.resource, source.work.namespace, marks.QUEUE))
+    jobs = (job for job in queued if dig(controller_of(job), "uid") == uid_of(source.obj))
+    return [read_member(JOB, job, session.options, whole=True) for job in jobs]
 
 
 def _selected(session: Session, source: Source, resource: Resource) -> list[Json]:

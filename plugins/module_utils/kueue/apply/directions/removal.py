@@ -2,33 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ....kinds.controllers.cronjob import CRON_JOB
 from ....kinds.controllers.statefulset import STATEFUL_SET
 from ....kube.errors import Failure
 from ....kube.mirror import Key
-from ....kube.objects import Json, labels_of
+from ....kube.objects import Json, dig, labels_of
 from ....kube.reasons import Reason
 from ...api import marks
 from ...model.members import Member, State
 from ...model.sources import Source
 from ...model.work import Work
 from ...model.workloads import Workload, read_workload
-from ...plan.steps import ScheduledJobUndo, Undo
-from ...plan.writes.patches import release_patch
-from ...reasons.selection import UndoObstacle
+from ...plan.steps import Dequeue, Undo
 from ...reasons.writing import WriteProblem
 from ..protocol.batch import Batch, Labels
 from ..protocol.direction import Direction
 from ..protocol.discard import discard
+from ..protocol.labeller import Change
+from ..protocol.retirement import await_seen
 from ..protocol.turn import Pace, Turn
 from ..protocol.verification import Verifier
 from ..session import Session
 from .assigned_pods import remove_workload_annotation
 from .children import unlabel_children
-from .controllers import fresh_pods
+from .controllers import fresh_jobs, fresh_pods
 
 
 class Removal(Direction[Undo]):
@@ -37,13 +38,28 @@ class Removal(Direction[Undo]):
     doing = "taking back"
     writes_per_step = 1
 
+    @property
+    def phases(self) -> Sequence[Sequence[Undo]]:
+        # With the quota that running work gives back, Kueue would start waiting work, and perhaps gate its pods.
+        waiting = [undo for undo in self.steps if undo.work.waits]
+        return [waiting, [undo for undo in self.steps if not undo.work.waits]]
+
     def queues_of(self, step: Undo) -> Sequence[Key]:
         return [step.queue_key]
 
     def write(self, turn: Turn[Undo]) -> None:
         self.session.load_mutators()
         unlabel_children(self.labeller, turn)
+        turn.write(self._begin, Pace.FIRST_ALONE, [undo for undo in turn.remaining if undo.needs_proof_between_patches])
+        self._await_seen([undo for undo in turn.remaining if undo.needs_proof_between_patches])
         turn.write(partial(self._unmark, turn.batch), Pace.FIRST_ALONE)
+        # A Kueue that lags may yet make the Workload of work that had none.
+        adopting = (undo for undo in turn.remaining if undo.adopts and undo.work.waits)
+        late = [undo for undo in adopting if undo.workload_key not in turn.batch.loose]
+        self._await_seen(late)
+        for undo in late:
+            if _adopt(self.session, undo.workload_key):
+                turn.batch.loose[undo.workload_key] = undo.queue_key, Labels.REMOVED
 
     def faults(self, verifier: Verifier, steps: Sequence[Undo]) -> Iterator[tuple[Undo, Reason]]:
         session = self.session
@@ -57,32 +73,44 @@ class Removal(Direction[Undo]):
             elif key and key not in ended and session.fresh_workload(key):
                 yield undo, WriteProblem.WORKLOAD_KEPT()
 
+    def _await_seen(self, steps: Sequence[Undo]) -> None:
+        await_seen(self.session, [(undo.work.lead, undo.queue_key) for undo in steps])
+
+    def _begin(self, undo: Undo) -> tuple[Workload | None, list[Member]]:
+        """Adopt the Workload if it is to go, and send the first patches. Returns it and the members, as they end up."""
+        # Before the marks go, since nothing else would tell a later run whose it is.
+        workload = _adopt(self.session, undo.workload_key) if undo.adopts else undo.workload
+        members = []
+        for member in undo.work.members:
+            if not undo.first_patch(member):
+                members.append(member)
+            elif written := self.labeller.write(member, self._if_still_safe(undo, undo.first_patch)):
+                members.append(written)
+        return workload, members
+
     def _unmark(self, batch: Batch, undo: Undo) -> None:
         """Take the marks off the work, and leave its Workload for the release to end."""
-        session, labeller, workload = self.session, self.labeller, undo.workload
-
-        def unmarks(member: Member) -> Json | None:
-            if member.managed and member.state is State.SUSPENDED and not isinstance(undo, ScheduledJobUndo):
-                raise Failure(UndoObstacle.STOPPED_BY_KUEUE())
-            return undo.patch(member)
-
-        if workload and not undo.deletes:
-            _remove_added_labels(session, undo.work, workload)
-        key = workload.key if workload else (undo.work.namespace, undo.work.workload_name)
-        if undo.adopts:
-            # Before the marks go, since nothing else would tell a later run whose it is.
-            workload = _adopt(session, key)
-        released = [labeller.write(each, release_patch) if release_patch(each) else each for each in undo.work.members]
-        for member in filter(None, released):
-            labeller.write(member, unmarks)
-        remove_workload_annotation(labeller, undo.assigned_pods)
-        if undo.adopts and workload is None:
-            workload = _adopt(session, key)  # Kueue may have made it meanwhile
+        if undo.workload and not undo.deletes:
+            _remove_added_labels(self.session, undo.work, undo.workload)
+        workload, members = self._begin(undo)
+        for member in members:
+            self.labeller.write(member, self._if_still_safe(undo, undo.patch))
+        remove_workload_annotation(self.labeller, undo.assigned_pods)
         if workload and (undo.deletes or undo.adopts):
             # Work that a killed import has not labelled yet may still be.
-            written = all(member.managed or member.born_under_a_controller for member in undo.work.live)
+            written = all(each.managed or each.born_under_a_controller or each.is_leaving for each in undo.work.live)
             batch.loose[workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
         self.complete(undo)
+
+    def _if_still_safe(self, undo: Undo, change: Change) -> Change:
+        """Return `change`, made to fail for a member that has to stay as things are at the moment of the write."""
+
+        def checked(member: Member) -> Json | None:
+            if reason := undo.obstacle(member, partial(self.session.fresh_workload, undo.workload_key)):
+                raise Failure(reason)
+            return change(member)
+
+        return checked
 
 
 def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], steps: Sequence[Undo]) -> None:
@@ -94,11 +122,18 @@ def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], 
             discard(session, workload, locked=True)
 
 
-def with_late_pods(session: Session, planned: Sequence[Undo], sources: Sequence[Source]) -> list[Undo]:
-    """Extend the steps by the pods that these sources made after the plan, while their templates had the marks."""
+def with_late_work(
+    session: Session, planned: Sequence[Undo], sources: Sequence[Source], skipped: Collection[Work]
+) -> list[Undo]:
+    """Extend the steps by the pods and Jobs that these sources made after the plan, while they were still queued."""
     steps = {undo.work.subject: undo for undo in planned}
-    known = {member.uid for undo in planned for member in undo.work.members}
+    known = {member.uid for work in (*skipped, *(undo.work for undo in planned)) for member in work.members}
     for source in sources:
+        if source.kind is CRON_JOB and not dig(source.obj, "spec", "jobTemplate", "spec", "suspend"):
+            for job in fresh_jobs(session, source):
+                if job.uid not in known and job.managed and job.state in (State.RUNNING, State.SUSPENDED):
+                    work = Work((job,))
+                    steps[work.subject] = Dequeue(work, None, source.work.lead.uid, labels=source.added_labels)
         for pod in fresh_pods(session, source):
             if pod.uid in known or not pod.born_under_a_controller or pod.state is State.FINISHED:
                 continue

@@ -51,6 +51,11 @@ class Direction(ABC, Generic[AnyStep]):
         """Steps of different queues share a turn only up to this many queues."""
         return most_queues(self.session.client.limits.qps)
 
+    @property
+    def phases(self) -> Sequence[Sequence[AnyStep]]:
+        """Its steps in groups, of which each has all its turns before the next begins."""
+        return [self.steps]
+
     @abstractmethod
     def queues_of(self, step: AnyStep) -> Sequence[Key]:
         """The LocalQueues that the run must have while it writes this step."""
@@ -113,8 +118,11 @@ def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
     session, steps, stop = direction.session, direction.steps, direction.stops_queues
     advance = session.progress.meter(f"{direction.doing} {len(steps)} objects", direction.writes_per_step * len(steps))
     limit = direction.queues_per_turn
+    turns: list[list[AnyStep]] = []
+    for phase in direction.phases:
+        turns += split_into_turns(phase, direction.queues_of, most_queues=limit, stops_queues=stop)
     try:
-        for part in split_into_turns(steps, direction.queues_of, most_queues=limit, stops_queues=stop):
+        for part in turns:
             queues = sorted({key for step in part for key in direction.queues_of(step)})
             if stop:
                 # So that work which has waited during an earlier hold is admitted first.

@@ -63,7 +63,7 @@ class Turn(Generic[AnyStep]):
         self._dropped[step.work.subject] = reason
         self._session.outcomes.fail(step.work, unnamed(reason, step.work.workload_name))
 
-    def write(self, write: Callable[[AnyStep], None], pace: Pace, steps: Sequence[AnyStep] | None = None) -> None:
+    def write(self, write: Callable[[AnyStep], object], pace: Pace, steps: Sequence[AnyStep] | None = None) -> None:
         """Call `write` for each remaining step, or for each of `steps`.
 
         A step whose write fails is dropped, and the others go on. A signal, a lost hold, a victim of a webhook or a
@@ -85,7 +85,7 @@ class Turn(Generic[AnyStep]):
             attempt(step)
         self._session.client.each(attempt, together)
 
-    def _attempt(self, write: Callable[[AnyStep], None], step: AnyStep) -> None:
+    def _attempt(self, write: Callable[[AnyStep], object], step: AnyStep) -> None:
         self._session.check_stop()
         self.batch.require(self._queues_of(step))
         self._advance()

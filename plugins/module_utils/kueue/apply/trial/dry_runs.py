@@ -51,7 +51,7 @@ def try_marks(labeller: Labeller, step: Import | Undo, *, may_exempt: bool, exem
         if exempted:
             labeller.send_exempted(member, partial(_patch_or_none, change), dry_run=True)
             continue
-        if not member.operated:
+        if isinstance(step, Undo) or not member.operated:
             _try_labels(labeller, member, partial(_patch_or_none, change), may_exempt=may_exempt)
             continue
         # Apart, since the server tells of one refusal only.

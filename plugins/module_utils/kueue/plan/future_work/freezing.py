@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ....kinds.controllers.base import Rolling
 from ....kube.errors import Failure
-from ....kube.objects import Json, dig
+from ....kube.objects import Json, dig, nested
 from ...api import marks
 from ...api.records import FutureWorkRecord
 from ...model.members import Member
@@ -30,7 +30,7 @@ def start_patch(source: Source, labels: dict[str, str]) -> Json | None:
         raise Failure(FutureObstacle.STILL_FROZEN())
     if reason := freezing_obstacle(source, taking_back=not labels):
         raise Failure(reason)
-    patch = _nested(kind.labels_path, labels or dict.fromkeys(added))
+    patch = nested(kind.labels_path, labels or dict.fromkeys(added))
     frozen = None
     if isinstance(kind, Rolling):
         field, value = kind.freeze
@@ -128,7 +128,3 @@ def _with_record(patch: Json, record: FutureWorkRecord) -> Json:
     """Add the future-work annotation to a patch, or its removal if the record has no labels and nothing frozen."""
     text = record.encode() if record.labels or record.frozen else None
     return patch | {"metadata": patch.get("metadata", {}) | {"annotations": {marks.FUTURE_WORK: text}}}
-
-
-def _nested(path: Sequence[str], value: Json) -> Json:
-    return {path[0]: _nested(path[1:], value)} if path else value

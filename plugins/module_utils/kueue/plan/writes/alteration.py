@@ -43,6 +43,8 @@ def side_effect(before: Member, patch: Json, after: Member) -> str:
         return f"changes its {_changed_field(before, after)} whenever it is updated"
     if after.state is State.SUSPENDED and before.state is State.RUNNING:
         return "suspends it"
+    if after.state is State.SUSPENDED and dig(patch, *after.kind.suspend_path) is False:
+        return "keeps it suspended"
     if not after.managed:
         return ""
     old, new = before.kueue_marks, after.kueue_marks

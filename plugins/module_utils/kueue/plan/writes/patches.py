@@ -5,14 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ....kube.errors import Failure
-from ....kube.objects import Json, dig
+from ....kube.objects import Json, dig, nested
 from ...api import marks
-from ...api.records import AddedRecord
-from ...model.members import Member, State
-from ...reasons.selection import MappingProblem, UndoObstacle
+from ...api.records import AddedRecord, RoutedRecord
+from ...api.topology import UNCONSTRAINED
+from ...model.members import Member
+from ...reasons.selection import MappingProblem
 from ...reasons.writing import WriteRefusal
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
+# What Kueue writes on a pod that it takes in and starts. With a topology annotation, it would not count the pod on its
+# node once the Workload is gone.
+_OF_A_STARTED_POD = {
+    "labels": (marks.MANAGED, *marks.OF_AN_ADMISSION["labels"]),
+    "annotations": (marks.ROLE_HASH, UNCONSTRAINED, *marks.OF_AN_ADMISSION["annotations"]),
+}
 
 
 def marks_patch(
@@ -90,28 +97,49 @@ def unmarks_patch(member: Member) -> Json | None:
     labels = {key: None for key, value in added.labels.items() if member.labels.get(key) == value}
     annotations = {key: None for key, value in added.annotations.items() if member.annotations.get(key) == value}
     patch: Json = {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
-    if member.born_under_a_controller:
-        gates = [{"name": name} for name in member.gates if not name.startswith(marks.KUEUE)]
-        if len(gates) < len(member.gates):
-            patch["spec"] = {"schedulingGates": gates}
-        if marks.MANAGED in member.finalizers:
-            patch["metadata"]["finalizers"] = [name for name in member.finalizers if name != marks.MANAGED]
-    return patch
+    return _ungating(member, patch) if member.born_under_a_controller else patch
 
 
-def cron_job_unmarks_patch(job: Member, added_labels: dict[str, str]) -> Json | None:
-    """The patch that frees a Job which has these labels from its CronJob.
+def dequeue_patch(member: Member, added_labels: dict[str, str]) -> Json | None:
+    """The patch that takes a pod or job out of Kueue, and starts it if it waits. None if it is out.
 
-    One that waits is resumed in the same write, so that Kueue never sees it running with the queue label.
+    `added_labels` are those that an import gave its CronJob. A job is resumed in the same write, so that Kueue never
+    sees it running with the queue label.
     """
-    if not job.managed:
+    patch = unmarks_patch(member) or {"metadata": {"labels": {}, "annotations": {}}}
+    labels, annotations = patch["metadata"]["labels"], patch["metadata"]["annotations"]
+    routed = RoutedRecord.read(member.annotations) or RoutedRecord({})
+    ours = [key for key, value in (added_labels | routed.labels).items() if member.labels.get(key) == value]
+    labels |= dict.fromkeys(member.labels.keys() & {marks.QUEUE, *ours})
+    annotations |= dict.fromkeys(member.annotations.keys() & {marks.ROUTED, marks.LEAVING})
+    if member.kind.is_pod:
+        labels |= dict.fromkeys(member.labels.keys() & _OF_A_STARTED_POD["labels"])
+        annotations |= dict.fromkeys(member.annotations.keys() & _OF_A_STARTED_POD["annotations"])
+        patch = _ungating(member, patch)
+    elif member.waits and (member.managed or member.is_leaving) and not member.authorship.suspended_by_hand:
+        patch |= nested(member.kind.suspend_path, value=False)
+    return patch if labels or annotations or "spec" in patch or "finalizers" in patch["metadata"] else None
+
+
+def leaving_patch(member: Member, added_labels: dict[str, str]) -> Json | None:
+    """The first of two patches for work that Kueue must see without its labels before any of it starts.
+
+    It leaves a mark by which any run finishes the job, if this one is killed.
+    """
+    if not member.managed:
         return None
-    if job.state is State.RUNNING and has_topology_gate(job):
-        raise Failure(UndoObstacle.JUST_GATED())
-    ours = [key for key, value in added_labels.items() if job.labels.get(key) == value]
-    patch: Json = {"metadata": {"labels": dict.fromkeys([marks.QUEUE, *ours]), "annotations": {}}}
-    if job.state is State.SUSPENDED:
-        patch["spec"] = {"suspend": False}
+    removed = dig(dequeue_patch(member, added_labels), "metadata", "labels")
+    labels = dict.fromkeys(removed.keys() & {marks.QUEUE, marks.MANAGED, marks.PRIORITY_CLASS})
+    return {"metadata": {"labels": labels, "annotations": {marks.LEAVING: "true"}}}
+
+
+def _ungating(pod: Member, patch: Json) -> Json:
+    """Return the patch, extended to take Kueue's scheduling gates and finalizer off the pod."""
+    gates = [{"name": name} for name in pod.gates if not name.startswith(marks.KUEUE)]
+    if len(gates) < len(pod.gates):
+        patch["spec"] = {"schedulingGates": gates}
+    if marks.MANAGED in pod.finalizers:
+        patch["metadata"]["finalizers"] = [name for name in pod.finalizers if name != marks.MANAGED]
     return patch
 
 
