@@ -17,7 +17,7 @@ attributes:
     support: full
 options:
   roles:
-    description: The roles of this collection that the playbook can run, in their order. The default is those of a rollout.
+    description: The roles that the playbook can run, in their order. The default is those of a rollout.
     type: list
     elements: str
 """

@@ -17,12 +17,14 @@ from sandbox.proxy import Proxy
 from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
 from tests.support import queue_manifests as queues
+from tests.support.operators import is_suspended
+from tests.support.routing import route, stored_routes
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
-from tests.support.scene import Scene, outcomes, reasons
+from tests.support.scene import BACKOUT, Scene, outcomes, reasons
 from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
-RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "10"))
+RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "11"))
 KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "2"))
 # Prime to the number of scenarios, so that each gets its restarts.
 RESTART_EVERY = 19
@@ -111,6 +113,22 @@ def hand_over(trial, state, module="kueue_import"):
     owned = {ref["uid"] for workload in scene.workloads().values() for ref in workload["metadata"]["ownerReferences"]}
     assert owned == running
     assert (len(running) >= 2) if state == "present" else not running
+
+
+def back_out(trial):
+    """Where no manager runs, so that routed work has only its label. See `test_faults_in_a_back_out_stop_no_work`."""
+    scene, api, ns = Scene(trial.cluster, trial.ns), trial.api, trial.ns
+    pods = scene.pods(4)
+    scene.group("ring", ["1", "2"])
+    scene.succeed()
+    route(scene)
+    assert labels(scene.job("routed"))
+    trial.churn(pods)
+    args = {"namespaces": [ns], "kueue_namespace": ns, "dry_run": False, "wait_timeout": 40}
+    trial.converge("kueue_backout", lambda _result: scene.age_heartbeats(), scene.constants, **args)
+    assert (scene.labelled(), scene.labelled("Job"), api.items("Workload", ns)) == ({}, {}, [])
+    assert scene.policies() == {"main": "None"}
+    assert ns not in stored_routes(api)
 
 
 def label_pods(trial):
@@ -242,6 +260,7 @@ SCENARIOS = {
     "suspend": partial(steer, state="suspended"),
     "restart": partial(steer, state="restarted"),
     "queues": declare_queues,
+    "backout": back_out,
 }
 
 
@@ -279,6 +298,24 @@ def test_faults_stop_no_work_beside_kueue(kueue, seed, state):
         if state == "present"
         else labelled <= {*unrest.touched, *unrest.others}
     )
+    scene.assert_nothing_left()
+
+
+@pytest.mark.xdist_group("real-kueue" if os.environ.get("KUEUE_BIN") else "stand-in")
+@pytest.mark.parametrize("seed", range(1, KUEUE_RUNS // 2 + 1))
+def test_faults_in_a_back_out_stop_no_work(kueue, seed):
+    with Proxy(kueue.cluster) as proxy, Unrest(kueue, proxy, seed, "backout") as unrest:
+        scene = unrest.scene
+        result = unrest.run(restart_api_server=seed % RESTART_EVERY == 0)
+        if result and not result["failed"] and not result["summary"]["failed"]:
+            assert scene.all_labelled() <= {*unrest.touched, *unrest.others}
+        unrest.subside()
+    calm = scene.run(**BACKOUT)
+    assert scene.stopped() == []
+    assert not calm["failed"], calm["msg"]
+    assert scene.all_labelled() <= {*unrest.touched, *unrest.others}
+    job, pod = unrest.waiting
+    assert (is_suspended(scene.api.fresh(job)), scene.gates_of(pod)) == (False, [])
     scene.assert_nothing_left()
 
 

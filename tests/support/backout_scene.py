@@ -13,15 +13,15 @@ _NO_SCHEDULING = {"node": None, "status": None}
 
 
 class BackoutScene(ControllerScene):
-    def route(self, **args):
-        """Send new work to `main`, with a priority class, or to `full`."""
+    def route(self, queue="main", **args):
+        """Send new work to this queue or, if it is to wait, to `full`. Either way it gets a priority class."""
         api, full = self.api, f"{self.ns}-full"
         api.create(make.cluster_queue(full, {self.ns: dict.fromkeys(ROOMY, "0")}))
         self.await_active(api.create(make.local_queue(self.ns, "full", full)))
         [priority_class] = self.priority(5).values()
         rules = [
             {"match": {"labels": WAITS}, "toLocalQueue": "full", "toPriorityClass": priority_class},
-            {"toLocalQueue": "main", "toPriorityClass": priority_class},
+            {"toLocalQueue": queue, "toPriorityClass": priority_class},
         ]
         route(self, rules=rules, **args)
 

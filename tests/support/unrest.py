@@ -1,4 +1,4 @@
-"""A seeded import or undo beside Kueue: a storm of faults, a manager in trouble, and other people at work.
+"""A seeded import, undo or back-out beside Kueue: a storm of faults, a manager in trouble, and other people at work.
 
 Nothing here makes Kueue stop work by design, so whatever is stopped is the run's doing.
 """
@@ -13,11 +13,12 @@ from sandbox import objects as make
 from sandbox.proxy import Proxy
 from tests.support import moments, mutators
 from tests.support.accounts import ACCOUNTS, new_token
+from tests.support.backout_scene import WAITS, BackoutScene
 from tests.support.informer import TROUBLE
-from tests.support.kueue_scene import PREEMPTING, KueueScene
+from tests.support.kueue_scene import PREEMPTING
 from tests.support.moments import Once
 from tests.support.safety import HOLD, MANAGED, QUEUE, labels
-from tests.support.scene import ROOMY
+from tests.support.scene import BACKOUT, ROOMY
 from tests.support.storm import Storm, small_pages
 
 _KINDS = ("Pod", "Job", "Workload", "LocalQueue", "ClusterQueue")
@@ -63,6 +64,8 @@ class Unrest(ExitStack):
         self._kind = kinds[sum(divmod(seed - 1, len(kinds))) % len(kinds)]
         self._edit = choose([None, *_EDITS] if importing else [None, "ordinary_job", "remove_record"])
         self._queue, self._account = choose(_EDITS.get(self._edit, list(_QUEUES))), choose(list(ACCOUNTS))
+        if state == "backout":  # the first release's roles may not delete routes
+            self._account = "admin"
         self._edit_at = choose(
             [moments.holding, moments.creating, moments.admitting] if importing else [moments.unlabelling]
         )
@@ -82,7 +85,7 @@ class Unrest(ExitStack):
 
         print(self._kind)
         tokens = [new_token(kueue.cluster, self._account, other_kinds=True) for _ in range(2)]
-        self._storm = Storm(proxy, seed, tokens, rate=0.05, writes=45 if importing else 28)
+        self._storm = Storm(proxy, seed, tokens, rate=0.05, writes=28 if state == "absent" else 45)
         self._halted, self._halter, self._writes = threading.Lock(), None, 0
         self._labels_sent, self._late, self._late_may_land = False, None, threading.Event()
         self._tidy, self._edited = [], Once(self._edit_at, self._make_edit, then=lambda call: None)
@@ -101,9 +104,8 @@ class Unrest(ExitStack):
             if self._webhook and not restart_api_server:
                 stack.enter_context(mutators.mutating_webhook(scene, *self._webhooks[self._webhook]))
             self._kueue.lag(**self._lags)
-            start = partial(
-                scene.start, constants=small_pages(scene.api), state=self._state, on_error="skip", wait_timeout=10
-            )
+            what = BACKOUT if self._state == "backout" else {"state": self._state}
+            start = partial(scene.start, constants=small_pages(scene.api), on_error="skip", wait_timeout=10, **what)
             result = storm.run(start, with_restart=restart_api_server)
             # Late for its moment, but a request that the run has given up on may still bring it about.
             with self._halted:
@@ -126,7 +128,7 @@ class Unrest(ExitStack):
 
     def _set_the_scene(self):
         cpus, ours, theirs = _QUEUES[self._queue]
-        scene = self.scene = KueueScene(self._kueue, quota=ROOMY | {"cpu": cpus}, preemption=PREEMPTING)
+        scene = self.scene = BackoutScene(self._kueue, quota=ROOMY | {"cpu": cpus}, preemption=PREEMPTING)
         # No lag here, even after a freeze, comes near the minute that a run allows for.
         scene.constants = {"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 9}
         self._priority, queue = scene.priority(ours), "main"
@@ -141,8 +143,13 @@ class Unrest(ExitStack):
         self._start_operated()
         for job in jobs:
             scene.await_running(job)
-        if self._state == "absent":
+        if self._state != "present":
             scene.succeed()
+        if self._state == "backout":
+            scene.route(queue="operated")
+            self.waiting = [scene.waiting(scene.submit("waits", WAITS)), scene.waiting(scene.new_pod("gated", WAITS))]
+            scene.run_when_admitted(scene.new_pod("routed"))
+            scene.job("submitted")
 
     def _start_operated(self):
         """In a queue of its own, so that the quotas above stay as tight as they are."""

@@ -3,8 +3,10 @@
 import itertools
 
 import pytest
+import yaml
 
 from sandbox import objects as make
+from sandbox.commands import ROOT
 from sandbox.processes import wait_for
 from tests.support.backout_scene import WAITS, BackoutScene, codes
 from tests.support.moments import Once
@@ -25,6 +27,14 @@ def scene(manager):
 @pytest.fixture
 def kueue(manager):
     return manager
+
+
+def act_under_the_example_roles(scene):
+    names = ("plan", "apply", "routing", "future-work", "webhook-exemption", "backout")
+    for name in names:
+        for document in yaml.safe_load_all((ROOT / f"examples/rbac/{name}.yml").read_text()):
+            scene.api.apply(document, "test")
+    scene.act_as(scene.cluster.service_account_token("batchops", "batchops-apply"))
 
 
 def test_a_week_after_the_rollout_all_work_leaves_or_is_listed(scene):
@@ -48,6 +58,7 @@ def test_a_week_after_the_rollout_all_work_leaves_or_is_listed(scene):
     api.apply({"kind": "Job", "metadata": make.metadata(scene.ns, "synced", {QUEUE: "main"})}, "argocd-controller")
     left = {"own": "manifest_names_queue", "synced": "manifest_names_queue", "deactivated": "stopped_on_purpose"}
 
+    act_under_the_example_roles(scene)
     mark = scene.cluster.audit_mark()
     plan = scene.succeed(**BACKOUT, dry_run=True, diff=True)
     assert (scene.cluster.writes_since(mark), codes(plan)) == ([], left)

@@ -125,6 +125,7 @@ def test_the_plan_cannot_be_skipped(refused):
     ("variables", "message"),
     [
         ({"kueue_import_namespaces": ["default"]}, "A rollout needs kueue_import_dry_run set"),
+        ({"kueue_import_namespaces": ["default"], "kueue_import_dry_run": "soon"}, "kueue_import_dry_run is 'soon'"),
         ({"gang_namespaces": ["default"], "batchops_serial": 0}, "batchops_serial is 0"),
         ({"gang_namespaces": ["default"], "batchops_on_plan_error": "ignore"}, "Give stop or skip"),
         ({"gang_namespaces": "{{ mistyped }}"}, "'mistyped' is undefined"),

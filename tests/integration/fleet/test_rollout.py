@@ -248,3 +248,22 @@ def test_contexts_named_as_on_eks_through_the_inventory_plugin(fleet):
     assert fleet.imported == [2, 2, 0]
     assert fleet.report("prod.eu-west-1.111122223333")["cluster"]["context"] == arn
     assert len(list(fleet.reports.glob("*/kueue_import.json"))) == 2
+
+
+def test_a_back_out_plans_until_its_own_switch_is_set_and_then_goes_in_waves(fleet):
+    backout = {"playbook": "playbooks/backout.yml"}
+    fleet.run("-e", "kueue_backout_dry_run=false")
+    assert fleet.imported == [2, 2, 2]
+
+    assert "with kueue_backout_dry_run=false" in fleet.run(**backout)
+    assert fleet.written == ""
+    assert fleet.report("b", "kueue_backout")["summary"]["removed"] == 2
+
+    fleet.variables |= {"kueue_import_dry_run": True, "kueue_backout_dry_run": False}
+    fleet.run(**backout)
+    assert fleet.imported == [0, 0, 0]
+    assert max(fleet.times("a")) < min(fleet.times("b") + fleet.times("c"))
+    assert not fleet.report("b", "kueue_backout")["dry_run"]
+
+    fleet.run(**backout)
+    assert fleet.written == ""
