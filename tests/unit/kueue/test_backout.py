@@ -63,15 +63,15 @@ def only_patch(paper):
     [
         (ROUTED, [], "removed"),
         (ROUTED | applied(metadata={"labels": {}}), [owns("kubectl", CREATED)], "removed"),
-        (ROUTED, [owns("batchops.scheduling-0a1b", LABEL)], "removed"),
-        (IMPORTED, [owns("batchops.scheduling", LABEL)], "removed"),
+        (ROUTED, [owns("batchops-scheduling-0a1b", LABEL)], "removed"),
+        (IMPORTED, [owns("batchops-scheduling", LABEL)], "removed"),
         ({}, [owns("kubectl-create", CREATED)], "removed"),
         ({}, [owns("kubectl-create", LABEL)], "manifest_names_queue"),
         (ROUTED, [owns("kubectl-create", LABEL)], "manifest_names_queue"),
-        (IMPORTED, [owns("batchops.scheduling", LABEL), owns("flux", LABEL, "Apply")], "manifest_names_queue"),
+        (IMPORTED, [owns("batchops-scheduling", LABEL), owns("flux", LABEL, "Apply")], "manifest_names_queue"),
         (IMPORTED | applied(metadata={"labels": {QUEUE: "main"}}), [], "manifest_names_queue"),
         ({}, [], "label_of_unknown_origin"),
-        ({}, [owns("batchops.scheduling", LABEL)], "label_of_unknown_origin"),
+        ({}, [owns("batchops-scheduling", LABEL)], "label_of_unknown_origin"),
         ({f"{OURS}routed": '{"format": 2}'}, [], "unreadable_record"),
     ],
 )
@@ -211,8 +211,8 @@ def test_a_job_stays_if_kueue_would_stop_its_child(paper):
     [
         (record_of({QUEUE: "main"}), [], "removed"),
         (record_of({QUEUE: "main"}), [owns("argocd-controller", LABEL, "Apply")], "manifest_names_queue"),
-        (applied(metadata={}), [owns("batchops.scheduling", LABEL)], "removed"),
-        ({}, [owns("batchops.scheduling", LABEL)], "record_dropped"),
+        (applied(metadata={}), [owns("batchops-scheduling", LABEL)], "removed"),
+        ({}, [owns("batchops-scheduling", LABEL)], "record_dropped"),
         ({}, [owns("helm", LABEL)], "manifest_names_queue"),
     ],
 )
