@@ -93,7 +93,8 @@ _LEFT_ALONE = {
 
 _MAPPING = {
     "isSelected": f"variables.selector.all(each, {meets('each', 'variables.labels')})",
-    "ownerKinds": 'variables.controllers.map(ref, ref.kind) + variables.deployments.map(name, dyn("Deployment"))',
+    "ownerKinds": """variables.controllers.map(ref, string(ref.kind)) + variables.deployments.map(name, "Deployment")
+        + (variables.kind == "Pod" ? [] : [string(variables.kind)])""",
     # Those that match, or could once the name is generated.
     "matchingRules": """variables.rules.filter(rule,
         rule.labels.all(key, (variables.labels.filter(m, key in m).map(m, m[key]) + [""])[0] == rule.labels[key])
@@ -111,7 +112,7 @@ _MAPPING = {
         + variables.controllers.map(ref, string(ref.kind) + "/" + ref.name) + [""])[0]""",
     "isOwnerKnown": 'variables.owner == "" || variables.owner in variables.owners || variables.namespaceDecides',
     "labelValues": """(variables.labels + (variables.isOwnerKnown
-            ? [variables.owners[?variables.owner].orValue({}), variables.namespaceLabels] : []))
+            ? [dyn(variables.owners[?variables.owner].orValue({})), variables.namespaceLabels] : []))
         .filter(m, variables.label in m).map(m, m[variables.label])""",
     "mappedQueue": """variables.matchingRules.size() > 0
         ? (variables.name.startsWith(variables.matchingRules[0].namePrefix)
