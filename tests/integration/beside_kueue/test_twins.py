@@ -7,8 +7,9 @@ import pytest
 from tests.support.real_kueue import RealManager, real_kueue
 from tests.support.scene import GPU
 from tests.support.stand_in.manager import stand_in_kueue
-from tests.support.twins import steps, turnover
+from tests.support.twins import leaving, steps, turnover
 from tests.support.twins.day import Day
+from tests.support.twins.owners import Deployment, Job
 from tests.support.twins.site import Site
 
 SEEDS = range(int(os.environ.get("BATCHOPS_TWIN_RUNS", "2")))
@@ -35,7 +36,7 @@ def test_a_day_goes_as_it_would_have_without_us(site, seed):
     Day(site, seed, has_topology=isinstance(site.kueue, RealManager)).live()
 
 
-def test_the_gpus_stay_under_quota_through_three_turnovers(site, tmp_path):
+def test_the_gpus_stay_under_quota_through_three_turnovers_and_leave_with_nothing_stopped(site, tmp_path):
     if not isinstance(site.kueue, RealManager) and "BATCHOPS_TWIN_RUNS" not in os.environ:
         pytest.skip("beside the stand-in, it runs only when BATCHOPS_TWIN_RUNS is set")
     with turnover.gpu_pair(site) as pair:
@@ -52,3 +53,12 @@ def test_the_gpus_stay_under_quota_through_three_turnovers(site, tmp_path):
         }
         turnover.play(pair, "playbooks/rollout.yml", *variables, **least)
         assert site.cluster.writes_since(mark) == []
+
+        back_out = ("playbooks/backout.yml", *variables)
+        with leaving.with_full_queues(pair, [Job("late", size=1), Deployment("new", size=1)]):
+            turnover.play(pair, *back_out, kueue_backout_dry_run=False)
+        mark = site.cluster.audit_mark()
+        turnover.play(pair, *back_out, kueue_backout_dry_run=False)
+        assert site.cluster.writes_since(mark) == []
+        steps.lose_a_pod(pair, pair.owners)
+        assert turnover.coverage(pair) == 0

@@ -5,7 +5,9 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.support.real_kueue import real_kueue
-from tests.support.twins import migration, operated, steps
+from tests.support.routing import route
+from tests.support.scene import BACKOUT
+from tests.support.twins import leaving, migration, operated, steps
 from tests.support.twins.operators import Operators, operators_folder
 from tests.support.twins.pair import Pair
 from tests.support.twins.site import Site
@@ -122,3 +124,18 @@ def test_a_leader_worker_set_is_mended_scaled_and_rolled(imported, restart_polic
         migration.run_import(pair, "a third import")
         steps.commit_new_image(groups)
         steps.apply_from_git(pair, [groups])
+
+
+@pytest.mark.parametrize("kind", [*JOBS, operated.RayService])
+def test_a_routed_job_leaves_kueue_whether_it_runs_or_waits(site, operators, kind):
+    operators.require(*kind.programs)
+    running, waiting = kind("runs"), kind("waits")
+    with Pair(site, [running]) as pair:
+        if kind is operated.TrainJob:
+            pair.api.create_all(each.runtime(pair.migrated) for each in (running, waiting))
+        route(pair.scene, kinds=["all"], accept_risks=["resize"])
+        steps.start(pair)
+        with leaving.with_full_queues(pair, [waiting]):
+            pair.scene.succeed(**BACKOUT, constants={"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 3})
+        pair.scene.assert_settled(**BACKOUT)
+        steps.lose_a_pod(pair, [running, waiting])

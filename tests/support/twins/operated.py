@@ -42,9 +42,13 @@ class JobSet(Operated):
 class TrainJob(Operated):
     kind, programs, leads = "TrainJob", ("jobset", "trainer"), 0
 
-    def create(self, twin):
+    def runtime(self, twin):
         nodes = self.job(1, "node") | {"metadata": {"labels": {STEP: "trainer"}}}
-        twin.api.create(runtime(twin.ns, self.name, [{"name": "node", "template": nodes}]))
+        return runtime(twin.ns, self.name, [{"name": "node", "template": nodes}])
+
+    def create(self, twin):
+        if not twin.api.get("TrainingRuntime", twin.ns, self.name):
+            twin.api.create(self.runtime(twin))
         # Trainer's webhook looks for the runtime in its cache.
         wait_for(lambda: self._try_to_create(twin), "Trainer to see the runtime")
 
