@@ -44,6 +44,8 @@ class Queueable(Kind):
     # The kinds of child that its operator gives its labels, and whether it also does so once the child runs.
     passes_labels_to: tuple[str, ...] = ()
     relabels_children = False
+    # Its operator makes that child suspended while the job is, and never resumes it.
+    suspends_children = False
     # Its objects run themselves. They have had their defaults, and Kueue stops them by deletion.
     is_pod = False
 

@@ -19,6 +19,7 @@ class RayService(RayKind):
     passes_labels_to = ("RayCluster",)
     # KubeRay relabels the cluster after an upgrade of its own, and Kueue would refuse that write.
     relabels_children = True
+    suspends_children = True
 
     @property
     def suspend_path(self) -> tuple[str, ...]:

@@ -188,6 +188,10 @@ class TestOperatorsKinds:
     def test_each_leaves_whether_it_runs_or_waits(self, scene):
         running = [scene.operated(kind, kind.lower(), queued=True) for kind in JOB_KINDS]
         waiting = [self.submit(scene, kind, f"w-{kind.lower()}") for kind in JOB_KINDS]
+        [service] = (job for job in waiting if job["kind"] == "RayService")
+        cluster = manifest("RayCluster", scene.ns, "w-cluster", {QUEUE: "full"}, suspend=True) | {"status": None}
+        cluster["metadata"]["ownerReferences"] = make.owned_by(service)
+        waiting.append(scene.api.create(cluster))
         assert all(QUEUE in labels(job) for job in (*running, *waiting))
 
         scene.kueue.lag(**dict.fromkeys(JOB_KINDS, 1))

@@ -38,7 +38,7 @@ class Writer:
 
     def patch(self, obj, patch, subresource=""):
         guarded = patch | {"metadata": patch.get("metadata", {}) | _as_cached(obj)}
-        path = self._api.path(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"])
+        path = self._api.path(obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
         url = f"{path}/{subresource}".rstrip("/") + "?fieldManager=kueue"
         send = partial(self._api.request, "PATCH", url, guarded, "application/merge-patch+json")
         self._send(obj, f"patch {subresource} {sorted(patch)}", send)

@@ -21,6 +21,9 @@ def with_full_queues(pair, newcomers):
             for each in pair.twins:
                 owner.create(each)
         wait_for(lambda: _count_waiting(twin) >= len(newcomers), "the new work to wait", PATIENCE_SECONDS)
+        # A back-out leaves a RayService until KubeRay has made its cluster.
+        services = sum(owner.kind == "RayService" for owner in pair.owners)
+        wait_for(lambda: not services or len(api.items("RayCluster", twin.ns)) >= services, "the Ray clusters")
         yield
     kinds = {"Pod", "Job", *(owner.kind for owner in pair.owners)}
     assert [obj["metadata"]["name"] for kind in kinds for obj in api.items(kind, twin.ns, QUEUE)] == []

@@ -104,7 +104,8 @@ def _reason_to_stay(undo: Undo, snapshot: Snapshot) -> Reason | None:
         if is_live and child.managed and not child.kind.is_pod and child not in work.labelled_children:
             return StaysQueued.CHILD_NAMES_QUEUE(kind=child.kind.name)
     # Its operator is about to make a child with the queue label, which Kueue would stop once the job had none.
-    if work.kind.passes_labels_to and work.lead.managed and not (work.waits or work.labelled_children):
+    expects_a_child = work.kind.suspends_children if work.waits else work.kind.passes_labels_to
+    if expects_a_child and work.lead.managed and not work.labelled_children:
         return UndoObstacle.STARTING_OR_STOPPING()
     if work.waits and not work.is_leaving and _is_drained(undo, snapshot):
         return StaysQueued.QUEUE_DRAINED()

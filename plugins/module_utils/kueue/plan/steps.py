@@ -244,6 +244,10 @@ class Undo:
     def child_patch(self, child: Member) -> Json | None:
         return child_unmarks_patch(child)
 
+    @property
+    def children_to_resume(self) -> list[Member]:
+        return []
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dequeue(Undo):
@@ -279,6 +283,13 @@ class Dequeue(Undo):
 
     def patch(self, member: Member) -> Json | None:
         return dequeue_patch(member, self.labels)
+
+    @property
+    def children_to_resume(self) -> list[Member]:
+        job = self.work.lead
+        if not job.kind.suspends_children or not (job.managed or job.is_leaving) or job.authorship.suspended_by_hand:
+            return []
+        return [child for child in self.children if child.waits and not child.authorship.suspended_by_hand]
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from ....kube.objects import uid_of
 from ....kube.scope import scan_namespaces
 from ...api import marks
 from ...plan.steps import Import, Undo
+from ...plan.writes.patches import child_resume_patch
 from ...reasons.writing import WriteProblem
 from ..protocol.labeller import Labeller
 from ..protocol.retirement import await_seen
@@ -53,6 +54,13 @@ def unlabel_children(labeller: Labeller, turn: Turn[Undo]) -> None:
     turn.write(unlabel, Pace.ONE_BY_ONE, [undo for undo in turn.remaining if undo.children])
     # Also where there was nothing to write: a killed run may have done that a moment ago.
     await_seen(labeller.session, [(child, undo.queue_key) for undo in turn.remaining for child in undo.children])
+
+
+def resume_children(labeller: Labeller, undo: Undo) -> None:
+    """Resume the children that their operator would leave suspended. Kueue must have seen the job's label go."""
+    for planned in undo.children_to_resume:
+        if child := labeller.session.fresh_member(planned.kind, planned.namespace, planned.name, planned.uid):
+            labeller.write(child, child_resume_patch)
 
 
 def _labelled_jobs(session: Session, steps: Sequence[Import]) -> set[str]:

@@ -28,7 +28,7 @@ from ..protocol.turn import Pace, Turn
 from ..protocol.verification import Verifier
 from ..session import Session
 from .assigned_pods import remove_workload_annotation
-from .children import unlabel_children
+from .children import resume_children, unlabel_children
 from .controllers import fresh_jobs, fresh_pods
 
 
@@ -93,6 +93,7 @@ class Removal(Direction[Undo]):
         if undo.workload and not undo.deletes:
             _remove_added_labels(self.session, undo.work, undo.workload)
         workload, members = self._begin(undo)
+        resume_children(self.labeller, undo)
         for member in members:
             self.labeller.write(member, self._if_still_safe(undo, undo.patch))
         remove_workload_annotation(self.labeller, undo.assigned_pods)

@@ -45,6 +45,12 @@ def child_unmarks_patch(child: Member) -> Json | None:
     return patch if any(patch["metadata"].values()) else None
 
 
+def child_resume_patch(child: Member) -> Json | None:
+    if not child.waits:
+        return None
+    return {"metadata": {"labels": {}, "annotations": {}}} | nested(child.kind.suspend_path, value=False)
+
+
 def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
     """The patch that adds these labels and annotations, and records them for the undo. None if there are none new."""
     added = member.added()
