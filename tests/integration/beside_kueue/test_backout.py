@@ -131,6 +131,8 @@ def group_in_the_default_queue(scene, name, cpus):
 
 
 def test_groups_that_kueue_has_queued_by_default_leave_whole(scene):
+    if not scene.is_real:
+        pytest.skip("The stand-in does not wait for all the pods of a new group")
     scene.await_active(scene.api.create(make.local_queue(scene.ns, "default", scene.ns)))
     scene.kueue.catch_up()
     for pod in group_in_the_default_queue(scene, "runs", "1"):
@@ -186,6 +188,8 @@ class TestOperatorsKinds:
         return scene.waiting(scene.api.create(obj | {"status": status}))
 
     def test_each_leaves_whether_it_runs_or_waits(self, scene):
+        if not scene.is_real:
+            pytest.skip("The stand-in does not prepare a new TrainJob")
         running = [scene.operated(kind, kind.lower(), queued=True) for kind in JOB_KINDS]
         waiting = [self.submit(scene, kind, f"w-{kind.lower()}") for kind in JOB_KINDS]
         [service] = (job for job in waiting if job["kind"] == "RayService")
