@@ -5,4 +5,5 @@ minor_changes:
 bugfixes:
   - kueue_import - an undo also takes back the Job that a queued CronJob makes during the run, and the Workload that a lagging
     Kueue makes for waiting work.
-  - kueue_import - an undo does not resume a CronJob's Job that someone has suspended by hand.
+  - kueue_import - an undo does not resume a CronJob's Job that someone has suspended by hand, and leaves one whose nodes or
+    cluster an admission check has found.
