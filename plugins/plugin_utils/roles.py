@@ -82,6 +82,10 @@ ROLES = {
         "kueue_backout_dry_run",
         reverses=True,
     ),
+    "kueue_explain": Role(
+        tuple(f"kueue_explain_{name}" for name in ("namespaces", "namespace_selector", "names", "files", "objects")),
+        needs_no_variable=True,
+    ),
 }
 
 
