@@ -1,12 +1,13 @@
 """The proposal for a cluster that has queues: the least edit for what has changed."""
 
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.capacity import capacities, mismatches
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.declaration import quota_changes
 
 from sandbox import objects as make
 from tests.support.safety import QUEUE
 from tests.support.scene import GPU
-from tests.unit.survey.surveying import A100, GPU_TAINT, H100, Survey, blank_paper, job, node, service
+from tests.unit.survey.surveying import A100, GPU_TAINT, H100, Survey, blank_paper, job, node, service, surveyed
 
 
 @pytest.fixture
@@ -43,7 +44,9 @@ def test_nothing_is_proposed_while_the_nodes_are_the_same(paper, quota):
     assert Survey(paper).manifests == []
 
 
-def test_a_drain_lowers_no_quota(paper):
+@pytest.mark.parametrize("quota", ["8", "2", "20"])
+def test_a_drain_changes_no_quota(paper, quota):
+    gpu_entry(paper, "a")["nominalQuota"] = quota
     paper.get("Node", None, "a100-1")["spec"]["unschedulable"] = True
     assert Survey(paper).manifests == []
 
@@ -163,3 +166,118 @@ def test_a_cron_job_that_names_a_queue_makes_no_team():
     template = {"metadata": {"labels": {QUEUE: "theirs", "team": "x"}}, "spec": make.job("", "")["spec"]}
     paper.add(make.controller("CronJob", "a", "nightly", jobTemplate=template))
     assert Survey(paper, "team").manifests == []
+
+
+def cron_job(paper, namespace, requests, **spec):
+    template = {"spec": make.pod_spec(requests, restartPolicy="Never", **spec)}
+    paper.add(make.controller("CronJob", namespace, "nightly", jobTemplate={"spec": {"template": template}}))
+
+
+def warnings(paper):
+    cluster = surveyed(paper)
+    return list(mismatches(cluster, capacities(cluster)))
+
+
+def test_more_nodes_do_not_lower_quota_that_was_raised_for_an_autoscaler(paper):
+    gpu_entry(paper, "a")["nominalQuota"] = "64"
+    node(paper, "a100-2", A100, 4, [GPU_TAINT])
+    assert edits(paper)[1] == {}
+
+
+@pytest.mark.parametrize(
+    ("selector", "quota", "changes"),
+    [
+        (H100, "64", {}),
+        ({}, "64", {("a", "h100"): ("none", "8")}),
+        ({}, "2", {("a", "h100"): ("none", "8"), ("a", "gpu-scaled-to-zero"): ("2", "0")}),
+    ],
+)
+def test_a_pool_comes_up_from_zero(selector, quota, changes):
+    paper = blank_paper("a")
+    node(paper, "plain")
+    cron_job(paper, "a", {"cpu": "1", GPU: "2"}, nodeSelector=selector)
+    Survey(paper).roll_out()
+    gpu_entry(paper, "a")["nominalQuota"] = quota
+    node(paper, "h100", H100, 8, [GPU_TAINT])
+    assert edits(paper)[1] == changes
+
+
+def test_a_queue_of_gpu_work_that_gains_cpu_work_is_limited_by_its_gpus_alone(paper):
+    job(paper, "c", "train", {"cpu": "1", GPU: "1"}, ["a100-1"])
+    edits(paper)
+    job(paper, "a", "prepare", {"cpu": "1"}, ["plain"])
+    survey, changes = edits(paper, "cpu")
+    assert changes == {("a", "accelerator-hosts"): ("19", "1M"), ("c", "accelerator-hosts"): ("1", "20")}
+    assert survey.quota("cpu", "lendingLimit")["a"] == {"accelerator-hosts": "0"}
+    assert warnings(paper) == []
+
+
+@pytest.mark.parametrize("share", [{}, {"cpu": "25"}])
+def test_quota_that_stands_apart_is_not_set_beside_the_nodes(share):
+    paper = blank_paper("a")
+    node(paper, "plain")
+    node(paper, "a100", A100, 4, [GPU_TAINT])
+    job(paper, "a", "train", {"cpu": "1", GPU: "1"}, ["a100"])
+    job(paper, "a", "prepare", {"cpu": "1"}, ["plain"])
+    paper.add({"kind": "ResourceQuota", "metadata": make.metadata("a", "q"), "spec": {"hard": share}})
+    Survey(paper).roll_out()
+    assert ([row.resource for row in capacities(surveyed(paper))], warnings(paper)) == ([GPU], [])
+
+
+def with_one_flavor(quota, **spec):
+    paper = blank_paper("a", "c")
+    node(paper, "node", A100, 8 if GPU in quota else 0)
+    paper.add(make.flavor("any"))
+    paper.add(make.cluster_queue("a", {"any": quota}, **spec))
+    paper.add(make.local_queue("a", "main", "a"))
+    return paper
+
+
+def test_a_flavor_with_no_limit_covers_its_nodes():
+    assert warnings(with_one_flavor({"cpu": "1M", GPU: "8"})) == []
+
+
+def test_millions_of_a_device_are_a_limit():
+    paper, memory = blank_paper("a", "c"), "volcano.sh/vgpu-memory"
+    node(paper, "node", A100, room={memory: "2M"})
+    job(paper, "a", "train", {memory: "1k"}, ["node"])
+    Survey(paper).roll_out()
+    job(paper, "c", "train", {memory: "1k"}, ["node"])
+    assert edits(paper, memory)[1] == {("a", "a100"): ("2M", "1999k")}
+
+
+@pytest.mark.parametrize(("largest", "changes"), [("1", {("a", "any"): ("8", "6")}), ("8", {})])
+def test_a_new_team_that_cannot_borrow_gets_idle_quota_for_its_largest_work(largest, changes):
+    paper = with_one_flavor({"cpu": "10", GPU: "8"})
+    cron_job(paper, "a", {GPU: largest})
+    cron_job(paper, "c", {GPU: "2"})
+    survey, found = edits(paper)
+    assert (found, survey.quota(GPU)["c"]) == (changes, {"any": "2"})
+
+
+@pytest.mark.parametrize(("cohort", "quota"), [("teams", {"a": {"any": "20"}}), ("theirs", {})])
+def test_a_cpu_flavor_of_release_1_1_0_follows_its_nodes(cohort, quota):
+    paper = with_one_flavor({"cpu": "10", "memory": "10Gi", "ephemeral-storage": "0"}, cohortName=cohort)
+    job(paper, "a", "prepare", {"cpu": "1"}, ["node"])
+    assert Survey(paper).manifests == []
+    node(paper, "more")
+    assert Survey(paper).apply().quota("cpu") == quota
+    assert Survey(paper).manifests == []
+
+
+def test_a_team_that_is_named_like_anothers_services_gets_a_queue_of_its_own(paper):
+    service(paper, "b", "web", {"cpu": "1"}, ["plain"])
+    edits(paper)
+    paper.namespaces["b-services"] = {"kubernetes.io/metadata.name": "b-services"}
+    job(paper, "b-services", "prepare", {"cpu": "1"}, ["plain"])
+    assert edits(paper)[0].specs("LocalQueue") == {"main": {"clusterQueue": "b-services-2"}}
+
+
+@pytest.mark.parametrize(("team", "requests"), [("x" * 60, {"cpu": "1"}), ("x", {"cpu": "0"})])
+def test_services_get_no_part_of_a_new_node(team, requests):
+    paper = blank_paper(team)
+    node(paper, "node")
+    service(paper, team, "web", requests, ["node"])
+    Survey(paper).roll_out()
+    node(paper, "more")
+    assert list(edits(paper, "cpu")[1]) == [(team[:56], "cpu")]

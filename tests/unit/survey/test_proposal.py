@@ -4,6 +4,8 @@ import random
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.devices import Claims
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan import check
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.capacity import capacities, mismatches
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import missing_device_mappings
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.files import queues_text, vars_text
 
@@ -284,3 +286,25 @@ def test_the_variables_say_how_to_move_queued_work_and_that_works():
     assert paper.plan(move=True, **params).steps == ()
     del rule["match"]["labels"][QUEUE]
     assert [step.queue for step in paper.plan(move=True, **params).steps] == ["other"]
+
+
+def test_work_that_names_its_node_is_tried_on_that_node_alone(paper, monkeypatch):
+    tried, why_no_node = [], check.why_no_node
+    monkeypatch.setattr(check, "why_no_node", lambda nodes, *rest: tried.extend(nodes) or why_no_node(nodes, *rest))
+    for name in "xyz":
+        node(paper, name, {"kubernetes.io/hostname": name})
+    job(paper, "a", "pinned", {"cpu": "1"}, ["z"], nodeSelector={"kubernetes.io/hostname": "z"})
+    assert Survey(paper).quota("cpu") == {"a": {"cpu": "30"}}
+    assert {each.name for each in tried} == {"z"}
+
+
+def test_work_for_larger_nodes_that_are_scaled_to_zero_has_quota_but_a_pod_that_only_waits_has_none(paper):
+    node(paper, "small", L4, 1)
+    job(paper, "a", "small", {GPU: "1"}, ["small"])
+    paper.add(make.pod("a", "mistyped", node=None, requests={GPU: "80"}))
+    cron_job(paper, {"cpu": "1", GPU: "8"})
+    survey = Survey(paper)
+    assert (survey.quota(GPU), survey.proposal.warnings) == ({"a": {"l4": "1", "gpu-scaled-to-zero": "8"}}, ())
+    survey.roll_out()
+    later = Survey(paper)
+    assert (later.manifests, list(mismatches(later.cluster, capacities(later.cluster)))) == ([], [])

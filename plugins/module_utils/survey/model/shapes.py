@@ -56,6 +56,8 @@ class Shape:
     # For a Deployment's pods, how many more there are in a rollout.
     surge: int = 0
     has_finished: bool = True
+    # Whether such work has ended before, or a controller keeps a template of it.
+    recurs: bool = False
 
     @property
     def resources(self) -> set[str]:
@@ -86,6 +88,7 @@ def shapes_of(snapshot: Snapshot, pods: Iterable[RunningPod], claims: Claims, te
             shapes[key] = Shape(f"{named.subject[0]} {named.title}", place, queue, sets)
         shape = shapes[key]
         shape.has_finished = shape.has_finished and not work.live
+        shape.recurs = shape.recurs or bool(source) or not work.live
         if source and source.kind is DEPLOYMENT:
             shape.surge = max(shape.surge, _surge(source.obj))
         elif lead.controller and lead.controller.is_a(REPLICA_SETS):

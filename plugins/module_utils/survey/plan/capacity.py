@@ -11,15 +11,16 @@ from fractions import Fraction
 from ...kube.nodes import Node
 from ...kube.objects import Json
 from ...kube.quantity import format_quantity
-from ...kueue.admission.quota import NOMINAL, quotas_of
+from ...kueue.admission.quota import NOMINAL, Pool, quotas_of
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.model.snapshot import Catalog
 from ...task.quota import is_accelerator
 from ...task.text import some_of
 from ..model.cluster import Cluster
 from ..model.hardware import takes_work
-from .flavors import HOSTS, existing_flavors
-from .quota import no_limit
+from .flavors import HOSTS, NO_NODES, existing_flavors
+from .queues import is_for_services
+from .quota import stands_apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +32,20 @@ class Capacity:
     nodes: int
 
 
-def nominal_quota(catalog: Catalog) -> dict[tuple[str, str], Fraction]:
-    """The nominal quota by flavor and resource, summed over the ClusterQueues and Cohorts that have a limit."""
-    found: dict[tuple[str, str], Fraction] = defaultdict(Fraction)
-    for holder in (*catalog.cluster_queues.values(), *catalog.cohorts.values()):
+def _quotas(catalog: Catalog) -> Iterator[tuple[Pool, Fraction, bool]]:
+    """Each nominal quota of the ClusterQueues and Cohorts, and whether it stands apart from the sums."""
+    for name, holder in (*catalog.cluster_queues.items(), *catalog.cohorts.items()):
+        of_services = is_for_services(name, holder)
         for pool, quota in quotas_of(holder).items():
-            found[pool] += quota[NOMINAL] if quota[NOMINAL] < no_limit(pool[1]) else 0
+            yield pool, quota[NOMINAL], stands_apart(pool, quota, of_services=of_services)
+
+
+def nominal_quota(catalog: Catalog) -> dict[Pool, Fraction]:
+    """The nominal quota by flavor and resource, summed over those that are a part of what the nodes have."""
+    found: dict[Pool, Fraction] = defaultdict(Fraction)
+    for pool, nominal, is_apart in _quotas(catalog):
+        if not is_apart:
+            found[pool] += nominal
     return found
 
 
@@ -57,7 +66,8 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
     """Warnings about quota and flavors that do not match the nodes."""
     flavors = cluster.snapshot.catalog.flavors
     nodes = {name: {node.name for node in nodes_of(flavors[name], cluster.nodes)} for name in sorted(flavors)}
-    if missing := sorted({row.flavor for row in rows} - flavors.keys()):
+    quotas = list(_quotas(cluster.snapshot.catalog))
+    if missing := sorted({pool[0] for pool, _nominal, _is_apart in quotas} - flavors.keys()):
         yield f"There is quota of ResourceFlavor {some_of(missing)}, which does not exist. Its queues admit nothing."
     if empty := [name for name, found in nodes.items() if not found]:
         yield f"ResourceFlavor {some_of(empty)} matches no node. Unless an autoscaler makes some, its work cannot run."
@@ -67,9 +77,9 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         if row.nodes and row.nominal > row.allocatable and (row.resource in real or is_accelerator(row.resource)):
             nominal, have = (format_quantity(amount, row.resource) for amount in (row.nominal, row.allocatable))
             yield f"The quota of {row.resource} on {row.flavor} is {nominal}, but its nodes have only {have}."
-    offered = {(row.flavor, row.resource) for row in rows if row.nominal or row.flavor == HOSTS}
+    offered = {pool for pool, nominal, _is_apart in quotas if nominal or pool[0] == HOSTS}
     scarce = sorted(resource for resource in real if is_accelerator(resource) or resource == "cpu")
-    for resource in scarce if rows else ():
+    for resource in scarce if quotas else ():
         having = {
             node.name for node in cluster.nodes if node.available and takes_work(node) and resource in node.allocatable
         }
@@ -86,8 +96,10 @@ def _overlaps(
     labels = {name: node_labels_of(cluster.snapshot.catalog.flavors[name]).items() for name in covering}
     nominal = {row.flavor: row.nominal for row in rows if row.resource == resource}
     accelerated = {row.flavor for row in rows if row.nominal and is_accelerator(row.resource)}
-    # A flavor with no labels is the usual one for CPUs, and lies over all the others.
-    named = [name for name in covering if resource != "cpu" or labels[name]]
+    # A flavor with no labels lies over all the others. That is meant for CPUs, and for nodes that are yet to come.
+    named = [
+        name for name in covering if name in nominal and (labels[name] or not (resource == "cpu" or NO_NODES in name))
+    ]
 
     def fits(names: set[str]) -> bool:
         have = sum(node.allocatable[resource] for node in cluster.nodes if node.name in names)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from ...kube.nodes import NAME_FIELD, why_no_node
+from ...kube.nodes import NAME_FIELD, Node, why_no_node
 from ...kube.objects import Json
 from ...kube.quantity import Amounts, times
 from ...kueue.admission.eligibility import beyond_quota, selector_clash, untolerated_taint
@@ -17,7 +17,7 @@ from ...kueue.admission.verdict import Outcome, judge
 from ...kueue.api.flavors import node_labels_of
 from ...kueue.api.versions import COMPARES_OWN_KEYS
 from ..model.cluster import Cluster
-from ..model.hardware import LABELS
+from ..model.hardware import LABELS, accelerators_of
 from ..model.shapes import Pods, Shape, all_pods
 from .draft import Draft
 from .queues import Group, Queue
@@ -63,14 +63,24 @@ class Room:
             held = [supply.held[node.name] for node in nodes]
             free = {name: n - min(each.get(name, 0) for each in held) for name, n in nodes[0].allocatable.items()}
             self._sorts.append((replace(nodes[0], allocatable=free), len(nodes)))
+        # By label, the places in that list of the sorts that have it.
+        self._labelled = defaultdict(list)
+        for index, (node, _count) in enumerate(self._sorts):
+            for label in (*node.labels.items(), (NAME_FIELD, node.name)):
+                if label[0] in keys:
+                    self._labelled[label].append(index)
+        # A pod that only waits may ask for more than any node will ever have.
+        self._recurring = set(all_pods([shape for shape in cluster.shapes if shape.recurs]))
         self._known: dict[object, int] = {}
         self._homeless: dict[Pods, bool] = {}
 
     def is_homeless(self, pods: Pods) -> bool:
         """Whether no node has the labels and the resources that it asks for, as when its pool is scaled to zero."""
         if pods not in self._homeless:
-            resources = self._requests(pods).keys()
-            homes = (node for node, _count in self._sorts if resources <= node.allocatable.keys())
+            requests = self._requests(pods)
+            homes = [node for node, _count in self._candidates(pods) if requests.keys() <= node.allocatable.keys()]
+            for name in accelerators_of(requests) if pods in self._recurring and not pods.nodes else ():
+                homes = [node for node in homes if node.allocatable[name] >= requests[name]]
             self._homeless[pods] = not any(map(pods.selection.selects, homes))
         return self._homeless[pods]
 
@@ -89,8 +99,25 @@ class Room:
         return self.on(pods, flavors) >= self.on(pods, ())
 
     def why_not(self, pods: Pods, flavors: Sequence[Json]) -> str:
-        reason = why_no_node((node for node, _count in self._sorts), pods.spec, self._requests(pods), flavors)
+        reason = why_no_node(
+            (node for node, _count in self._candidates(pods)), pods.spec, self._requests(pods), flavors
+        )
         return str(reason or f"Their nodes have room for {self.on(pods, flavors)} of its {pods.request.count} pods.")
+
+    def _candidates(self, pods: Pods) -> list[tuple[Node, int]]:
+        """The sorts that the pod set may select. Work that names its node is so spared a look at every other."""
+        indexes: set[int] = set()
+        for term in pods.selection.terms:
+            having = [
+                [index for value in each.values for index in self._labelled.get((each.key, value), ())]
+                for each in term.requirements
+                if each.operator == "In"
+            ]
+            if not having:
+                return self._sorts
+            fewest = min(having, key=len)
+            indexes.update(fewest)
+        return [self._sorts[index] for index in sorted(indexes)]
 
     def _requests(self, pods: Pods) -> Amounts:
         return {name: amount for name, amount in pods.requests.items() if name not in self._ignored}
@@ -102,7 +129,7 @@ class Room:
             # All that is known of the nodes to come is that they have the labels that it selects.
             return wanted if labels.keys() <= {each.key for each in pods.selection.requirements} else 0
         fitting = 0
-        for node, count in self._sorts:
+        for node, count in self._candidates(pods):
             if node.has(labels) and not why_no_node([node], pods.spec, requests, flavors):
                 fitting += count * min((node.allocatable[name] // n for name, n in requests.items()), default=wanted)
             if fitting >= wanted:

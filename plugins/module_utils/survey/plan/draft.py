@@ -84,7 +84,7 @@ class Draft:
         if LENDING in before:
             amounts[LENDING] = min(before[LENDING], nominal)
         # Kueue refuses either limit in a queue that is in no cohort.
-        if queue.cohort and not before and nominal and (queue.is_for_services or key in self.sharing.apart):
+        if queue.cohort and nominal and ((queue.is_for_services and not before) or key in self.sharing.apart):
             amounts[LENDING] = 0
         if queue.cohort and key in self.limits.most:
             amounts[BORROWING] = max(self.limits.most[key] - nominal, 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from functools import cached_property
 
 from ...kube.nodes import Node, Taint
 from ...kube.objects import PREFIX, Json, annotations_of, dig
-from ...kube.quantity import Amounts, add
+from ...kube.quantity import Amounts, add, parse_quantity
 from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.flavors import node_labels_of, topology_of
 from ...kueue.model.snapshot import Catalog
@@ -24,8 +25,9 @@ from .names import names_for
 HOSTS = "accelerator-hosts"
 # In the name of a flavor for work that no node is for.
 NO_NODES = "scaled-to-zero"
-# On a proposed flavor: what its nodes had when its quota was proposed. It is compared as text.
+# On a proposed flavor: what its nodes had when its quota was proposed.
 SURVEYED = f"{PREFIX}surveyed"
+_RECORDED = re.compile(r"(\d+[mkMG]?) ([^\s,]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,10 @@ class Flavor:
     @property
     def record(self) -> str:
         return annotations_of(self.live or {}).get(SURVEYED, "")
+
+    @property
+    def recorded(self) -> Amounts:
+        return {resource: parse_quantity(amount) for amount, resource in _RECORDED.findall(self.record)}
 
     def offers(self, resource: str) -> bool:
         return resource in self.accelerators if is_accelerator(resource) else self.is_general
@@ -101,6 +107,13 @@ class Flavors:
         resources = self.by_name[name].accelerators or ("cpu",)
         return listed({resource: self.allocatable(name, resource) for resource in resources})
 
+    def installed(self, name: str) -> Amounts:
+        """The same amounts, with the nodes that are cordoned or down."""
+        return {
+            resource: Fraction(sum(node.allocatable.get(resource, 0) for node in self.nodes_of(name, resource)))
+            for resource in self.by_name[name].accelerators or ("cpu",)
+        }
+
     def adding(self, title: str, flavor: Flavor, taken: Collection[str]) -> Flavors:
         """These flavors and one more, which gets a free name from `title`."""
         name = names_for([title], {*taken, *self.by_name})[title]
@@ -134,12 +147,8 @@ def existing_flavors(catalog: Catalog, nodes: Sequence[Node]) -> Flavors:
     for name, obj in sorted(catalog.flavors.items()):
         if name not in quota and name != HOSTS:
             continue
-        record = annotations_of(obj).get(SURVEYED, "")
-        accelerators = {
-            each
-            for each in accelerators_of(quota[name])
-            if quota[name][each] or each in record.replace(",", "").split()
-        }
+        recorded = Flavor(name, {}, live=obj).recorded
+        accelerators = {each for each in accelerators_of(quota[name]) if quota[name][each] or each in recorded}
         if accelerators and (labels := node_labels_of(obj)):
             # Its nodes may have come to offer another, such as the partitions of a GPU.
             accelerators.update(*(accelerators_of(node.allocatable) for node in nodes if node.has(labels)))

@@ -34,6 +34,7 @@ class Mender:
         self.new_flavors: Flavors | None = None
         self.has_limited = False
         self._raised: set[Pool] = set()
+        self._known_needs: dict[tuple[Queue, str], Amounts] = {}
 
     def mend(self, faults: Sequence[Fault]) -> None:
         for queue in self._draft.layout:
@@ -88,7 +89,9 @@ class Mender:
         """Put the flavor out of the work's reach, if the queue's other work can do with that."""
         queue, pods, sharing = fault.queue, fault.pods, self._draft.sharing
         fitting = self._check.room.on(pods, self._check.objects([flavor.name]))
-        needed = self._needed(queue, flavor.name, group)
+        if (queue, flavor.name) not in self._known_needs:
+            self._known_needs[queue, flavor.name] = self._needed(queue, flavor.name, group)
+        needed = self._known_needs[queue, flavor.name]
         why = f"{fault.shape.title} could not run there"
         for resource in accelerators_of(pods.request.one_pod.keys() & group.resources):
             key, most = (queue.name, flavor.name, resource), (fitting + 1) * pods.request.one_pod[resource] - 1

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...kube.objects import Json
-from ...kueue.admission.quota import LENDING, Pool, quotas_of
+from ...kueue.admission.quota import LENDING, NOMINAL, Pool, quotas_of
 from ...kueue.api.cluster_queues import cohort_of, covered_resources, resource_groups
 from ...kueue.api.local_queues import LocalQueue
+from ...kueue.model.snapshot import Snapshot
 from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
 from ..model.hardware import accelerators_of, variant_labels
@@ -20,6 +22,9 @@ from .flavors import HOSTS, Flavor, Flavors
 from .names import names_for
 
 COHORT, MAIN, SERVICES = "teams", "main", "services"
+_SERVICES_NAME = re.compile(rf"-{SERVICES}(-\d+)?$")
+# So much of a team's name leaves room for that ending.
+_LONGEST_STEM = 47
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +77,14 @@ def destinations_of(cluster: Cluster) -> dict[Place, Destination]:
     places |= {shape.place for shape in cluster.shapes if not (shape.queue or shape.has_finished)}
     # A team that has only services today may submit a job tomorrow.
     places |= {place._replace(is_service=False) for place in places}
-    teams = sorted({place.team for place in places})
-    names = names_for([*teams, *(f"{team} {SERVICES}" for team in teams)], {"default"})
+    names = _cluster_queue_names(sorted({place.team for place in places}), snapshot)
     existing = defaultdict(list)
     for key in sorted(snapshot.queues):
         existing[key[0]].append(snapshot.queues[key])
     found: dict[Place, Destination] = {}
     for place in sorted(places):
         # A label's value must map to one name everywhere.
-        cluster_queue = names[f"{place.team} {SERVICES}" if place.is_service else place.team]
+        cluster_queue = names[place.team, place.is_service]
         name = cluster_queue if place.source else SERVICES if place.is_service else MAIN
         own = next((queue for queue in existing[place.namespace] if queue.key[1] == name), None)
         if not (own or place.source or place.is_service):
@@ -96,6 +100,27 @@ def destinations_of(cluster: Cluster) -> dict[Place, Destination]:
     return found
 
 
+def _cluster_queue_names(teams: Sequence[str], snapshot: Snapshot) -> dict[tuple[str, bool], str]:
+    """By team and whether it is for services. Team `a-services` must not share a queue with the services of `a`."""
+    live = snapshot.catalog.cluster_queues
+    batch = names_for(teams, {"default", *(name for name in live if is_for_services(name, live[name]))})
+    taken = {*batch.values(), *(queue.cluster_queue for key, queue in snapshot.queues.items() if key[1] == MAIN)}
+    names = {(team, False): name for team, name in batch.items()}
+    for team in teams:
+        (names[team, True],) = names_for([f"{team[:_LONGEST_STEM]} {SERVICES}"], taken).values()
+        taken.add(names[team, True])
+    return names
+
+
+def is_for_services(name: str, cluster_queue: Json) -> bool:
+    """Whether a ClusterQueue is named as one for services, and keeps its quota to itself."""
+    if not _SERVICES_NAME.search(name):
+        return False
+    # Batch work may keep its quota of the accelerators' hosts too.
+    quotas = [quota for pool, quota in quotas_of(cluster_queue).items() if quota[NOMINAL] and pool[0] != HOSTS]
+    return not quotas or any(quota.get(LENDING) == 0 for quota in quotas)
+
+
 def _other_local_queue(queues: Iterable[LocalQueue], cluster_queue: str) -> LocalQueue | None:
     """The LocalQueue that will do for a namespace's batch work, though it is not named as ours would be."""
     usable = [queue for queue in queues if queue.key[1] != SERVICES]
@@ -107,10 +132,9 @@ def queues_of(cluster: Cluster, destinations: Mapping[Place, Destination], shape
     live = cluster.snapshot.catalog.cluster_queues
     cohorts = Counter(filter(None, (cohort_of(live[name]) for name in sorted(live))))
     cohort = cohorts.most_common(1)[0][0] if cohorts else COHORT
-    queues = {name: Queue(name, obj, cohort_of(obj)) for name, obj in live.items()}
-    for queue in queues.values():
-        keeps_quota = any(quota.get(LENDING) == 0 for quota in queue.live_quotas.values())
-        queue.is_for_services = keeps_quota and queue.name.endswith(f"-{SERVICES}")
+    queues = {
+        name: Queue(name, obj, cohort_of(obj), is_for_services=is_for_services(name, obj)) for name, obj in live.items()
+    }
     for place, each in destinations.items():
         if not each.exists:
             new = Queue(each.cluster_queue, None, cohort, is_for_services=place.is_service)

@@ -10,7 +10,7 @@ from fractions import Fraction
 from statistics import mode
 
 from ...kube.quantity import Amounts, add, counts_bytes
-from ...kueue.admission.quota import BORROWING, NOMINAL, Pool, QuotaKey, quotas_of
+from ...kueue.admission.quota import BORROWING, LENDING, NOMINAL, Pool, QuotaKey, quotas_of
 from ...kueue.api.usage import charged
 from ...kueue.plan.charging.forecast import held_by
 from ...task.quota import is_accelerator
@@ -18,8 +18,8 @@ from ..model.cluster import Cluster
 from ..model.hardware import accelerators_of
 from ..model.running import total
 from ..model.shapes import Pods, all_pods
-from .flavors import HOSTS, Flavors
-from .queues import Group, Queue
+from .flavors import HOSTS, NO_NODES, Flavors
+from .queues import COHORT, Group, Queue
 
 _ZERO = Fraction(0)
 
@@ -27,6 +27,15 @@ _ZERO = Fraction(0)
 def no_limit(resource: str) -> Fraction:
     """A quota that no work reaches. Kueue has no word for that."""
     return Fraction(2**50 if counts_bytes(resource) else 10**6)
+
+
+def stands_apart(pool: Pool, quota: Amounts, *, of_services: bool) -> bool:
+    """Whether a quota that exists is no part of what the nodes have: it is no limit, or only a team's ceiling."""
+    resource, nominal = pool[1], quota[NOMINAL]
+    # Nodes may have millions of a device that is counted in megabytes.
+    is_beyond_nodes = nominal > no_limit(resource) and (resource == "cpu" or counts_bytes(resource))
+    is_ceiling = pool[0] == HOSTS and quota.get(LENDING) == 0 and not of_services
+    return nominal == no_limit(resource) or is_beyond_nodes or is_ceiling
 
 
 @dataclass(slots=True)
@@ -111,6 +120,7 @@ class Sharing:
         self.apart: set[QuotaKey] = set()
         # The pools that are new, resized or listed by a further queue. Only their quota may change.
         self.open: set[Pool] = set()
+        self._live = {(queue.name, *pool) for queue in layout for pool in queue.live_quotas}
         self._members: dict[Pool, list[Queue]] = defaultdict(list)
         for queue, groups in layout.items():
             for group in groups:
@@ -118,23 +128,41 @@ class Sharing:
         self._accelerator_users = {queue.team or queue.name for queue in layout if _has_accelerators(queue)}
         changed = {name for name in flavors.by_name if self._has_changed(name)}
         resized = {pool for pool in self._members if pool[0] in changed and self._follows_nodes(pool)}
+        resized |= {pool for pool in self._members if self._is_superseded(pool)}
+        # What a queue had before it stood apart goes to the others, which could borrow it until now.
+        resized |= {key[1:] for key in self.apart if key in self._live}
         pools = defaultdict(list)
         for pool in self._members:
             pools[pool[1]].append(pool)
         for resource in pools:
             self._share_out(pools[resource], resized)
+        queues = {queue.name: queue for queue in layout}
         for key, amount in limits.extra.items():
             self.quota[key] += amount
+            if key not in self._live:
+                self._take_from_other_cohorts(queues[key[0]], key[1:], amount)
+
+    def _take_from_other_cohorts(self, taker: Queue, pool: Pool, amount: Fraction) -> None:
+        """Make up for extra quota out of idle quota that the queue cannot borrow."""
+        others = (queue for queue in self._members[pool] if queue.cohort != taker.cohort and not queue.is_for_services)
+        keys = [(queue.name, *pool) for queue in others]
+        idle = {key: self.quota[key] - self.used[key] - self._limits.extra.get(key, 0) for key in keys}
+        unit = _unit(pool[1], amount)
+        for key, part in _divide(math.ceil(amount / unit) * unit, idle, unit).items():
+            self.quota[key] -= part
 
     def _add(self, queue: Queue, group: Group) -> None:
         """Note what the queue has and uses in one of its groups."""
         for pool in ((flavor, resource) for flavor in group.flavors for resource in group.resources):
             key, live = (queue.name, *pool), queue.live_quotas.get(pool)
             self.quota[key] = live[NOMINAL] if live else _ZERO
-            if live and live[NOMINAL] >= no_limit(pool[1]):
+            if live and stands_apart(pool, live, of_services=queue.is_for_services):
                 continue
-            if not live and (pool[1] in self._supply.unknown or (pool[0] == HOSTS and queue.mixes_work)):
-                self.quota[key] = self._stated(queue).get(pool[1], no_limit(pool[1]))
+            # A queue that was proposed for work with accelerators alone lends this quota, and has other flavors too.
+            was_shared = bool(live and LENDING not in live and queue.cohort and len(group.flavors) > 1)
+            is_mixed = pool[0] == HOSTS and queue.mixes_work and (not live or was_shared)
+            if is_mixed or (not live and pool[1] in self._supply.unknown):
+                self.quota[key] = max(self.quota[key], self._stated(queue).get(pool[1], no_limit(pool[1])))
                 self.apart.add(key)
             else:
                 self._members[pool].append(queue)
@@ -167,24 +195,46 @@ class Sharing:
         flavors = self._flavors
         flavor = flavors.by_name[name]
         if flavor.is_new or flavor.record:
-            return flavor.record != flavors.record_of(name)
-        # People may give out fewer or more CPUs than there are, or lay two flavors over the same nodes.
-        for resource in flavor.accelerators:
+            is_drained = bool(flavor.record) and flavor.recorded == flavors.installed(name)
+            return flavor.record != flavors.record_of(name) and not is_drained
+        # People may lay two flavors over the same nodes.
+        for resource in flavor.accelerators or ("cpu",):
             nodes = flavors.nodes_of(name, resource)
             for other in flavors.offering(resource):
                 if not flavors.nodes_of(other.name, resource) and any(node.has(other.labels) for node in nodes):
                     return False
-        pools = [(name, resource) for resource in flavor.accelerators]
-        return any(self._supply.is_out_of_step(flavors, pool, self._sum(pool)) for pool in pools)
+        if flavor.accelerators:
+            return any(self._is_out_of_step((name, resource)) for resource in flavor.accelerators)
+        # They may also give out fewer or more CPUs than there are. But release 1.1.0, which left no record, proposed
+        # all that the nodes had. Its queues are known by their cohort, and by covering ephemeral-storage.
+        was_proposed = {queue.cohort for queue in self._members.get((name, "ephemeral-storage"), ())} == {COHORT}
+        return was_proposed and all(self._is_out_of_step((name, resource)) for resource in ("cpu", "memory"))
+
+    def _is_out_of_step(self, pool: Pool) -> bool:
+        return pool in self._members and self._supply.is_out_of_step(self._flavors, pool, self._sum(pool))
 
     def _follows_nodes(self, pool: Pool) -> bool:
         """Whether a quota of a flavor whose nodes have changed is to change too. None is lowered for more nodes."""
         supply, flavors = self._supply, self._flavors
-        accelerators = [(pool[0], resource) for resource in flavors.by_name[pool[0]].accelerators]
+        flavor = flavors.by_name[pool[0]]
+        accelerators = [(pool[0], resource) for resource in flavor.accelerators]
         has_grown = any(self._sum(each) < supply.left(flavors, each) for each in accelerators)
-        if has_grown and self._sum(pool) > supply.left(flavors, pool):
+        if recorded := flavor.recorded:
+            installed = flavors.installed(flavor.name)
+            has_grown = has_grown or all(installed.get(name, 0) >= amount for name, amount in recorded.items())
+        # An autoscaler adds nodes only for work that has been admitted.
+        if (has_grown or NO_NODES in flavor.name) and self._sum(pool) > supply.left(flavors, pool):
             return False
-        return supply.is_out_of_step(flavors, pool, self._sum(pool))
+        return self._is_out_of_step(pool)
+
+    def _is_superseded(self, pool: Pool) -> bool:
+        """Whether it stood in for nodes of an unknown model, and new flavors now give out as much."""
+        flavors = self._flavors
+        flavor = flavors.by_name.get(pool[0])
+        if not (flavor and flavor.live and NO_NODES in flavor.name and pool[1] in flavor.accelerators) or flavor.labels:
+            return False
+        arrived = (flavors.allocatable(each.name, pool[1]) for each in flavors.offering(pool[1]) if each.is_new)
+        return 0 < self._sum(pool) <= sum(arrived)
 
     def _share_out(self, pools: Sequence[Pool], resized: set[Pool]) -> None:
         """Set the quota of one resource on all its flavors."""
@@ -259,7 +309,9 @@ class Sharing:
 
         # What is too much comes from idle quota, that of services last.
         for of_services in (False, True):
-            old = [keys[queue] for queue in members if queue not in new and queue.is_for_services == of_services]
+            old = [
+                keys[queue] for queue in members if pool in queue.live_quotas and queue.is_for_services == of_services
+            ]
             take(self._sum(pool) - capacity, {key: quota[key] - self.used[key] - self.surge[key] for key in old})
         # On full nodes, services get their room to roll as batch work ends.
         batch = [keys[queue] for queue in new if not queue.is_for_services]
