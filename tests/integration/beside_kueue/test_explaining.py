@@ -132,7 +132,13 @@ def play(kueue, ns, seeds):
     stage.api.create_all(manifests)
     answers = stage.answers()
     said |= {(account, "waiting"): stage.explain(config) for account, config in accounts.items()}
-    assert said["all", "waiting"].keys() == {name for name, answer in answers.items() if not answer["admitted"]}
+    # Admitted work that a new job has preempted waits too, once its pods have stopped.
+    stopping = {name for answer in answers.values() for name in answer["preempted"]} & answers.keys()
+    for account in accounts:
+        assert {said[account, "waiting"].pop(name)["code"] for name in stopping} <= {"evicted"}
+    assert (
+        said["all", "waiting"].keys() == {name for name, answer in answers.items() if not answer["admitted"]} - stopping
+    )
     when_idle = stage.starting_when_idle({name for name, answer in answers.items() if not answer["flavors"]})
     stage.delete(reversed(stage.queues))
     for name, answer in answers.items():
