@@ -21,7 +21,10 @@ def row(name: str, runs: list[Measurement]) -> str:
         f"{median(times):.2f} ({min(times):.2f} to {max(times):.2f})",
         f"{median(run.cpu_seconds for run in runs):.2f}",
         f"{max(run.megabytes for run in runs):.0f}",
-        *(f"{max(getattr(run, field) for run in runs):,}" for field in ("reads", "writes", "dry_runs", "lines")),
+        *(
+            f"{max(getattr(run, field) for run in runs):,}"
+            for field in ("reads", "writes", "dry_runs", "kilobytes", "lines")
+        ),
         f"{max(run.longest_hold for run in runs):.1f}",
     ]
     return f"| {' | '.join(cells)} |"
@@ -45,8 +48,8 @@ def main() -> None:
                     print(f"{case.__name__}: {name}: {measurement}", file=sys.stderr, flush=True)
                     runs[name].append(measurement)
             print(f"\n{case.__doc__}\n")
-            print("| | Seconds (range) | CPU s | Peak MB | Reads | Writes | Dry runs | Lines | Longest hold, s |")
-            print("|---" * 9 + "|")
+            print("| | Seconds (range) | CPU s | Peak MB | Reads | Writes | Dry runs | KB | Lines | Longest hold, s |")
+            print("|---" * 10 + "|")
             print("\n".join(row(name, each) for name, each in runs.items()), flush=True)
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from sandbox.cluster import PRODUCT, Cluster
 from sandbox.commands import tool
@@ -19,6 +20,8 @@ from .replay import replaying
 Results = Iterator[tuple[str, Measurement]]
 
 FIVE_THOUSAND = Layout(5000, 10)
+# With it, the cases `fleet` and `explain` go on to sizes that take many minutes.
+HUGE = bool(os.environ.get("BATCHOPS_BENCH_HUGE"))
 IMPORTER = os.environ.get("KUEUE_IMPORTER_BIN")
 
 
@@ -129,12 +132,25 @@ def idle(clusters: Clusters) -> Results:
             yield "an empty playbook", measure(cluster, [tool("ansible-playbook"), str(empty)])
 
 
-def fleet(clusters: Clusters) -> Results:
-    """The drift check of clusters with 20 imported pods, with 10 forks"""
-    with clusters.fresh(Layout(20, 2)) as cluster:
+def crowded(clusters: Clusters) -> Results:
+    """Nothing to do among 20 pods, on a cluster with 20,000 Workloads in other namespaces"""
+    survey = [tool("ansible-playbook"), "playbooks/survey.yml", "-e", "kueue_survey_namespace_selector=batch=true"]
+    sizes: list[int] = []
+    with clusters.fresh(Layout(20, 2, others=20_000)) as cluster, delayed(cluster.port, 0, sizes) as port:
         measure(cluster, _ours())
-        check = [*_ours("playbooks/rollout.yml"), "--check", "-e", "batchops_fail_on_drift=true"]
-        for hosts in (50, 200):
+        kubeconfig = cluster.write_kubeconfig("counted", cluster.tokens[PRODUCT], f"https://127.0.0.1:{port}")
+        for name, command in (("import.yml", [*_ours(), "--check"]), ("survey.yml", survey)):
+            sizes.clear()
+            yield name, replace(measure(cluster, command, kubeconfig), kilobytes=sum(sizes) // 1000)
+
+
+def fleet(clusters: Clusters) -> Results:
+    """The drift check of clusters with 20 imported pods and routing, with 10 forks"""
+    with clusters.fresh(Layout(20, 2)) as cluster:
+        rollout = [*_ours("playbooks/rollout.yml"), "-e", "kueue_routing_mode=route"]
+        measure(cluster, rollout)
+        check = [*rollout, "--check", "-e", "batchops_fail_on_drift=true"]
+        for hosts in (50, 200) if HUGE else (50,):
             with inventory_of(cluster, hosts) as inventory:
                 options = ["--inventory", str(inventory), "--forks", "10"]
                 reports = ["-e", json.dumps({"batchops_report_dir": str(cluster.folder / "reports")})]
@@ -158,12 +174,13 @@ def gangs(clusters: Clusters) -> Results:
 
 def explain(clusters: Clusters) -> Results:
     """Explaining the Workloads that wait in 200 queues. With none, each contender shows what its start costs"""
-    for waiting in (0, 10_000, *([100_000] if os.environ.get("BATCHOPS_BENCH_HUGE") else [])):
+    for waiting in (0, 10_000, 100_000) if HUGE else (0, 1_000, 10_000):
         with clusters.fresh(Layout(0, 200, waiting=waiting)) as cluster:
             yield f"explain.yml, {waiting:,}", measure(cluster, [tool("ansible-playbook"), "playbooks/explain.yml"])
             yield f"a list, {waiting:,}", measure(cluster, _bare(cluster, 1, loop="waiting"))
 
 
 CASES: dict[str, Callable[[Clusters], Results]] = {
-    case.__name__: case for case in (unlimited, defaults, scale, hold, huge, wide, distant, idle, fleet, gangs, explain)
+    case.__name__: case
+    for case in (unlimited, defaults, scale, hold, huge, wide, distant, idle, crowded, fleet, gangs, explain)
 }

@@ -32,6 +32,8 @@ class Layout:
     with_owners: bool = False
     training_jobs: int = 0
     waiting: int = 0
+    # Waiting Workloads in namespaces that are not selected.
+    others: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -68,6 +70,10 @@ def _seed(api: Api, layout: Layout) -> None:
     api.create_all(make.local_queue(name, "main", "all") for name in layout.names)
     if layout.waiting:
         seed_waiting(api, layout.names, layout.waiting)
+    if layout.others:
+        elsewhere = [f"other-{n}" for n in range(20)]
+        api.create_all(map(make.namespace, elsewhere))
+        seed_waiting(api, elsewhere, layout.others)
     homes = [layout.names[n * layout.namespaces // layout.pods] for n in range(layout.pods)]
     owners = api.create_all(_replica_set(home, f"rs-{n}") for n, home in enumerate(homes)) if layout.with_owners else []
     api.create_all(

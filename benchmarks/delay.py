@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 
 @contextmanager
-def delayed(port: int, round_trip_seconds: float) -> Iterator[int]:
-    """Yields the port that leads to `port`."""
+def delayed(port: int, round_trip_seconds: float, sizes: list[int] | None = None) -> Iterator[int]:
+    """Yields the port that leads to `port`. The size of each piece that passes is added to `sizes`."""
     loop = asyncio.new_event_loop()
 
     def deliver(writer: asyncio.StreamWriter, data: bytes) -> None:
@@ -20,6 +20,8 @@ def delayed(port: int, round_trip_seconds: float) -> Iterator[int]:
     async def pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError):
             while data := await reader.read(1 << 16):
+                if sizes is not None:
+                    sizes.append(len(data))
                 loop.call_later(round_trip_seconds / 2, deliver, writer, data)
         await asyncio.sleep(round_trip_seconds)
         writer.close()

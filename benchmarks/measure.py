@@ -29,6 +29,8 @@ class Measurement:
     lines: int
     # The longest that any LocalQueue was on hold.
     longest_hold: float
+    # To and from the server, where a case counts them.
+    kilobytes: int = 0
 
 
 def measure(cluster: Cluster, command: Sequence[str], kubeconfig: Path | None = None) -> Measurement:

@@ -15,10 +15,11 @@ FIELD_MANAGER = "batchops-scheduling"
 
 def dig(obj: Any, *path: str) -> Any:
     """The value at a path of keys, or None if any step is missing."""
-    for key in path:
-        if not isinstance(obj, dict):
-            return None
-        obj = obj.get(key)
+    try:
+        for key in path:
+            obj = obj.get(key)
+    except AttributeError:  # a step was None, a list or text
+        return None
     return obj
 
 
@@ -74,7 +75,11 @@ def pod_is_finished(pod: Json) -> bool:
 
 
 def condition(obj: Json, condition_type: str) -> Json | None:
-    return next((c for c in dig(obj, "status", "conditions") or [] if c.get("type") == condition_type), None)
+    conditions: list[Json] = dig(obj, "status", "conditions") or []
+    for each in conditions:
+        if each.get("type") == condition_type:
+            return each
+    return None
 
 
 def is_true(obj: Json, condition_type: str) -> bool:

@@ -9,6 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from ...kube.objects import Json, dig
@@ -152,8 +153,14 @@ def _repeated_port(spec: Json) -> str:
 
 
 def _containers_hash(spec: Json | None) -> bytes:
-    containers = [_normalized(dig(spec, field) or []) for field in _CONTAINER_LISTS]
-    return hashlib.blake2b(json.dumps(containers, sort_keys=True).encode(), digest_size=16).digest()
+    return _hash_of(json.dumps([dig(spec, field) or [] for field in _CONTAINER_LISTS]))
+
+
+# A pod is read several times in a row, and the pods of one controller are alike.
+@lru_cache(maxsize=1024)
+def _hash_of(containers: str) -> bytes:
+    normalized = _normalized(json.loads(containers))
+    return hashlib.blake2b(json.dumps(normalized, sort_keys=True).encode(), digest_size=16).digest()
 
 
 def _normalized(value: Any) -> Any:

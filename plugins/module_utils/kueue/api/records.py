@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from types import NoneType
 from typing import ClassVar, Self
 
@@ -37,8 +37,8 @@ class Record:
         raise Failure(WriteRefusal.UNREADABLE_RECORD(key=cls.key))
 
     def encode(self) -> str:
-        fields = zip(self.shape, asdict(self).values(), strict=True)
-        content = {name: value for name, value in fields if value or name not in self.optional}
+        values = zip(self.shape, (getattr(self, each.name) for each in fields(self)), strict=True)
+        content = {name: value for name, value in values if value or name not in self.optional}
         return json.dumps({"format": FORMAT, **content}, sort_keys=True, separators=(",", ":"))
 
 

@@ -42,7 +42,7 @@ class Work:
 
     @property
     def is_group(self) -> bool:
-        return bool(self.lead.group)
+        return bool(self.members[0].group)
 
     @property
     def is_made_group(self) -> bool:

@@ -18,7 +18,6 @@ from ...kube.objects import (
     condition,
     dig,
     is_terminating,
-    is_true,
     labels_of,
     name_of,
     namespace_of,
@@ -158,8 +157,10 @@ class Workload:
 def read_workload(obj: Json) -> Workload:
     spec, admission = obj.get("spec") or {}, dig(obj, "status", "admission") or {}
     maker = _maker(obj)
-    finish = condition(obj, "Finished") or {}
-    preemptor = _PREEMPTOR.search(dig(condition(obj, "Preempted") or condition(obj, "Evicted"), "message") or "")
+    conditions = {each["type"]: each for each in dig(obj, "status", "conditions") or ()}
+    status = {name: each.get("status") for name, each in conditions.items()}
+    finish = conditions.get("Finished", {})
+    preemptor = _PREEMPTOR.search(dig(conditions.get("Preempted") or conditions.get("Evicted"), "message") or "")
     return Workload(
         namespace=sys.intern(namespace_of(obj)),
         name=name_of(obj),
@@ -182,14 +183,14 @@ def read_workload(obj: Json) -> Workload:
         placements=tuple(map(_placement, admission.get("podSetAssignments") or [])) if maker is Maker.US else (),
         passed_checks=tuple(c["name"] for c in dig(obj, "status", "admissionChecks") or [] if c["state"] == "Ready"),
         has_checks=bool(dig(obj, "status", "admissionChecks")),
-        admitted=bool(admission) and is_true(obj, "Admitted"),
+        admitted=bool(admission) and status.get("Admitted") == "True",
         has_topology=any("topologyAssignment" in each for each in admission.get("podSetAssignments") or ()),
-        finished=is_true(obj, "Finished"),
+        finished=status.get("Finished") == "True",
         active=spec.get("active", True),
-        evicted=is_true(obj, "Evicted"),
-        ever_evicted=condition(obj, "Evicted") is not None,
+        evicted=status.get("Evicted") == "True",
+        ever_evicted="Evicted" in conditions,
         deleting=is_terminating(obj),
-        judged=dig(condition(obj, "QuotaReserved"), "status") == "False",
+        judged=status.get("QuotaReserved") == "False",
         preemptor=preemptor[1] if preemptor else "",
         retired_at=finish.get("lastTransitionTime", "") if finish.get("reason") == marks.RETIRED else "",
     )
@@ -200,7 +201,8 @@ def _requests(obj: Json) -> Iterator[tuple[str, bool]]:
     assignments = dig(obj, "status", "admission", "podSetAssignments") or []
     assigned = {each.get("name", "main") for each in assignments if "topologyAssignment" in each}
     for pod_set in dig(obj, "spec", "podSets") or []:
-        yield sys.intern(json.dumps(pod_set.get("topologyRequest") or {})), pod_set.get("name", "main") in assigned
+        request = pod_set.get("topologyRequest")
+        yield sys.intern(json.dumps(request)) if request else "{}", pod_set.get("name", "main") in assigned
 
 
 def _has_stale_marks(obj: Json) -> bool:

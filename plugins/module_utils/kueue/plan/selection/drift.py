@@ -22,11 +22,12 @@ from ...model.workloads import Placement, Workload
 
 def drift_of(work: Work, workload: Workload) -> str:
     """How the Workload is unusable or differs from the work, as words that follow "its Workload". Empty if neither."""
-    figures = "" if workload.matches(work) else "; ".join(_differences(work, workload))
+    matches = workload.matches(work)
+    figures = "" if matches else "; ".join(_differences(work, workload))
     shown = f" ({figures})" if figures else ""
     if not workload.can_be_used:
         return f"is {workload.trouble}{shown}"
-    return "" if workload.matches(work) else f"no longer matches it{shown}"
+    return "" if matches else f"no longer matches it{shown}"
 
 
 def _differences(work: Work, workload: Workload) -> Iterator[str]:
