@@ -136,7 +136,7 @@ class Evaluation:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    """Yield the value, and every key and value within it. A shared one is yielded as often as it occurs."""
+    """Yield the value and all that is in it, to count against an expression's steps. A shared part counts each time."""
     pending = [value]
     while pending:
         part = pending.pop()

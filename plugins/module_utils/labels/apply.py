@@ -33,14 +33,14 @@ def label_pods(run: Run) -> None:
 
     found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), namespaces, digest)
     plan_failed = any(edit.outcome == FAILED for _stub, edit in found)
-    advance = run.progress.meter("labelling pods", sum(edit.outcome == UPDATED for _stub, edit in found))
+    tick_progress = run.progress.meter("labelling pods", sum(edit.outcome == UPDATED for _stub, edit in found))
 
     def settle(stub: Json, edit: Edit) -> tuple[Json, Edit]:
         if edit.after and plan_failed:
             return stub, Edit(SKIPPED, Labelling.PLAN_FAILED())
         if run.dry_run or not edit.after:
             return stub, edit
-        advance()
+        tick_progress()
         return stub, _write(run, stub, edit, index)
 
     for stub, edit in run.client.each(lambda pod: settle(*pod), found):

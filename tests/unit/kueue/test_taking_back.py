@@ -10,7 +10,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.so
     template_digest,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.future_work.freezing import (
-    alignment,
+    alignment_patch,
     start_patch,
     thaw_patch,
 )
@@ -214,7 +214,7 @@ def test_a_rollout_is_thawed_once_kubernetes_counts_its_new_pods_again(paper, ro
 def test_a_stateful_sets_outdated_pods_stay_outdated(paper, notes, aligned):
     source = frozen_for_an_undo(paper, STATEFUL_SET, {}, **notes)
     pods = {each: make.pod(NS, each, {"controller-revision-hash": each}) for each in ("c-0", "c-1", "c-2")}
-    assert [name for name, pod in pods.items() if alignment(source, STATEFUL_SET, pod)] == aligned
+    assert [name for name, pod in pods.items() if alignment_patch(source, STATEFUL_SET, pod)] == aligned
 
 
 @pytest.mark.parametrize(

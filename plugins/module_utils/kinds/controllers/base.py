@@ -53,10 +53,12 @@ class Rolling(Controller):
     def is_frozen(self, obj: Json) -> bool: ...
 
     @abstractmethod
-    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+    def alignment_patch(
+        self, obj: Json, freeze_notes: Json, dependent: Json, marks_patch: Callable[[Json], Json]
+    ) -> Json:
         """The patch, perhaps empty, after which a dependent that was up to date at the freeze is so again.
 
-        `frozen` is what was noted at the freeze. `marks_patch` gives the patch for a dependent's own pod template.
+        `freeze_notes` are from `notes_at_freeze`. `marks_patch` gives the patch for a dependent's own pod template.
         """
 
     @abstractmethod

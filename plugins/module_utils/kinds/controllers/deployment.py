@@ -23,8 +23,11 @@ class Deployment(Rolling):
     def is_frozen(self, obj: Json) -> bool:
         return bool(obj["spec"].get("paused"))
 
-    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+    def alignment_patch(
+        self, obj: Json, freeze_notes: Json, dependent: Json, marks_patch: Callable[[Json], Json]
+    ) -> Json:
         patch = marks_patch(dependent)
+        # Kubernetes may have taken an old, empty ReplicaSet for the current one, and would roll out to it.
         if not patch and not dependent["spec"].get("replicas"):
             patch = _superseded_patch(obj, dependent)
         return {"spec": {"template": patch}} if patch else {}

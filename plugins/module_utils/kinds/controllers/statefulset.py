@@ -35,10 +35,12 @@ class StatefulSet(Rolling):
             return {}
         return notes | {"revision": dig(obj, "status", "updateRevision")}
 
-    def alignment(self, obj: Json, frozen: Json, dependent: Json, marks_patch: Callable[[Json], Json]) -> Json:
+    def alignment_patch(
+        self, obj: Json, freeze_notes: Json, dependent: Json, marks_patch: Callable[[Json], Json]
+    ) -> Json:
         own, wanted = labels_of(dependent).get(_REVISION), obj["status"]["updateRevision"]
         # In a rollout, the pods of an older revision must stay out of date.
-        if own == wanted or frozen.get("revision", own) != own:
+        if own == wanted or freeze_notes.get("revision", own) != own:
             return {}
         return {"metadata": {"labels": {_REVISION: wanted}}}
 

@@ -27,6 +27,7 @@ class Devices:
 
 def backing_classes(device_classes: list[Json]) -> dict[str, str]:
     """Map each extended resource to its DeviceClass. Of two classes the newer counts, then the first by name."""
+    # The last entry for a resource wins, so the preferred class is sorted last.
     by_name = sorted(device_classes, key=name_of, reverse=True)
     by_age = sorted(by_name, key=lambda each: each["metadata"]["creationTimestamp"])
     return {name: name_of(each) for each in by_age if (name := dig(each, "spec", "extendedResourceName"))}

@@ -60,9 +60,9 @@ def sweep(session: Session, ended: Sequence[Workload]) -> None:
 
     def sweep_one(workload: Workload) -> None:
         session.check_stop()
-        advance()
-        if discard(session, workload, locked=False, only_if_ended=True):
+        tick_progress()
+        if discard(session, workload, others_kept_out=False, only_if_ended=True):
             session.outcomes.deleted.add(workload.key)
 
-    advance = session.progress.meter("deleting the Workloads of finished work", len(ended))
+    tick_progress = session.progress.meter("deleting the Workloads of finished work", len(ended))
     session.client.each(sweep_one, ended)

@@ -23,7 +23,7 @@ def write_each(
 ) -> list[T]:
     """Call `write` on the items in parallel. Returns each result, or what `failed` makes of the item and its error."""
     lock = threading.Lock()
-    advance = run.progress.meter(what, len(items))
+    tick_progress = run.progress.meter(what, len(items))
     outages = 0
 
     def attempt(item: T) -> T:
@@ -39,7 +39,7 @@ def write_each(
         server_fault = isinstance(result, ApiError) and result.status >= HTTPStatus.INTERNAL_SERVER_ERROR
         with lock:
             outages = outages + 1 if server_fault or isinstance(result, TransportError) else 0
-        advance()
+        tick_progress()
         return failed(item, result.reason) if isinstance(result, Failure) else result
 
     return run.client.each(attempt, items)

@@ -65,7 +65,11 @@ class _Outcome:
 
 
 def forecast(scenario: Scenario, job: Job, pods: Sequence[Pod]) -> Json | None:
-    """What the scenario does to a job. None if it hits no pod, or only finished pods of a job that has stopped."""
+    """What the scenario does to a job. None if it hits no pod, or only finished pods of a job that has stopped.
+
+    A scenario with no exit code is an eviction. An evicted pod also exits, which may match a policy first. If that is
+    worse, `on_shutdown` has it, and it decides `survives`.
+    """
     hit, counts = [pod for pod in pods if scenario.hits(pod)], PodCounts.of(pods)
     if not hit or (job.phase in (*Phase.FINAL, Phase.ABORTED) and all(pod.finished for pod in hit)):
         return None

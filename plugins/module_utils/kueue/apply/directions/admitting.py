@@ -162,7 +162,7 @@ class Admissions:
                 batch.loose[key] = step.queue_key, Labels.UNKNOWN
             if found and found.serves(step.work, step.queue):
                 return self._adopt(step, found)
-            if found and not (found.never_admitted and discard(session, found, locked=False)):
+            if found and not (found.never_admitted and discard(session, found, others_kept_out=False)):
                 break
             if not step.needs_admission:
                 break

@@ -16,7 +16,7 @@ from ...api import marks
 from ...model.members import Member, State
 from ...model.sources import Source, read_source
 from ...model.work import Work
-from ...plan.future_work.freezing import alignment, parent_patch, start_patch, surprise, thaw_patch
+from ...plan.future_work.freezing import alignment_patch, parent_patch, start_patch, surprise, thaw_patch
 from ...plan.steps import Enqueue
 from ...plan.writes.alteration import AlteredError
 from ...plan.writes.webhook import refusal_explained
@@ -106,7 +106,7 @@ def thaw(session: Session, source: Source) -> None:
             obj = session.client.update(kind.resource, obj, lambda now: thaw_patch(read(now), kind, dependents))
         elif kind.has_seen(obj):
             for dependent in dependents:
-                session.client.update(kind.dependents, dependent, partial(alignment, read(obj), kind))
+                session.client.update(kind.dependents, dependent, partial(alignment_patch, read(obj), kind))
         return f"{kind.name} {source.work.title} to find its pods up to date" if obj and read(obj).is_frozen else ""
 
     session.wait(still_frozen, _NO_CONTROLLER, uninterruptible=True)

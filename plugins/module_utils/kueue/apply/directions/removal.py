@@ -120,7 +120,7 @@ def delete_workloads_of_empty_sets(session: Session, sources: Sequence[Source], 
     for source in sources:
         key = source.work.namespace, source.work.workload_name
         if source.kind is STATEFUL_SET and key not in keys and (workload := _adopt(session, key)):
-            discard(session, workload, locked=True)
+            discard(session, workload, others_kept_out=True)
 
 
 def with_late_work(

@@ -28,6 +28,8 @@ class Labels(Enum):
 
 @dataclass(slots=True)
 class Batch:
+    """The queues that one turn holds or locks, and the state of its Workloads in them."""
+
     queues: list[Key]
     lease: Lease
     # Whether the queues are on hold, and not only locked against other runs.

@@ -116,7 +116,9 @@ def carry_out(direction: Direction[AnyStep]) -> bool:
 def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
     """Write the steps turn by turn, each under a hold of its queues. Adds those queues to `written`."""
     session, steps, stop = direction.session, direction.steps, direction.stops_queues
-    advance = session.progress.meter(f"{direction.doing} {len(steps)} objects", direction.writes_per_step * len(steps))
+    tick_progress = session.progress.meter(
+        f"{direction.doing} {len(steps)} objects", direction.writes_per_step * len(steps)
+    )
     limit = direction.queues_per_turn
     turns: list[list[AnyStep]] = []
     for phase in direction.phases:
@@ -129,7 +131,7 @@ def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
                 await_release(session, written.intersection(queues))
             with held(direction.labeller, queues, stop=stop) as batch:
                 written.update(queues)
-                direction.write(Turn(direction.labeller, batch, part, direction.queues_of, advance))
+                direction.write(Turn(direction.labeller, batch, part, direction.queues_of, tick_progress))
     finally:
         direction.tidy_up()
 

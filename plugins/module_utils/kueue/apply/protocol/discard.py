@@ -16,18 +16,18 @@ from ...reasons.writing import CleanupProblem
 from ..session import Session
 
 
-def discard(session: Session, workload: Workload, *, locked: bool, only_if_ended: bool = False) -> bool:
+def discard(session: Session, workload: Workload, *, others_kept_out: bool, only_if_ended: bool = False) -> bool:
     """Delete the Workload unless work depends on it. Returns True if it is gone.
 
-    Without the lock on its queue, another run may be about to label a live owner, so only a Workload that
-    such a run would not label under can go.
+    Unless other runs are kept out, as by the lock on its queue, one may be about to label a live owner. Then only a
+    Workload that such a run would not label under can go.
     """
     current: Workload | None = workload
     for _ in range(CONFLICT_RETRIES):
         if current is None or current.uid != workload.uid:
             return True
         owners = live_owners(session, current)
-        may_be_in_use = only_if_ended or not (locked or current.never_admitted)
+        may_be_in_use = only_if_ended or not (others_kept_out or current.never_admitted)
         if not current.ours or not may_discard(current, owners) or (owners and may_be_in_use):
             return False
         try:

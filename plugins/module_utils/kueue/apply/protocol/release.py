@@ -115,7 +115,7 @@ class _LooseWorkloads:
                 self._exposed[key] = workload
 
     def _delete(self, workload: Workload) -> None:
-        if discard(self._session, workload, locked=self._is_locked(workload)):
+        if discard(self._session, workload, others_kept_out=self._is_locked(workload)):
             self._session.outcomes.deleted.add(workload.key)
 
     def _finish(self, workload: Workload) -> None:

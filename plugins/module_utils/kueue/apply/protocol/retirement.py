@@ -103,7 +103,7 @@ def finish(session: Session, workload: Workload) -> bool:
 def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
     """Delete Workloads that a run has finished, once Kueue has seen their owners' labels go.
 
-    No run labels work under a finished Workload, so this takes no lock.
+    No run labels work under a finished Workload, which keeps other runs out as the lock on its queue would.
     """
     if not workloads:
         return
@@ -111,18 +111,18 @@ def delete_retired(session: Session, workloads: Sequence[Workload]) -> None:
     seen, left = seen_by_kueue(session, workloads), "Finished Workloads are left for a later run to delete."
     if False in seen.values():
         session.outcomes.warnings.append(f"{left} Kueue has not answered. {NO_KUEUE}")
-    if unasked := [each for each in workloads if seen[each.uid] is None]:
-        due = max(parse_time(each.retired_at) for each in unasked) + timedelta(seconds=LONGEST_LAG_SECONDS)
+    if unprovable := [each for each in workloads if seen[each.uid] is None]:
+        due = max(parse_time(each.retired_at) for each in unprovable) + timedelta(seconds=LONGEST_LAG_SECONDS)
         try:
             awaited = f"{format_time(due)}, to delete the Workloads that an earlier run finished"
             session.wait(lambda: awaited if session.client.now() < due else "", "Run again then.")
-            await_workloads_seen(session, unasked[0].namespace)
-            seen |= {each.uid: True for each in unasked}
+            await_workloads_seen(session, unprovable[0].namespace)
+            seen |= {each.uid: True for each in unprovable}
         except Failure as failure:
             session.check_stop()
             session.outcomes.warnings.append(f"{left} {failure}")
     workloads = [each for each in workloads if seen[each.uid]]
-    gone = session.client.each(lambda each: discard(session, each, locked=True), workloads)
+    gone = session.client.each(lambda each: discard(session, each, others_kept_out=True), workloads)
     keys = {each.key for each, deleted in zip(workloads, gone, strict=True) if deleted}
     session.outcomes.deleted |= keys
     session.outcomes.finished -= keys

@@ -35,17 +35,19 @@ class Pace(Enum):
 
 
 class Turn(Generic[AnyStep]):
+    """The steps that are written under one hold of their queues, and which of them the run has given up on."""
+
     def __init__(
         self,
         labeller: Labeller,
         batch: Batch,
         steps: Sequence[AnyStep],
         queues_of: Callable[[AnyStep], Sequence[Key]],
-        advance: Callable[[], None],
+        tick_progress: Callable[[], None],
     ) -> None:
         self.batch, self.steps = batch, steps
         self._labeller, self._session = labeller, labeller.session
-        self._queues_of, self._advance = queues_of, advance
+        self._queues_of, self._tick_progress = queues_of, tick_progress
         # Why the run has given up on a step, by the subject of its work.
         self._dropped: dict[tuple[str, str, str], Reason] = {}
 
@@ -88,7 +90,7 @@ class Turn(Generic[AnyStep]):
     def _attempt(self, write: Callable[[AnyStep], object], step: AnyStep) -> None:
         self._session.check_stop()
         self.batch.require(self._queues_of(step))
-        self._advance()
+        self._tick_progress()
         try:
             write(step)
         except EndedError as ended:

@@ -50,6 +50,7 @@ class Demands:
         return QuotaTrees(self._catalog.cluster_queues, self._catalog.cohorts)
 
     def of(self, work: Work, cluster_queue: Json) -> tuple[Demand, ...]:
+        """For each pod set, what one pod costs and which flavors fit its nodes. Fails if the queue cannot charge it."""
         self._offers.require_flavors(cluster_queue)
         demands = []
         for pod_set in work.pod_sets:
@@ -62,7 +63,7 @@ class Demands:
             except Failure:
                 if pods or not (work.lead.operated and work.ready):
                     raise
-                # Kueue charges a pod set that the job is ready without, such as a suspended Ray group.
+                # Kueue charges even a pod set with no pods, such as a suspended Ray group, on any flavor.
                 choices = self._offers.choices(cluster_queue, pod_set.demand, request, None, one_pod)
             demands.append(Demand(pod_set.name, pod_set.count, reclaimable, one_pod, choices, pods, request))
         return tuple(demands)

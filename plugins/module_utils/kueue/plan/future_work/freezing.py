@@ -76,7 +76,7 @@ def surprise(before: Source, patch: Json, after: Source) -> str:
     return ""
 
 
-def alignment(source: Source, kind: Rolling, dependent: Json) -> Json:
+def alignment_patch(source: Source, kind: Rolling, dependent: Json) -> Json:
     """The patch, perhaps empty, that keeps the thaw from replacing a dependent's pods."""
 
     def marks_patch(replica_set: Json) -> Json:
@@ -86,7 +86,7 @@ def alignment(source: Source, kind: Rolling, dependent: Json) -> Json:
         return template_patch(template_marks(source.template), template) if is_concerned else {}
 
     frozen = record.frozen if (record := source.record) else None
-    return kind.alignment(source.obj, frozen or {}, dependent, marks_patch)
+    return kind.alignment_patch(source.obj, frozen or {}, dependent, marks_patch)
 
 
 def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Json | None:
@@ -102,7 +102,7 @@ def thaw_patch(source: Source, kind: Rolling, dependents: Sequence[Json]) -> Jso
         return _with_record({}, replace(record, frozen=None))
     if template_digest(source.template) != frozen["template"]:
         raise Failure(FutureObstacle.EDITED_WHILE_FROZEN(spec=json.dumps(frozen["restore"])))
-    if not kind.has_seen(source.obj) or any(alignment(source, kind, each) for each in dependents):
+    if not kind.has_seen(source.obj) or any(alignment_patch(source, kind, each) for each in dependents):
         return None
     # A ReplicaSet's controller makes pods from the old template until it has seen the new one.
     if not all(kind.has_seen(each) for each in dependents if each["spec"].get("replicas")):
