@@ -28,7 +28,7 @@ options:
     default: true
   on_error:
     description:
-      - With V(stop), one object that fails the plan means that no work leaves Kueue. The routes go all the same.
+      - With V(stop), one object that fails the plan means that no work leaves Kueue, and that the routes stay.
       - With V(skip), the rest leaves, and such objects do not fail the task.
     type: str
     choices: [stop, skip]
