@@ -11,7 +11,7 @@ author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - Turns the mapping of M(batchops.scheduling.kueue_import) into admission policies, with a binding for each namespace.
     The policies act only as a pod or job is created, and leave alone what Kueue would refuse or never start.
-  - The options declare all routes of the cluster. Those of any other namespace are removed.
+  - A namespace that was routed together with these, and is no longer given, loses its routes. Others keep theirs.
   - It returns once a dry run in each namespace shows that the API server acts on the routes. Check mode plans.
 extends_documentation_fragment:
   - batchops.scheduling.cluster

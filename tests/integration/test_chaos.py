@@ -18,13 +18,13 @@ from tests.integration.gang import scene as gang
 from tests.integration.volcano.scene import Scene as VolcanoScene
 from tests.support import queue_manifests as queues
 from tests.support.operators import is_suspended
-from tests.support.routing import route, stored_routes
+from tests.support.routing import queue_given, route, stored_routes
 from tests.support.safety import SafetyWatch, is_labelled_and_running, labels
 from tests.support.scene import BACKOUT, Scene, outcomes, reasons
 from tests.support.storm import Storm, small_pages
 from tests.support.unrest import Unrest
 
-RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "11"))
+RUNS = int(os.environ.get("BATCHOPS_CHAOS_RUNS", "12"))
 KUEUE_RUNS = int(os.environ.get("BATCHOPS_KUEUE_RUNS", "2"))
 # Prime to the number of scenarios, so that each gets its restarts.
 RESTART_EVERY = 19
@@ -123,12 +123,39 @@ def back_out(trial):
     scene.succeed()
     route(scene)
     assert labels(scene.job("routed"))
+    # Taking a Job back needs it, once any test's queue has met a Kueue.
+    scene.configure_kueue(integrations={"frameworks": ["batch/job", "pod"]})
     trial.churn(pods)
     args = {"namespaces": [ns], "kueue_namespace": ns, "dry_run": False, "wait_timeout": 40}
     trial.converge("kueue_backout", lambda _result: scene.age_heartbeats(), scene.constants, **args)
     assert (scene.labelled(), scene.labelled("Job"), api.items("Workload", ns)) == ({}, {}, [])
     assert scene.policies() == {"main": "None"}
     assert ns not in stored_routes(api)
+
+
+def change_routes(trial):
+    """The routes go to another queue, which is on hold until the late work is imported."""
+    scene, api, ns = Scene(trial.cluster, trial.ns), trial.api, trial.ns
+    api.create(make.local_queue(ns, "second", ns))
+    trial.churn(scene.pods(4))
+    route(scene)
+    rules = [{"toLocalQueue": "second"}]
+
+    def between(result):
+        assert stored_routes(api)[ns].queues.keys() in ({"main"}, {"second"})
+        if result and not result["failed"]:
+            assert scene.policies() == {"main": "None", "second": "None"}
+            assert scene.labelled().keys() >= {f"p{n}" for n in range(4)} - trial.touched
+        scene.age_heartbeats()
+
+    args = {"namespaces": [ns], "mode": "route", "rules": rules, "catch_up": True, "wait_timeout": 40}
+    trial.converge("kueue_routing", between, scene.constants, **args)
+    assert scene.policies() == {"main": "None", "second": "None"}
+    assert queue_given(api, make.job(ns, "new")) == "second"
+    # As in the next rollout, which takes the late work that a failed run has left.
+    scene.succeed(rules=rules)
+    scene.assert_clean()
+    route(scene, state="absent")
 
 
 def label_pods(trial):
@@ -261,6 +288,7 @@ SCENARIOS = {
     "restart": partial(steer, state="restarted"),
     "queues": declare_queues,
     "backout": back_out,
+    "routing": change_routes,
 }
 
 

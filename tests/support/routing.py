@@ -9,6 +9,8 @@ from tests.support.safety import QUEUE, labels
 ROUTED = "scheduling.batchops.io/routed"
 # A fault in a policy then shows as a refusal, and cannot pass for work that is left alone.
 STRICT = {"routing.policy.manifests.FAILURE_POLICY": "Fail"}
+# For a back-out: a RayService too gets its label at admission, as it does from a LocalQueue named default.
+EVERY_KIND = STRICT | {"routing.known.NEVER_RESUMED": []}
 
 
 def start_routing(scene, *, check=False, diff=False, constants=STRICT, **args):

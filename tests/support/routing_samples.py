@@ -56,7 +56,7 @@ def samples(ns):
     unknown = {"template": {"apiVersion": "example.com/v1", "kind": "Thing"}, "podSets": [{"path": "template.pod"}]}
     licensed, claim = {"example.com/licence": "1"}, {"name": "gpu", "resourceClaimName": "gpu"}
     return {
-        **{kind: (other(kind), "resize" if kind == "RayService" else None) for kind in JOB_KINDS},
+        **{kind: (other(kind), "never_resumed" if kind == "RayService" else None) for kind in JOB_KINDS},
         **{kind: (make.training_job(kind, ns, "new", {"Worker": 2}), None) for kind in ("PyTorchJob", "TFJob")},
         "Pod": (pod(), None),
         "Job": (job(), None),

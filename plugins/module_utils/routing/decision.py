@@ -78,7 +78,7 @@ class _NewWork:
 def route_of(obj: Json, namespace_labels: Mapping[str, str], routes: Routes | None) -> Decision:
     """Decide on an object that is about to be created. `routes` are those of its namespace, if it has any.
 
-    The policy also leaves the object alone if that LocalQueue has been deleted since the routes were made.
+    The policy also leaves the object alone if that LocalQueue, or its ClusterQueue, has since been deleted.
     """
     if marks.QUEUE in labels_of(obj):
         return Decision(reason=LeftAlone.HAS_QUEUE())
@@ -158,6 +158,8 @@ def _reasons_to_leave_alone(work: _NewWork, routes: Routes) -> Iterator[Reason]:
     yield from _reasons_in_its_owner(work, routes)
     yield from _reasons_in_its_marks(work, routes)
     kind, obj = work.kind, work.obj
+    if kind.name in known.NEVER_RESUMED:
+        yield LeftAlone.NEVER_RESUMED()
     if kind.is_suspended(obj):
         yield LeftAlone.SUSPENDED_BY_OWNER()
     if kind is TRAIN_JOB:
@@ -182,6 +184,9 @@ def _reasons_in_its_owner(work: _NewWork, routes: Routes) -> Iterator[Reason]:
         if label in labels_of(work.obj) and kind != work.kind.name:
             yield LeftAlone.PART_OF_A_JOB(kind=kind)
     if not (controller := work.controller):
+        # Not every operator marks itself as the controller of what it makes.
+        if routes.mode != ROUTE and work.obj["metadata"].get("ownerReferences"):
+            yield LeftAlone.CONTROLLERS_WORK()
         return
     name = f"{controller.kind.lower()}.{group_of(controller.api_version)}"
     is_independent = name in (*known.INDEPENDENT_CONTROLLERS.get(work.kind.name, ()), *routes.single_pod_owners)

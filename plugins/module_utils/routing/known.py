@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..kinds.leaderworkerset import LEADER_WORKER_SET
+from ..kinds.rayservice import RAY_SERVICE
 from ..kinds.registry import IMPORTABLE
 
 # Controllers are named "kind.group", in lower case. These make pods or Jobs that do not depend on each other.
@@ -20,3 +21,5 @@ TEMPLATE_HASH = "pod-template-hash"
 LONGEST_GENERATE_NAME = 58
 # An AppWrapper names its pod sets "<name>-<number>", and has at most this many.
 WRAPPER_NAME, MOST_WRAPPED = "[a-z0-9][-a-z0-9]{0,54}", 8
+# Kueue suspends these until they are admitted, and their operator may never resume them.
+NEVER_RESUMED = [RAY_SERVICE.name]

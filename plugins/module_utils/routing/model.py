@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict
 
-from ..kube.objects import Json, annotations_of, labels_of, name_of
+from ..kube.objects import PREFIX, Json, annotations_of, labels_of, name_of
 from ..kueue.api import marks
 from ..kueue.api.records import Record
 from ..sync.desired import CREATED_BY
 
 MAKER = "kueue_routing"
+# An annotation on a binding: the rollout that it belongs to.
+ROLLOUT = f"{PREFIX}rollout"
 _BINDING_PREFIX = "batchops-routing-"
 ROUTE, WARN, DENY = MODES = ("route", "warn", "deny")
 

@@ -18,6 +18,7 @@ class LeftAlone(Code):
     CONTROLLERS_WORK = "A controller makes it, and only the mode route acts on that."
     KUEUE_MARK = "It has {key}, with which Kueue could refuse it or never start it.", _BY_HAND
     SUSPENDED_BY_OWNER = "It is created suspended, and Kueue would start it.", _BY_HAND
+    NEVER_RESUMED = "If it had to wait for quota, its operator might never start it.", "Import it once it runs."
     NODE_NAME = "It sets nodeName, which Kueue's scheduling gate and flavors conflict with.", "Use a nodeSelector."
     DEVICE_CLAIMS = "It has resourceClaims, which Kueue may never admit.", _BY_HAND
     PODS_UNSEEN = "A policy cannot see all its pods.", _BY_HAND

@@ -19,6 +19,7 @@ from ..task.report import Report
 from ..task.text import some_of
 from .apply import await_in_force, write_steps
 from .model import MODES, ROUTE, Routes
+from .plan.rollouts import rollout_of
 from .plan.routes import is_harmed_by_a_hold, plan_routes, queues_to_hold
 from .plan.steps import Policies, changed_namespaces, plan_steps
 from .read import read_policies, read_snapshot
@@ -56,10 +57,13 @@ def route_new_work(run: Run) -> None:
     policies.require_support(params["mode"])
     snapshot = read_snapshot(run.client, scope, options, (params["planned_queues"] or []) if run.dry_run else [])
     plan = plan_routes(snapshot, options, params["mode"])
-    namespaces = {*plan.routes, *policies.bound_namespaces}
-    steps = plan_steps(policies, plan.routes, namespaces)
+    rollout = rollout_of(scope.names, policies.rollouts)
+    namespaces = {*plan.routes, *rollout.bound}
+    steps = plan_steps(policies, plan.routes, namespaces, rollout.name)
     changed = changed_namespaces(steps, plan.routes)
     report_plan(run.report, plan, changed)
+    if dropped := sorted(rollout.bound.difference(scope.names)):
+        run.report.warn(f"New work in {some_of(dropped)} is routed no more. To keep its routes, list it again.")
 
     def write() -> None:
         _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)
@@ -87,6 +91,10 @@ def route_new_work(run: Run) -> None:
         import_many(replace(run, params=import_params, report=imported), Preamble(held, write))
     finally:
         report_catch_up(run.report, imported)
+
+
+def has_routes(run: Run, namespaces: Collection[str]) -> bool:
+    return not read_policies(run.client).rollouts.keys().isdisjoint(namespaces)
 
 
 def remove_routes(run: Run, namespaces: Collection[str], wait_timeout: float) -> None:

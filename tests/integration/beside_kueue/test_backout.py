@@ -11,7 +11,7 @@ from sandbox.processes import wait_for
 from tests.support.backout_scene import WAITS, BackoutScene, codes
 from tests.support.moments import Once
 from tests.support.operators import JOB_KINDS, is_suspended, manifest, runtime
-from tests.support.routing import queue_given, stored_routes
+from tests.support.routing import EVERY_KIND, ROUTED, queue_given, stored_routes
 from tests.support.safety import QUEUE, labels
 from tests.support.scene import BACKOUT, GROUP_NAME, GROUP_TOTAL, ROOMY, outcomes, warnings
 
@@ -83,6 +83,16 @@ def test_a_week_after_the_rollout_all_work_leaves_or_is_listed(scene):
     api.delete(lost, grace_seconds=1)
     wait_for(lambda: api.get("Pod", scene.ns, lost["metadata"]["name"]) is None, "the pod to go")
     wait_for(lambda: scene.when_ready(job), "the Job's next pod")
+
+
+def test_the_routes_stay_if_the_plan_fails(scene):
+    scene.route()
+    job = scene.job("unreadable")
+    scene.api.patch(job, {"metadata": {"annotations": {ROUTED: '{"format": 2}'}}})
+    for dry_run in (True, False):
+        assert outcomes(scene.refuse(ROUTED, **BACKOUT, dry_run=dry_run)) == {"unreadable": "failed"}
+    scene.succeed(**BACKOUT, on_error="skip")
+    assert scene.ns not in stored_routes(scene.api)
 
 
 def test_work_that_is_deactivated_after_the_plan_does_not_start(scene, proxy):
@@ -175,7 +185,7 @@ class TestOperatorsKinds:
         scene = BackoutScene(manager)
         scene.constants = NO_MINUTE
         scene.api.create(runtime(scene.ns, "trainjob"))
-        scene.route(kinds=["all"], accept_risks=["resize"])
+        scene.route(kinds=["all"], accept_risks=["resize"], constants=EVERY_KIND)
         return scene
 
     @staticmethod

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.support.real_kueue import real_kueue
-from tests.support.routing import route
+from tests.support.routing import EVERY_KIND, route
 from tests.support.scene import BACKOUT
 from tests.support.twins import leaving, migration, operated, steps
 from tests.support.twins.operators import Operators, operators_folder
@@ -133,7 +133,7 @@ def test_a_routed_job_leaves_kueue_whether_it_runs_or_waits(site, operators, kin
     with Pair(site, [running]) as pair:
         if kind is operated.TrainJob:
             pair.api.create_all(each.runtime(pair.migrated) for each in (running, waiting))
-        route(pair.scene, kinds=["all"], accept_risks=["resize"])
+        route(pair.scene, kinds=["all"], accept_risks=["resize"], constants=EVERY_KIND)
         steps.start(pair)
         with leaving.with_full_queues(pair, [waiting]):
             pair.scene.succeed(**BACKOUT, constants={"kueue.apply.protocol.retirement.LONGEST_LAG_SECONDS": 3})

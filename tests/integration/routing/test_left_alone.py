@@ -41,6 +41,8 @@ def test_a_risk_that_the_import_accepts_is_accepted_for_new_work(scene, api, ns)
     risky = [obj for obj, code in samples(ns).values() if code in risks]
     assert {labels(dry_run(api, obj)).get(QUEUE) for obj in risky} == {"main"}
     assert {route_of(as_new(api, obj), {}, routes).queue for obj in risky} == {"main"}
+    service = samples(ns)["RayService"][0]
+    assert (labels(dry_run(api, service)).get(QUEUE), route_of(as_new(api, service), {}, routes).queue) == (None, "")
 
 
 def test_text_stays_text_and_a_name_that_is_yet_to_be_generated_is_not_guessed(scene, api, ns):

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 import yaml
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.records import RoutedRecord
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decision import route_of
 
 from sandbox import objects as make
 from sandbox.api import RefusedError
@@ -48,6 +49,7 @@ def test_a_plan_writes_nothing_and_neither_does_a_second_run(scene, cluster, api
 
 
 def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns):
+    route(scene, state="absent", namespaces=[ns, *stored_routes(api)])
     other = api.create(make.namespace(f"{ns}-other"))["metadata"]["name"]
     second = api.create(make.local_queue(ns, "second", ns))
     api.create(make.local_queue(other, "main", ns))
@@ -58,14 +60,44 @@ def test_no_route_outlives_its_mapping_its_namespace_or_its_queue(scene, api, ns
     route(scene, state="absent")
     assert [queue_given(api, new_pod(each)) for each in (ns, other)] == [None, "main"]
 
+    route(scene, namespaces=[ns, other])
     to_second = [{"toLocalQueue": "second"}]
-    route(scene, rules=to_second)
+    assert f"{other} is routed no more" in warnings(route(scene, rules=to_second))
     assert [queue_given(api, new_pod(each)) for each in (ns, other)] == ["second", None]
 
     api.delete(second)
     wait_for(lambda: queue_given(api, new_pod(ns)) is None, "the route to end with its queue")
     assert f"{ns}/second is left alone, since it does not exist" in warnings(route(scene, rules=to_second))
     assert api.items("MutatingAdmissionPolicy") == api.items("MutatingAdmissionPolicyBinding") == []
+
+
+def test_two_rollouts_on_one_cluster_keep_each_others_routes(scene, api, ns):
+    other = api.create(make.namespace(f"{ns}-other"))["metadata"]["name"]
+    api.create(make.local_queue(other, "main", ns))
+    route(scene)
+    route(scene, namespaces=[other])
+    assert not route(scene)["changed"]
+    assert [queue_given(api, new_pod(each)) for each in (ns, other)] == ["main", "main"]
+
+
+def test_a_route_ends_while_kueue_says_that_the_cluster_queue_is_gone(scene, api, ns):
+    route(scene)
+    for reason, queue in (("ClusterQueueDoesNotExist", None), ("Stopped", "main")):
+        inactive = {"type": "Active", "status": "False", "reason": reason, "message": ""}
+        inactive["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+        api.patch(scene.queue, {"status": {"conditions": [inactive]}}, "status")
+        wait_for(lambda queue=queue: queue_given(api, new_pod(ns)) == queue, "the route to follow its queue")
+    api.delete(scene.queue)  # With a status, it would tell later tests that a Kueue runs.
+
+
+def test_deny_lets_in_a_pod_whose_operator_is_only_its_owner(scene, api, ns):
+    route(scene, mode="deny")
+    pod = as_new(api, new_pod(ns))
+    with pytest.raises(RefusedError, match=ADVICE):
+        dry_run(api, pod)
+    pod["metadata"]["ownerReferences"] = [{"apiVersion": "example.com/v1", "kind": "Fleet", "name": "f", "uid": "1"}]
+    assert queue_given(api, pod) is None
+    assert str(route_of(pod, {}, stored_routes(api)[ns]).reason.code) == "controllers_work"
 
 
 def test_a_namespace_keeps_its_routes_if_the_new_policy_is_refused(scene, proxy, api, ns):

@@ -18,6 +18,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.op
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decision import route_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.model import Routes
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.rollouts import rollout_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.routes import plan_routes, queues_to_hold
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.snapshot import Snapshot
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.policy import manifests
@@ -174,6 +175,21 @@ def test_routes_are_stored_with_a_format_and_within_a_limit(paper):
         Routes.read({Routes.key: routes.encode().replace('"format":1', '"format":2')})
     with pytest.raises(Failure, match="the limit is"):
         manifests.desired_policy(replace(routes, rules=routes.rules * 1000), NS)
+
+
+@pytest.mark.parametrize(
+    ("listed", "continued", "bound"),
+    [("a", "first", "ab"), ("bd", "first", "ab"), ("c", "second", "c"), ("d", None, ""), ("bc", None, "bc")],
+)
+def test_a_run_answers_only_for_the_routes_of_the_rollout_that_it_continues(listed, continued, bound):
+    rollouts = {"a": "first", "b": "first", "c": "second"}
+    rollout = rollout_of(list(listed), rollouts)
+    assert (rollout.name if rollout.name in rollouts.values() else None, rollout.bound) == (continued, set(bound))
+
+
+def test_a_namespace_that_is_split_off_does_not_rejoin_the_rollout_that_began_with_it():
+    began = rollout_of(["a"], {}).name
+    assert rollout_of(["a"], {"b": began}).name != began
 
 
 def test_an_ordinary_hold_is_stored_as_it_always_was():

@@ -21,6 +21,7 @@ from ...kueue.api.settings import Settings
 from ...kueue.api.versions import DROPS_REPEATED_ENV, MOST_POD_SETS
 from ...kueue.input.options import Options
 from ...task.text import some_of
+from ..known import NEVER_RESUMED
 from ..model import ROUTE, Queue, Routes
 from ..reasons import RouteProblem
 from .queues import describe_queue
@@ -146,6 +147,8 @@ def _about_kinds(kinds: list[str], snapshot: Snapshot, options: Options) -> Iter
         yield f"Kueue's integration for {some_of(off)} is off, so such work is left alone. Turn it on, and run again."
     if LEADER_WORKER_SET.name in options.named:
         yield "The pods of a LeaderWorkerSet must start together, so they are left alone. Only an import queues them."
+    if named := [name for name in NEVER_RESUMED if name in options.named]:
+        yield f"A new {some_of(named)} is left alone, since it might not start after a wait. Only an import queues it."
 
 
 def _about_routes(routes: dict[str, Routes], snapshot: Snapshot) -> Iterator[str]:

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ...kube.errors import Failure
+from ...kube.objects import annotations_of
 from ...kube.resources import Resource
 from ...sync.desired import Desired
 from ...sync.plan import CREATED, UPDATED, Claim, Existing, Rules, Step, Verdict, plan
-from ..model import MAKER, ROUTE, Routes, binding_name, bound_namespace, routes_in
+from ..model import MAKER, ROLLOUT, ROUTE, Routes, binding_name, bound_namespace, routes_in
 from ..policy.manifests import BINDINGS, MUTATING, VALIDATING, desired_binding, desired_policy, kinds_for, policy_name
 from ..reasons import RouteProblem
 
@@ -25,9 +26,14 @@ class Policies:
         return Rules(self.resources[kind], MAKER)
 
     @property
-    def bound_namespaces(self) -> set[str]:
+    def rollouts(self) -> dict[str, str]:
+        """The rollout of each namespace that has a binding."""
         ours = (self.rules(kind).ours(self.existing[kind]) for kind in BINDINGS if kind in self.existing)
-        return {bound_namespace(name) for bindings in ours for _cluster_wide, name in bindings}
+        return {
+            bound_namespace(name): annotations_of(binding).get(ROLLOUT, "")
+            for bindings in ours
+            for (_cluster_wide, name), binding in bindings.items()
+        }
 
     def require_support(self, mode: str) -> None:
         """Fail if the cluster lacks the mode's kinds, or has routes of a later release that we would overwrite."""
@@ -36,7 +42,9 @@ class Policies:
             raise Failure(RouteProblem.CANNOT_MUTATE() if mode == ROUTE else RouteProblem.CANNOT_VALIDATE())
 
 
-def plan_steps(policies: Policies, routes: Mapping[str, Routes], namespaces: Collection[str]) -> dict[str, list[Step]]:
+def plan_steps(
+    policies: Policies, routes: Mapping[str, Routes], namespaces: Collection[str], rollout: str = ""
+) -> dict[str, list[Step]]:
     """By kind, the steps that give each of the namespaces its routes, or none if it has none. Policies come first."""
     steps = {}
     for pair in (MUTATING, VALIDATING):
@@ -57,7 +65,7 @@ def plan_steps(policies: Policies, routes: Mapping[str, Routes], namespaces: Col
         steps[binding_kind] = _steps(
             policies,
             binding_kind,
-            {binding_name(namespace): desired_binding(each, namespace) for namespace, each in wanted.items()},
+            {binding_name(namespace): desired_binding(each, namespace, rollout) for namespace, each in wanted.items()},
             {binding_name(namespace) for namespace in namespaces if ("", binding_name(namespace)) in bindings},
         )
     return steps

@@ -72,8 +72,9 @@ _LEFT_ALONE = {
     "isPartOfAJob": f"""[{literal(known.PART_LABELS)}].exists(kinds,
         kinds.exists(label, label in variables.ownLabels && kinds[label] != variables.kind))""",
     # A refused pod is never replaced, and a warning would go to the controller's log. So only routes act on those.
-    "isItsControllers": f"""variables.controllers.exists(ref,
-        variables.mode != {literal(ROUTE)} || ref.kind == "DaemonSet"
+    "isOwnedAndOnlyChecked": f"""variables.mode != {literal(ROUTE)}
+        && variables.work.metadata.?ownerReferences.orValue([]).size() > 0""",
+    "isItsControllers": f"""variables.controllers.exists(ref, ref.kind == "DaemonSet"
         || [ref.kind.lowerAscii() + "." + (ref.apiVersion.contains("/") ? ref.apiVersion.split("/")[0] : "")]
             .exists(name, name in {literal(known.JOB_CONTROLLERS)} || !(
                 name in {literal(known.INDEPENDENT_CONTROLLERS)}[?variables.kind].orValue([])
@@ -126,6 +127,8 @@ _MAPPING = {
 _ADMISSION = {
     "hasKnownClass": f"""[variables.ownLabels[?{_CLASS}].orValue(variables.addedClass)]
         .all(name, name == "" || name in variables.priorityClasses)""",
+    "hasClusterQueue": """!dyn(params).?status.?conditions.orValue([]).exists(each,
+        each.type == "Active" && each.reason == "ClusterQueueDoesNotExist")""",
     "target": "variables.queues[variables.mappedQueue]",
     "isCovered": """variables.pods.all(pod, (pod.requests + pod.limits).all(m, m.all(name,
         name in variables.target.resources || variables.target.freePrefixes.exists(start, name.startsWith(start)))))""",
@@ -149,7 +152,7 @@ _RESULT = {
     "getsQueue": f"""variables.mappedQueue == dyn(params).metadata.name
         && !({" || ".join(f"variables.{name}" for name in _LEFT_ALONE)})
         && variables.isSelected && variables.mappedQueue in variables.queues
-        && variables.hasKnownClass && variables.isCovered && variables.hasFlavors""",
+        && variables.hasClusterQueue && variables.hasKnownClass && variables.isCovered && variables.hasFlavors""",
     # The form of a RoutedRecord. Both names have been checked, and need no escapes.
     "record": f"""'{{"format":1,"labels":{{'
         + (variables.addedClass == "" ? "" : '{_CLASS}:"' + variables.addedClass + '",')

@@ -72,7 +72,9 @@ def _templates(kind: Queueable) -> str:
 
 
 def is_unmanageable(kind: Queueable) -> str:
-    """Whether `o` is suspended, would be refused by Kueue, or changes size without that risk being accepted."""
+    """Whether `o` is suspended, would be refused or stranded, or changes size without that risk being accepted."""
+    if kind.name in known.NEVER_RESUMED:
+        return "true"
     conditions = [f"o.?{'.?'.join(kind.run_policy)}.?suspend.orValue(false)", *_refusals(kind)]
     if resizes := _resizes(kind):
         conditions.append(f'!("resize" in variables.accepted) && ({resizes})')

@@ -15,7 +15,7 @@ from ...kube.objects import Json
 from ...kube.resources import Resource
 from ...kueue.api import marks
 from ...sync.desired import ANNOTATION, Desired
-from ..model import DENY, ROUTE, Routes
+from ..model import DENY, ROLLOUT, ROUTE, Routes
 from ..reasons import RouteProblem
 from . import expressions
 
@@ -75,8 +75,9 @@ def desired_policy(routes: Routes, namespace: str) -> Desired:
     return Desired([], policy)
 
 
-def desired_binding(routes: Routes, namespace: str) -> Desired:
+def desired_binding(routes: Routes, namespace: str, rollout: str) -> Desired:
     binding: Json = {
+        ANNOTATION + ROLLOUT: rollout,
         "spec.policyName": policy_name(routes),
         "spec.paramRef": {"selector": {}, "parameterNotFoundAction": "Allow"},
         "spec.matchResources": {
