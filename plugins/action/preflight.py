@@ -27,7 +27,7 @@ from ..plugin_utils.fleet.state import STAGE_VARIABLE, Cluster, Run, Stage
 from ..plugin_utils.fleet.waves import parse_serial
 from ..plugin_utils.host_variables import HostVariables
 from ..plugin_utils.report_files import PAGE, SUMMARY, report_path
-from ..plugin_utils.roles import ROLES, invalid_variables, roles_tagged, roles_wanted
+from ..plugin_utils.roles import ROLES, has_dry_run_on, invalid_variables, roles_tagged, roles_wanted
 
 # A cluster that is down must not keep the whole fleet waiting for minutes.
 _LIMITS = Limits(request_timeout=15, retries=3)
@@ -69,6 +69,8 @@ class ActionModule(ControllerAction):
         cluster.roles = roles_wanted(run.roles, variables, by_own_playbook=len(roles) == 1)
         if run.rollout:
             _read_rollout_settings(run, cluster, variables)
+        else:
+            cluster.plan_only = [role for role in cluster.roles if has_dry_run_on(role, variables)]
         kubeconfig, context = variables.get("k8s_kubeconfig"), variables.get("k8s_context")
         self._require_own_cluster(run, named=bool(kubeconfig or context))
         cluster.task_error = invalid_variables(cluster.roles, variables)

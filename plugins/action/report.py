@@ -8,6 +8,7 @@ from typing import ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
+from ..module_utils.task.text import printable, some_of
 from ..plugin_utils.controller_action import ControllerAction, failure
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Tally
@@ -48,10 +49,11 @@ class ActionModule(ControllerAction):
             in_fleet = len(Ledger().run().hosts) > 1
         else:
             drift = {role: report["changes"]} if report["dry_run"] and report["changes"] else {}
-            drift_error = _describe(drift) if args["fail_on_drift"] else ""
+            drift_error = _describe(drift, _leak_in(report)) if args["fail_on_drift"] else ""
         hint = ["", args["dry_run_hint"]] if role in drift and not (problems or in_fleet) else []
         # The fleet's table speaks for a cluster on which nothing happens.
-        if not in_fleet or report["changes"] or report["errors"] or Display().verbosity:
+        is_news = report["changes"] or report["errors"] or (args["fail_on_drift"] and report.get("leaks"))
+        if not in_fleet or is_news or Display().verbosity:
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         if problems:
             return failure(" ".join(problems))
@@ -63,14 +65,24 @@ class ActionModule(ControllerAction):
         cluster = ledger.cluster(self.host)
         tally = Tally(failed=report["failed"], dry_run=report["dry_run"], changes=report["changes"])
         cluster.tallies[stage][report["role"]] = tally
-        drift = cluster.drift(stage, ledger.run())
+        run = ledger.run()
+        drift = cluster.drift(stage, run)
+        # A real rollout must stay able to bring the remedy.
+        if run.check or not run.rollout:
+            cluster.leak = cluster.leak or _leak_in(report)
         # Only the host's last role fails for drift, so that every role is planned.
         if fail_on_drift and cluster.passed(stage):
-            cluster.drift_error = _describe(drift)
+            cluster.drift_error = _describe(drift, cluster.leak)
         ledger.save_report(self.host, report)
         ledger.save_cluster(cluster)
         return drift, cluster.drift_error
 
 
-def _describe(drift: dict[str, int]) -> str:
-    return " ".join(f"Drift: a real run of {role} would make {count} change(s)." for role, count in drift.items())
+def _describe(drift: dict[str, int], leak: str) -> str:
+    changes = (f"Drift: a real run of {role} would make {count} change(s)." for role, count in drift.items())
+    return " ".join([*changes, leak]).strip()
+
+
+def _leak_in(report: Json) -> str:
+    names = [f"{each['kind']} {each['namespace']}/{each['name']}" for each in report.get("leaks", [])]
+    return printable(str(ControllerError.LEAK(work=some_of(names)))) if names else ""

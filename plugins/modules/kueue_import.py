@@ -89,6 +89,12 @@ options:
     type: str
     choices: [stop, skip]
     default: stop
+  on_unmapped:
+    description: Whether work that the mapping says nothing of fails the plan, or is skipped with a warning.
+    type: str
+    choices: [fail, skip]
+    default: fail
+    version_added: 1.2.0
 seealso:
   - module: batchops.scheduling.kueue_workload
 """

@@ -137,8 +137,12 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(errors), C(warnings), the C(routes) of each namespace, and C(objects).
+  description: The whole report, with C(errors), C(warnings), the C(mode), the C(routes) of each namespace, and C(objects).
   returned: unless the options are invalid
+  type: dict
+planned:
+  description: The routes of each namespace, for C(planned_routes) of M(batchops.scheduling.kueue_survey_info).
+  returned: in check mode, if routes would change
   type: dict
 text:
   description: The report as a few lines for a person.

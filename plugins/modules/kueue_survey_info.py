@@ -32,6 +32,26 @@ options:
     description: From resources to the percentage of their use that must be under quota. The run fails below it.
     type: dict
     default: {}
+  import_report:
+    description:
+      - The C(report) of M(batchops.scheduling.kueue_import) on this cluster.
+      - The remedies then follow that import's settings, and the report names the C(leaks).
+    type: dict
+    version_added: 1.2.0
+  forecast:
+    description: If O(import_report) is of a plan, forecast the coverage after it, and judge that by O(min_coverage).
+    type: bool
+    default: true
+    version_added: 1.2.0
+  allow_late_work:
+    description: Only warn where O(min_coverage) is missed because of work that is newer than C(created_before).
+    type: bool
+    default: false
+    version_added: 1.2.0
+  planned_routes:
+    description: What M(batchops.scheduling.kueue_routing) returns as C(planned). C(not_routed) then follows it.
+    type: dict
+    version_added: 1.2.0
   proposal_dir:
     description:
       - A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml).
@@ -69,7 +89,7 @@ summary:
 report:
   description: >-
     The whole report, with C(coverage), C(by_team), C(by_kind), C(outside), C(capacity), C(quota_changes),
-    C(device_class_mappings) and C(objects).
+    C(device_class_mappings) and C(objects). With O(import_report) also C(leaks) and C(forecast).
   returned: unless the options are invalid
   type: dict
 proposal:

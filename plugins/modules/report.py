@@ -27,7 +27,7 @@ options:
     description: The report goes to C(<directory>/<inventory host>/<role>.json). By default none is written.
     type: str
   fail_on_drift:
-    description: Whether to fail if a dry run found something to change.
+    description: Whether to fail if a dry run found something to change, or a survey found a leak.
     type: bool
     default: false
   dry_run_hint:

@@ -94,6 +94,12 @@ def roles_wanted(roles: Iterable[str], variables: HostVariables, *, by_own_playb
     return [name for name in roles if is_wanted(ROLES[name])]
 
 
+def has_dry_run_on(role: str, variables: HostVariables) -> bool:
+    """Whether the role's own switch keeps it to a plan, as it does by default. Only a rollout heeds another role's."""
+    name = ROLES[role].dry_run
+    return name.startswith(role) and bool(boolean(variables.get(name, True), strict=False))
+
+
 def roles_tagged(roles: Iterable[str], only: Collection[str], skip: Collection[str]) -> list[str]:
     """The roles that --tags and --skip-tags leave."""
 

@@ -46,7 +46,7 @@ def _vary(cluster: Cluster) -> None:
     api.patch(make.cluster_queue("research"), {"spec": {"resourceGroups": [quotas]}})
     api.create(_admitted_workload())
     api.create_all(
-        make.pod("vision", f"distil-{n}", {"workload": "training"}, requests=size(1), node="a100-1")
+        make.pod("vision", f"distil-{n}", {"workload": "training"}, requests=size(1), node=f"a100-{n % 2 + 1}")
         for n in range(FLEET[cluster.name][1])
     )
 

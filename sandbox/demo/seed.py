@@ -18,7 +18,7 @@ def seed(api: Api) -> None:
     api.create_all(
         [
             *(make.namespace(name, {"batch": "true"}) for name in ("vision", "speech")),
-            *(make.node(f"{gpu}-{n}", {"accelerator": gpu}) for gpu in ("a100", "t4") for n in (1, 2)),
+            *(_node(f"{gpu}-{n}", gpu) for gpu in ("a100", "t4") for n in (1, 2)),
             *(make.flavor(gpu, {"accelerator": gpu}) for gpu in ("a100", "t4")),
             make.cluster_queue("research", {"a100": size(12), "t4": size(4)}),
             make.cluster_queue("production", {"t4": size(4)}),
@@ -33,6 +33,11 @@ def seed(api: Api) -> None:
     _configure_kueue(api)
     _seed_vision(api)
     _seed_speech(api)
+
+
+def _node(name: str, accelerator: str) -> Json:
+    room = size(8) | {"cpu": "48", "pods": "110"}
+    return make.node(name, {"accelerator": accelerator}) | {"status": {"capacity": room, "allocatable": room}}
 
 
 def _configure_kueue(api: Api) -> None:

@@ -40,7 +40,10 @@ def migrate(cluster, folder):
     }
     assert {way["remedy"] for way in report(folder, "kueue_survey")["outside"]} == {"import"}
     switches = {"kueue_import_dry_run": False, "kueue_import_webhook_exemption": True, "batchops_report_dir": folder}
-    play(cluster, "rollout", "-e", proposed, "--check", **switches)
+    play(cluster, "rollout", "-e", proposed, "--check", **switches, **LEAST)
+    summary = (folder / "summary.md").read_text()
+    assert f"**Under quota:** 0% \N{RIGHTWARDS ARROW} 100% of `{GPU}`" in summary
+    assert f"`ClusterQueue vision` | `{unqueued.A100}` | `{GPU}` | nominalQuota | `none` | `9` |" in summary
     assert cluster.writes_since(mark) == []
     planned = report(folder, "kueue_import")
 
@@ -59,6 +62,11 @@ def test_the_whole_way_and_a_survey_after_it(tmp_path):
     with Cluster(tmp_path, quick=True) as cluster:
         migrate(cluster, tmp_path / "out")
         assert "100%" in play(cluster, "survey")
+        cluster.api.create(make.pod("vision", "spared", {"spared": "yes"}, node="cpu-1"))
+        own = {"kueue_import_namespaces": ["vision"], "kueue_import_rules": [{"skip": True}]}
+        said = play(cluster, "survey", batchops_fail_on_drift=True, **own)
+        assert ("left outside on purpose" in said, "Run the import" in said) == (True, False)
+        cluster.api.patch(cluster.api.get("Pod", "vision", "spared"), {"status": {"phase": "Succeeded"}}, "status")
         files = {path: path.read_text() for path in (tmp_path / "out/localhost").glob("*.yml*")}
         assert "queues.yml is left as it is" in play(cluster, "survey", kueue_survey_proposal_dir=tmp_path / "out")
         assert {path: path.read_text() for path in (tmp_path / "out/localhost").glob("*.yml*")} == files

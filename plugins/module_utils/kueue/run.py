@@ -226,6 +226,7 @@ def _carry_out(run: Run, labeller: Labeller, snapshot: Snapshot, state: _State[S
     """Plan the import or undo, try it and, unless this is a dry run, apply it. The report is written in any case."""
     session = labeller.session
     report, outcomes, options = run.report, session.outcomes, session.options
+    report.sections["accepted_risks"] = sorted(options.accepted)
     plan: Plan[S] = Plan(state.outcome)
     recovery = Recovery()
     try:

@@ -51,9 +51,15 @@ def read_routes(client: Client, *, strict: bool = False) -> dict[str, Routes]:
     return routes_in(policies)
 
 
-def read_left_alone(client: Client, scope: Scope) -> list[LeftWork]:
-    """The unqueued work in routed namespaces whose like will not be routed either. It reads what it is allowed to."""
-    routes = {namespace: each for namespace, each in read_routes(client).items() if namespace in scope.labels}
+def read_left_alone(client: Client, scope: Scope, planned: dict[str, str] | None = None) -> list[LeftWork]:
+    """The unqueued work in routed namespaces whose like will not be routed either. It reads what it is allowed to.
+
+    `planned` has the routes as a plan of kueue_routing would leave them, which then count in place of the cluster's.
+    """
+    known = (
+        {name: Routes.read({Routes.key: text}) for name, text in planned.items()} if planned else read_routes(client)
+    )
+    routes = {namespace: each for namespace, each in known.items() if each and namespace in scope.labels}
 
     def digest(kind: Queueable, obj: Json) -> LeftWork | None:
         namespace = namespace_of(obj)

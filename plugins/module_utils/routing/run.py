@@ -60,6 +60,9 @@ def route_new_work(run: Run) -> None:
     steps = plan_steps(policies, plan.routes, namespaces)
     changed = changed_namespaces(steps, plan.routes)
     report_plan(run.report, plan, changed)
+    run.report.sections["mode"] = params["mode"]
+    if run.dry_run and changed:
+        run.returns["planned"] = {namespace: routes.encode() for namespace, routes in plan.routes.items()}
 
     def write() -> None:
         _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)

@@ -20,13 +20,22 @@ from ..task.module import Run
 from ..task.text import some_of
 from .input.options import reading_options, survey_options
 from .plan.capacity import capacities, mismatches
-from .plan.coverage import coverage, missing_device_mappings, remedies_by_pod, shortfalls, uncounted
+from .plan.coverage import coverage, missing_device_mappings, uncounted
 from .plan.declaration import manifests_of, quota_changes
 from .plan.mapping import import_params, rematched
+from .plan.outlook import judge_coverage, outlook_of
 from .plan.proposal import Proposal, propose
+from .plan.remedies import remedies_by_pod
 from .read.cluster import read_cluster, survey_scope
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
-from .views.report import report_capacity, report_changes, report_coverage, report_device_mappings, report_outside
+from .views.report import (
+    report_capacity,
+    report_changes,
+    report_coverage,
+    report_device_mappings,
+    report_outside,
+    report_shortfalls,
+)
 
 
 def survey(run: Run) -> None:
@@ -54,9 +63,10 @@ def survey(run: Run) -> None:
         snapshot = with_catalog(client, planned, matched, importing)
     plan, device_mappings = plan_import(snapshot, importing), missing_device_mappings(cluster)
     rows, capacity = coverage(cluster.pods, cluster.nodes), capacities(cluster)
-    report_coverage(report, cluster, rows)
-    report_left_alone(report, read_left_alone(client, scope))
-    report_outside(report, cluster, remedies_by_pod(cluster.pods, plan))
+    outlook = outlook_of(cluster, remedies_by_pod(cluster.pods, plan), options)
+    report_coverage(report, cluster, rows, outlook)
+    report_left_alone(report, read_left_alone(client, scope, params["planned_routes"]))
+    report_outside(report, cluster, outlook)
     report_capacity(report, capacity)
     report_changes(report, quota_changes(proposal.draft))
     report_device_mappings(report, device_mappings)
@@ -68,8 +78,7 @@ def survey(run: Run) -> None:
         report.warn(
             f"min_coverage names {some_of(unknown)}, which no node has and no pod asks for. Check the spelling."
         )
-    for shortfall in shortfalls(rows, options.min_coverage):
-        report.error(shortfall)
+    report_shortfalls(report, *judge_coverage(outlook, options))
 
     queues_file = posixpath.join(options.proposal_dir, QUEUES_FILE) if manifests else ""
     run.returns["proposal"] = {

@@ -22,7 +22,14 @@ _NETWORK = re.compile(
 
 
 def is_over(row: Json) -> bool:
-    return parse_quantity(row["after"]) > parse_quantity(row["nominal"])
+    """Whether the queue ends up with more than it has and may borrow."""
+    return not row.get("borrows") and parse_quantity(row["after"]) > parse_quantity(row["nominal"])
+
+
+def remark_on(row: Json) -> str:
+    if row.get("borrows"):
+        return "borrows"
+    return "over" if is_over(row) else ""
 
 
 def split_quota(rows: Iterable[Json]) -> tuple[list[Json], list[Json]]:

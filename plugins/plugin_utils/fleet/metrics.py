@@ -25,6 +25,7 @@ _HELP = {
     "resource_outside": "What runs outside the queues.",
     "coverage_ratio": "The share of a resource in use that is under quota.",
     "fleet_coverage_ratio": "The same over all clusters that were surveyed.",
+    "leaked_pods": "Pods outside the queues that could come in, and that no rule skips.",
     "waiting_work": "Work that has not started, by verdict.",
     **{gauge.name: gauge.help for role in ROLES.values() for gauge in role.gauges},
 }
@@ -63,6 +64,8 @@ def _samples(overview: Overview) -> Iterator[Sample]:
 def _role_samples(host: str, role: str, report: Json) -> Iterator[Sample]:
     labels = {"cluster": host, "role": role, "dry_run": str(report["dry_run"]).lower()}
     yield "changes", labels, report["changes"]
+    if "leaks" in report:
+        yield "leaked_pods", {"cluster": host}, sum(leak["pods"] for leak in report["leaks"])
     for gauge in ROLES[role].gauges:
         counts = Counter(entry["outcome"] for entry in report["objects"] if gauge.kind in (None, entry["kind"]))
         for outcome, count in {**dict.fromkeys((*gauge.outcomes, UNCHANGED, SKIPPED, FAILED), 0), **counts}.items():

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from ...module_utils.kube.objects import Json
-from ...module_utils.task.quota import is_over, split_quota
+from ...module_utils.kube.quantity import Amounts, add, parse_amounts
+from ...module_utils.task.quota import is_accelerator, is_over, listed, split_quota
 from ...module_utils.task.report import FAILED, NO_CHANGE, OUTSIDE, SKIPPED, Verdict
 from ...module_utils.task.text import counted
 from ..roles import ROLES
+from . import effects
 from .coverage import Coverage, coverage_of
+from .effects import title_of
 from .state import Cluster, Fleet, Status
 from .verdicts import Verdicts, verdicts_of
 
@@ -50,6 +53,8 @@ class Problem:
     hosts: list[str] = field(default_factory=list)
     # The first few objects that it is about.
     objects: list[str] = field(default_factory=list)
+    # The accelerators that they hold, where that is known.
+    holding: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,60 @@ class Overview:
 
     @cached_property
     def outside(self) -> list[Problem]:
-        return _grouped(self._objects(OUTSIDE))
+        """The work that is outside the queues once the run is over, with the most accelerators first."""
+        found = []
+        held: dict[str, Amounts] = defaultdict(dict)
+        for host, report in self.reports:
+            staying = (entry for entry in report["objects"] if entry.get("after", entry["outcome"]) == OUTSIDE)
+            found += [(host, _words(entry), title_of(entry)) for entry in staying]
+            for way in report.get("outside", []):
+                scarce = {name: amount for name, amount in way["resources"].items() if is_accelerator(name)}
+                held[_words(way)] = add(held[_words(way)], parse_amounts(scarce))
+        problems = [replace(problem, holding=listed(held[problem.message])) for problem in _grouped(found)]
+        return sorted(problems, key=lambda problem: -sum(held[problem.message].values()))
+
+    @cached_property
+    def stops(self) -> list[Problem]:
+        return _grouped(effects.stops(self.reports))
+
+    @cached_property
+    def not_routed(self) -> list[Problem]:
+        """The work that is under quota once the run is over, and whose like routing will leave outside."""
+        found = []
+        for host, report in self.reports:
+            staying = {title_of(each) for each in report["objects"] if each.get("after", each["outcome"]) == OUTSIDE}
+            left = ((host, entry["reason"], title_of(entry)) for entry in report.get("not_routed", []))
+            found += [each for each in left if each[2] not in staying]
+        return _grouped(found)
+
+    @property
+    def leaks(self) -> int:
+        return sum(len(report.get("leaks", [])) for _host, report in self.reports)
+
+    def gist(self, quoted: Callable[[str], str] = str) -> dict[str, str]:
+        """The run in a few labelled lines, the forecast first. `quoted` escapes text from a cluster."""
+        lines = {
+            "Under quota": self.coverage.gist(quoted),
+            "Restarts": effects.restarts(self.reports),
+            "Stays outside": self._staying_outside if self.coverage.fleet else "",
+            "New work": effects.new_work(self.reports),
+            "Waiting": self.verdicts.gist,
+            "Total": self.changes,
+            "At risk": self.risks or "nothing",
+            "To do": self.advice,
+        }
+        if lines["New work"] and (count := sum(problem.occurrences for problem in self.not_routed)):
+            lines["New work"] += f", but not the like of {_some(count, 'workload')}"
+        return {label: text for label, text in lines.items() if text}
+
+    @property
+    def _staying_outside(self) -> str:
+        count = sum(problem.occurrences for problem in self.outside)
+        if not count:
+            return "nothing"
+        if not any("leaks" in report for _host, report in self.reports):
+            return _some(count, "workload")
+        return f"{_some(count, 'workload')}, of which {self.leaks or 'none'} leaked"
 
     @cached_property
     def verdicts(self) -> Verdicts:
@@ -120,7 +178,9 @@ class Overview:
 
     @property
     def changes(self) -> str:
-        return counts_of(*(report for _host, report in self.reports))
+        reports = [report for _host, report in self.reports]
+        # A survey counts the same work once more.
+        return counts_of(*([report for report in reports if "coverage" not in report] or reports))
 
     @property
     def risks(self) -> str:
@@ -128,14 +188,14 @@ class Overview:
             "error": len(self.errors),
             "quota overrun": sum(map(is_over, self.quota[0])),
             "warning": len(self.warnings),
-            "skipped object": sum(problem.occurrences for problem in self.skipped),
+            "leak": self.leaks,
         }
-        return ", ".join(f"{count:,} {name}{'s' if count > 1 else ''}" for name, count in counts.items() if count)
+        return ", ".join(_some(count, name) for name, count in counts.items() if count)
 
     def _objects(self, outcome: str) -> list[tuple[str, str, str]]:
         """The host, the reason and the title of each object with this outcome."""
         return [
-            (host, f"{entry['reason']} {entry.get('how', '')}".strip(), title_of(entry))
+            (host, _words(entry), title_of(entry))
             for host, report in self.reports
             for entry in report["objects"]
             if entry["outcome"] == outcome
@@ -153,10 +213,6 @@ def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: d
     return Overview(_headline(fleet), failed, time, views, advice)
 
 
-def title_of(entry: Json) -> str:
-    return f"{entry['kind']} {'/'.join(filter(None, (entry['namespace'], entry['name'])))}"
-
-
 def counts_of(*reports: Json) -> str:
     """The reports' outcomes, added up in one phrase with the changes first."""
     counts = Counter[tuple[str, bool]]()
@@ -170,6 +226,14 @@ def counts_of(*reports: Json) -> str:
     if ranked:
         return ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
     return "failed" if any(report["failed"] for report in reports) else "no objects"
+
+
+def _words(entry: Json) -> str:
+    return f"{entry['reason']} {entry.get('how', '')}".strip()
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' if count > 1 else ''}"
 
 
 def _view(fleet: Fleet, cluster: Cluster, reports: Mapping[str, Json]) -> ClusterView:
@@ -222,12 +286,15 @@ def _advice(fleet: Fleet) -> str:
     planned = []
     for cluster in fleet.clusters:
         for role, tally in cluster.latest.items():
-            if tally["dry_run"] and tally["changes"] and (role in cluster.plan_only or not fleet.run.rollout):
+            if tally["dry_run"] and tally["changes"] and role in cluster.plan_only:
                 planned.append(role)
     switches = [f"with {name}=false" for name in dict.fromkeys(ROLES[role].dry_run for role in planned) if name]
     if fleet.run.check and any(tally["changes"] for cluster in fleet.clusters for tally in cluster.latest.values()):
         switches.insert(0, "without --check")
-    return f"To make these changes, run it {' and '.join(switches)}." if switches else ""
+    advice = [f"To make these changes, run it {' and '.join(switches)}."] if switches else []
+    if any(cluster.leak and cluster.drift_error for cluster in fleet.clusters):
+        advice.append("Bring in the work that has leaked, or skip it with a rule.")
+    return " ".join(advice)
 
 
 def _grouped(found: list[tuple[str, str, str]]) -> list[Problem]:

@@ -27,6 +27,11 @@ function list(id, pageSize, items, draw, first = pageSize) {
   const add = (count) => {
     const drawn = rows.childElementCount;
     rows.append(...items.slice(drawn, drawn + count).map(draw));
+    // A narrow page has no table heads, so each figure carries that of its column.
+    const heads = document.querySelectorAll(`#${id} th`);
+    for (const figure of rows.querySelectorAll(".number")) {
+      figure.dataset.label = heads[figure.cellIndex].textContent.trim().toLowerCase();
+    }
     more.hidden = rows.childElementCount === items.length;
     const part = more.hidden ? "" : `${number(rows.childElementCount)} of `;
     $(`#${id} .count`).textContent = part + number(items.length);
@@ -60,9 +65,9 @@ function someOf(names, total) {
   return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
 }
 
-function drawProblem({ message, hosts, objects, occurrences }) {
+function drawProblem({ message, hosts, objects, occurrences, holding }) {
   const where = `${objects.length ? `${someOf(objects, occurrences)}, on` : "On"} ${someOf(hosts, hosts.length)}`;
-  const item = element("li", "", message, element("div", "quiet", where));
+  const item = element("li", "", message, element("div", "quiet", holding ? `${where}, with ${holding}` : where));
   item.title = hosts.join(", ");
   return item;
 }
@@ -74,14 +79,24 @@ function drawQuota(row) {
   after.style.width = `${row.percent.after}%`;
   nominal.style.left = `${row.percent.nominal}%`;
   const names = [row.host, row.cluster_queue, row.flavor, row.resource].map((name) => cell(name));
-  const amounts = [cell(row.before, "number"), cell(row.after, `number${over}`), cell(row.nominal, "number")];
+  const used = row.borrows ? `${row.after} (borrows)` : row.after;
+  const amounts = [cell(row.before, "number"), cell(used, `number${over}`), cell(row.nominal, "number")];
   return element("tr", "", ...names, cell(element("div", "bar", before, after, nominal)), ...amounts);
 }
 
 function drawCoverage(row) {
-  const share = cell(badge(row.percent === 100 ? "changed" : "planned", `${row.percent}%`));
+  const share = cell(badge(row.percent_after === 100 ? "changed" : "planned", row.percent));
   const amounts = [row.allocatable, row.queued, row.outside].map((amount) => cell(amount, "number"));
   return element("tr", "", cell(row.host), cell(row.resource), share, ...amounts);
+}
+
+function drawEdit(row) {
+  const names = [row.host, `${row.kind} ${row.name}`, row.flavor, row.resource, row.field].map((name) => cell(name));
+  return element("tr", "", ...names, cell(row.before, "number"), cell(row.after, "number"));
+}
+
+function drawGitLine({ object, path, line, hosts }) {
+  return element("tr", "", cell(object), cell(path), cell(element("code", "", line)), cell(someOf(hosts, hosts.length)));
 }
 
 function drawVerdict([title, verdict, hosts]) {
@@ -133,8 +148,12 @@ function showAll() {
   const sections = [
     ["errors", data.errors.filter(here), drawProblem, 5],
     ["warnings", data.warnings.filter(here), drawProblem, 3],
-    ["coverage", data.coverage.rows.filter((row) => chosen("cluster", row.host)), drawCoverage, 5],
+    ["coverage", data.coverage.filter((row) => chosen("cluster", row.host)), drawCoverage, 5],
     ["outside", data.outside.filter(here), drawProblem, 3],
+    ["stops", data.stops.filter(here), drawProblem, 5],
+    ["not_routed", data.not_routed.filter(here), drawProblem, 3],
+    ["edits", data.edits.filter((row) => chosen("cluster", row.host)), drawEdit, 6],
+    ["git", data.git.filter(here), drawGitLine, 5],
     ["verdicts", data.verdicts.filter(([, , hosts]) => here({ hosts })), drawVerdict, 10],
     ["waiting", data.waiting.filter(here), drawProblem, 5],
     ["quota", quota, drawQuota, Math.min(6, quota.filter((row) => !row.folded).length)],
@@ -159,10 +178,10 @@ for (const status of new Set(data.clusters.map((cluster) => cluster.status))) {
   const clusters = data.clusters.filter((cluster) => cluster.status === status);
   $("#statuses").append(badge(status, `${clusters.length} ${clusters[0].label}`));
 }
-for (const [id, text] of Object.entries(data.gist)) $(`#${id}`).textContent = text || "nothing";
-$("#covered").textContent = data.coverage.gist;
-if (!data.coverage.gist) $("#covered").parentNode.remove();
-$("#risks").classList.toggle("some", Boolean(data.gist.risks));
+for (const [label, text] of Object.entries(data.gist)) {
+  const tone = label === "At risk" && text !== "nothing" ? "some" : "";
+  $("#gist").append(element("div", "", element("dt", "", label), element("dd", tone, text)));
+}
 list("clusters", 200, data.clusters, drawCluster, 12);
 offer("cluster", data.clusters.map((cluster) => cluster.host));
 offer("kind", objects.map((object) => object.kind));

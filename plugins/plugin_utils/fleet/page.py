@@ -12,6 +12,8 @@ from string import Template
 from ...module_utils.kube.objects import Json
 from ...module_utils.kube.quantity import parse_quantity
 from ...module_utils.task.quota import is_over
+from .coverage import change
+from .effects import git_lines, quota_edits
 from .overview import ClusterView, Overview, counts_of
 
 
@@ -36,11 +38,13 @@ def _data(overview: Overview) -> Json:
         "failed": overview.failed,
         "time": f"{overview.time:%Y-%m-%d %H:%M:%S} UTC",
         "clusters": [_cluster(cluster) for cluster in overview.by_urgency],
-        "gist": {name: getattr(overview, name) for name in ("changes", "risks", "advice")},
+        "gist": overview.gist(),
         **{name: list(map(asdict, getattr(overview, name))) for name in ("errors", "warnings", "skipped", "outside")},
-        "waiting": list(map(asdict, overview.waiting)),
+        **{name: list(map(asdict, getattr(overview, name))) for name in ("stops", "not_routed", "waiting")},
+        "edits": quota_edits(overview.reports),
+        "git": git_lines(overview.reports),
         "verdicts": overview.verdicts.rows,
-        "coverage": {"gist": overview.coverage.gist(), "rows": overview.coverage.shown},
+        "coverage": list(map(_coverage, overview.coverage.shown)),
         "quota": [_quota(row, folded) for folded, rows in enumerate(overview.quota) for row in rows],
     }
 
@@ -59,6 +63,10 @@ def _cluster(cluster: ClusterView) -> Json:
             for role, report in cluster.reports.items()
         ],
     }
+
+
+def _coverage(row: Json) -> Json:
+    return row | {name: change(row, name) for name in ("percent", "queued", "outside")}
 
 
 def _quota(row: Json, folded: int) -> Json:

@@ -63,7 +63,7 @@ class Run:
 class Cluster:
     host: str
     roles: list[str] = field(default_factory=list)
-    # Those of `roles` that even a real rollout only plans.
+    # Those of `roles` that only plan even without --check.
     plan_only: list[str] = field(default_factory=list)
     # Whether a rollout goes on without this cluster if it has no good plan.
     optional: bool = False
@@ -76,6 +76,8 @@ class Cluster:
     # A failure that is in no role's report.
     task_error: str = ""
     drift_error: str = ""
+    # What a drift check says of the work that has leaked out of the queues.
+    leak: str = ""
     # For each stage that has begun here, the roles that have reported.
     tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)
 

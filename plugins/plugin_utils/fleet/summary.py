@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ...module_utils.kube.objects import Json
-from ...module_utils.task.quota import FIELDS, is_over
+from ...module_utils.task.quota import FIELDS, is_over, remark_on
 from ...module_utils.task.report import NO_CHANGE
 from ...module_utils.task.text import printable, some_of
-from .coverage import AMOUNTS
-from .overview import ClusterView, Overview, Problem, counts_of, title_of
+from .coverage import change
+from .effects import git_lines, quota_edits, title_of
+from .overview import ClusterView, Overview, Problem, counts_of
 
 # The sections' budgets add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
-_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 12_000, 9_000, 5_000, 6_000, 6_000
+_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 11_000, 7_000, 3_500, 5_000, 4_000
 _QUOTA_BYTES, _COVERAGE_BYTES, _WAITING_BYTES = 4_500, 3_000, 2_000
+_EDIT_BYTES, _GIT_BYTES, _STOP_BYTES = 2_500, 2_000, 1_500
 _LONGEST_NAME, _LONGEST_MESSAGE = 130, 600
 # The rest of a list is folded, so that the comment can be taken in at a glance.
 _MOST_OPEN = 10
@@ -23,32 +25,31 @@ _CLUSTER_HEADER = ("Cluster", "Status", "Wave", "Changes", "Objects")
 _COVERAGE_HEADER = ("Cluster", "Resource", "Allocatable", "Queued", "Outside", "Coverage")
 _WHERE_HEADER = ("Work", "Verdict", "Clusters")
 _QUOTA_HEADER = ("Cluster", "ClusterQueue", "Flavor", "Resource", "Before", "After", "Nominal", "")
+_EDIT_HEADER = ("Cluster", "Of", "Flavor", "Resource", "Field", "Old", "New")
+_GIT_HEADER = ("In the manifest of", "Under", "Line", "Clusters")
 
 
 def render_summary(overview: Overview) -> str:
     counts = ", ".join(f"{count} {label}" for label, count in overview.status_counts.items())
-    gist = {
-        "Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC",
-        "Under quota": overview.coverage.gist(_code),
-        "Waiting": overview.verdicts.gist,
-        "Objects": overview.changes,
-        "At risk": overview.risks or "nothing",
-        "To do": overview.advice,
-    }
+    gist = overview.gist(_code) | {"Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC"}
     notable, other = overview.quota
     blocks = [
         f"## {overview.headline}",
-        "\n".join(f"- **{label}:** {text}" for label, text in gist.items() if text),
+        "\n".join(f"- **{label}:** {text}" for label, text in gist.items()),
         _section("Errors", list(map(_problem, overview.errors)), _ERROR_BYTES),
-        _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
         _section("Coverage", list(map(_coverage_row, overview.coverage.shown)), _COVERAGE_BYTES, _COVERAGE_HEADER),
-        _section("Outside the queues", list(map(_problem, overview.outside)), _COVERAGE_BYTES),
+        _section("Stops or restarts", list(map(_problem, overview.stops)), _STOP_BYTES),
+        _section("Stays outside the queues", list(map(_problem, overview.outside)), _COVERAGE_BYTES),
+        _section("Its like will not be routed", list(map(_problem, overview.not_routed)), _STOP_BYTES),
+        _section("Quota changes", list(map(_edit_row, quota_edits(overview.reports))), _EDIT_BYTES, _EDIT_HEADER),
+        _section("Quota in use", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
+        _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
+        _section("Lines to change in Git", list(map(_git_row, git_lines(overview.reports))), _GIT_BYTES, _GIT_HEADER),
+        _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
         _section(
             "Where it would start", list(map(_verdict_row, overview.verdicts.rows)), _WAITING_BYTES, _WHERE_HEADER
         ),
         _section("Waiting", list(map(_problem, overview.waiting)), _WAITING_BYTES),
-        _section("Quota", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
-        _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
         _section("Skipped", list(map(_problem, overview.skipped)), _SKIPPED_BYTES),
         _section("Clusters", list(map(_cluster_row, overview.by_urgency)), _CLUSTER_BYTES, _CLUSTER_HEADER),
         _section("Changes to objects", _changes(overview), _CHANGE_BYTES, most_open=0),
@@ -62,7 +63,17 @@ def _cluster_row(cluster: ClusterView) -> str:
 
 
 def _coverage_row(row: Json) -> str:
-    return _row([*(_cell(row[name]) for name in ("host", "resource", *AMOUNTS)), f"{row['percent']:g}%"])
+    names = [_cell(row[name]) for name in ("host", "resource", "allocatable")]
+    return _row([*names, _cell(change(row, "queued")), _cell(change(row, "outside")), change(row, "percent")])
+
+
+def _edit_row(row: Json) -> str:
+    texts = (row["host"], f"{row['kind']} {row['name']}", row["flavor"], row["resource"])
+    return _row([*map(_cell, texts), row["field"], _cell(row["before"]), _cell(row["after"])])
+
+
+def _git_row(row: Json) -> str:
+    return _row([*(_cell(row[name]) for name in ("object", "path", "line")), some_of(list(map(_cell, row["hosts"])))])
 
 
 def _verdict_row(row: tuple[str, str, list[str]]) -> str:
@@ -71,7 +82,7 @@ def _verdict_row(row: tuple[str, str, list[str]]) -> str:
 
 
 def _quota_row(row: Json) -> str:
-    return _row([*(_cell(row[name]) for name in ("host", *FIELDS)), "**over**" if is_over(row) else ""])
+    return _row([*(_cell(row[name]) for name in ("host", *FIELDS)), "**over**" if is_over(row) else remark_on(row)])
 
 
 def _changes(overview: Overview) -> list[str]:
@@ -88,6 +99,8 @@ def _problem(problem: Problem) -> str:
     if problem.objects:
         more = problem.occurrences - len(problem.objects)
         where = ", ".join(map(_code, problem.objects)) + (f" and {more:,} more, " if more else ", ") + where
+    if problem.holding:
+        where += f", with {_code(problem.holding)}"
     return f"- {_code(problem.message, _LONGEST_MESSAGE)}<br>{where}"
 
 

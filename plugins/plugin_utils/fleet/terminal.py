@@ -13,12 +13,10 @@ from .state import Status
 def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
     lines = [overview.headline]
     if with_table:
-        if gist := overview.coverage.gist():
-            lines.append(f"Under quota: {gist}.")
-        if overview.verdicts.gist:
-            lines.append(f"Waiting: {overview.verdicts.gist}.")
-        if overview.risks:
-            lines.append(f"At risk: {overview.risks}.")
+        gist = overview.gist()
+        # The table has the total.
+        said = (label for label in gist if label not in ("Total", "To do") and (label != "At risk" or overview.risks))
+        lines += [f"{label}: {gist[label]}." for label in said]
         if overview.advice:
             lines.append(overview.advice)
         rows = []

@@ -72,6 +72,12 @@ argument_specs:
         type: str
         choices: [stop, skip]
         default: stop
+      kueue_import_on_unmapped:
+        description:
+          - Whether work that the mapping says nothing of fails the plan, or is skipped with a warning.
+          - The default is V(skip) in a rollout, and V(fail) elsewhere.
+        type: str
+        choices: [fail, skip]
       kueue_import_over_quota:
         description: What to do when the import takes a ClusterQueue over its nominal quota.
         type: str

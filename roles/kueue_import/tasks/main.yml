@@ -22,6 +22,7 @@
     probe_writes: "{{ kueue_import_probe_writes }}"
     state: "{{ kueue_import_state }}"
     on_error: "{{ kueue_import_on_error }}"
+    on_unmapped: "{{ kueue_import_on_unmapped | default('skip' if __batchops_stage | default('run') != 'run' else omit) }}"
     over_quota: "{{ kueue_import_over_quota }}"
     accept_risks: "{{ kueue_import_accept_risks }}"
     single_pod_owners: "{{ kueue_import_single_pod_owners }}"
@@ -46,4 +47,6 @@
     registered: [kueue_import_result]
     directory: "{{ batchops_report_dir | default(omit) }}"
     fail_on_drift: "{{ batchops_fail_on_drift | default(false) }}"
-    dry_run_hint: To make it real, run with -e kueue_import_dry_run=false{{ ' and without --check' if ansible_check_mode else '' }}
+    dry_run_hint: >-
+      To make it real, run {{ ((['with -e kueue_import_dry_run=false'] if kueue_import_dry_run | bool else [])
+      + (['without --check'] if ansible_check_mode else [])) | join(' and ') }}

@@ -32,6 +32,7 @@
       exclude_resource_prefixes: "{{ kueue_import_exclude_resource_prefixes | default(omit) }}"
       probe_writes: "{{ kueue_import_probe_writes | default(omit) }}"
       on_error: "{{ kueue_import_on_error | default(omit) }}"
+      on_unmapped: "{{ kueue_import_on_unmapped | default('skip' if __batchops_stage | default('run') != 'run' else omit) }}"
       over_quota: "{{ kueue_import_over_quota | default(omit) }}"
       hold_queues: "{{ kueue_import_hold_queues | default(omit) }}"
       webhook_exemption: "{{ kueue_import_webhook_exemption | default(omit) }}"
@@ -48,3 +49,8 @@
     registered: [kueue_routing_result]
     directory: "{{ batchops_report_dir | default(omit) }}"
     fail_on_drift: "{{ batchops_fail_on_drift | default(false) }}"
+    # A rollout keeps the routes to a plan for as long as the import is one.
+    dry_run_hint: >-
+      To make it real, run {{ ((['with -e kueue_import_dry_run=false']
+      if __batchops_stage | default('run') != 'run' and kueue_import_dry_run | default(false) | bool else [])
+      + (['without --check'] if ansible_check_mode else [])) | join(' and ') }}

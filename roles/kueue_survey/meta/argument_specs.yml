@@ -4,7 +4,9 @@ argument_specs:
     short_description: Say how much of a cluster runs under quota, and propose its queues
     description:
       - Runs M(batchops.scheduling.kueue_survey_info) on the host's cluster, shows its report, and writes it to a file.
-      - The host variables C(k8s_kubeconfig) and C(k8s_context) select the cluster. C(batchops_report_dir) applies.
+      - The host variables C(k8s_kubeconfig) and C(k8s_context) select the cluster. C(batchops_report_dir) and
+        C(batchops_fail_on_drift) apply.
+      - On a host that has the variables of an import, the remedies follow those.
     author: batchops.scheduling maintainers
     options:
       kueue_survey_namespaces:

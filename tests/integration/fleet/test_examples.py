@@ -92,6 +92,8 @@ def test_the_gitops_repository_from_pull_request_to_drift_check(fleet, installed
     settings = repository / "inventory/group_vars/clusters.yml"
     settings.write_text(re.sub(r'(created_before: ")\d{4}', r"\g<1>2999", settings.read_text()))
 
+    summary = repository / "reports/summary.md"
+
     def run(step, code):
         identity, arguments = pipeline_step(step)
         merged = os.pathsep.join(str(kubeconfig(cluster, identity)) for cluster in fleet.values())
@@ -101,9 +103,10 @@ def test_the_gitops_repository_from_pull_request_to_drift_check(fleet, installed
         assert played.code == code, played.output
         for cluster, mark in marks.items():
             assert refusals(cluster, identity, mark) == []
-        return (repository / "reports/summary.md").read_text().splitlines()[0]
+        return summary.read_text().splitlines()[0]
 
     assert run("plan", 0) == "## Plan: 3 of 3 clusters would change"
+    assert "**Under quota:** 0% \N{RIGHTWARDS ARROW} 100% of `nvidia.com/gpu`" in summary.read_text()
     assert run("apply", 0) == "## Done: 3 of 3 clusters changed"
     for cluster in fleet.values():
         owners = {w["metadata"]["ownerReferences"][0]["kind"] for w in cluster.api.items("Workload")}
@@ -111,7 +114,11 @@ def test_the_gitops_repository_from_pull_request_to_drift_check(fleet, installed
     assert run("drift", 0) == "## Nothing to change"
     api = fleet["b"].api
     api.delete(api.get("PodDisruptionBudget", "vision", "resnet"))
-    assert run("drift", 2) == "## Drift on 1 of 3 clusters"
+    # A job that no rule maps turns the nightly run red, and holds up no merge.
+    fleet["a"].api.create(make.pod("vision", "stray", node="t4-1"))
+    assert run("drift", 2) == "## Drift on 2 of 3 clusters"
+    assert "of which 1 leaked" in summary.read_text()
+    assert run("apply", 0) == "## Done: 1 of 3 clusters changed"
 
 
 def test_the_pipelines_recovery_runs_and_leaves_the_rollouts_reports(fleet, installed, tmp_path):

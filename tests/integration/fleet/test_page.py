@@ -44,9 +44,9 @@ def test_a_large_fleet_at_a_glance(show):
     page = show(sample.large_fleet())
     assert page.texts("#statuses .badge") == ["1 failed", "49 planned"]
     assert page.texts("#gist dd") == [
-        "would import 19,498, 500 skipped, 2 failed",
-        "1 error, 1 quota overrun, 1 warning, 500 skipped objects",
         "nothing",
+        "would import 19,498, 500 skipped, 2 failed",
+        "1 error, 1 quota overrun, 1 warning",
     ]
     assert (count(page, "skipped"), count(page, "quota"), count(page, "clusters")) == ("1", "6 of 100", "12 of 50")
     page.click("#clusters .more")
@@ -65,6 +65,12 @@ def test_on_a_phone_nothing_is_out_of_sight(show, browser):
         page = show(sample.large_fleet())
         too_wide = "[...document.querySelectorAll('html, .scroll')].filter((n) => n.scrollWidth > n.clientWidth).length"
         assert page.evaluate(too_wide) == 0
+        page = show(sample.overview(sample.adoption()))
+        assert page.evaluate(too_wide) == 0
+        labels = "[...document.querySelectorAll('td.number')].map((n) => getComputedStyle(n, '::before').content)"
+        assert " ".join(label.strip('" ') for label in page.evaluate(labels)) == (
+            "allocatable queued outside old new before after nominal"
+        )
     finally:
         browser.send("Emulation.clearDeviceMetricsOverride")
 

@@ -43,6 +43,7 @@ def test_plan_then_import_then_nothing(scene, tmp_path):
     assert plan.recap()["changed"] == 0
     checked = play("-e", "kueue_import_dry_run=false", "--check", "--diff", "-v")
     assert checked.recap()["changed"] == 1
+    assert "To make it real, run without --check" in checked.output
     assert '+    "kueue.x-k8s.io/queue-name": "main"' in checked.output
     assert (report(tmp_path)["dry_run"], report(tmp_path)["summary"]["imported"]) == (True, 3)
     assert scene.cluster.writes_since(mark) == []

@@ -54,3 +54,29 @@ def fleet_of_markup():
     objects = [("Pod", "ml", f"a{MARKUP}", "imported"), ("Pod", "ml", f"b{MARKUP}", "failed", MARKUP)]
     reports = {"kueue_import": report(objects, quota=[quota("0", "1", "1", MARKUP)], warnings=[MARKUP])}
     return overview(ClusterView(MARKUP, Status.FAILED, MARKUP, MARKUP, error=f"! {MARKUP}", reports=reports))
+
+
+def adoption(text="ranker"):
+    """The plan of a pull request with queues, an import, routes and a survey."""
+    gpu = "nvidia.com/gpu"
+    edit = {"kind": "ClusterQueue", "name": text, "flavor": "a100", "resource": gpu, "field": "nominalQuota"}
+    queues = report([("ClusterQueue", "", text, "updated")], dry_run=True)
+    queues["quota_edits"] = [edit | {"before": "8", "after": "12"}]
+    work = [("Deployment", "ml", text, "imported"), ("Pod", "ml", "done", "skipped", "It has finished.")]
+    imports = report(work, dry_run=True, quota=[quota("0", "14", "12") | {"borrows": True}]) | {"state": "present"}
+    [deployment] = (entry for entry in imports["objects"] if entry["kind"] == "Deployment")
+    deployment["git"] = {"metadata.labels": {"kueue.x-k8s.io/queue-name": "main"}}
+    routing = report([], dry_run=True) | {"mode": "route", "routes": [{"namespace": "ml"}]}
+    survey = report([("Deployment", "ml", text, "outside", "Not yet."), ("Pod", "ml", "zed", "outside", "A rule.")])
+    for entry in survey["objects"]:
+        entry["after"] = "outside" if entry["name"] == "zed" else "queued"
+    survey |= {
+        "changes": 0,
+        "coverage": [{"resource": gpu, "allocatable": "28", "queued": "0", "outside": "16"}],
+        "forecast": [{"resource": gpu, "queued": "14", "outside": "2"}],
+        "outside": [{"reason": "A rule.", "resources": {gpu: "2", "cpu": "8"}}],
+        "not_routed": [{"kind": "Deployment", "namespace": "ml", "name": text, "reason": "It sets nodeName."}],
+        "leaks": [],
+    }
+    reports = {"kueue_queues": queues, "kueue_import": imports, "kueue_routing": routing, "kueue_survey": survey}
+    return ClusterView("eu", Status.PLANNED, reports=reports)

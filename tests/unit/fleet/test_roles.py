@@ -2,7 +2,12 @@ import pytest
 import yaml
 from ansible.errors import AnsibleUndefinedVariable
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.host_variables import HostVariables
-from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import ROLES, invalid_variables, roles_wanted
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import (
+    ROLES,
+    has_dry_run_on,
+    invalid_variables,
+    roles_wanted,
+)
 
 from sandbox.commands import ROOT
 
@@ -55,3 +60,16 @@ def test_invalid_variables_are_named(variables, named):
 )
 def test_an_empty_list_of_queues_asks_for_the_role_only_to_prune(variables, wanted):
     assert bool(roles_wanted(["kueue_queues"], HostVariables(variables, template), by_own_playbook=False)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("role", "variables", "is_on"),
+    [
+        ("kueue_import", {}, True),
+        ("kueue_import", {"kueue_import_dry_run": "false"}, False),
+        ("kueue_routing", {}, False),
+        ("gang", {}, False),
+    ],
+)
+def test_a_roles_own_dry_run(role, variables, is_on):
+    assert has_dry_run_on(role, HostVariables(variables, template)) == is_on

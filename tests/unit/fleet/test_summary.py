@@ -28,9 +28,10 @@ def test_a_large_fleet_shows_every_cluster_with_trouble_first():
 
 def test_it_opens_with_what_changes_and_what_is_at_risk_and_folds_the_rest():
     summary = render_summary(sample.large_fleet())
-    assert summary.splitlines()[3:5] == [
-        "- **Objects:** would import 19,498, 500 skipped, 2 failed",
-        "- **At risk:** 1 error, 1 quota overrun, 1 warning, 500 skipped objects",
+    assert summary.splitlines()[2:5] == [
+        "- **Restarts:** nothing",
+        "- **Total:** would import 19,498, 500 skipped, 2 failed",
+        "- **At risk:** 1 error, 1 quota overrun, 1 warning",
     ]
     in_sight = re.sub(r"(?s)<details>.*?</details>", "", summary)
     assert "`Preemption is on.`" in in_sight
@@ -75,3 +76,47 @@ def test_the_name_of_a_resource_makes_no_link():
     summary = render_summary(sample.overview(ClusterView("a", Status.PLANNED, reports=reports)))
     assert "- **Under quota:** 75% of `www.example.com/gpu` in use (1 outside)" in summary
     assert "example.com" not in re.sub("`.*?`", "", summary)
+
+
+def test_a_plan_opens_with_the_forecast_and_goes_on_to_quota_and_git():
+    summary = render_summary(sample.overview(sample.adoption())).replace("\N{RIGHTWARDS ARROW}", "->")
+    assert summary.splitlines()[2:8] == [
+        "- **Under quota:** 0% -> 87.5% of `nvidia.com/gpu` in use (16 -> 2 outside)",
+        "- **Restarts:** nothing",
+        "- **Stays outside:** 1 workload, of which none leaked",
+        "- **New work:** gets its queue, but not the like of 1 workload",
+        "- **Total:** would update 1, would import 1, 1 skipped",
+        "- **At risk:** nothing",
+    ]
+    in_order = [
+        "- `A rule.`<br>`Pod ml/zed`, on `eu`, with `2 nvidia.com/gpu`",
+        "| nominalQuota | `8` | `12` |",
+        "| `0` | `14` | `12` | borrows |",
+        "| `Deployment ml/ranker` | `metadata.labels` | `+ kueue.x-k8s.io/queue-name: main` | `eu` |",
+    ]
+    assert sorted(in_order, key=summary.index) == in_order
+    assert "Not yet." not in summary
+
+
+def test_what_may_restart_and_where_new_work_is_not_routed():
+    def gist(*clusters):
+        return sample.overview(*clusters).gist()
+
+    cluster = sample.adoption()
+    plain = ClusterView("us", Status.PLANNED, reports={"kueue_import": cluster.reports["kueue_import"]})
+    assert gist(cluster, plain)["New work"].startswith("gets its queue on 1 of 2 clusters; is not routed on 1 of 2")
+    cluster.reports["kueue_import"]["accepted_risks"] = ["preemption"]
+    assert gist(cluster)["Restarts"] == "nothing, unless an accepted risk comes about (preemption)"
+    cluster.reports["kueue_queues"]["objects"][0]["at_risk"] = ["Job ml/train"]
+    jobs = cluster.reports["volcano_jobs"] = sample.report([("Job", "ml", name, "changed") for name in "ab"])
+    for entry, state in zip(jobs["objects"], ("suspended", "running"), strict=True):
+        entry |= {"state": state, "action": "some"}
+    assert gist(cluster)["Restarts"] == "2 running workloads may stop or restart"
+    assert [problem.objects for problem in sample.overview(cluster).stops] == [["Job ml/train"], ["Job ml/a"]]
+
+
+def test_the_forecasts_sections_keep_text_in_code_spans():
+    tokens = parse(render_summary(sample.overview(sample.adoption(sample.MARKUP))))
+    inline = [child for token in tokens for child in token.children or []]
+    assert sum("<img" in token.content for token in inline if token.type == "code_inline") >= 3
+    assert not any("<img" in token.content for token in inline if token.type != "code_inline")

@@ -13,7 +13,7 @@ def test_quiet_clusters_share_a_row_and_no_other_is_cut():
 
     quiet = [cluster(f"q{n}", Status.UNCHANGED, "unchanged") for n in range(30)]
     drifted = [cluster(f"d{n}", Status.PLANNED, "imported") for n in range(20)]
-    rows = [" ".join(line.split()) for line in render_terminal(sample.overview(*quiet, *drifted), with_table=True)[3:]]
+    rows = [" ".join(line.split()) for line in render_terminal(sample.overview(*quiet, *drifted), with_table=True)[4:]]
     assert rows == [*(f"d{n} planned 1 would import 1" for n in range(20)), "30 clusters unchanged 0 30 unchanged"]
 
 
@@ -22,7 +22,8 @@ def test_quiet_clusters_share_a_row_and_no_other_is_cut():
     [
         ({"rollout": True, "check": True}, [], {}, "To make these changes, run it without --check."),
         ({"rollout": True}, ["kueue_import"], {}, "To make these changes, run it with kueue_import_dry_run=false."),
-        ({}, [], {}, "To make these changes, run it with kueue_import_dry_run=false."),
+        ({}, ["kueue_import"], {}, "To make these changes, run it with kueue_import_dry_run=false."),
+        ({"check": True}, [], {}, "To make these changes, run it without --check."),
         ({"rollout": True}, [], {}, ""),
         ({"check": True}, [], {"changes": 0}, ""),
         ({}, [], {"dry_run": False}, ""),

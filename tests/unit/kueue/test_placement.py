@@ -3,7 +3,9 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.topology import Domains
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.charging.forecast import forecast
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes import manifests
+from ansible_collections.batchops.scheduling.plugins.module_utils.task.quota import remark_on
 
 from sandbox import objects as make
 from tests.support.paper import NOW, NS, Paper, set_condition, verdicts, warned
@@ -519,3 +521,26 @@ def test_a_job_set_is_ranked_by_job_too_and_only_its_annotated_pod_sets_are_assi
             "subGroupCount": 2,
         },
     ]
+
+
+@pytest.mark.parametrize(
+    ("own", "lender", "in_use", "borrows"),
+    [
+        ({}, {}, 0, True),
+        ({"borrowingLimit": "1"}, {}, 0, False),
+        ({}, {"lendingLimit": "1"}, 0, False),
+        ({}, {}, 4, False),
+    ],
+)
+def test_borrowing_within_the_limits_is_no_overrun(own, lender, in_use, borrows):
+    paper = Paper({"cpu": "1"}, cohortName="c")
+    other = paper.add(make.cluster_queue("lender", {"any": {"cpu": "5"}}, cohortName="c"))
+    for queue, limit in ((paper.cluster_queue, own), (other, lender)):
+        queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0] |= limit
+    paper.workload("theirs", holds={"cpu": str(in_use)})["status"]["admission"]["clusterQueue"] = "lender"
+    paper.pod("big", requests={"cpu": "3"})
+    plan = paper.plan()
+    [quota] = forecast(paper.snapshot(paper.options()), plan.steps, ())
+    assert (remark_on(quota.as_json()), "goes over" in str(plan.warnings)) == (
+        ("borrows", False) if borrows else ("over", True)
+    )

@@ -218,3 +218,15 @@ def test_a_queue_label_is_idle_only_on_kubernetes_own_cron_jobs_and_replica_sets
     paper.job("run", owner=paper.controller(kind, "top", {"kueue.x-k8s.io/queue-name": "main"}, apiVersion=api_version))
     reasons = [verdict.reason for _work, verdict in paper.plan(accept_risks=["foreign_owner"]).verdicts]
     assert reasons == [ImportSkip.CONTROLLER_QUEUED(kind=kind)] * is_queued
+
+
+def test_only_unmapped_work_is_spared_by_on_unmapped(paper):
+    paper.pod("mapped", {"t": "good"})
+    paper.pod("unmapped", {"t": "new"})
+    mapping = {"rules": [], "queue_label": "t", "queue_mapping": {"good": "main", "bad": "missing"}}
+    assert paper.plan(**mapping).failed
+    plan = paper.plan(**mapping, on_unmapped="skip")
+    assert (plan.failed, [step.work.title for step in plan.steps]) == (False, ["ns/mapped"])
+    assert "ns/unmapped: it has no mapping" in str(plan.warnings)
+    paper.pod("misrouted", {"t": "bad"})
+    assert paper.plan(**mapping, on_unmapped="skip").failed

@@ -7,10 +7,10 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.model.d
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.capacity import capacities, mismatches
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import (
     coverage,
-    remedies_by_pod,
     shortfalls,
     uncounted,
 )
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.remedies import remedies_by_pod
 
 from sandbox import objects as make
 from tests.support.paper import Paper

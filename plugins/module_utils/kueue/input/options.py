@@ -60,6 +60,7 @@ IMPORT_ARGS: Json = {
     "future_work": {"type": "bool", "default": False},
     "routing_mode": {"type": "str", "choices": ["none", "route", "warn", "deny"]},
     "on_error": {"type": "str", "choices": ["stop", "skip"], "default": "stop"},
+    "on_unmapped": {"type": "str", "choices": ["fail", "skip"], "default": "fail"},
 }
 
 
@@ -86,6 +87,7 @@ class Options:
     kueue_release: Release | None = None
     kueue_namespace: str = "kueue-system"
     stop_on_error: bool = True
+    skip_unmapped: bool = False
     probe_writes: bool = True
     webhook_exemption: bool = False
     wait_timeout: float = 120
@@ -160,6 +162,7 @@ def _unchecked_options(params: Json) -> Json:
     future_work = params.get("future_work")  # None where there is no such option
     return {name: params[name] for name in names} | {
         "stop_on_error": params.get("on_error") != "skip",
+        "skip_unmapped": params.get("on_unmapped") == "skip",
         "move": bool(params.get("move")),
         "future_work": bool(future_work),
         "reads_controllers": future_work is not None and (future_work or params["state"] != "present"),

@@ -16,6 +16,7 @@ from ..model.snapshot import Snapshot
 from ..model.work import Work
 from ..model.workloads import Workload
 from ..reasons.charging import ChargeProblem
+from ..reasons.selection import NO_MAPPING
 from ..reasons.writing import WriteRefusal
 from .charging.admitter import Admitter
 from .charging.forecast import forecast
@@ -58,6 +59,8 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = place(plan, snapshot, options, leaving)
     plan = _without_risks(plan, snapshot, options, admitter, leaving, in_hand)
     plan = kept_together(without_foreseen_refusals(with_future_work(plan, snapshot, options), snapshot, options))
+    if options.skip_unmapped:
+        plan = _with_unmapped_skipped(plan)
     warnings = (
         *warnings_about(plan, forecast(snapshot, plan.steps, leaving), snapshot),
         *about_leaks(plan, snapshot, options.routing_mode),
@@ -68,6 +71,16 @@ def plan_import(snapshot: Snapshot, options: Options) -> Plan[Import]:
     plan = replace(plan, warnings=warnings)
     registered = any(hook["name"] == WORKLOAD_HOOK for hook in hooks_of(snapshot.webhooks))
     return plan.blocked(WriteRefusal.HOLD_REQUIRED()) if plan.steps and registered and not options.hold_queues else plan
+
+
+def _with_unmapped_skipped(plan: Plan[Import]) -> Plan[Import]:
+    """Return the plan with work that has no mapping skipped. Kueue would stop work with its labels, so that fails."""
+    verdicts = []
+    for work, verdict in plan.verdicts:
+        is_unmapped = verdict.outcome == FAILED and verdict.reason and verdict.reason.code in NO_MAPPING
+        is_harmless = is_unmapped and not any(member.managed for member in work.members)
+        verdicts.append((work, replace(verdict, outcome=SKIPPED) if is_harmless else verdict))
+    return replace(plan, verdicts=tuple(verdicts))
 
 
 def _without_risks(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...kinds.owners import Owner, Owners
 from ...kube.reasons import Code, Reason
+from ...task.report import SKIPPED
 from ...task.text import some_of
 from ..admission.eligibility import selects_namespace
 from ..admission.policies import WITHIN, policy_of, reclaimers
@@ -15,7 +16,7 @@ from ..api.settings import Settings
 from ..api.versions import NEWEST_KNOWN
 from ..model.snapshot import Catalog, Snapshot
 from ..model.work import Work
-from ..reasons.selection import WorkloadDrift
+from ..reasons.selection import NO_MAPPING, WorkloadDrift
 from .charging.forecast import Quota
 from .charging.priority import DEFAULT_CLASS, DEFAULTING
 from .plan import Plan, Verdict
@@ -53,6 +54,9 @@ def _about_verdicts(verdicts: Sequence[tuple[Work, Verdict]]) -> Iterator[str]:
         )
     if names := [work.title for work, verdict in verdicts if verdict.stays]:
         yield f"{some_of(names)}: a rule skips it, but it is already imported, and stays so. To take it back, undo it."
+    skipped = ((work, verdict.reason) for work, verdict in verdicts if verdict.outcome == SKIPPED)
+    if names := [work.title for work, reason in skipped if reason and reason.code in NO_MAPPING]:
+        yield f"{some_of(names)}: it has no mapping, and stays outside the queues. Map it, or skip it with a rule."
     drifted: dict[Reason, list[str]] = defaultdict(list)
     for work, verdict in verdicts:
         if verdict.drift and verdict.reason:
@@ -74,8 +78,8 @@ def _about_steps(steps: Sequence[Import]) -> Iterator[str]:
 
 def _about_quota(steps: Sequence[Import], quotas: Sequence[Quota], snapshot: Snapshot) -> Iterator[str]:
     for quota in quotas:
-        if quota.over and quota.after > quota.before:
-            yield f"{describe_overrun(quota)} New work will wait or borrow."
+        if quota.over and not quota.borrows and quota.after > quota.before:
+            yield f"{describe_overrun(quota)} It can borrow no more, so new work will wait."
     for name in sorted({step.cluster_queue for step in steps}):
         queue = snapshot.catalog.cluster_queues.get(name)
         if queue and (policy_of(queue, WITHIN) or reclaimers(snapshot.catalog, name)):

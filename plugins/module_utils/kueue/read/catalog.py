@@ -20,10 +20,10 @@ from .placement import read_node_labels, read_topologies
 
 
 def with_queues(catalog: Catalog, client: Client, kueue: Kueue, *, related: bool = True) -> Catalog:
-    """Return the catalog with the ClusterQueues read afresh and, if `related`, their cohorts and checks."""
+    """Return the catalog with the ClusterQueues and their cohorts read afresh and, if `related`, their checks."""
     queues = kueue.by_name(client, "ClusterQueue")
     cohorts: dict[str, Json] = {}
-    if related and any(map(cohort_of, queues.values())):
+    if any(map(cohort_of, queues.values())):
         cohorts = if_allowed(lambda: kueue.by_name(client, "Cohort")) or {}
     checks = kueue.by_name(client, "AdmissionCheck", related and any(map(checks_of, queues.values())))
     return replace(catalog, cluster_queues=queues, cohorts=cohorts, admission_checks=checks)

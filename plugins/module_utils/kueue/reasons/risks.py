@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...kube.reasons import Code, Reason
+from ...kube.reasons import Code
 
 
 class ImportRisk(Code):
@@ -73,11 +73,3 @@ class ImportDanger(Code):
         "Kueue would stop its work for the label kueue.x-k8s.io/max-exec-time-seconds, which does nothing outside a "
         "queue"
     )
-
-
-def risk_in(reason: Reason) -> ImportRisk | None:
-    """The risk that this reason is, or has among its facts."""
-    if isinstance(reason.code, ImportRisk):
-        return reason.code
-    inner = (risk_in(fact) for _field, fact in reason.facts if isinstance(fact, Reason))
-    return next(filter(None, inner), None)

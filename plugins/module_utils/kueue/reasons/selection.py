@@ -174,3 +174,7 @@ class UndoObstacle(Code):
         "{unknown}, and manageJobsWithoutQueueName, under which Kueue would suspend it, cannot be ruled out.",
         "Set kueue_namespace, or allow reading the ConfigMap.",
     )
+
+
+# The mapping says nothing of the work, as opposed to something that cannot be.
+NO_MAPPING = (MappingProblem.UNMAPPED, MappingProblem.UNMAPPED_VALUE)

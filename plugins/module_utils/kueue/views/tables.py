@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...kinds.controllers.base import Controller
-from ...task.quota import FIELDS, is_over, split_quota
+from ...task.quota import FIELDS, remark_on, split_quota
 from ...task.report import Report
 from ...task.text import some_of, table
 from ..api.by_design import JOBS, POD_GROUPS, SINGLE_PODS, STOPS
@@ -25,10 +25,10 @@ def show_quota(report: Report, quotas: Sequence[Quota]) -> None:
     rows = []
     for row in shown:
         cells = [row[field] for field in FIELDS]
-        rows.append([*cells, "over" if is_over(row) else ""])
+        rows.append([*cells, remark_on(row)])
     report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "BEFORE", "AFTER", "NOMINAL", ""), rows)
     if shown and folded:
-        report.details.append(f"  ... and {len(folded)} more within quota; the report has them all")
+        report.details.append(f"  ... and {len(folded)} more within their limits; the report has them all")
 
 
 def stop_codes(work: Work) -> list[str]:

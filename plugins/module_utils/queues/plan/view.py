@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ...kube.objects import Json
+from ...kube.quantity import format_quantity
+from ...kueue.admission.quota import BORROWING, LENDING, NOMINAL, quotas_of
 from ...sync.plan import CHANGES, UPDATED, Step
 from ...sync.report import counts_line, shown
 from ...task.report import Report
@@ -24,6 +26,7 @@ def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -
         report.record(key.kind, key.namespace, key.name, step.outcome, step.reason, at_risk=sorted(at_risk[key]))
     written = [key for stage in plan.stages for key in stage if steps[key].outcome in CHANGES]
     report.changes += len(written)
+    report.sections["quota_edits"] = [edit for key in written for edit in quota_edits(key, steps[key])]
     if diff:
         for key in written:
             report.diff(str(key), shown(steps[key].before), shown(steps[key].after))
@@ -34,6 +37,18 @@ def show(report: Report, plan: Plan, steps: Mapping[Key, Step], *, diff: bool) -
             report.details.append(counts_line(report, kind, outcomes))
     rows = [(steps[key].outcome, key, steps[key].reason if steps[key].outcome == UPDATED else "") for key in written]
     report.details += table(("WOULD BE" if report.dry_run else "CHANGE", "OBJECT", "FIELDS"), rows)
+
+
+def quota_edits(key: Key, step: Step) -> Iterator[Json]:
+    """Each quota or limit that the step changes, from old to new."""
+    old, new = quotas_of(step.before), quotas_of(step.after)
+    for flavor, resource in old | new:
+        for field in (NOMINAL, BORROWING, LENDING):
+            amounts = [side.get((flavor, resource), {}).get(field) for side in (old, new)]
+            if amounts[0] != amounts[1]:
+                before, after = ("none" if each is None else format_quantity(each, resource) for each in amounts)
+                names = {"kind": key.kind, "name": key.name, "flavor": flavor, "resource": resource}
+                yield names | {"field": field, "before": before, "after": after}
 
 
 def as_planned(steps: Iterable[Step]) -> list[Json]:

@@ -15,6 +15,10 @@ from ..model.teams import OPERATOR_LABELS
 SURVEY_ARGS: Json = {
     "team_label": {"type": "str"},
     "min_coverage": {"type": "dict", "default": {}},
+    "import_report": {"type": "dict"},
+    "planned_routes": {"type": "dict"},
+    "forecast": {"type": "bool", "default": True},
+    "allow_late_work": {"type": "bool", "default": False},
     "proposal_dir": {"type": "str"},
     "kueue_namespace": {"type": "str", "default": "kueue-system"},
     "kueue_version": {"type": "raw"},
@@ -37,13 +41,19 @@ class SurveyOptions:
     # Percent by resource.
     min_coverage: dict[str, float] = field(default_factory=dict)
     proposal_dir: str = ""
+    import_report: Json | None = None
+    forecast: bool = True
+    allow_late_work: bool = False
 
 
 def survey_options(params: Json) -> SurveyOptions:
     if params["team_label"]:
         require_label_key(params["team_label"], "team_label")
     least = {str(resource): _percent(resource, value) for resource, value in (params["min_coverage"] or {}).items()}
-    return SurveyOptions(params["team_label"] or "", least, params["proposal_dir"] or "")
+    if params["import_report"] and not {"dry_run", "failed", "objects"} <= params["import_report"].keys():
+        raise Failure("import_report is no report of an import. Give it the report that kueue_import returns.")
+    about_the_import = {name: params[name] for name in ("import_report", "forecast", "allow_late_work")}
+    return SurveyOptions(params["team_label"] or "", least, params["proposal_dir"] or "", **about_the_import)
 
 
 def reading_options(shared: Json, team_label: str) -> Options:

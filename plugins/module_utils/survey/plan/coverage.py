@@ -1,4 +1,4 @@
-"""What runs under quota and what outside it, and what would bring the rest in."""
+"""What runs under quota and what outside it."""
 
 from __future__ import annotations
 
@@ -13,12 +13,7 @@ from ...kube.objects import Json
 from ...kube.quantity import add, format_quantity, times
 from ...kube.reasons import Reason
 from ...kueue.api.devices import claims_are_free
-from ...kueue.model.work import Work
-from ...kueue.plan.plan import Plan, Verdict
-from ...kueue.plan.steps import Import
-from ...kueue.reasons.risks import ImportRisk, risk_in
 from ...task.quota import is_accelerator, percent_queued
-from ...task.report import FAILED
 from ...task.text import some_of
 from ..model.cluster import Cluster
 from ..model.hardware import takes_work
@@ -26,16 +21,6 @@ from ..model.running import RunningPod, total
 from ..reasons import OutsideQueues
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Way:
-    """Why work is outside the queues, and what would bring it in."""
-
-    reason: Reason
-    # import, option, risk, change or nothing.
-    remedy: str
-    how: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +33,6 @@ class Coverage:
     @property
     def percent(self) -> float:
         return percent_queued(self.queued, self.outside)
-
-
-_UNPLANNED = Way(OutsideQueues.JOB_UNREADABLE(), "change", "Allow listing that kind.")
 
 
 def coverage(pods: Sequence[RunningPod], nodes: Iterable[Node] = ()) -> list[Coverage]:
@@ -74,32 +56,19 @@ def grouped(pods: Iterable[RunningPod], key: Callable[[RunningPod], T]) -> dict[
     return groups
 
 
-def remedies_by_pod(pods: Iterable[RunningPod], plan: Plan[Import]) -> dict[str, Way]:
-    """By the UID of each pod that is outside: what the import's plan says of the topmost work that it is part of."""
-    ways = {member.uid: _way_of(verdict) for work, verdict in plan.verdicts for member in work.members}
-    ways |= {member.uid: _way_in(step.work) for step in plan.steps for member in step.work.members}
-    found = {}
-    for each in pods:
-        if each.queued:
-            continue
-        known = [ways[uid] for uid in reversed(each.lineage) if uid in ways]
-        fallback = known[0] if known else _UNPLANNED
-        way = next((way for way in known if way.remedy in ("import", "option")), fallback)
-        found[each.pod.uid] = Way(each.beyond_reach, "nothing", "Nothing.") if each.beyond_reach else way
-    return found
-
-
-def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float]) -> Iterator[Reason]:
-    """An error for each resource whose coverage is below its min_coverage."""
-    for row in (row for row in rows if row.percent < least.get(row.resource, 0)):
-        yield (
-            OutsideQueues.LOW_COVERAGE(
-                percent=row.percent,
-                resource=row.resource,
-                least=least[row.resource],
-                outside=format_quantity(row.outside, row.resource),
-            )
+def shortfalls(rows: Sequence[Coverage], least: Mapping[str, float], *, planned: bool = False) -> dict[str, Reason]:
+    """By resource, an error for each whose coverage is below its min_coverage. `planned` says that it is a forecast."""
+    return {
+        row.resource: OutsideQueues.LOW_COVERAGE(
+            percent=row.percent,
+            resource=row.resource,
+            verb="would be" if planned else "is",
+            least=least[row.resource],
+            outside=format_quantity(row.outside, row.resource),
         )
+        for row in rows
+        if row.percent < least.get(row.resource, 0)
+    }
 
 
 def uncounted(cluster: Cluster) -> Iterator[str]:
@@ -123,21 +92,3 @@ def missing_device_mappings(cluster: Cluster) -> list[Json]:
     for name in sorted(cluster.claimed_classes - cluster.claims.mappings.keys()):
         classes[cluster.claims.resource_of(name)].append(name)
     return [{"name": resource, "deviceClassNames": names} for resource, names in classes.items()]
-
-
-def _way_in(work: Work) -> Way:
-    if work.kind.imported_by_default and not work.lead.set_owner:
-        return Way(OutsideQueues.NOT_IMPORTED(), "import", "Run the import.")
-    return Way(OutsideQueues.KIND_NOT_ASKED_FOR(), "option", "Run the import with kueue_import_kinds: [all].")
-
-
-def _way_of(verdict: Verdict) -> Way:
-    reason = verdict.reason or OutsideQueues.AWAITS_ADMISSION()
-    if risk := risk_in(reason):
-        how = f"Add {risk} to kueue_import_accept_risks"
-        if risk is ImportRisk.FOREIGN_OWNER:
-            how += ", or if its pods are independent its kind to single_pod_owners"
-        return Way(reason, "risk", f"{how}.")
-    if verdict.outcome == FAILED:
-        return Way(reason, "change", "Correct what the reason names.")
-    return Way(reason, "nothing", "No option.")

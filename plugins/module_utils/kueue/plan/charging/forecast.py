@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ....kube.objects import Json
 from ....kube.quantity import format_quantity, parse_quantity
-from ...admission.quota import Charge, QuotaKey, total_of
+from ...admission.quota import Charge, QuotaKey, QuotaTrees, total_of
 from ...api.cluster_queues import resource_groups
-from ...model.snapshot import Snapshot
+from ...model.snapshot import Catalog, Snapshot
 from ...model.workloads import Workload
 from ..steps import Import, Move
 
@@ -23,6 +23,8 @@ class Quota:
     nominal: Fraction
     before: Fraction
     after: Fraction
+    # It ends up above its nominal quota, but within its borrowing limit and what its cohort lends.
+    borrows: bool = False
 
     @property
     def over(self) -> bool:
@@ -30,7 +32,8 @@ class Quota:
 
     def as_json(self) -> Json:
         amounts = {name: format_quantity(getattr(self, name), self.resource) for name in ("nominal", "before", "after")}
-        return {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource, **amounts}
+        names = {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource}
+        return {**names, **amounts, **({"borrows": True} if self.borrows else {})}
 
 
 def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Workload]) -> list[Quota]:
@@ -48,7 +51,22 @@ def forecast(snapshot: Snapshot, steps: Collection[Import], leaving: Iterable[Wo
                 now = before.get(key, Fraction(0))
                 after = now + taken.get(key, 0) - freed.get(key, 0)
                 rows.append(Quota(*key, parse_quantity(quota["nominalQuota"]), now, after))
+    if any(row.over for row in rows):
+        return _with_borrowing(rows, snapshot.catalog, before)
     return rows
+
+
+def _with_borrowing(rows: list[Quota], catalog: Catalog, held: dict[QuotaKey, Fraction]) -> list[Quota]:
+    """Mark the rows that borrow no more than they may. `held` counts for the ClusterQueues that have no row."""
+    trees = QuotaTrees(catalog.cluster_queues, catalog.cohorts)
+    usage = held | {(row.cluster_queue, row.flavor, row.resource): row.after for row in rows}
+    for (name, flavor, resource), amount in usage.items():
+        if name in catalog.cluster_queues:
+            trees.charge(name, (flavor, resource), amount)
+    return [
+        replace(row, borrows=row.over and trees.available(row.cluster_queue, (row.flavor, row.resource)) >= 0)
+        for row in rows
+    ]
 
 
 def taken_by(steps: Iterable[Import]) -> dict[QuotaKey, Fraction]:

@@ -174,7 +174,8 @@ def _waits_in(rival: Workload, cluster_queue: str) -> str:
 
 def describe_overrun(quota: Quota) -> str:
     shown = quota.as_json()
+    verb = "borrows beyond" if quota.borrows else "goes over"
     return (
-        f"ClusterQueue {quota.cluster_queue} goes over its quota of {quota.resource} on {quota.flavor}: "
+        f"ClusterQueue {quota.cluster_queue} {verb} its quota of {quota.resource} on {quota.flavor}: "
         f"{shown['after']} of {shown['nominal']}."
     )
