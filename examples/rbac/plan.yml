@@ -74,6 +74,10 @@ rules:
     resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
     verbs: [list]
 
+  # Optional: for kueue_survey to name the work that routing leaves alone.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list]
   # Optional: for kueue_survey to take teams' shares from ResourceQuotas, and to count the nodes' devices.
   - apiGroups: [""]
     resources: [resourcequotas]

@@ -40,9 +40,11 @@ def migrate(cluster, folder):
     }
     assert {way["remedy"] for way in report(folder, "kueue_survey")["outside"]} == {"import"}
     switches = {"kueue_import_dry_run": False, "kueue_import_webhook_exemption": True, "batchops_report_dir": folder}
-    play(cluster, "rollout", "-e", proposed, "--check", **switches, **LEAST)
+    play(cluster, "rollout", "-e", proposed, "--check", kueue_routing_mode="route", **switches, **LEAST)
     summary = (folder / "summary.md").read_text()
     assert f"**Under quota:** 0% \N{RIGHTWARDS ARROW} 100% of `{GPU}`" in summary
+    # The seed's pods set their nodeName, so the routes that are only planned would leave their like alone.
+    assert "**New work:** gets its queue, but not the like of" in summary
     assert f"`ClusterQueue vision` | `{unqueued.A100}` | `{GPU}` | nominalQuota | `none` | `9` |" in summary
     assert cluster.writes_since(mark) == []
     planned = report(folder, "kueue_import")
