@@ -8,6 +8,8 @@ from typing import ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
+from ..module_utils.kueue.reasons.selection import NO_MAPPING
+from ..module_utils.task.report import SKIPPED
 from ..module_utils.task.text import printable, some_of
 from ..plugin_utils.controller_action import ControllerAction, failure
 from ..plugin_utils.fleet.ledger import Ledger
@@ -52,7 +54,7 @@ class ActionModule(ControllerAction):
             drift_error = _describe(drift, _leak_in(report)) if args["fail_on_drift"] else ""
         hint = ["", args["dry_run_hint"]] if role in drift and not (problems or in_fleet) else []
         # The fleet's table speaks for a cluster on which nothing happens.
-        is_news = report["changes"] or report["errors"] or (args["fail_on_drift"] and report.get("leaks"))
+        is_news = report["changes"] or report["errors"] or (args["fail_on_drift"] and _leak_in(report))
         if not in_fleet or is_news or Display().verbosity:
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         if problems:
@@ -69,7 +71,7 @@ class ActionModule(ControllerAction):
         drift = cluster.drift(stage, run)
         # A real rollout must stay able to bring the remedy.
         if run.check or not run.rollout:
-            cluster.leak = cluster.leak or _leak_in(report)
+            cluster.leak = _leak_in(report) or cluster.leak
         # Only the host's last role fails for drift, so that every role is planned.
         if fail_on_drift and cluster.passed(stage):
             cluster.drift_error = _describe(drift, cluster.leak)
@@ -84,5 +86,8 @@ def _describe(drift: dict[str, int], leak: str) -> str:
 
 
 def _leak_in(report: Json) -> str:
-    names = [f"{each['kind']} {each['namespace']}/{each['name']}" for each in report.get("leaks", [])]
+    """The error for a survey's leaks, or for the work that an import has skipped for want of a mapping."""
+    codes = set(map(str, NO_MAPPING))
+    unmapped = [each for each in report["objects"] if each["outcome"] == SKIPPED and each.get("code") in codes]
+    names = [f"{each['kind']} {each['namespace']}/{each['name']}" for each in report.get("leaks", unmapped)]
     return printable(str(ControllerError.LEAK(work=some_of(names)))) if names else ""

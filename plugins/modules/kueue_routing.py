@@ -137,7 +137,7 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(errors), C(warnings), the C(mode), the C(routes) of each namespace, and C(objects).
+  description: The whole report, with C(errors), C(warnings), C(mode), each namespace's C(routes), and C(objects).
   returned: unless the options are invalid
   type: dict
 planned:

@@ -12,7 +12,7 @@ class ControllerError(Code):
     UNFINISHED = "The role ended without a report.", "Ansible's output has the cause."
     LEAK = (
         "Work has leaked out of the queues: {work}.",
-        "The survey says what brings it in. To leave it outside, skip it with a rule.",
+        "The report says what brings it in. To leave it outside, skip it with a rule.",
     )
     NOT_RUN = "The role did not run, because of an earlier error."
     REPORT_NOT_WRITTEN = "Could not write the report at {path}: {error}.", "Check batchops_report_dir."

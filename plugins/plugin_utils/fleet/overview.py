@@ -178,9 +178,7 @@ class Overview:
 
     @property
     def changes(self) -> str:
-        reports = [report for _host, report in self.reports]
-        # A survey counts the same work once more.
-        return counts_of(*([report for report in reports if "coverage" not in report] or reports))
+        return counts_of(*(report for _host, report in self.reports))
 
     @property
     def risks(self) -> str:
@@ -216,7 +214,8 @@ def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: d
 def counts_of(*reports: Json) -> str:
     """The reports' outcomes, added up in one phrase with the changes first."""
     counts = Counter[tuple[str, bool]]()
-    for report in reports:
+    # A survey would count the work of the other roles once more.
+    for report in [each for each in reports if "coverage" not in each] or reports:
         for outcome, count in report["summary"].items():
             is_planned = report["dry_run"] and outcome not in NO_CHANGE
             if outcome != "checked":

@@ -267,3 +267,11 @@ def test_a_back_out_plans_until_its_own_switch_is_set_and_then_goes_in_waves(fle
 
     fleet.run(**backout)
     assert fleet.written == ""
+
+
+def test_unmapped_work_holds_up_no_rollout_and_fails_a_drift_check_without_a_survey(fleet):
+    fleet.hosts["c"]["kueue_import_rules"] = [{"match": {"labels": {"other": "work"}}, "toLocalQueue": "main"}]
+    assert "it has no mapping" in fleet.run("--limit", "b,c")
+    assert fleet.imported == [0, 2, 0]
+    assert "Work has leaked" in fleet.run("--limit", "b,c", "--check", "-e", "batchops_fail_on_drift=true", code=2)
+    assert fleet.text("summary.md").startswith("## Drift on 1 of 2 clusters")
