@@ -64,6 +64,9 @@ def route_new_work(run: Run) -> None:
     report_plan(run.report, plan, changed)
     if dropped := sorted(rollout.bound.difference(scope.names)):
         run.report.warn(f"New work in {some_of(dropped)} is routed no more. To keep its routes, list it again.")
+    run.report.sections["mode"] = params["mode"]
+    if run.dry_run and changed:
+        run.returns["planned"] = {namespace: routes.encode() for namespace, routes in plan.routes.items()}
 
     def write() -> None:
         _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)

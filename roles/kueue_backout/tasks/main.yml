@@ -29,4 +29,6 @@
     registered: [kueue_backout_result]
     directory: "{{ batchops_report_dir | default(omit) }}"
     fail_on_drift: "{{ batchops_fail_on_drift | default(false) }}"
-    dry_run_hint: To make it real, run with -e kueue_backout_dry_run=false{{ ' and without --check' if ansible_check_mode else '' }}
+    dry_run_hint: >-
+      To make it real, run {{ ((['with -e kueue_backout_dry_run=false'] if kueue_backout_dry_run | bool else [])
+      + (['without --check'] if ansible_check_mode else [])) | join(' and ') }}

@@ -246,3 +246,12 @@ def test_its_age_decides_whom_of_its_own_priority_it_preempts():
     policy = {"preemption": {"withinClusterQueue": "LowerOrNewerEqualPriority"}}
     cluster = cluster_of(*queue(**policy), waiting("older", 8), running("held", 8), waiting("new", 8))
     assert (said(cluster, "older")[0], said(cluster)[0]) == ("preempts", "waits")
+
+
+def test_work_that_may_never_start_does_not_just_wait_behind_a_strict_head():
+    objects = [*queue(queueingStrategy="StrictFIFO"), running("held", 8)]
+    head = waiting("head", 1, status={"resourceRequests": [{"name": "main", "resources": {GPU: "1"}}]})
+    assert said(cluster_of(*objects, head, waiting("new", 9), settings={"unknown": "It is hidden"})) == (
+        "unknown",
+        "not_visible",
+    )

@@ -85,8 +85,9 @@ class Lines:
                         line.displaced.append(position)
                 explanation = turn.explanation
                 if blocked:
-                    is_sure = blocked.verdict is Verdict.WAITS or explanation.verdict is not Verdict.WAITS
-                    if is_sure and explanation.verdict is not Verdict.NEVER:
+                    # Its turn does not come. That says less than `never`, and no more than a `waits` of its own.
+                    is_short = explanation.verdict is Verdict.WAITS and blocked.verdict is Verdict.WAITS
+                    if turn.gets_quota or is_short:
                         explanation = blocked
                 elif turn.gets_quota:
                     line.winners[position] = turn
