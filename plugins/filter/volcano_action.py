@@ -51,6 +51,14 @@ options:
         changed pod's container restarts count towards V(TaskFailed).
     type: list
     elements: dict
+notes:
+  - RV(_value.decided_by) is the first that applies. C(foreign_pod) is a pod of an earlier job with this name, and
+    C(stale_version) one from before the job's last kill. With no policy the action is C(SyncJob).
+  - A job that ends loses its unfinished pods too, whatever RV(_value.deletes) says.
+  - What a manifest leaves out gets the default of Volcano's webhook. So a task with no C(minAvailable) needs
+    C(minPartitions) times C(partitionSize) pods if its C(partitionPolicy) sets C(minPartitions), and else all its
+    replicas.
+  - Timers live in the controller's memory, so a prediction knows nothing of one that is running already.
 """
 
 EXAMPLES = r"""

@@ -55,6 +55,9 @@ options:
 seealso:
   - module: batchops.scheduling.kueue_import
   - module: batchops.scheduling.kueue_routing
+notes:
+  - A manifest counts as naming the queue if the object's C(managedFields) give the label to anyone but an import, or
+    its last-applied configuration has it.
 """
 
 EXAMPLES = r"""

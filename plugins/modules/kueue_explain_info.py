@@ -72,6 +72,10 @@ report:
   description:
     - The whole report. C(cases) counts like work together, worst first.
     - Each of C(objects) has C(kind), C(namespace), C(name), C(verdict), C(reason) and perhaps C(holders).
+    - An object also has its C(code) and the number of its C(case). Where they apply, it has up to five C(holders), how
+      many are C(ahead) and whom it is C(behind), its C(flavors) and its C(victims).
+    - A case has the same, with its C(count), the C(figures) that are short, the C(remedy) and Kueue's C(message).
+    - C(submitted) is false for manifests.
   returned: unless the options are invalid
   type: dict
 text:

@@ -97,6 +97,26 @@ options:
     version_added: 1.2.0
 seealso:
   - module: batchops.scheduling.kueue_workload
+notes:
+  - A pod is ready when it is Running and Ready, and a pod group when every pod is. A Job is ready when C(status.ready)
+    and C(succeeded) reach its count, and a JobSet or TrainJob when all its Jobs are ready or have succeeded. Kubeflow's
+    jobs need the condition C(Running), a RayService C(Ready) and an AppWrapper C(PodsReady). A RayCluster, also a
+    RayJob's, needs the state C(ready). A SparkApplication and all its executors must run.
+  - The labels of O(add_labels) may not be Kueue's, nor replace a value from elsewhere.
+  - Transformations are applied as Kueue has done since 0.18.5 and 0.19.1. An older one can charge its own new work
+    differently. Where a pod also requests a transformation's output, it drops that output at random, while the import
+    always charges the sum. With C(multiplyBy) and C(Retain), it multiplies the retained input too.
+  - Kueue charges what a job's spec says, and its pods may ask for more, as after an edit that its operator has not
+    applied. Every run names such a job with both figures, and the survey counts the difference as outside the queues.
+  - A mapping may have 1 MiB, and keys of 1,024 characters. Once aliases are expanded, it may have 20 levels, 200,000
+    values and 8 Mi characters of text.
+  - A C(where) expression may have 4,096 characters. On one object it may take 100,000 steps, and 100 more for each key
+    and value in the object. A step is one value, or 100 characters of text, that the expression reads or builds. A test
+    of a few fields takes tens of steps. An expression that runs out of steps is an error, for that object and for each
+    later one that reaches it.
+  - The import lists C(topologies) if a flavor is topology-aware, C(resourceclaimtemplates) if work has claims, and
+    C(deviceclasses) if Kueue's configuration maps, excludes or transforms resources. Without the first two, only the
+    work that needs them is refused. Without the last, the plan warns if classes are mapped.
 """
 
 EXAMPLES = r"""
@@ -135,7 +155,21 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(errors), C(warnings), the C(quota) forecast, and C(objects).
+  description:
+    - The whole report, with C(errors), C(warnings), the C(quota) forecast, and C(objects).
+    - A plan gives the numbers that a real run would. So where an error would stop the run, the other objects are
+      C(skipped) and C(quota) shows no change.
+    - C(quota) has C(nominal), C(before) and C(after) for each C(cluster_queue), C(flavor) and C(resource).
+    - Each of C(objects) has C(kind), C(namespace), C(name), C(outcome) and C(reason), and C(drift) if it has drifted.
+      One that is imported, moved or mended has C(queue), C(workload), C(flavors), C(stopped_by) and C(priority). One
+      that is moved has C(from_queue).
+    - C(priority) has a C(value), a C(class) and a C(source), which is C(rule), C(label), C(default_class), C(pod),
+      C(global_default), C(workload) (one that was already there) or C(none).
+    - C(deleted_workloads) has those C(swept) because their work ended, those C(abandoned) by a killed run, and those
+      C(retired) by an earlier undo. C(finished_workloads) were finished and not deleted.
+    - C(preempted_workloads) are other people's that Kueue preempted for ours while someone had lifted the hold. It is
+      there only if there are any.
+    - C(state) is the run's O(state).
   returned: unless the options are invalid
   type: dict
 text:

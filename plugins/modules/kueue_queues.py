@@ -56,6 +56,41 @@ options:
     default: []
 seealso:
   - module: batchops.scheduling.kueue_import
+notes:
+  - A relative path is looked for in the current directory, beside the inventory, and beside the playbook.
+  - A file is YAML or JSON, with any number of documents or a C(List). It is in UTF-8, or in UTF-16 with a byte order
+    mark. It is not run through Jinja.
+  - A folder gives its C(.yml), C(.yaml) and C(.json) files at any depth, but no hidden ones. Symbolic links are
+    followed. One that makes a loop or leads nowhere is an error.
+  - A field that is misspelt, misplaced, of the other version or unknown to the cluster is refused with its file and
+    line.
+  - A folder may have 5,000 manifest files among 50,000 entries, and all files together 8 MiB. A key may have 1,024
+    characters. Once aliases are expanded, there may be 64 levels, 200,000 values in a document, 1,000,000 in all, and
+    16 Mi characters of text.
+  - A ClusterQueue is in service if a LocalQueue leads to it and it could admit that queue's work. The risk V(stranding)
+    applies only to those. A new or unused one gets a warning.
+  - It is always stranding if the queue is left with no C(namespaceSelector), with no C(resourceGroups), with no quota
+    to use or borrow, or with admission checks that are missing, not active or not allowed together.
+  - It is stranding to drop a namespace from the selector, if work or a template there names the LocalQueue or no
+    namespace in service is left. So it is to drop a resource that its work or a template requests, or a Topology's
+    level that its work asks for.
+  - A hold, and a C(nominalQuota) that you lower to 0, say what they do. They are allowed, with a warning if the queue
+    then admits nothing.
+  - A flavor counts as renamed if it loses quota that is in use while another gains some in the same cohort tree, unless
+    their C(nodeLabels) give one key different values. A ClusterQueue counts as renamed if C(prune) would delete it but
+    for its work, and another gains its quota. You may move quota in use between ClusterQueues that stay; a warning then
+    says how much Kueue could admit meanwhile.
+  - A new hold and a narrower preemption policy are always allowed. But Kueue may see a run's writes in any order, so
+    the other edits in that run are judged as if neither were there. Work behind an import's hold counts as waiting.
+  - Besides C(HoldAndDrain), it is the risk V(drain) if a topology-aware flavor with running work loses a toleration, so
+    that Kueue may take its tainted nodes for failed. So it is if a flavor's new C(nodeLabels) contradict the
+    C(nodeSelector) of a Job that was admitted with fewer pods than it asked for.
+  - With O(prune), an object stays while an unfinished Workload uses it, or an object that stays refers to it. It also
+    stays while queues run on quota that only it can lend, or have no other quota of a resource.
+  - A LocalQueue or priority class stays while a CronJob, Deployment, StatefulSet, DaemonSet, LeaderWorkerSet,
+    ReplicaSet or unfinished Job names it, in its labels or its template. A Deployment's old ReplicaSets count, since a
+    rollback brings them back. If the account may not list one of these kinds, all LocalQueues and priority classes
+    stay.
 """
 
 EXAMPLES = r"""

@@ -102,6 +102,9 @@ options:
     default: 120
 seealso:
   - module: batchops.scheduling.kueue_import
+notes:
+  - For a few seconds after a CRD is installed, until the API server has its schema, the server itself may answer 503 to
+    a kind that a mutating policy matches.
 """
 
 EXAMPLES = r"""
@@ -137,7 +140,9 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(errors), C(warnings), C(mode), each namespace's C(routes), and C(objects).
+  description:
+    - The whole report, with C(errors), C(warnings), C(mode), each namespace's C(routes), and C(objects).
+    - Each of C(routes) has a C(namespace), the C(work) that it is for and its C(queue).
   returned: unless the options are invalid
   type: dict
 planned:

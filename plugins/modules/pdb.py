@@ -40,6 +40,20 @@ options:
     version_added: 1.2.0
 seealso:
   - module: batchops.scheduling.podgroup
+notes:
+  - Pods that have succeeded, and a Job's C(failedIndexes), are left out of the count at each run, so that the budget
+    can still be met.
+  - The count is that of the spec, or that of the pods that have not ended if they are more. An edit that lowers the
+    spec and leaves the pods running therefore lets no eviction through, and the run gives both figures. Missing pods
+    never lower the count.
+  - The budget is an integer because Kubernetes can work out the other forms only for owners that can be scaled.
+  - The budget of a JobSet or TrainJob counts the pods that its unfinished Jobs run at once.
+  - That of a RayCluster counts the head and the workers that it has now. After an autoscaler adds workers, as many pods
+    can be evicted until the next run.
+  - A LeaderWorkerSet has one budget for the pods of all its groups, so O(max_unavailable=1) disturbs one group at a
+    time.
+  - A plan lists the jobs, their pods and budgets, and TrainJobs' runtimes. A real run also gets jobs, and gets,
+    creates, patches and deletes budgets.
 """
 
 EXAMPLES = r"""

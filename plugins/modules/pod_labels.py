@@ -57,6 +57,11 @@ options:
     type: str
     choices: [present, absent]
     default: present
+notes:
+  - A O(where) has the same limits of length and work as in the import's mapping.
+  - A pod that has changed since the plan is planned again before it is written.
+  - It also refuses to change the annotations of Kueue's pod groups on a running pod.
+  - It needs C(list), C(get) and C(patch) on pods.
 """
 
 EXAMPLES = r"""

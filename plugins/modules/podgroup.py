@@ -66,6 +66,57 @@ options:
 seealso:
   - module: batchops.scheduling.pdb
   - module: batchops.scheduling.pod_labels
+notes:
+  - MPIJobs are read in C(kubeflow.org/v2beta1), the MPI operator's, or else in C(v1), the training operator's. A kind
+    that is served only in some other version gets a warning.
+  - A job that belongs to another selected job gets no objects of its own. An MPIJob's launcher, a RayJob's submitter
+    and a RayCluster's clean-up Job never get a PodGroup. A batch C(Job) whose manual selector is empty, or matches
+    another controller's pods, is an error and gets no objects.
+  - >-
+    With C(kinds: [all]), a kind that may not be listed is a warning. So are MPIJobs of C(v2beta1) in a run that names
+    no kinds.
+  - For a batch Job, C(minMember) is its C(parallelism), at most C(completions). The queue is its template's
+    C(scheduling.volcano.sh/queue-name), else C(default), and the priority class is its template's.
+  - To compute C(minResources), the pods are sorted by the value of their PriorityClass and then by the name of their
+    replica type, and the first C(minMember) are added up. Each pod counts with what Kubernetes will make it request. A
+    resource that has only a limit, as GPUs usually do, counts with that. Sidecars, init containers and pod-level
+    resources follow Kubernetes' rules.
+  - An MPIJob's C(Worker) with no C(replicas) counts 0.
+  - >-
+    An MPIJob of C(v2beta1) follows the MPI operator. With no C(queue) in its scheduling policy, the job's annotation
+    C(scheduling.volcano.sh/queue-name) names it. With no C(priorityClass), the launcher's template does, and then the
+    workers'. With C(launcherCreationPolicy: WaitForWorkersReady), the default C(minMember) leaves out the launcher,
+    which does not exist until the workers run. The budget counts it.
+  - C(minMember) is at most the pods that the job starts with, and a higher one gets a warning. For a Job that Kueue may
+    admit in part, it is at most C(kueue.x-k8s.io/job-min-parallelism). For a PyTorchJob with C(elasticPolicy.metrics),
+    it is at most the master and C(minReplicas) workers.
+  - With scheduler-plugins, C(minMember) is 1 if C(completions) is not a multiple of C(parallelism), unless
+    O(min_member) is set. That scheduler counts no pod that has succeeded, and Volcano counts one until it is deleted.
+  - A Queue that is missing or not open fails the jobs that would enter it. A missing C(default) is only a warning,
+    since Volcano's scheduler creates it.
+  - A job that starts out suspended gets its group if a template names it, and its budget at the first run after it is
+    resumed.
+  - Volcano sets a group's C(minResources) aside in its queue even when the group has no pods. So a run removes that
+    field while the job is suspended, and the first run after it is resumed puts it back.
+  - A group counts as the operator's if we did not make it, if the operator has since written its spec, or if the
+    operator links pods whose templates have no link.
+  - For a JobSet, C(minMember) is the pods of the Jobs that wait for no other, or under exclusive placement one for each
+    Job. Its annotation C(scheduling.volcano.sh/queue-name) names the queue. A TrainJob is the same, by way of its
+    runtime.
+  - For a RayCluster, also that of a RayJob or RayService, C(minMember) is the head and all workers, or with autoscaling
+    each group's C(minReplicas). Its label C(volcano.sh/queue-name) names the queue.
+  - >-
+    A LeaderWorkerSet has a PodGroup C(<name>-<index>) for each group, which is pruned when the set is scaled down, and
+    none with C(groupIdentity: Hash). C(minMember) is the group's C(size), or 1 with C(LeaderReady) or exclusive
+    placement. Its queue is named as a JobSet's is.
+  - For those four kinds, C(priorityClassName) is that of the first template that names one. A RayCluster's label
+    C(ray.io/priority-class-name) comes first.
+  - A job that has a PodGroup from its operator or its user gets only a budget, and its links are left alone. The signs
+    are a runtime's C(podGroupPolicy), KubeRay's labels C(ray.io/scheduler-name) and C(ray.io/gang-scheduling-enabled),
+    and a group that the job owns or its pods name.
+  - A plan lists the jobs, their pods and PodGroups, and TrainJobs' runtimes. A real run also gets jobs, and gets,
+    creates, patches and deletes PodGroups. PriorityClasses are listed only if replica types differ in priority and
+    C(minMember) is not all of them. Without the right to list Queues, those are not checked.
 """
 
 EXAMPLES = r"""

@@ -100,6 +100,21 @@ options:
       accept_pending:
         description: O(accept_pending) for this item.
         type: bool
+notes:
+  - A contrary Command that is pending is an error, since Volcano keeps no order among Commands.
+  - Suspending a job that could not be resumed is allowed, with a warning.
+  - If a C(RestartJob) is pending already, a new token is spent on that one. If another token's restart has yet to show
+    and would take the last retry, the new one waits for it, for up to 60 s.
+  - On a timeout, an interrupt or the job's deletion, the task fails. Our Command is withdrawn if it is still pending,
+    and its token is free again.
+  - No Command is sent twice. If one vanishes and the phase stays, the task fails at the timeout. If the reply to one is
+    lost, the task fails unless the Command or its effect shows within 30 s.
+  - After a kill, the Command stays until Volcano takes it. A later run that times out on it withdraws it.
+  - >-
+    If a job fails while its Command or token is outstanding, its C(code) in the report says what became of those:
+    C(command_withdrawn), C(command_taken), C(command_not_ours), C(command_left) or C(token_not_released).
+  - A plan gets and lists Volcano Jobs, and lists Commands. A real run also creates, gets and deletes Commands, and for
+    tokens patches jobs.
 """
 
 EXAMPLES = r"""

@@ -46,6 +46,10 @@ options:
       exit_code:
         description: In place of the eviction, any one of the matching pods exits with this code. V(0) is success.
         type: int
+notes:
+  - Pods are listed by the label C(volcano.sh/job-name), which Volcano sets.
+  - It lists Volcano Jobs, Commands, PodGroups, pods and PriorityClasses. It gets the node of a O(what_if.node) that has
+    no pod.
 """
 
 EXAMPLES = r"""

@@ -56,6 +56,21 @@ options:
         elements: str
 seealso:
   - module: batchops.scheduling.podgroup
+notes:
+  - C(minMember) is the owner's C(scheduling.volcano.sh/group-min-member), else 1. C(minResources) is the pod's quota
+    usage (C(cpu), C(requests.cpu), C(limits.cpu), C(pods) and so on) times that.
+  - The queue is the pod's C(scheduling.volcano.sh/queue-name), and is otherwise left to Volcano. A group that was moved
+    out of C(default) stays, with a warning.
+  - C(priorityClassName) is the pod's, and C(networkTopology) comes from its C(volcano.sh/network-topology-mode) and
+    C(volcano.sh/network-topology-highest-tier).
+  - A group has the owner's C(volcano.sh/) annotations, and over them the pod's C(preemptable), C(cooldown-time),
+    C(revocable-zone) and C(jdb-*). Its labels are the pod's C(volcano.sh/preemptable) and C(volcano.sh/cooldown-time).
+  - I(The pod) is the newest live one of a ReplicaSet, DaemonSet or Job, or of a StatefulSet's update revision. The pods
+    of other owners may differ by role, so there it is the oldest.
+  - An annotation that Volcano put on a group stays when the owner loses it.
+  - The group of ordinary pods goes once no pod is left and its owner has finished, is suspended, is at zero or is gone.
+  - A plan lists pods, PodGroups and the pods' owners. A real run also gets those, patches pods, and creates, patches
+    and deletes PodGroups.
 """
 
 EXAMPLES = r"""

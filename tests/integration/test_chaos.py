@@ -1,4 +1,13 @@
-"""Every module that writes, under seeded faults and kills. `make chaos` runs many more seeds."""
+"""Every module that writes, under seeded faults and kills. `make chaos` runs many more seeds.
+
+Each module runs through a proxy. A seed fixes a sequence of faults: errors, resets, lost replies, cut watches, a
+restart of the API server, SIGKILL, and pods that come and go. Beside Kueue it adds lag, mutating webhooks and other
+people's edits. Nothing may be stopped or pruned wrongly, no failure may pass for success, and the next run must finish
+the job.
+
+To play one seed again, name its test, such as `test_faults_stop_no_work_beside_kueue[7-present]`. BATCHOPS_CHAOS_RUNS
+is the number of seeds without Kueue, BATCHOPS_KUEUE_RUNS beside it, and BATCHOPS_MOVE_RUNS for a move.
+"""
 
 import itertools
 import json

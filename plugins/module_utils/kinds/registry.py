@@ -1,4 +1,12 @@
-"""Every kind that we know. Ansible ships only the files that are imported, so each is named here."""
+"""Every kind that we know. Ansible ships only the files that are imported, so each is named here.
+
+A kind is one file in this folder and one line here. It is known by its group and kind. It inherits what it can do from
+`abilities.py`: `Queueable` to be imported, `Gang` for PodGroups, `Sentinel` or `Copyable` to be moved, and so on.
+
+Its pod sets must be exactly Kueue's, with the same order and `topologyRequest`, or Kueue suspends the job. Ours only
+leave out the queue and Workload names of an earlier admission: Kueue restores the template at an eviction, and cannot
+start one that names another. Grant the kind in `examples/rbac`, and add a case to `tests/support/operators.py`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The releases of Kueue whose source has been read for the pod sets that it derives."""
+"""The releases of Kueue whose source has been read for the pod sets that it derives.
+
+For a new Kueue release, compare `PodSets` of each `Derived` kind, and the operator code that Kueue vendors, with the
+last release here. Put differences into `in_release`, and add the release.
+"""
 
 from __future__ import annotations
 

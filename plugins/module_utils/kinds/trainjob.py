@@ -1,4 +1,11 @@
-"""Kubeflow Trainer's TrainJobs. Kueue derives their pod sets from the runtime, and never looks at the real JobSet."""
+"""Kubeflow Trainer's TrainJobs. Kueue derives their pod sets from the runtime, and never looks at the real JobSet.
+
+Up to v0.19.2, Kueue lets `resourcesPerNode` replace the runtime's resources. Its main branch merges the two, and its
+builds can pass for v0.19.2. So at that version, a job for which this matters needs Kueue's confirmation.
+
+These are skipped: Flux and TorchTune jobs; `runtimePatches` that change containers; a runtime that is missing, or that
+sets a variable, port or mount that Trainer sets too.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""The one client through which all modules read and write a cluster."""
+"""The one client through which all modules read and write a cluster.
+
+Between retries the waits double from 0.1 s to 8 s, with jitter, on top of any Retry-After up to 30 s. The server is
+given the same deadline as the client.
+
+Lists come in pages of 500. One that expires starts again, and one that fails is an error, never a shorter list. A
+module asks only about the API groups that it needs, so a broken aggregated API elsewhere does not affect it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""kubernetes.core's connection options, and the server and credentials that they lead to."""
+"""kubernetes.core's connection options, and the server and credentials that they lead to.
+
+`as`, `as-uid`, `as-groups` and `as-user-extra` are honoured, and so is `tls-server-name`. The `certificate-authority`
+may be a root, an intermediate or the server's own certificate.
+"""
 
 from __future__ import annotations
 

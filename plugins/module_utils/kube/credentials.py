@@ -1,4 +1,12 @@
-"""Which of a user's credentials are sent, in kubectl's order, with the explicit options laid over them."""
+"""Which of a user's credentials are sent, in kubectl's order, with the explicit options laid over them.
+
+A client certificate is always sent, and with it the first of these that the user has: tokenFile, token, username and
+password, auth-provider, exec.
+
+- A tokenFile is read again every minute. While it is missing or empty, the last token serves, or else `token`.
+- An exec plugin is not run if the user has a client certificate. It is asked again when its credential expires or is
+  rejected.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,14 @@
 
 The kubernetes library merges differently (its last `current-context` wins, kubectl's first), which
 could send a run to another cluster than the one that `kubectl` shows.
+
+Beyond what docs/connection.md lists, these are accepted although kubectl refuses them:
+
+- A server certificate may name its host only in its subject.
+- A line end after the token is dropped.
+- An exec plugin is run even if its apiVersion or interactiveMode is missing or not supported.
+- A valid id-token is sent even with no issuer or client.
+- Beside an unknown provider, the other credentials are sent.
 """
 
 from __future__ import annotations

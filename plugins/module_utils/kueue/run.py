@@ -1,4 +1,8 @@
-"""One run of an import, an undo or a back-out: read, plan, try, apply and report. It cleans up whatever happens."""
+"""One run of an import, an undo or a back-out: read, plan, try, apply and report. It cleans up whatever happens.
+
+A real run first finishes a killed run's moves, and what it has half taken back. It then reads the cluster again, since
+that changes what there is to plan.
+"""
 
 from __future__ import annotations
 

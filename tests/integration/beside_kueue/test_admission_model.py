@@ -1,4 +1,12 @@
-"""The model of admission against the real Kueue, on seeded cohorts that share one manager."""
+"""The model of admission against the real Kueue, on seeded cohorts that share one manager.
+
+It compares the flavors, the victims and the reasons, with and without fair sharing, and whether the Workload starts
+once the cohort is idle. Topologies, checks and partial admission are not in the scenes.
+
+BATCHOPS_ADMISSION_SCENES is the number of scenes, and BATCHOPS_ADMISSION_RECORD names a folder that gets Kueue's
+answers. CI replays tests/unit/admission/kueue_answers.jsonl, which has answers of Kueue at commit ff69552. To add a
+scene, copy its line from the recorded classic.jsonl.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""Explanations against what the real Kueue then does, on seeded scenes that share one manager."""
+"""Explanations against what the real Kueue then does, on seeded scenes that share one manager.
+
+It covers manifests and waiting work, with three sets of rights. BATCHOPS_EXPLAIN_SCENES is the number of scenes, and
+BATCHOPS_EXPLAIN_RECORD names a folder that gets Kueue's answers. CI replays tests/unit/explain/kueue_answers.jsonl.
+"""
 
 import json
 import os

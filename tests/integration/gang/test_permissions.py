@@ -1,4 +1,4 @@
-"""The permissions that docs/gang.md lists are enough."""
+"""The permissions that the modules' notes list are enough."""
 
 from sandbox import objects as make
 from sandbox.processes import wait_for

@@ -40,6 +40,13 @@ options:
     choices:
       [PodFailed, PodEvicted, TaskCompleted, TaskFailed, Unknown, CommandIssued, OutOfSync, PodPending, PodRunning]
     default: [PodFailed, PodEvicted, TaskCompleted, TaskFailed, Unknown, CommandIssued]
+notes:
+  - An event comes about half a second late, so that the changes of different resources can be put in order.
+  - It outlasts any outage. It stops with an error if the first list fails, or if a permission is missing or stays lost.
+  - >-
+    C(CommandIssued) is emitted when the Command appears: its disappearance could be a withdrawal.
+  - As in Volcano, C(TaskFailed) repeats with each update of a pod once the task is over its limit.
+  - In text from the cluster, C({) is written as C(\x7b), so that a playbook cannot take it for a template.
 """
 
 EXAMPLES = r"""

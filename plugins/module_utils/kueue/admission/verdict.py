@@ -1,4 +1,17 @@
-"""Would Kueue admit this Workload, and whom would it stop?"""
+"""Would Kueue admit this Workload, and whom would it stop?
+
+This folder follows Kueue's flavor assigner and preemptor. Put any new rule about Kueue's scheduler here.
+
+The verdict is for a Workload whose turn it is. The model knows nothing of LocalQueues, of what waits ahead, of nodes,
+of `waitForPodsReady` or of `quotaCheckStrategy`. The caller works out what one pod is charged. `explain/` adds the
+first four.
+
+The import and the queue edits refuse whenever a policy allows a preemption, whether or not Kueue would need it now.
+Quota can change while they write, so they ask `policies.py` and not `judge`.
+
+An evicted Workload holds its quota until its pods have stopped. Kueue picks it as a victim before any other, and then
+queues it again. So it counts both as work that may be preempted and as work that may preempt.
+"""
 
 from __future__ import annotations
 

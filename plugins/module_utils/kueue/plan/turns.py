@@ -1,4 +1,9 @@
-"""Splitting the steps of a plan into turns. The steps of a turn are written under one hold of their queues."""
+"""Splitting the steps of a plan into turns. The steps of a turn are written under one hold of their queues.
+
+Small queues are held together, up to 32 queues and 250 objects at a time. A low `qps` means fewer queues.
+
+A queue with over 500 objects is held in up to ten turns, and admits new work in between.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""What can be taken back from Kueue without stopping it."""
+"""What can be taken back from Kueue without stopping it.
+
+Kueue reads its ConfigMap only at start, so the file may not say whether it runs with manageJobsWithoutQueueName. To
+find out, the plan creates a Job as a dry run. Where that is not allowed, or a LocalQueue is named `default`, the
+ConfigMap alone decides.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""The order of the writes, such that each state on the way is as safe as the first and the last."""
+"""The order of the writes, such that each state on the way is as safe as the first and the last.
+
+- New holds, and narrower preemption.
+- Topologies, flavors, priority classes, checks, Cohorts with parents first, and ClusterQueues that lose nothing.
+- Whatever lowers quota, and ClusterQueues that change their cohort.
+- Wider preemption.
+- LocalQueues.
+- Deletions, in the reverse order of kinds.
+"""
 
 from __future__ import annotations
 

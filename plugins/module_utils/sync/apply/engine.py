@@ -1,4 +1,10 @@
-"""The one routine that brings the objects of any resource into line with the claims on them."""
+"""The one routine that brings the objects of any resource into line with the claims on them.
+
+A failed list ends the run before any write. The owner is read again just before each deletion, which carries the
+object's UID as a precondition.
+
+A run costs one request for each write, one more for each pruned object, and one for each 500 objects listed.
+"""
 
 from __future__ import annotations
 

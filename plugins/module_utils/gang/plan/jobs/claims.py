@@ -1,4 +1,7 @@
-"""The jobs in scope, and their claims on the objects that are named after them."""
+"""The jobs in scope, and their claims on the objects that are named after them.
+
+Of a TFJob and a PyTorchJob of one name, the one that has the object keeps it. If neither does, the older gets it.
+"""
 
 from __future__ import annotations
 

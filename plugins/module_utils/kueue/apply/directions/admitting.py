@@ -1,4 +1,11 @@
-"""Giving running work an admitted Workload, while its queue is on hold."""
+"""Giving running work an admitted Workload, while its queue is on hold.
+
+Someone may lift the hold. In a preempting queue, a Workload has the lowest priority until it is admitted.
+`reclaimWithinCohort: Any` ignores priority, so there only one is pending at a time.
+
+Where Kueue is not watching, nobody would remove a finalizer or set `PodsReady`. So our Workloads have no finalizer, and
+ready work gets that condition. Kueue before 0.18 needs it under another field manager, in a separate write.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,16 @@
 """The direction of a move: detach the work from Kueue, admit its Workload anew, and attach the work again.
 
 Pod sets can be mended while a Workload is not admitted. For that alone, work is moved into the queue that it is in.
+
+- Hold both LocalQueues. Record on the Workload how it is admitted in the old queue, and would be in the new.
+- Take the queue label off the work, and wait for proof that Kueue has seen that.
+- Take the Workload's admission away, change its queue, mend its pod sets, and admit it there.
+- Wait for proof again, label the work, remove the record, and release the queues.
+
+If a risk comes about meanwhile, or there is no proof, the work goes back to its old queue. If a risk comes about in the
+last step, both queues stay on hold and the run fails. Deal with the risk before you run again.
+
+The pods of a Job that Kueue started keep Kueue's informational labels with the old queue's name.
 """
 
 from __future__ import annotations

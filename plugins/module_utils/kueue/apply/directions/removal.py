@@ -1,4 +1,14 @@
-"""The direction of an undo, which is the hand-over backwards: remove the labels, and then end the Workloads."""
+"""The direction of an undo, which is the hand-over backwards: remove the labels, and then end the Workloads.
+
+A Workload that Kueue made because of an import gets our label `imported`, loses Kueue's finalizer, and ends like ours.
+In a group that an import made, all pods lose Kueue's labels before any loses the group's marks: Kueue takes a partial
+group for unready.
+
+A back-out is an undo with one more kind of step, `Dequeue`, which also starts work that waits. Waiting work goes first,
+or Kueue would admit it on the quota that the rest gives back. A job is unlabelled and resumed in one write, but for one
+with child jobs, where the proof comes in between. A RayService's cluster is resumed too, since KubeRay does not do
+that. The pods of a group lose their labels before any loses its gates.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 An import, a move, an undo and the queueing of future work are each a `Direction`. docs/import-internals.md says why
 each part is needed.
+
+A refused write fails one step. A signal, a lost hold, a webhook's victim or a failing server ends the run.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""Deleting our Workloads. Every deletion goes through here, and looks at the owners afresh first."""
+"""Deleting our Workloads. Every deletion goes through here, and looks at the owners afresh first.
+
+A label write without a reply may yet land, so its Workload stays. A later run first writes to the owner (the *fence*),
+which fails the late write's precondition. An unadmitted Workload that cannot be deleted keeps its queue on hold. Both
+fail the run.
+"""
 
 from __future__ import annotations
 

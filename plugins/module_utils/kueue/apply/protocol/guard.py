@@ -1,4 +1,10 @@
-"""Keeps asking, while a batch is handed over, whether the plan still holds."""
+"""Keeps asking, while a batch is handed over, whether the plan still holds.
+
+The run rereads the ClusterQueues every second, and watches for pending Workloads. Where a queue preempts, it also lists
+suspended jobs and gated pods, which may have no Workload yet. It weighs the risks on any change and after the last
+label, even when ending early. A new risk takes the turn's labels off again. If it cannot tell, or cannot do that, the
+queues stay on hold.
+"""
 
 from __future__ import annotations
 

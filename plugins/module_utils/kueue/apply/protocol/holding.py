@@ -1,4 +1,8 @@
-"""Holding a batch of queues for a time, and the waits for Kueue to see the hold and its release."""
+"""Holding a batch of queues for a time, and the waits for Kueue to see the hold and its release.
+
+Before holding a queue again, the run waits until Kueue has seen the release and answered a sentinel, so that waiting
+work is admitted.
+"""
 
 from __future__ import annotations
 

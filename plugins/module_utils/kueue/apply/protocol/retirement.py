@@ -2,6 +2,16 @@
 
 Kueue would stop the work if the Workload were gone, but not if it is finished. So it is deleted only with proof that
 Kueue has seen the labels go, and otherwise finished.
+
+A later run deletes a finished one when Kueue answers. If no such sentinel can be made, that run waits until it has been
+finished for 60 seconds, and until Kueue answers a sentinel Workload.
+
+Two cases need the proof, or those 60 seconds, within the run:
+
+- Kueue suspends the child jobs of a job that it still sees labelled, even under a finished Workload. So that Workload
+  stays admitted meanwhile, and for a later run if Kueue is silent.
+- Kueue suspends a labelled RayCluster whose parent is unlabelled. So the cluster loses the label first, and gets it
+  last.
 """
 
 from __future__ import annotations

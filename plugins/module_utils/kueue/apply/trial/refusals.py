@@ -1,4 +1,8 @@
-"""Trying a plan with dry runs, so that RBAC and webhooks refuse before anything is written."""
+"""Trying a plan with dry runs, so that RBAC and webhooks refuse before anything is written.
+
+Where a mutating webhook or policy could apply, or they may not be listed, each object is tried and not a sample. Under
+a known one, objects are labelled singly. The first real reply that differs ends the run.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,11 @@
 
 Kueue adds up the assignments of all Workloads and the running pods that have no topology annotation. So a pod has
 either both an assignment and an annotation, or neither.
+
+A node's `kubernetes.io/hostname` label may differ from its name. From 0.15.7, 0.16.4 and 0.17 up to 0.19.4, Kueue takes
+such a node for lost as soon as it sends a new pod there, and evicts the work that is assigned to that hostname, its own
+too. From 0.19 it spares plain pods. Where it would evict, or its version is unknown, annotated work is refused, and a
+plain pod with no annotation gets quota only.
 """
 
 from __future__ import annotations

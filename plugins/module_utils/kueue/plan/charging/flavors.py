@@ -1,4 +1,9 @@
-"""The flavors that a pod set could be charged to, given where its pods really run."""
+"""The flavors that a pod set could be charged to, given where its pods really run.
+
+Each pod set's flavor comes from its own pods. One that holds no quota, such as a Ray group at zero, takes the first. A
+suspended Ray group is charged, as Kueue charges it, to a flavor that has quota for it. One whose pods have finished but
+are still charged, as in an AppWrapper, goes by the nodes that they ran on.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,24 @@
-"""Gives each pod set its flavors, as far as possible within quota, and on a topology-aware flavor its domains."""
+"""Gives each pod set its flavors, as far as possible within quota, and on a topology-aware flavor its domains.
+
+If several flavors fit, these preferences decide in turn, and then the ClusterQueue's order.
+
+- Prefer one that has some quota for all that the work needs, of its own or to borrow when nothing runs, so that a
+  catch-all is not charged for GPUs.
+- Prefer one that has all the pod set's nodes, or with the risk `spread` most of them, so that the least quota wrongly
+  looks free.
+- Prefer one that Kueue would give the work: it tolerates the flavor's `nodeTaints`, and the flavor has the topology
+  levels that it asks for, so that the work can return after an eviction. If it could return to none, that is the risk
+  `no_return`.
+- Prefer one that has room, with what it may borrow, so that the import goes over quota only when nothing fits.
+- Prefer one that has room in its own quota, so that no sibling can reclaim it. Kueue itself does this only under
+  `whenCanBorrow: TryNextFlavor`.
+- Prefer one that is the nodes' own, where that has more labels and names a taint in `nodeTaints` or `tolerations` that
+  the others do not, so that spot pods are not charged as on-demand where only spot nodes have a label, as on AKS. Kueue
+  itself goes by the order, so list such a flavor first.
+
+Work with fewer flavors to choose from is placed first, then older work, then by name. The same cluster gives the same
+result.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,21 @@
-"""The writes that change a source's queue label without a rollout: freeze and label, align, thaw."""
+"""The writes that change a source's queue label without a rollout: freeze and label, align, thaw.
+
+A Deployment goes through these steps:
+
+- Import its pods one by one.
+- Pause it and label it, in one write. Kueue marks its template.
+- Copy the marks to the live ReplicaSet.
+- Unpause it, once its status says that its pods are up to date.
+- Check that it has the same pods, and that no rollout has begun. If someone wrote to it meanwhile and one has, the run
+  fails.
+
+A pod that was made before the ReplicaSet had the marks, and after the import of the others, is outside the queue. The
+run fails and names it, and the next import takes it whatever `created_before` says.
+
+After a rollback, an old and empty ReplicaSet can have the same template as the live one, and Kubernetes would roll out
+to it. So the run gives its template the annotation `scheduling.batchops.io/superseded`, which stays and has no other
+effect.
+"""
 
 from __future__ import annotations
 

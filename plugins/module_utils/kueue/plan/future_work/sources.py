@@ -1,4 +1,20 @@
-"""Which Deployments and CronJobs get the queue label, and which of them and of the StatefulSets lose it."""
+"""Which Deployments and CronJobs get the queue label, and which of them and of the StatefulSets lose it.
+
+An undo takes the same steps to remove the label.
+
+- It knows its own label by the annotation or, after a rollback or a replace has dropped that, by `managedFields`.
+- It works in a rollout, and on a paused Deployment, which stays paused.
+- It takes the marks out of the old ReplicaSets too, so that a rollback does not bring them back.
+- It frees the pods that Kueue has made wait or has admitted since, and deletes their Workloads. A stalled rollout then
+  goes on.
+- It takes back the Jobs that a queued CronJob has made since, and starts those that wait. One that is made during the
+  run, or that someone has suspended or deactivated, stays in its queue.
+
+The undo takes a StatefulSet back with all its pods, also if it has been scaled and they wait. It freezes it with
+`updateStrategy: OnDelete`, so it refuses one whose updates are partitioned. It also replaces the ControllerRevisions
+that have Kueue's marks, and fails, once all else is done, if it may not. A group that a killed run has left half made,
+or half taken back, is taken back by every real run, also with `state: recovered`.
+"""
 
 from __future__ import annotations
 
