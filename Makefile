@@ -11,13 +11,16 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # The tests start hundreds of Pythons, which would each compile Ansible again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit test ansible-versions chaos bench lint setup clean
+.PHONY: demo sandbox sandbox-with-queues unit test ansible-versions chaos bench lint setup clean
 
 demo: $(VENV)/.demo-installed ## Start throwaway clusters, run the playbooks on them, and stop them
 	$(BIN)/python -m sandbox demo
 
-sandbox: $(VENV)/.demo-installed ## Start a seeded cluster and leave it up until Ctrl-C
+sandbox: $(VENV)/.demo-installed ## Start the tutorial's cluster and leave it up until Ctrl-C
 	$(BIN)/python -m sandbox up
+
+sandbox-with-queues: $(VENV)/.demo-installed ## The same for a cluster that suits examples/import and examples/gang
+	$(BIN)/python -m sandbox queues
 
 unit: $(VENV)/.installed ## Run the tests that need no server; PYTEST_ARGS narrows them
 	$(BIN)/pytest tests/unit $(PYTEST_ARGS)

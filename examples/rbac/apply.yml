@@ -1,5 +1,5 @@
 ---
-# What making the changes adds to plan.yml, which must be applied too. It cannot create or delete a pod or a job.
+# What making the changes adds to plan.yml, which must be applied too. It cannot create or delete a pod or a Job.
 # Leave out the rules of the roles that you do not run. Where OwnerReferencesPermissionEnforcement is on, as on
 # OpenShift, add update on pods/finalizers, jobs/finalizers and the like for each kind that will own an object.
 apiVersion: v1
@@ -44,10 +44,14 @@ rules:
   # - apiGroups: ["", batch]
   #   resources: [pods, jobs]
   #   verbs: [create, delete]
-  # Optional: the same for these, whose undo otherwise waits a minute. It also lets Kueue confirm their pod sets.
-  # - apiGroups: [jobset.x-k8s.io, kubeflow.org, ray.io, trainer.kubeflow.org, workload.codeflare.dev]
-  #   resources: [appwrappers, jobsets, mpijobs, rayclusters, rayjobs, rayservices, trainjobs]
+  # Optional: the same for these, whose undo otherwise waits a minute.
+  # - apiGroups: [jobset.x-k8s.io, kubeflow.org]
+  #   resources: [jobsets, mpijobs]
   #   verbs: [create, delete]
+  # Kueue confirms the pod sets of these on a suspended copy. Whoever may create one can run anything.
+  - apiGroups: [ray.io, trainer.kubeflow.org, workload.codeflare.dev]
+    resources: [appwrappers, rayclusters, rayjobs, rayservices, trainjobs]
+    verbs: [create, delete]
 
   # gang and volcano_podgroups
   - apiGroups: [""]

@@ -8,12 +8,15 @@ from typing import ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
+from ..module_utils.rights.run import was_refused
 from ..plugin_utils.controller_action import ControllerAction, failure
 from ..plugin_utils.fleet.ledger import Ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Tally
 from ..plugin_utils.reasons import ControllerError
 from ..plugin_utils.report_files import report_path, write_whole
+from ..plugin_utils.rights import add_missing_rights
 from ..plugin_utils.role_report import add_error, combine
+from ..plugin_utils.roles import ROLES
 
 
 class ActionModule(ControllerAction):
@@ -30,6 +33,8 @@ class ActionModule(ControllerAction):
         # Taken by name: templating a result would walk every object in it.
         results = [self.task_vars.get(name) or {"skipped": True} for name in args["registered"]]
         report, lines = combine(role, results, check_mode=bool(self._task.check_mode))
+        if was_refused(report):
+            lines += self._add_missing_rights(report)
         problems = [f"{role} failed; its errors are above."] if report["failed"] else []
         written = []
         if args["directory"]:
@@ -51,11 +56,21 @@ class ActionModule(ControllerAction):
             drift_error = _describe(drift) if args["fail_on_drift"] else ""
         hint = ["", args["dry_run_hint"]] if role in drift and not (problems or in_fleet) else []
         # The fleet's table speaks for a cluster on which nothing happens.
-        if not in_fleet or report["changes"] or report["errors"] or Display().verbosity:
+        if not in_fleet or report["changes"] or report["errors"] or "missing_rights" in report or Display().verbosity:
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         if problems:
             return failure(" ".join(problems))
         return failure(drift_error) if drift_error else {}
+
+    def _add_missing_rights(self, report: Json) -> list[str]:
+        """Ask for all of the host's roles, so that a second run does not stop at the next of them."""
+        roles, is_plan = [report["role"]], report["dry_run"]
+        if self.variables.get(STAGE_VARIABLE):
+            ledger = Ledger()
+            roles = ledger.cluster(self.host).roles
+            # The plan of a real rollout is followed by its writes.
+            is_plan = ledger.run().check if ledger.run().rollout else is_plan
+        return add_missing_rights(report, [role for role in roles if role in ROLES], self.variables, is_plan=is_plan)
 
     def _enter_in_ledger(self, stage: str, report: Json, *, fail_on_drift: bool) -> tuple[dict[str, int], str]:
         """Save the report for the fleet. Returns the host's drift so far, and the error for it."""

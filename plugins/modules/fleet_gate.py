@@ -2,12 +2,12 @@
 
 DOCUMENTATION = r"""
 module: fleet_gate
-short_description: Decide which roles a host may run now
+short_description: (Private) Decide which roles a host may run now
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - Follows M(batchops.scheduling.preflight) in this collection's playbooks and begins each wave of a rollout. It is
-    meant only for them.
+  - This module is private. Only this collection's roles and playbooks are meant to call it.
+  - Follows M(batchops.scheduling.preflight) in this collection's playbooks and begins each wave of a rollout.
   - It fails on a host that names no cluster, is the same cluster as another or cannot be reached, and if no host has
     anything to do. After an error in the inventory, or a wave with a failure, it lets no host run a role.
   - With C(run_once) it decides for every host of the batch, and returns their errors in place of failing.

@@ -2,11 +2,12 @@
 
 DOCUMENTATION = r"""
 module: fleet_report
-short_description: Show how the fleet stands, and write its reports
+short_description: (Private) Show how the fleet stands, and write its reports
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - Ends this collection's playbooks, and the plan and each wave of a rollout. It is meant only for them.
+  - This module is private. Only this collection's roles and playbooks are meant to call it.
+  - Ends this collection's playbooks, and the plan and each wave of a rollout.
   - With C(batchops_report_dir) it writes C(summary.md), C(index.html) and C(metrics.prom) there, from this run's
     results alone, and a failed report for each role that did not get to write its own.
   - It fails if it cannot write them, or if a rollout has left out every cluster.

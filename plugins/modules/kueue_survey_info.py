@@ -34,7 +34,8 @@ options:
     default: {}
   proposal_dir:
     description:
-      - A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml).
+      - A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml),
+        the roles that it needs as C(<host>/rbac.yml), and C(inventory.yml) with its C(host_vars).
       - A file that is there and differs is kept, and the new text goes beside it as C(*.new).
     type: str
   kueue_namespace:
@@ -73,7 +74,7 @@ report:
   returned: unless the options are invalid
   type: dict
 proposal:
-  description: The text of C(queues.yml) and of C(vars.yml).
+  description: The text of C(queues.yml) and of C(vars.yml). With O(proposal_dir), C(rollout.yml) and C(rbac.yml) too.
   returned: if the cluster could be read
   type: dict
 text:

@@ -2,11 +2,12 @@
 
 DOCUMENTATION = r"""
 module: plan_failure
-short_description: Stop a rollout for a failed plan, or leave the cluster out
+short_description: (Private) Stop a rollout for a failed plan, or leave the cluster out
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - The rescue of the plan in C(rollout.yml), and meant only for it. It keeps the error for the reports, and fails
+  - This module is private. Only this collection's roles and playbooks are meant to call it.
+  - The rescue of the plan in C(rollout.yml). It keeps the error for the reports, and fails
     unless the host's C(batchops_on_plan_error) is V(skip).
 attributes:
   check_mode:

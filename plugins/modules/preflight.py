@@ -2,11 +2,12 @@
 
 DOCUMENTATION = r"""
 module: preflight
-short_description: Find the roles that a host asks for, and which cluster it is
+short_description: (Private) Find the roles that a host asks for, and which cluster it is
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
-  - The first task of every playbook in this collection, and meant only for them.
+  - This module is private. Only this collection's roles and playbooks are meant to call it.
+  - The first task of every playbook in this collection.
   - It checks the host's variables and removes its reports of earlier runs. In a fleet it asks the cluster for the UID
     of the namespace C(kube-system), to tell whether it can be reached and whether two hosts are the same cluster.
   - What it finds wrong is raised by M(batchops.scheduling.fleet_gate), once every host has been looked at.

@@ -2,10 +2,11 @@
 
 DOCUMENTATION = r"""
 module: report
-short_description: Show and store the report of a role
+short_description: (Private) Show and store the report of a role
 version_added: 1.0.0
 author: batchops.scheduling maintainers (!UNKNOWN)
 description:
+  - This module is private. Only this collection's roles and playbooks are meant to call it.
   - The last task of every role in this collection. It prints what the role's modules reported, writes the JSON report,
     and fails if one of them failed.
   - Those modules run with C(failed_when) false, so that a failure is a list of errors and not a dump of objects.

@@ -9,15 +9,7 @@ from . import turnover, unqueued, waiting
 from .stage import STATE, confirm_no_writes, play, seeded_cluster
 
 PROPOSAL = (STATE / "proposal").relative_to(ROOT)
-ROLLOUT = (
-    "playbooks/rollout.yml",
-    "-e",
-    f"@{PROPOSAL}/localhost/vars.yml",
-    "-e",
-    "kueue_import_dry_run=false",
-    "-e",
-    "kueue_routing_mode=route",
-)
+ROLLOUT = ("playbooks/rollout.yml", "-i", f"{PROPOSAL}/inventory.yml")
 
 
 def show() -> None:
@@ -26,10 +18,10 @@ def show() -> None:
     with seeded_cluster("unqueued", seed=unqueued.seed) as cluster:
         kubeconfig, work = cluster.kubeconfig, turnover.manifests(cluster.api)
         play("Survey the cluster", kubeconfig, "playbooks/survey.yml", "-e", f"kueue_survey_proposal_dir={PROPOSAL}")
-        for name in ("queues.yml", "vars.yml"):
-            lines = (ROOT / PROPOSAL / "localhost" / name).read_text(encoding="utf-8").splitlines()
+        for name in ("localhost/queues.yml", "localhost/vars.yml", "host_vars/localhost/rollout.yml"):
+            lines = (ROOT / PROPOSAL / name).read_text(encoding="utf-8").splitlines()
             print(
-                f"\n\n### Read the proposal\n$ head -n 50 {PROPOSAL}/localhost/{name}",
+                f"\n\n### Read the proposal\n$ head -n 50 {PROPOSAL}/{name}",
                 *lines[:50],
                 sep="\n",
                 flush=True,

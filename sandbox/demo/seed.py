@@ -30,12 +30,12 @@ def seed(api: Api) -> None:
         ("speech", "serving", "production"),
     ]
     api.create_all(make.local_queue(*queue) for queue in queues)
-    _configure_kueue(api)
+    configure_kueue(api)
     _seed_vision(api)
     _seed_speech(api)
 
 
-def _configure_kueue(api: Api) -> None:
+def configure_kueue(api: Api) -> None:
     configuration = {"integrations": {"frameworks": ["pod", "batch/job", "kubeflow.org/pytorchjob"]}}
     api.create(make.namespace("kueue-system"))
     api.create(

@@ -231,15 +231,19 @@ def _mapped(work: _NewWork, namespace_labels: Mapping[str, str], routes: Routes)
     for rule in routes.rules:
         if not (_matches(rule, work) and _has_labels(namespace_labels, rule["namespaceLabels"])):
             continue
-        if not _has_labels(own_labels, rule["ownerLabels"]):
+        has_prefix = name.startswith(rule["namePrefix"])
+        if not (has_prefix or (is_generated and rule["namePrefix"].startswith(name))):
             continue
-        if name.startswith(rule["namePrefix"]):
-            if not rule["toLocalQueue"]:
-                raise Failure(LeftAlone.SKIPPED_BY_RULE())
-            return rule["toLocalQueue"], rule["toPriorityClass"]
-        if is_generated and rule["namePrefix"].startswith(name):
+        owner_labels = _owner_labels(work, routes) if rule["ownerLabels"] and work.controller else own_labels
+        if not _has_labels(owner_labels, rule["ownerLabels"]):
+            continue
+        if not has_prefix:
             raise Failure(LeftAlone.NAME_NOT_YET_KNOWN())
-    nearest = {**namespace_labels, **_owner_labels(work, routes), **work.labels}
+        if not rule["toLocalQueue"]:
+            raise Failure(LeftAlone.SKIPPED_BY_RULE())
+        return rule["toLocalQueue"], rule["toPriorityClass"]
+    above = {} if routes.label in work.labels else _owner_labels(work, routes)
+    nearest = {**namespace_labels, **above, **work.labels}
     if routes.label not in nearest or nearest[routes.label] not in routes.queue_by_value:
         raise Failure(LeftAlone.NOT_MAPPED())
     return routes.queue_by_value[nearest[routes.label]], ""
@@ -271,8 +275,8 @@ def _has_labels(labels: Mapping[str, str], wanted: dict[str, str]) -> bool:
 
 
 def _owner_labels(work: _NewWork, routes: Routes) -> dict[str, str]:
-    """The queue_label of the work's topmost controller, if that matters. Fails if it matters and is not known."""
-    if not work.controller or not routes.label or routes.label in work.labels:
+    """The queue_label of the work's topmost controller. Fails if that matters and is not known."""
+    if not work.controller or not routes.label:
         return {}
     kind, name = work.controller.kind, work.controller.name
     if work.deployment:

@@ -26,10 +26,10 @@ from ..kueue.read.snapshot import kueue_settings
 from ..sync.apply.engine import read_existing
 from ..sync.desired import CREATED_BY
 from .decision import LeftWork, why_left_alone
-from .model import MAKER, Routes, routes_in
+from .model import MAKER, MODES, Routes, routes_in
 from .plan.snapshot import Snapshot
 from .plan.steps import Policies
-from .policy.manifests import GROUP, MUTATING, VALIDATING
+from .policy.manifests import GROUP, MUTATING, VALIDATING, kinds_for
 
 
 def read_policies(client: Client) -> Policies:
@@ -65,6 +65,12 @@ def read_left_alone(client: Client, scope: Scope) -> list[LeftWork]:
         unqueued = Selection(kind.resource, labels=f"!{marks.QUEUE}")
         found += if_allowed(partial(scan_namespaces, client, unqueued, routes, partial(digest, kind))) or []
     return found
+
+
+def read_modes(client: Client) -> list[str]:
+    """The modes of routing that the cluster can do."""
+    served = _served_policy_kinds(client).keys()
+    return [mode for mode in MODES if served >= set(kinds_for(mode))]
 
 
 def _served_policy_kinds(client: Client) -> dict[str, Resource]:

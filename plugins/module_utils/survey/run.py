@@ -25,6 +25,7 @@ from .plan.declaration import manifests_of, quota_changes
 from .plan.mapping import import_params, rematched
 from .plan.proposal import Proposal, propose
 from .read.cluster import read_cluster, survey_scope
+from .read.folder import rollout_files
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
 from .views.report import report_capacity, report_changes, report_coverage, report_device_mappings, report_outside
 
@@ -76,3 +77,6 @@ def survey(run: Run) -> None:
         QUEUES_FILE: queues_text(manifests),
         VARS_FILE: vars_text(variables, queues_file, has_errors=plan.failed),
     }
+    if options.proposal_dir:
+        chief_resource = rows[0].resource if rows else "cpu"
+        run.returns["proposal"] |= rollout_files(client, params, variables, chief_resource, has_queues=bool(manifests))

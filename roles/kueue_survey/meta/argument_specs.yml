@@ -21,7 +21,7 @@ argument_specs:
         description: From resources to the percentage of their use that must be under quota. The run fails below it.
         type: dict
       kueue_survey_proposal_dir:
-        description: A folder on the controller, which gets the proposal as C(<host>/queues.yml) and C(<host>/vars.yml).
+        description: A folder on the controller, which gets an inventory, and each host's variables, queues and RBAC.
         type: str
       kueue_survey_kueue_namespace:
         description: Where Kueue's ConfigMap is, if its webhook configuration does not tell.

@@ -16,6 +16,10 @@ SEEDS = range(int(os.environ.get("BATCHOPS_ROUTING_RUNS", "2")))
 CLASS = "kueue.x-k8s.io/priority-class"
 QUEUES, TEAMS = ("main", "q1", "q2"), ("red", "blue", "green")
 NAMES = ("note", "notebook", "train")
+BY_OWNER = [
+    {"match": {"labels": {"team": ""}, "ownerLabels": {"team": "green"}}, "toLocalQueue": "q2"},
+    {"match": {"labels": {"team": "", "tier": "a"}, "ownerLabels": {"team": ""}}, "toLocalQueue": "main"},
+]
 
 
 class Seeded:
@@ -34,7 +38,7 @@ class Seeded:
         self.options = {
             "namespaces": list(self.namespaces),
             "kinds": self.kinds,
-            "rules": [self._rule() for _ in range(7)],
+            "rules": [*BY_OWNER, *(self._rule() for _ in range(7))],
             "queue_label": "team",
             "queue_mapping": {"red": "q1", "blue": "q2"},
             "label_selector": self.random.choice(["", "size!=3", "!size", "size<3", "tier notin (b)"]),

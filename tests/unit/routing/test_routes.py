@@ -100,6 +100,9 @@ def test_the_label_of_an_owner_is_resolved_when_planning_and_never_guessed(paper
     plan = planned(paper, **BY_TEAM)
     assert [of_deployment(plan, name) for name in names] == ["other", "main", "owner_unseen"]
     assert "a new Deployment" in plan.warnings[0]
+    rules = [{"match": {"labels": {"team": ""}, "ownerLabels": {"team": "blue"}}} | TO_OTHER, TO_MAIN]
+    plan = planned(paper, rules=rules, queue_label="team", queue_mapping={"red": "main"})
+    assert [of_deployment(plan, name) for name in names] == ["other", "main", "owner_unseen"]
 
 
 @pytest.mark.parametrize(

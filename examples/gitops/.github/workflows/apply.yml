@@ -14,10 +14,10 @@ jobs:
     runs-on: ubuntu-latest
     environment: clusters
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -40,7 +40,7 @@ jobs:
       - name: Show the summary
         if: always() && hashFiles('reports/summary.md') != ''
         run: cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: reports

@@ -30,8 +30,8 @@ def read_webhook_configurations(client: Client) -> list[Json]:
     return if_allowed(lambda: client.list_all(Selection(WEBHOOK_CONFIGURATIONS))) or []
 
 
-def read_settings(client: Client, namespace: str, webhook_configurations: Iterable[Json]) -> Settings:
-    """Read Kueue's ConfigMap. If it is missing or may not be read, return the defaults with the reason."""
+def configuration_places(namespace: str, webhook_configurations: Iterable[Json]) -> list[tuple[str, str]]:
+    """The namespaces and names that Kueue's ConfigMap may have, the likeliest first."""
     places = [(namespace, "kueue-manager-config")]
     # Helm gives all of Kueue's objects one prefix, and its webhook says where it runs.
     for configuration in webhook_configurations:
@@ -39,6 +39,12 @@ def read_settings(client: Client, namespace: str, webhook_configurations: Iterab
             if hook["name"] == WORKLOAD_HOOK:
                 name = name_of(configuration).removesuffix(_WEBHOOK_SUFFIX) + "manager-config"
                 places.insert(0, (dig(hook, "clientConfig", "service", "namespace") or namespace, name))
+    return places
+
+
+def read_settings(client: Client, namespace: str, webhook_configurations: Iterable[Json]) -> Settings:
+    """Read Kueue's ConfigMap. If it is missing or may not be read, return the defaults with the reason."""
+    places = configuration_places(namespace, webhook_configurations)
     forbidden = False
     for place in dict.fromkeys(places):
         try:

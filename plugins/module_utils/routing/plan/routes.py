@@ -78,7 +78,8 @@ def _routes_in(
         except Failure as failure:
             unusable[failure.reason].append(f"{namespace}/{name}")
     # With one queue to choose from, an owner's label could not send the work to another.
-    namespace_decides = len(set(by_value.values())) <= 1
+    has_owner_rule = any(mapping.label in rule["ownerLabels"] for rule in rules)
+    namespace_decides = len(set(by_value.values())) <= 1 and not has_owner_rule
     return Routes(
         mode=mode,
         kueue_api=settings.api_version,

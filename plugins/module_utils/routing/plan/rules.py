@@ -68,7 +68,10 @@ def _answer(rule: Rule) -> tuple[str, str]:
 
 def _unseen_owner(number: int, rule: Rule, options: Options) -> Reason | None:
     """What the rule asks about the owners of a pod or Job that the object does not show. None if nothing."""
-    if rule.owner_labels:
+    # The routes have the queue_label of each controller whose work lacks it.
+    label = options.mapping.label
+    is_resolved = rule.owner_labels.keys() == {label} and rule.labels.get(label) == ""
+    if rule.owner_labels and not is_resolved:
         return RouteProblem.OWNER_LABELS_RULE(number=number)
     nearest = {kind for kind, _group in options.single_pod_owners}
     unseen = [kind for kind in sorted(set(rule.owner_kinds) - _SEEN_OWNER_KINDS) if kind.lower() not in nearest]

@@ -95,12 +95,17 @@ _MAPPING = {
     "isSelected": f"variables.selector.all(each, {meets('each', 'variables.labels')})",
     "ownerKinds": """variables.controllers.map(ref, string(ref.kind)) + variables.deployments.map(name, "Deployment")
         + (variables.kind == "Pod" ? [] : [string(variables.kind)])""",
-    # Those that match, or could once the name is generated.
+    "owner": """(variables.deployments.map(name, "Deployment/" + name)
+        + variables.controllers.map(ref, string(ref.kind) + "/" + ref.name) + [""])[0]""",
+    "isOwnerKnown": 'variables.owner == "" || variables.owner in variables.owners || variables.namespaceDecides',
+    "ownerLabels": """variables.owner != "" ? dyn(variables.owners[?variables.owner].orValue({}))
+        : variables.kind == "Pod" ? dyn({}) : variables.ownLabels""",
+    # Those that match, or could once the name is generated or the owner is known.
     "matchingRules": """variables.rules.filter(rule,
         rule.labels.all(key, (variables.labels.filter(m, key in m).map(m, m[key]) + [""])[0] == rule.labels[key])
         && rule.namespaceLabels.all(key, variables.namespaceLabels[?key].orValue("") == rule.namespaceLabels[key])
         && rule.ownerLabels.all(key,
-            (variables.kind == "Pod" ? "" : variables.ownLabels[?key].orValue("")) == rule.ownerLabels[key])
+            !variables.isOwnerKnown || variables.ownerLabels[?key].orValue("") == rule.ownerLabels[key])
         && (rule.ownerKinds.size() == 0 || rule.ownerKinds.exists(kind, kind in variables.ownerKinds))
         && (rule.priorityClassName == "" || rule.priorityClassName == variables.podPriorityClass)
         && rule.resources.all(name, variables.pods.exists(pod,
@@ -108,14 +113,12 @@ _MAPPING = {
                 .exists(m, name in m && quantity(string(m[name])).isGreaterThan(quantity("0")))))
         && (variables.name.startsWith(rule.namePrefix)
             || variables.isNameGenerated && rule.namePrefix.startsWith(variables.name)))""",
-    "owner": """(variables.deployments.map(name, "Deployment/" + name)
-        + variables.controllers.map(ref, string(ref.kind) + "/" + ref.name) + [""])[0]""",
-    "isOwnerKnown": 'variables.owner == "" || variables.owner in variables.owners || variables.namespaceDecides',
     "labelValues": """(variables.labels + (variables.isOwnerKnown
             ? [dyn(variables.owners[?variables.owner].orValue({})), variables.namespaceLabels] : []))
         .filter(m, variables.label in m).map(m, m[variables.label])""",
     "mappedQueue": """variables.matchingRules.size() > 0
         ? (variables.name.startsWith(variables.matchingRules[0].namePrefix)
+                && (variables.isOwnerKnown || variables.matchingRules[0].ownerLabels.size() == 0)
             ? variables.matchingRules[0].toLocalQueue : "")
         : variables.labelValues.size() > 0 ? variables.queueByValue[?variables.labelValues[0]].orValue("") : \"\"""",
     "addedClass": f"""{_CLASS} in variables.ownLabels || variables.matchingRules.size() == 0

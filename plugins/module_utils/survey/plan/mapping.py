@@ -24,9 +24,8 @@ def import_params(proposal: Proposal, cluster: Cluster, team_label: str) -> Json
     if is_done and all(each.exists for each in destinations.values()):
         return {"namespaces": []}
     namespaces = sorted({place.namespace for place in destinations})
-    # An admission policy cannot see an owner's labels, so they are asked for only where they name a team.
-    has_owners = any(place.source == "ownerLabels" for place in destinations)
-    sources = [source for source in LABEL_SOURCES if has_owners or source != "ownerLabels"] if team_label else []
+    # Routing must leave a new controller's work alone if a rule asks for its labels. So rules do only where needed.
+    with_owners = {place.namespace for place in destinations if place.source == "ownerLabels"}
     places = defaultdict(list)
     teams = {}
     for place, each in destinations.items():
@@ -36,9 +35,11 @@ def import_params(proposal: Proposal, cluster: Cluster, team_label: str) -> Json
             teams[place.team] = each.local_queue
         else:
             team = place.team if place.source else ""
-            places[not place.is_service, place.source, team, each.local_queue].append(place.namespace)
+            has_owners = place.namespace in with_owners
+            places[not place.is_service, place.source, team, each.local_queue, has_owners].append(place.namespace)
     rules = _operator_rules(cluster, namespaces)
-    for (is_batch, source, team, local_queue), names in sorted(places.items()):
+    for (is_batch, source, team, local_queue, has_owners), names in sorted(places.items()):
+        sources = [each for each in LABEL_SOURCES if has_owners or each != "ownerLabels"] if team_label else []
         match: Json = {"namespaces": names}
         if not is_batch:
             match["ownerKinds"] = list(SERVICE_KINDS)

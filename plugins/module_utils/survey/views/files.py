@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,19 +12,17 @@ from ...kube.objects import Json
 from ...kueue.api import marks
 from ...task.text import printable
 from ...task.yaml_types import with_kubectl_types
+from ..plan.rollout import Choice
 
-QUEUES_FILE, VARS_FILE = "queues.yml", "vars.yml"
+QUEUES_FILE, VARS_FILE, RBAC_FILE, ROLLOUT_FILE = "queues.yml", "vars.yml", "rbac.yml", "rollout.yml"
+INVENTORY_HEAD = "# The clusters that were surveyed, in the order of a rollout. Their variables are in host_vars.\n"
 _NO_IMPORT = "# No work is left to import.\n"
 EMPTY_FILES = {QUEUES_FILE: "# No queue is missing.\n", VARS_FILE: f"{_NO_IMPORT}---\n{{}}\n"}
 _ABOUT_QUEUES = """\
 Proposed from the work that there is now, and checked so that it can start again on the right nodes.
 Each team has what it uses, and a part of what the nodes have left.
 In a cohort, each may borrow what the others leave idle. New queues preempt nothing."""
-_ABOUT_VARS = """\
-For ansible-playbook rollout.yml -e @ this file. These are left to you:
-  kueue_import_dry_run: false           a rollout needs it; add --check to plan
-  kueue_import_webhook_exemption: true  on a default Kueue install
-  kueue_import_future_work: true        to queue the later work of Deployments, StatefulSets and CronJobs"""
+_ABOUT_VARS = "Which work goes to which queue. The folder's inventory has this file through a link in host_vars."
 _ABOUT_RULES = f"""\
 The rules match only work with no queue label. To move queued work with kueue_import_move,
 change toLocalQueue and take {marks.QUEUE} out of that rule's match."""
@@ -45,6 +44,32 @@ def vars_text(params: Json, queues_file: str, *, has_errors: bool) -> str:
         text += "kueue_import_on_error: skip\n"
     about_rules = _comment(_ABOUT_RULES) if "rules" in params else ""
     return f"{_comment(_ABOUT_VARS)}{about_rules}---\n{text}"
+
+
+def queues_choice(host_folder: str) -> Choice:
+    path = posixpath.join("{{ inventory_dir }}", posixpath.basename(host_folder), QUEUES_FILE)
+    return Choice("The queues, wherever this folder is.", {"kueue_queues_files": [path]})
+
+
+def rollout_text(choices: Sequence[Choice]) -> str:
+    parts = (_comment(why) + _as_variables(variables) for why, variables in choices)
+    return "---\n" + "\n".join(parts)
+
+
+def inventory_text(hosts: Sequence[str]) -> str:
+    return f"{INVENTORY_HEAD}---\nclusters:\n  hosts:\n" + "".join(f"    {json.dumps(host)}:\n" for host in hosts)
+
+
+def cluster_text(kubeconfig: str, context: str) -> str:
+    """The variables that name a host's cluster. Ansible must not take a name with braces for a template."""
+    given = {"k8s_kubeconfig": kubeconfig, "k8s_context": context}
+    lines = (f"{name}: {'!unsafe ' * ('{' in text)}{json.dumps(text)}\n" for name, text in given.items() if text)
+    return "# The cluster that was surveyed.\n---\n" + ("".join(lines) or "{}\n")
+
+
+def _as_variables(variables: Json) -> str:
+    """One variable on each line."""
+    return "".join(f"{name}: {json.dumps(value)}\n" for name, value in variables.items())
 
 
 def _comment(text: str) -> str:
