@@ -42,6 +42,6 @@ def add_missing_rights(report: Json, roles: Sequence[str], variables: HostVariab
     in_words = "; ".join(f"{', '.join(rule['verbs'])} on {', '.join(rule['resources'])}" for rule in rules)
     report["warnings"].append(f"This account lacks {in_words}. The report has these as rules, in missing_rights.")
     lines = ["", "  MISSING RIGHTS. Add these rules to a ClusterRole of this account:", *rule_lines(missing)]
-    if is_plan and "kueue_import" in roles and not all(need.to_plan for need in missing):
+    if is_plan and not all(need.to_plan for need in missing):
         lines.append("  # To plan with an account that only reads, set kueue_import_probe_writes=false.")
     return lines

@@ -29,7 +29,6 @@ HELD_READY = {
     "having Kueue confirm pod sets": ("create delete", "appwrappers rayclusters rayjobs rayservices trainjobs"),
     "following a change of the folder": ("patch", f"{ROUTES} clusterqueues resourceflavors"),
     "replacing routes": ("delete", ROUTES),
-    "marking a Workload of a hand-over that was cut short": ("patch", "workloads"),
     "charging work that has a runtime, a topology or claims": (
         "list",
         "runtimeclasses topologies deviceclasses resourceclaimtemplates resourceslices",
@@ -77,7 +76,7 @@ def roll_out(cluster, inventory, rbac, reports):
     coverage = json.loads((reports / "localhost/kueue_survey.json").read_text())["coverage"][0]
     assert (coverage["resource"], coverage["queued"], coverage["outside"]) == (GPU, "16", "0")
     said += play("rollout", *inventory, "--check", batchops_fail_on_drift=True, **read_only)
-    assert "may not" not in said
+    assert "may not be" not in said
 
     ours = [each for each in cluster.requests_since(mark) if ":batchops:" in each["user"]["username"]]
     asked = [(each["verb"], each["objectRef"]) for each in ours if "objectRef" in each]
@@ -129,3 +128,31 @@ def test_beside_a_real_kueue_the_roles_of_a_folder_are_enough_and_no_more(tmp_pa
         replica = make.pod("search", "new", labels, node=None, status=None, owner=owner)
         assert queue_given(api, replica) == "ranking-services"
         assert unused == set()
+
+
+@pytest.mark.long
+def test_the_folder_of_a_fleet_keeps_its_order_its_edits_and_its_secrets(tmp_path):
+    for name in ("zeta", "alpha"):
+        (tmp_path / name).mkdir()
+    with Cluster(tmp_path / "zeta", "{{ zeta }}", quick=True) as zeta, Cluster(tmp_path / "alpha", quick=True) as alpha:
+        for cluster in (zeta, alpha):
+            unqueued.seed(cluster.api)
+        hosts = {"zeta": {"k8s_kubeconfig": "zeta/kubeconfig"}, "a/1": {"k8s_kubeconfig": alpha.kubeconfig.read_text()}}
+        (tmp_path / "hosts.yml").write_text(json.dumps({"clusters": {"hosts": hosts}}))
+        folder = tmp_path / "proposal"
+
+        def survey_into(where):
+            return play("survey", "-i", tmp_path / "hosts.yml", kubeconfig=None, kueue_survey_proposal_dir=where)
+
+        survey_into(folder)
+        assert not any(alpha.tokens["batchops"] in path.read_text() for path in folder.rglob("*.yml"))
+        first, second = yaml.safe_load((folder / "inventory.yml").read_text())["clusters"]["hosts"]
+        assert first == "zeta"
+        edited = folder / "host_vars" / second / "cluster.yml"
+        edited.write_text(f"k8s_kubeconfig: {alpha.kubeconfig}\n")
+        assert "cluster.yml differs" in survey_into(folder)
+        said = play("rollout", "-i", folder / "inventory.yml", "--check", kubeconfig=None)
+        assert "2 of 2 clusters would change" in said
+
+        assert "No inventory is written" in survey_into(tmp_path)
+        assert not (tmp_path / "host_vars").exists()

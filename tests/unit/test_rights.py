@@ -24,6 +24,7 @@ EXAMPLES = [
     ("kueue_queues", {"kueue_queues_prune": True}, "queues routing"),
     ("kueue_routing", ALL | {"kueue_routing_mode": "route"}, "routing"),
     ("kueue_routing", {"kueue_routing_mode": "warn"}, "routing"),
+    ("kueue_backout", {"kueue_routing_mode": "route"}, "apply routing backout"),
     ("kueue_survey", {}, "routing"),
     ("kueue_explain", {}, "explain"),
     ("gang", {}, "apply"),
@@ -108,3 +109,8 @@ def test_the_lines_to_paste_give_each_right():
 @pytest.mark.parametrize(("code", "is_asked"), [("forbidden", True), ("copy_refused", True), ("unmapped", False)])
 def test_rights_are_looked_into_only_after_a_refusal(code, is_asked):
     assert was_refused({"errors": [], "objects": [{"code": ""}, {"code": code}]}) == is_asked
+
+
+def test_a_back_out_of_controllers_needs_the_right_to_patch_them():
+    wanted = {need.right: need.level for need in needs("kueue_backout", {"kueue_import_future_work": True})}
+    assert wanted[Right("apps", "deployments", "patch")] is Level.NEEDED

@@ -240,6 +240,18 @@ def _routing(settings: Settings, installation: Installation) -> Iterator[list[Ne
     yield _row("", "podtemplates", "create", "For dry runs that show when the routes are in force.", Where.WORK)
 
 
+def _backout(settings: Settings, installation: Installation) -> Iterator[list[Need]]:
+    as_an_undo = {"kueue_import_state": "absent", "kueue_import_kinds": [ALL], "kueue_import_move": False}
+    yield from _import(Settings(lambda name: as_an_undo.get(name, settings.get(name))), installation)
+    yield _reading_routes(Level.NEEDED)
+    level = Level.NEEDED if settings.get("kueue_routing_mode") else Level.SPARE
+    own = _MUTATING if settings.get("kueue_routing_mode") == ROUTE else _VALIDATING
+    why = "To remove the routes."
+    yield _row(ADMISSION, own, "delete get", why, level=level)
+    yield _row(ADMISSION, f"{_MUTATING} {_VALIDATING}", "delete", why, level=Level.SPARE)
+    yield _row("", "podtemplates", "create", "For dry runs that show when the routes are gone.", Where.WORK, level)
+
+
 def _survey(_settings: Settings, installation: Installation) -> Iterator[list[Need]]:
     yield from _reading_work(list(IMPORTABLE), installation)
     yield _reading_routes(Level.OPTIONAL)
@@ -302,6 +314,7 @@ _ROWS: dict[str, Callable[[Settings, Installation], Iterable[list[Need]]]] = {
     "kueue_queues": _queues,
     "kueue_import": _import,
     "kueue_routing": _routing,
+    "kueue_backout": _backout,
     "kueue_survey": _survey,
     "kueue_explain": _explain,
     "gang": _gang,

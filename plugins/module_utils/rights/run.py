@@ -31,10 +31,15 @@ def was_refused(report: Json) -> bool:
     return any(entry["code"] in _REFUSALS for entry in (*report["errors"], *report["objects"]))
 
 
+def _tries_writes(roles: Sequence[str], settings: Settings) -> bool:
+    """Whether a plan of these roles fails if it may not try its writes as dry runs."""
+    has_import = "kueue_import" in roles or "kueue_backout" in roles
+    return has_import and settings.is_on("kueue_import_probe_writes", default=True)
+
+
 def missing_rights(client: Client, roles: Sequence[str], settings: Settings, *, is_plan: bool) -> list[Need]:
     """What the account lacks for these roles. Writes count unless this is a plan that tries none."""
-    tries_writes = "kueue_import" in roles and settings.is_on("kueue_import_probe_writes", default=True)
-    is_read_only = is_plan and not tries_writes
+    is_read_only = is_plan and not _tries_writes(roles, settings)
     anywhere = (need for role in roles for need in needs_of(role, settings, Installation()))
     kueue_namespace = settings.get("kueue_import_kueue_namespace") or Installation().kueue_namespace
     installation = read_installation(client, kueue_namespace, anywhere)
