@@ -10,6 +10,7 @@ from sandbox import objects as make
 from sandbox.cluster import Cluster
 from sandbox.demo import unqueued
 from sandbox.demo.seed import configure_kueue
+from tests.support.accounts import reader
 from tests.support.playbooks import run_playbook
 from tests.support.real_kueue import real_kueue
 from tests.support.routing import queue_given
@@ -137,7 +138,8 @@ def test_the_folder_of_a_fleet_keeps_its_order_its_edits_and_its_secrets(tmp_pat
     with Cluster(tmp_path / "zeta", "{{ zeta }}", quick=True) as zeta, Cluster(tmp_path / "alpha", quick=True) as alpha:
         for cluster in (zeta, alpha):
             unqueued.seed(cluster.api)
-        hosts = {"zeta": {"k8s_kubeconfig": "zeta/kubeconfig"}, "a/1": {"k8s_kubeconfig": alpha.kubeconfig.read_text()}}
+        inline = json.loads(alpha.kubeconfig.read_text())
+        hosts = {"zeta": {"k8s_kubeconfig": "zeta/kubeconfig"}, "a/1": {"k8s_kubeconfig": inline}}
         (tmp_path / "hosts.yml").write_text(json.dumps({"clusters": {"hosts": hosts}}))
         folder = tmp_path / "proposal"
 
@@ -156,3 +158,16 @@ def test_the_folder_of_a_fleet_keeps_its_order_its_edits_and_its_secrets(tmp_pat
 
         assert "No inventory is written" in survey_into(tmp_path)
         assert not (tmp_path / "host_vars").exists()
+
+
+def test_what_an_account_has_in_its_own_namespace_is_not_called_missing(cluster, ns, tmp_path):
+    cluster.api.create(make.local_queue(ns, "main", ns))
+    cluster.api.create(make.pod(ns, "trainer"))
+    importing = {"kueue_import_namespaces": [ns], "kueue_import_rules": [{"toLocalQueue": "main"}]}
+    only_reading = {"kubeconfig": reader(cluster, ns), "kueue_import_probe_writes": False}
+    play("import", code=2, batchops_report_dir=tmp_path, **importing, **only_reading)
+    rules = json.loads((tmp_path / "localhost/kueue_import.json").read_text())["missing_rights"]
+    resources = {resource for rule in rules for resource in rule["resources"]}
+    assert resources >= {"clusterqueues", "nodes", "resourceflavors"}
+    assert resources.isdisjoint({"pods", "jobs", "workloads", "localqueues"})
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
