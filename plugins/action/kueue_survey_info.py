@@ -49,7 +49,15 @@ class ActionModule(ModuleAction):
             reason = ControllerError.PROPOSAL_NOT_WRITTEN(path=error.filename, error=error.strerror)
             add_error(result["report"], reason)
             return result | {"failed": True, "msg": str(reason), "text": [*result["text"], "", f"  {reason}"]}
+        # A fleet's run shows no text of a cluster on which nothing changes.
+        for note in notes if len(self._hosts) > 1 else ():
+            self._show(note)
         return result | {"text": [*result["text"], "", f"  Proposal: {folder}", *(f"  {note}" for note in notes)]}
+
+    @property
+    def _hosts(self) -> list[str]:
+        """The play's hosts, by the names that they have in the folder."""
+        return [safe_name(host) for host in self.variables.get("ansible_play_hosts_all")]
 
     def _write(self, folder: Path, proposal: Mapping[str, str], context: str) -> list[str]:
         """Write the host's files and its part of the inventory. Returns what to tell the user."""
@@ -64,8 +72,10 @@ class ActionModule(ModuleAction):
         # Ansible reads the files in the order of their names, so rollout.yml has the last word.
         if not os.path.lexists(link := variables / "mapping.yml"):
             link.symlink_to(Path("..", "..", folder.name, VARS_FILE))
-        hosts = self.variables.get("ansible_play_hosts_all")
-        notes += write_proposal(root, {_INVENTORY: inventory_text(list(map(safe_name, hosts)))}, has_news=has_news)
+        about_all = write_proposal(root, {_INVENTORY: inventory_text(self._hosts)}, has_news=has_news)
+        if folder.name != self._hosts[0]:
+            return notes
+        notes += about_all
         is_installed = not (Path.cwd() / "playbooks/rollout.yml").exists()
         playbook = "batchops.scheduling.rollout" if is_installed else "playbooks/rollout.yml"
         return [*notes, f"To plan it: ansible-playbook {playbook} -i {shlex.quote(str(root / _INVENTORY))} --check"]
@@ -96,7 +106,10 @@ class ActionModule(ModuleAction):
 
 
 def write_proposal(folder: Path, files: Mapping[str, str], *, has_news: bool = True) -> list[str]:
-    """Write the files that are missing. One that differs is left as it is, and a note on it is returned."""
+    """Write the files that are missing. One that differs is left as it is, and a note on it is returned.
+
+    Without `has_news` the survey proposes nothing, so no new text is offered.
+    """
     notes = []
     for name, text in files.items():
         path = folder / name
@@ -104,9 +117,9 @@ def write_proposal(folder: Path, files: Mapping[str, str], *, has_news: bool = T
             write_whole(path, text)
         elif path.read_text(encoding="utf-8", errors="replace") == text:
             continue
-        elif text == EMPTY_FILES.get(name) or not has_news:
+        elif text == EMPTY_FILES.get(name):
             notes.append(f"{name} is left as it is, since there is nothing to add.")
-        else:
+        elif has_news:
             write_whole(folder / f"{name}.new", text)
             notes.append(f"{name} differs, and is left as it is. Compare it with {name}.new.")
     return notes

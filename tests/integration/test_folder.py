@@ -146,7 +146,7 @@ def test_the_folder_of_a_fleet_keeps_its_order_its_edits_and_its_secrets(tmp_pat
         def survey_into(where):
             return play("survey", "-i", tmp_path / "hosts.yml", kubeconfig=None, kueue_survey_proposal_dir=where)
 
-        survey_into(folder)
+        assert survey_into(folder).count("To plan it") == 1
         assert not any(alpha.tokens["batchops"] in path.read_text() for path in folder.rglob("*.yml"))
         first, second = yaml.safe_load((folder / "inventory.yml").read_text())["clusters"]["hosts"]
         assert first == "zeta"

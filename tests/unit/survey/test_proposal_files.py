@@ -24,3 +24,9 @@ def test_a_file_that_differs_is_kept(tmp_path, before, proposal, after, noted):
         (tmp_path / name).write_text(text)
     assert [note.split()[0] for note in write_proposal(tmp_path, proposal)] == noted
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == after
+
+
+def test_a_survey_that_proposes_nothing_offers_no_lesser_settings(tmp_path):
+    (tmp_path / "rbac.yml").write_text("for the import")
+    assert write_proposal(tmp_path, {"rbac.yml": "for the survey alone"}, has_news=False) == []
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"rbac.yml": "for the import"}
