@@ -62,6 +62,10 @@ class MappingProblem(Code):
     MOVE_NOT_SET = "It is already set to the queue {current}, not {wanted}.", "Map it there, or set move."
 
 
+# The mapping says nothing of the work, as opposed to something that cannot be.
+NO_MAPPING = (MappingProblem.UNMAPPED, MappingProblem.UNMAPPED_VALUE)
+
+
 class WorkloadDrift(Code):
     """What is wrong with work that is imported already."""
 
