@@ -28,7 +28,7 @@ def import_choices(params: Json, modes: Collection[str], *, has_routes: bool) ->
     if told:
         choices.append(Choice("As the survey was told.", {f"kueue_import_{name}": told[name] for name in told}))
     if has_routes:
-        # A run declares all routes of its cluster, so this mapping alone would remove the others.
+        # A run that lists only some of the routed namespaces would take the routes of the others away.
         why = "This cluster has routes already. Add the mapping to the variables that made them."
         return [*choices, Choice(why, {})]
     if ROUTE in modes:
