@@ -43,6 +43,9 @@ options:
   hostname:
     description: A Jinja expression over the host's variables, for its name in place of the context's.
     type: str
+notes:
+  - A host whose name would clash with another, or with C(all), C(clusters) or C(localhost), gets a short hash added.
+  - For files that all call their context C(default), set O(hostname) to C(k8s_kubeconfig | basename).
 """
 
 EXAMPLES = r"""

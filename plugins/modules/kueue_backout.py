@@ -81,7 +81,12 @@ summary:
   returned: unless the options are invalid
   type: dict
 report:
-  description: The whole report, with C(errors), C(warnings), the C(quota) forecast, and C(objects).
+  description:
+    - The whole report, with C(errors), C(warnings), the C(quota) forecast, and C(objects).
+    - The C(code) of work that stays in Kueue is one such as C(manifest_names_queue), C(label_of_unknown_origin),
+      C(record_dropped), C(controller_stays), C(child_names_queue), C(gated_template), C(elastic), C(runs_elsewhere),
+      C(admission_check), C(stopped_on_purpose), C(queue_drained) or C(starting_or_stopping). Its C(reason) has the
+      remedy.
   returned: unless the options are invalid
   type: dict
 text:

@@ -117,6 +117,9 @@ notes:
   - The import lists C(topologies) if a flavor is topology-aware, C(resourceclaimtemplates) if work has claims, and
     C(deviceclasses) if Kueue's configuration maps, excludes or transforms resources. Without the first two, only the
     work that needs them is refused. Without the last, the plan warns if classes are mapped.
+  - From Kueue 0.19.3, a container's limit stands in for a missing request before a LimitRange's C(defaultRequest) does.
+    From 0.19.6, a transformation also reads the resources that are excluded.
+  - A Workload takes 8 pod sets in C(v1beta1) and 18 in C(v1beta2). Work with more is an error.
 """
 
 EXAMPLES = r"""

@@ -91,6 +91,10 @@ notes:
     ReplicaSet or unfinished Job names it, in its labels or its template. A Deployment's old ReplicaSets count, since a
     rollback brings them back. If the account may not list one of these kinds, all LocalQueues and priority classes
     stay.
+  - A LocalQueue's C(clusterQueue), a check's C(controllerName), and the C(topologyName) and C(nodeLabels) of a
+    topology-aware flavor are immutable. Before Kueue 0.20, so are such a flavor's C(tolerations) and a Topology's
+    C(levels). From 0.20 on, C(levels) can change while C(kubernetes.io/hostname) is the last before and after.
+  - What a run creates gets the label C(scheduling.batchops.io/created-by=kueue_queues), and only that is pruned.
 """
 
 EXAMPLES = r"""

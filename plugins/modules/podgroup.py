@@ -117,6 +117,8 @@ notes:
   - A plan lists the jobs, their pods and PodGroups, and TrainJobs' runtimes. A real run also gets jobs, and gets,
     creates, patches and deletes PodGroups. PriorityClasses are listed only if replica types differ in priority and
     C(minMember) is not all of them. Without the right to list Queues, those are not checked.
+  - The C(priorityClassName) and C(scheduleTimeoutSeconds) of a Kubeflow job's group come from its
+    C(spec.runPolicy.schedulingPolicy).
 """
 
 EXAMPLES = r"""

@@ -30,7 +30,7 @@ def seed(api: Api) -> None:
         ("speech", "serving", "production"),
     ]
     api.create_all(make.local_queue(*queue) for queue in queues)
-    _configure_kueue(api)
+    configure_kueue(api)
     _seed_vision(api)
     _seed_speech(api)
 
@@ -40,7 +40,7 @@ def _node(name: str, accelerator: str) -> Json:
     return make.node(name, {"accelerator": accelerator}) | {"status": {"capacity": room, "allocatable": room}}
 
 
-def _configure_kueue(api: Api) -> None:
+def configure_kueue(api: Api) -> None:
     configuration = {"integrations": {"frameworks": ["pod", "batch/job", "kubeflow.org/pytorchjob"]}}
     api.create(make.namespace("kueue-system"))
     api.create(

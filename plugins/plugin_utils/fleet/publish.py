@@ -1,4 +1,8 @@
-"""Showing a fleet on the terminal and writing its files."""
+"""Showing a fleet on the terminal and writing its files.
+
+Text from a cluster stays text: in code spans in the summary, in text nodes on the page, and escaped in the metrics. A
+host name that is unsafe in a path gets a readable stand-in with a hash.
+"""
 
 from __future__ import annotations
 

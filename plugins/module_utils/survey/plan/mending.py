@@ -2,6 +2,15 @@
 
 A fault is mended in its own queue if that can be done. Otherwise flavors become one, which leaves the choice among
 their nodes to Kubernetes' scheduler, as it was before there were queues. Flavors that exist are never changed.
+
+- If work could get a flavor whose nodes cannot run it, its queue gets a `borrowingLimit` below the work's size, or
+  lacks the flavor. If the queue's other work needs more there, the flavors become one.
+- If work is too large for any one flavor, the flavors become one, or its queue gets more quota than the nodes have to
+  spare.
+- If work needs nodes that do not exist now, a flavor named `...-scaled-to-zero` has quota for one such job. Raise it to
+  what your autoscaler adds.
+- If CPU work that waits for a node could use up the CPUs of work with accelerators, that work's queue is limited by its
+  accelerators alone. To limit its CPUs too, give the two kinds a queue each.
 """
 
 from __future__ import annotations

@@ -3,8 +3,8 @@
 Kueue would stop the work if the Workload were gone, but not if it is finished. So it is deleted only with proof that
 Kueue has seen the labels go, and otherwise finished.
 
-A later run deletes a finished one when Kueue answers. If no such sentinel can be made, that run waits until it has been
-finished for 60 seconds, and until Kueue answers a sentinel Workload.
+A later run deletes a finished one when Kueue answers. If no sentinel of the owners' kind can be made, that run waits
+until it has been finished for 60 seconds, and until Kueue answers a sentinel Workload.
 
 Two cases need the proof, or those 60 seconds, within the run:
 
