@@ -44,12 +44,16 @@ def ns(api):
     """A new namespace. Its name also suits the cluster-wide objects of the test."""
     name = f"t{uuid.uuid4().hex[:10]}"
     api.create(make.namespace(name))
-    return name
+    yield name
+    # A queue with a status would tell later tests' runs that a Kueue has run on this cluster.
+    for queue in api.items("LocalQueue"):
+        if queue.get("status") and queue["metadata"]["namespace"].startswith(name):
+            api.delete(queue)
 
 
 @pytest.fixture
 def kueue_configuration(api):
-    """Where the example roles may read it. An undo of jobs needs it once any test's queue has met a Kueue."""
+    """Where the example roles may read it. An undo of jobs needs it where a queue has met a Kueue."""
     api.apply(make.namespace(NAMESPACE), "test")
     metadata, data = make.metadata(NAMESPACE, "kueue-manager-config"), {"controller_manager_config.yaml": "{}"}
     configuration = api.apply({"kind": "ConfigMap", "metadata": metadata, "data": data}, "test")

@@ -48,10 +48,12 @@ def report_import(
     report: Report, snapshot: Snapshot, steps: Sequence[Import], freed: Sequence[Workload], *, diff: bool
 ) -> None:
     """Report the imports, moves and mends that were done: their queues, quota and diffs."""
-    for verb, sort in (("IMPORT", Import), ("MOVE HERE", Move), ("MEND", Mend)):
-        show_queues(report, verb, ((step.work, step.queue) for step in steps if type(step) is sort))
+    imports = [step for step in steps if not isinstance(step, Readmission)]
+    show_queues(report, "IMPORT", ((step.work, step.queue) for step in imports))
+    for verb, sort in (("MOVE HERE", Move), ("MEND", Mend)):
+        show_queues(report, verb, ((step.work, step.queue) for step in steps if isinstance(step, sort)))
     show_quota(report, forecast(snapshot, steps, freed))
-    show_stops(report, "ONCE IMPORTED", [step.work for step in steps if not isinstance(step, Readmission)])
+    show_stops(report, "ONCE IMPORTED", [step.work for step in imports])
     for step in steps:
         fields: Json = {"queue": step.queue, "workload": step.workload_key[1], "flavors": step.flavors}
         fields |= {"priority": priority_fields(step.priority), "stopped_by": stop_codes(step.work)}
