@@ -26,7 +26,7 @@ unit: $(VENV)/.installed ## Run the tests that need no server; PYTEST_ARGS narro
 	$(BIN)/pytest tests/unit $(PYTEST_ARGS)
 
 test: setup ## Run all tests but the long ones; PYTEST_ARGS narrows them
-	$(BIN)/pytest -n 4 --dist loadgroup -m 'not long' $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup -m 'not long' $(PYTEST_ARGS)
 
 ansible-versions: $(ANSIBLE_VERSIONS:%=$(VENV)/ansible-%/.installed) ## Test secrets and the forked runner on each of ANSIBLE_VERSIONS
 	for version in $(ANSIBLE_VERSIONS); do \
@@ -35,6 +35,7 @@ ansible-versions: $(ANSIBLE_VERSIONS:%=$(VENV)/ansible-%/.installed) ## Test sec
 
 chaos: setup ## Run the long tests, 220 seeded storms of faults, and 108 more beside Kueue
 	$(BIN)/pytest -n 3 --dist loadgroup -m long
+	BATCHOPS_TWIN_RUNS=7 $(BIN)/pytest -m 'not long' tests/integration/beside_kueue/test_twins.py
 	BATCHOPS_CHAOS_RUNS=220 BATCHOPS_KUEUE_RUNS=108 $(BIN)/pytest -n 4 -m 'not long' tests/integration/test_chaos.py
 
 bench: setup ## Measure the import; BENCH_ARGS picks cases and rounds

@@ -40,15 +40,31 @@ def api(cluster):
 
 
 @pytest.fixture
-def ns(api):
+def ns(cluster, api):
     """A new namespace. Its name also suits the cluster-wide objects of the test."""
     name = f"t{uuid.uuid4().hex[:10]}"
     api.create(make.namespace(name))
     yield name
-    # A queue with a status would tell later tests' runs that a Kueue has run on this cluster.
+    if cluster.kueue:
+        _clear_up(api, name)
+
+
+def _clear_up(api, ns):
+    """Remove what would reach the tests of other namespaces."""
+    # A queue with a status tells a run that a Kueue has run on this cluster.
     for queue in api.items("LocalQueue"):
-        if queue.get("status") and queue["metadata"]["namespace"].startswith(name):
+        if queue.get("status") and queue["metadata"]["namespace"].startswith(ns):
             api.delete(queue)
+    # The tests' policies fail closed, and would refuse everything for a while after the API server restarts.
+    for kind in ("MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"):
+        bindings = api.items(f"{kind}Binding")
+        own = [each for each in bindings if ns in each["metadata"]["name"]]
+        for binding in own:
+            api.delete(binding)
+        in_use = {each["spec"]["policyName"] for each in bindings if each not in own}
+        for name in {each["spec"]["policyName"] for each in own} - in_use:
+            if policy := api.get(kind, None, name):
+                api.delete(policy)
 
 
 @pytest.fixture

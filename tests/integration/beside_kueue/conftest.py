@@ -7,12 +7,15 @@ from tests.support.accounts import ACCOUNTS, new_token
 from tests.support.kueue_scene import KueueScene
 
 
-@pytest.fixture(
-    params=[
-        pytest.param("stand_in", marks=pytest.mark.xdist_group("stand-in")),
-        pytest.param("real", marks=pytest.mark.xdist_group("real-kueue")),
-    ]
-)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs all of a file's tests beside the stand-in, since they mostly share its settings."""
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("manager") == "stand_in":
+            item.add_marker(pytest.mark.xdist_group(f"stand-in-{item.path.stem}"))
+
+
+@pytest.fixture(params=["stand_in", pytest.param("real", marks=pytest.mark.xdist_group("real-kueue"))])
 def manager(request):
     """With the settings of the last test. A file that needs others overrides `kueue`, and so spares restarts."""
     return request.getfixturevalue(f"{request.param}_manager")

@@ -153,6 +153,7 @@ def test_a_mend_without_the_rights_fails_and_says_what_to_do(aware, proxy):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.long
 def test_a_kill_at_each_write_of_a_mend(aware, proxy):
     for nth in kill_points(aware.kueue):
         aware.pod(f"p{nth}", node=aware.ns)

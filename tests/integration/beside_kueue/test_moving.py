@@ -152,6 +152,7 @@ def test_a_write_that_lands_after_the_run_has_given_it_up(scene, proxy):
 
 
 @pytest.mark.timeout(1800)
+@pytest.mark.long
 def test_a_kill_at_each_write(kueue, proxy):
     scene = MovingScene(kueue)
     only_the_job = {"kinds": ["Job"], "label_selector": "batch.kubernetes.io/job-name=theirs", "workers": 1}

@@ -12,7 +12,7 @@ from tests.support.twins.day import Day
 from tests.support.twins.owners import Deployment, Job
 from tests.support.twins.site import Site
 
-SEEDS = range(int(os.environ.get("BATCHOPS_TWIN_RUNS", "2")))
+SEEDS = range(int(os.environ.get("BATCHOPS_TWIN_RUNS", "1")))
 
 
 @pytest.fixture(

@@ -201,6 +201,7 @@ def test_a_half_made_group_is_taken_back_by_any_run(scene, state):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.long
 def test_a_kill_at_each_write_of_the_undo_of_a_group(kueue, proxy):
     kueue.run_with_controllers()
     for nth in kill_points(kueue):

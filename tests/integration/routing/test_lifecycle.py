@@ -173,3 +173,11 @@ def test_a_cluster_that_cannot_mutate_can_warn_and_deny(tmp_path):
 
         route(scene, state="absent")
         assert queue_given(api, make.job(ns, "new")) is None
+
+
+def test_nothing_is_refused_after_the_api_server_restarts(scene, cluster, api, ns):
+    """The server then takes a while to find the kind of the policy's parameter, a LocalQueue."""
+    route(scene, constants={})
+    cluster.restart_api_server()
+    assert queue_given(api, new_pod("default")) is None
+    assert wait_for(lambda: queue_given(api, new_pod(ns)), "the routes to be in force again", pause=0.5) == "main"
