@@ -175,6 +175,7 @@ def test_a_cluster_that_cannot_mutate_can_warn_and_deny(tmp_path):
         assert queue_given(api, make.job(ns, "new")) is None
 
 
+@pytest.mark.long
 def test_nothing_is_refused_after_the_api_server_restarts(scene, cluster, api, ns):
     """The server then takes a while to find the kind of the policy's parameter, a LocalQueue."""
     route(scene, constants={})
