@@ -1,4 +1,4 @@
-"""Records what a release offers and stores: python -m tests.integration.promises.record <its checkout> <folder>"""
+"""Records what this checkout offers and stores, at a release: python -m tests.integration.promises.record <folder>"""
 
 import json
 import os
@@ -13,6 +13,7 @@ import yaml
 
 from sandbox import objects as make
 from sandbox.cluster import Cluster
+from sandbox.commands import ROOT
 from sandbox.proxy import Proxy
 from tests.integration.gang import scene as gang
 from tests.integration.promises import surface
@@ -107,6 +108,23 @@ def record_topology_and_future_work(cluster, ns="for-topology"):
     return recording.as_json()
 
 
+def record_routing(cluster, ns="for-routing"):
+    """The last object is created once the routes are in force."""
+    recording = Recording(cluster, ns)
+    for obj in (
+        make.flavor(ns),
+        make.cluster_queue(ns, {ns: ROOMY}),
+        make.local_queue(ns, "main", ns),
+        make.pod(ns, "late"),
+    ):
+        recording.create(obj)
+    time.sleep(6)
+    recording.run("route", "kueue_routing", namespaces=[ns], mode="route", rules=IMPORT["rules"], catch_up=True)
+    recording.create(make.job(ns, "routed"))
+    recording.run("backout", "kueue_backout", namespaces=[ns], dry_run=False)
+    return recording.as_json()
+
+
 def record_move(kueue, ns="for-moving"):
     kueue.run()
     recording = Recording(kueue.cluster, ns)
@@ -162,20 +180,18 @@ def _lines(value):
     return "{\n" + ",\n".join(parts) + "\n}"
 
 
-def main(checkout, folder):
-    sys.path.insert(0, str(checkout / "collections"))
-    manifests = (
-        m for path in sorted(checkout.glob("examples/rbac/*.yml")) for m in yaml.safe_load_all(path.read_text())
-    )
+def main(folder):
+    manifests = (m for path in sorted(ROOT.glob("examples/rbac/*.yml")) for m in yaml.safe_load_all(path.read_text()))
     rules = [rule for manifest in manifests for rule in manifest.get("rules", [])]
     with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
-        reported = surface.reported(checkout, cluster.api, "rollout", kubeconfig_for(cluster, rules), Path(scratch))
+        reported = surface.reported(ROOT, cluster.api, "rollout", kubeconfig_for(cluster, rules), Path(scratch))
         recorded = {
             "rbac": rules,
-            "documented": dict(sorted(surface.documented(checkout).items())),
+            "documented": dict(sorted(surface.documented(ROOT).items())),
             "reported": dict(sorted(reported.items())),
             "import": record_import(cluster),
             "topology_and_future_work": record_topology_and_future_work(cluster),
+            "routing": record_routing(cluster),
             "gangs": record_gangs(cluster),
             "restart": record_restart(cluster),
         }
@@ -187,4 +203,4 @@ def main(checkout, folder):
 
 
 if __name__ == "__main__":
-    main(*(Path(argument).resolve() for argument in sys.argv[1:]))
+    main(Path(sys.argv[1]))

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-RELEASES = ("1.0.0", "1.1.0")
+RELEASES = ("1.0.0", "1.1.0", "1.2.0")
 # The namespace of a recording, which also names its cluster-wide objects.
 RECORDED = "as-recorded"
 
@@ -31,8 +31,11 @@ class Replay:
 
     def __init__(self, api, ns, objects):
         self._api, self._new = api, {RECORDED: ns}
+        self.create(objects)
+
+    def create(self, objects):
         for entry in objects:
-            created = api.create(self._translated(entry["object"]))
+            created = self._api.create(self._translated(entry["object"]))
             self._new[entry["uid"]] = uid = created["metadata"]["uid"]
             self._new[_workload_name(created, entry["uid"])] = _workload_name(created, uid)
 

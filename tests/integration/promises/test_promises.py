@@ -6,17 +6,20 @@ import pytest
 
 from sandbox import objects as make
 from sandbox.commands import ROOT
+from sandbox.processes import wait_for
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
 from tests.integration.promises import surface
 from tests.integration.promises.replay import RELEASES, Replay, kubeconfig_for, load
 from tests.support.kueue_stand_in import QueueController, hook
 from tests.support.module_process import ModuleProcess
+from tests.support.routing import queue_given, stored_routes
 from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted, labels
 from tests.support.scene import NO_WAITS
 
 KINDS = ("Pod", "Job", "PyTorchJob")
-MOVING = "scheduling.batchops.io/moving"
+MOVING, LEAVING = "scheduling.batchops.io/moving", "scheduling.batchops.io/leaving"
 SINCE_1_1 = pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
+SINCE_1_2 = pytest.mark.parametrize("release", RELEASES[2:], indirect=True)
 # Which run was killed, and how many of its writes had landed.
 MID_RUN = {
     "a Workload waits for its admission": ("import", 4),
@@ -129,10 +132,13 @@ def test_topology_and_future_work_are_recognised_and_undone(release, cluster, ap
     original = marks(api, ns)
     replay.send(recorded["import"])
     mark = cluster.audit_mark()
-    # Kueue 0.20 would stop the pod under its Workload, and that release's roles do not allow the mend.
     result = kueue("present", future_work=True, on_error="skip")
-    assert counts(result) == {"unchanged": 1, "failed": 1}
-    assert "Kueue 0.20 and later would stop it" in result["report"]["errors"][0]["message"]
+    if release == "1.1.0":
+        # Kueue 0.20 would stop the pod under its Workload, and that release's roles do not allow the mend.
+        assert counts(result) == {"unchanged": 1, "failed": 1}
+        assert "Kueue 0.20 and later would stop it" in result["report"]["errors"][0]["message"]
+    else:
+        assert counts(result) == {"unchanged": 2}
     assert cluster.writes_since(mark) == []
     assert counts(kueue("absent")) == {"removed": 2}
     assert (marks(api, ns), api.items("Workload", ns)) == (original, [])
@@ -153,12 +159,19 @@ def test_a_killed_move_is_finished(release, api, ns, kueue, landed, queue):
     assert workload["status"]["admission"]["clusterQueue"] == f"{ns}-{queue}"
 
 
-@SINCE_1_1
 @pytest.mark.xdist_group("stand-in")
-@pytest.mark.parametrize(("landed", "frozen"), [(1, "web"), (3, "db")])
+@pytest.mark.parametrize(
+    ("release", "landed", "frozen"),
+    [("1.1.0", 1, "web"), ("1.1.0", 3, "db"), ("1.2.0", 1, "web")],
+    indirect=["release"],
+)
 def test_a_frozen_controller_is_thawed_and_taken_back(release, stand_in_manager, landed, frozen):
     stand_in_manager.run_with_controllers()
-    cluster, ns, recorded = stand_in_manager.cluster, f"frozen-{frozen}", load(release, "controllers")
+    cluster, ns, recorded = (
+        stand_in_manager.cluster,
+        f"frozen-{frozen}-{release.replace('.', '')}",
+        load(release, "controllers"),
+    )
     kubeconfig = kubeconfig_for(cluster, load(release, "rbac"))
     options = {"kubeconfig": str(kubeconfig), "namespaces": [ns], "webhook_exemption": True, "dry_run": False}
 
@@ -182,6 +195,34 @@ def test_a_frozen_controller_is_thawed_and_taken_back(release, stand_in_manager,
     assert after("recovered")[frozen] == ({QUEUE: "main"}, thawed)
     # That release's roles do not allow cleaning a StatefulSet's history. The changelog has the upgrade step.
     assert after("absent", *(["a rollback would restore"] if frozen == "db" else [])) == original
+
+
+@SINCE_1_2
+def test_the_routes_and_holds_of_a_killed_rollout_are_understood(release, api, ns, kueue, succeed):
+    recorded = load(release, "routing")
+    bound = next(n for n, write in enumerate(recorded["route"], 1) if "policybindings" in write["path"])
+    Replay(api, ns, recorded["objects"][:-1]).send(recorded["route"][:bound])
+    assert not is_free(api, ns)
+    kueue("present")
+    assert (is_free(api, ns), labels(api.get("Pod", ns, "late"))[QUEUE]) == (True, "main")
+    assert list(stored_routes(api)[ns].queues) == ["main"]
+    assert succeed("kueue_routing", namespaces=[ns], state="absent")["changed"]
+    assert ns not in stored_routes(api)
+
+
+@SINCE_1_2
+def test_a_killed_back_out_is_finished(release, api, ns, succeed, kueue_configuration):
+    recorded = load(release, "routing")
+    replay = Replay(api, ns, recorded["objects"][:-1])
+    replay.send(recorded["route"])
+    wait_for(lambda: queue_given(api, make.job(ns, "new")), "the routes to come into force")
+    replay.create(recorded["objects"][-1:])
+    marked = next(n for n, write in enumerate(recorded["backout"], 1) if LEAVING in str(write["body"]))
+    replay.send(recorded["backout"][:marked])
+    succeed("kueue_backout", namespaces=[ns], dry_run=False, constants=NO_WAITS)
+    assert (api.items("Workload", ns), is_free(api, ns), ns in stored_routes(api)) == ([], True, False)
+    assert "batchops" not in str([marks(api, ns)[name] for name in ("late", "routed")])
+    assert QUEUE not in str(marks(api, ns))
 
 
 def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):
