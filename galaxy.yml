@@ -1,7 +1,7 @@
 ---  # noqa: galaxy[no-repository]
 namespace: batchops
 name: scheduling
-version: 1.1.0
+version: 1.2.0
 readme: README.md
 authors:
   - batchops.scheduling maintainers

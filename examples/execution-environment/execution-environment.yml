@@ -1,7 +1,7 @@
 ---
 # From the root of a clone:
 #   ansible-galaxy collection build --output-path examples/execution-environment
-#   ansible-builder build --file examples/execution-environment/execution-environment.yml --tag batchops-ee:1.1.0
+#   ansible-builder build --file examples/execution-environment/execution-environment.yml --tag batchops-ee:1.2.0
 version: 3
 images:
   base_image:
@@ -17,8 +17,8 @@ dependencies:
   # The collection names its own Python requirements. Add here what your kubeconfigs' exec plugins need.
   galaxy:
     collections:
-      - name: collections/batchops-scheduling-1.1.0.tar.gz
+      - name: collections/batchops-scheduling-1.2.0.tar.gz
         type: file
 additional_build_files:
-  - src: batchops-scheduling-1.1.0.tar.gz
+  - src: batchops-scheduling-1.2.0.tar.gz
     dest: collections

@@ -41,7 +41,7 @@ spec:
       containers:
         - name: import
           # Built from examples/execution-environment.
-          image: example.com/batchops-ee:1.1.0
+          image: example.com/batchops-ee:1.2.0
           # A shell around it must start it with exec, or the signal does not reach it.
           args: [ansible-playbook, batchops.scheduling.import, --extra-vars, "@/etc/batchops/vars.yml"]
           env:

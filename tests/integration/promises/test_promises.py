@@ -17,7 +17,7 @@ from tests.support.safety import HOLD, IMPORTED, QUEUE, SafetyWatch, is_admitted
 from tests.support.scene import NO_WAITS
 
 KINDS = ("Pod", "Job", "PyTorchJob")
-MOVING, LEAVING = "scheduling.batchops.io/moving", "scheduling.batchops.io/leaving"
+MOVING = "scheduling.batchops.io/moving"
 SINCE_1_1 = pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
 SINCE_1_2 = pytest.mark.parametrize("release", RELEASES[2:], indirect=True)
 # Which run was killed, and how many of its writes had landed.
@@ -217,8 +217,8 @@ def test_a_killed_back_out_is_finished(release, api, ns, succeed, kueue_configur
     replay.send(recorded["route"])
     wait_for(lambda: queue_given(api, make.job(ns, "new")), "the routes to come into force")
     replay.create(recorded["objects"][-1:])
-    marked = next(n for n, write in enumerate(recorded["backout"], 1) if LEAVING in str(write["body"]))
-    replay.send(recorded["backout"][:marked])
+    replay.send(recorded["backout"][:4])
+    assert not is_free(api, ns)
     succeed("kueue_backout", namespaces=[ns], dry_run=False, constants=NO_WAITS)
     assert (api.items("Workload", ns), is_free(api, ns), ns in stored_routes(api)) == ([], True, False)
     assert "batchops" not in str([marks(api, ns)[name] for name in ("late", "routed")])
