@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sandbox.cluster import PRODUCT, Cluster
 from sandbox.commands import tool
@@ -15,13 +16,12 @@ from .clusters import Clusters, Layout
 from .delay import delayed
 from .fleet import inventory_of
 from .measure import Measurement, measure
-from .replay import replaying
+from .replay import replaying, replaying_lists
+from .waiting import nth_workload
 
 Results = Iterator[tuple[str, Measurement]]
 
 FIVE_THOUSAND = Layout(5000, 10)
-# With it, the cases `fleet` and `explain` go on to sizes that take many minutes.
-HUGE = bool(os.environ.get("BATCHOPS_BENCH_HUGE"))
 IMPORTER = os.environ.get("KUEUE_IMPORTER_BIN")
 
 
@@ -150,7 +150,7 @@ def fleet(clusters: Clusters) -> Results:
         rollout = [*_ours("playbooks/rollout.yml"), "-e", "kueue_routing_mode=route"]
         measure(cluster, rollout)
         check = [*rollout, "--check", "-e", "batchops_fail_on_drift=true"]
-        for hosts in (50, 200) if HUGE else (50,):
+        for hosts in (50, 200):
             with inventory_of(cluster, hosts) as inventory:
                 options = ["--inventory", str(inventory), "--forks", "10"]
                 reports = ["-e", json.dumps({"batchops_report_dir": str(cluster.folder / "reports")})]
@@ -174,10 +174,16 @@ def gangs(clusters: Clusters) -> Results:
 
 def explain(clusters: Clusters) -> Results:
     """Explaining the Workloads that wait in 200 queues. With none, each contender shows what its start costs"""
-    for waiting in (0, 10_000, 100_000) if HUGE else (0, 1_000, 10_000):
+    playbook = [tool("ansible-playbook"), "playbooks/explain.yml"]
+    for waiting in (0, 10_000):
         with clusters.fresh(Layout(0, 200, waiting=waiting)) as cluster:
-            yield f"explain.yml, {waiting:,}", measure(cluster, [tool("ansible-playbook"), "playbooks/explain.yml"])
+            yield f"explain.yml, {waiting:,}", measure(cluster, playbook)
             yield f"a list, {waiting:,}", measure(cluster, _bare(cluster, 1, loop="waiting"))
+    with clusters.fresh(layout := Layout(0, 200, waiting=10_000)) as cluster:
+        for waiting in (10_000, 100_000):
+            listed = ("WorkloadList", partial(nth_workload, layout.names), 400 + waiting)
+            with replaying_lists(cluster, {cluster.api.path("Workload"): listed}) as kubeconfig:
+                yield f"explain.yml, {waiting:,} replayed", measure(cluster, playbook, kubeconfig)
 
 
 CASES: dict[str, Callable[[Clusters], Results]] = {

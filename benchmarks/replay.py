@@ -1,9 +1,9 @@
-"""A proxy that answers the lists of pods and nodes itself, for a cluster too large to hold here."""
+"""A proxy that answers some lists itself, for a cluster too large to hold here."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -26,9 +26,19 @@ def replaying(cluster: Cluster, namespaces: Sequence[str], nodes: int, pods: int
     def node(n: int) -> Json:
         return make.node(f"node-{n}", {"pool": "gpu"}) | {"status": {"allocatable": {"cpu": "128", "memory": "1Ti"}}}
 
+    with replaying_lists(
+        cluster, {"/api/v1/pods": ("PodList", pod, pods), "/api/v1/nodes": ("NodeList", node, nodes)}
+    ) as path:
+        yield path
+
+
+@contextmanager
+def replaying_lists(cluster: Cluster, lists: Mapping[str, tuple[str, Callable[[int], Json], int]]) -> Iterator[Path]:
+    """Gives a kubeconfig. For each path, `lists` has the list's kind, the maker of its items, and their number."""
+
     def intercept(call: Call) -> Reply | None:
         url = urlsplit(call.path)
-        listed = {"/api/v1/pods": ("PodList", pod, pods), "/api/v1/nodes": ("NodeList", node, nodes)}.get(url.path)
+        listed = lists.get(url.path)
         return _page(dict(parse_qsl(url.query)), *listed) if listed else call.forward()
 
     with Proxy(cluster) as proxy:

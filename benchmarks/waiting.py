@@ -19,10 +19,16 @@ def seed_waiting(api: Api, namespaces: list[str], count: int) -> None:
     preemption = {"withinClusterQueue": "LowerPriority"}
     api.create_all(make.cluster_queue(name, quota, cohortName="teams", preemption=preemption) for name in namespaces)
     api.create_all(make.local_queue(name, "team", name) for name in namespaces)
-    api.create_all(_running(name, f"running-{n}") for name in namespaces for n in range(2))
-    api.create_all(
-        _workload(namespaces[n % len(namespaces)], f"waiting-{n}", 2 ** (n // len(namespaces) % 4), n % 3)
-        for n in range(count)
+    api.create_all(nth_workload(namespaces, n) for n in range(2 * len(namespaces) + count))
+
+
+def nth_workload(namespaces: list[str], n: int) -> Json:
+    """The first two of each namespace fill its queue, and the others wait."""
+    namespace, turn = namespaces[n % len(namespaces)], n // len(namespaces)
+    return (
+        _running(namespace, f"running-{n}")
+        if turn < 2
+        else _workload(namespace, f"waiting-{n}", 2 ** (turn % 4), turn % 3)
     )
 
 
