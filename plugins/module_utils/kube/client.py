@@ -119,28 +119,40 @@ class Client:
         return self.scan(selection, lambda item: item).items
 
     def scan(self, selection: Selection, digest: Callable[[Json], T | None]) -> Listing[T]:
-        """List the objects, and return what `digest` makes of each, without Nones. Only one page is ever in memory.
+        """List the objects, and return what `digest` makes of each, without Nones. At most two pages are in memory.
 
         The result is whole or an error. If the list expires midway it starts again, so `digest` must be pure.
         """
-        items: list[T] = []
-        token, restarts = None, 0
+        restarts = 0
         while True:
             try:
-                page = self.transport.call(selection.request("list", limit=_PAGE_SIZE, **{"continue": token}))
+                return self._scan_once(selection, digest)
             except ApiError as error:
                 if not error.expired or restarts == _LIST_RESTARTS:
                     raise
-                items, token, restarts = [], None, restarts + 1
-                continue
+                restarts += 1
+
+    def _scan_once(self, selection: Selection, digest: Callable[[Json], T | None]) -> Listing[T]:
+        def fetch(token: str | None) -> Json:
+            page = self.transport.call(selection.request("list", limit=_PAGE_SIZE, **{"continue": token}))
             if "items" not in page:
                 raise Failure(
                     f"Could not list {selection.resource.plural}: the reply is no list. Check any proxy on the way."
                 )
-            digests = (digest(selection.typed(item)) for item in page.pop("items") or [])
-            items.extend(kept for kept in digests if kept is not None)
-            if not (token := page["metadata"].get("continue")):
-                return Listing(items, page["metadata"].get("resourceVersion", ""))
+            return page
+
+        items: list[T] = []
+        page = fetch(None)
+        with ThreadPoolExecutor(1) as ahead:
+            while True:
+                # The server makes the next page while this one is digested.
+                token = page["metadata"].get("continue")
+                following = ahead.submit(fetch, token) if token else None
+                digests = (digest(selection.typed(item)) for item in page.pop("items") or [])
+                items.extend(kept for kept in digests if kept is not None)
+                if following is None:
+                    return Listing(items, page["metadata"].get("resourceVersion", ""))
+                page = following.result()
 
     def create(
         self,
