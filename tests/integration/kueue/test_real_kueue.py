@@ -141,11 +141,12 @@ def test_the_traps_in_a_workloads_content(scene):
     # Kueue 0.14 would delete a pod whose init container repeats an env name.
     skipped = scene.cluster.kueue == "v1beta1"
     scene.pod("env-in-one", containers=[odd])
-    assert scene.succeed()["summary"]["imported"] == 7 - skipped
+    assert scene.succeed(accept_risks=["deadline"])["summary"]["imported"] == 7 - skipped
     limits = [{"type": "Container", "defaultRequest": {"memory": "1Gi"}}]
     scene.api.create({"kind": "LimitRange", "metadata": make.metadata(scene.ns, "later"), "spec": {"limits": limits}})
     scene.assert_unharmed()
-    assert [name for name, reason in reasons(scene.assert_settled()).items() if reason] == ["env"] * skipped
+    again = scene.assert_settled(accept_risks=["deadline"])
+    assert [name for name, reason in reasons(again).items() if reason] == ["env"] * skipped
 
 
 @pytest.mark.parametrize(("also_requested", "memory"), [({}, "6Gi"), ({"memory": "5Gi"}, "36Gi")], ids=["apart", "sum"])
