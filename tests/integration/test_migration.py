@@ -44,7 +44,7 @@ def migrate(cluster, folder):
     summary = (folder / "summary.md").read_text()
     assert f"**Under quota:** 0% \N{RIGHTWARDS ARROW} 100% of `{GPU}`" in summary
     # The seed's pods set their nodeName, so the routes that are only planned would leave their like alone.
-    assert "**New work:** gets its queue, but not the like of" in summary
+    assert "**New work:** gets its queue, unless it resembles" in summary
     assert f"`ClusterQueue vision` | `{unqueued.A100}` | `{GPU}` | nominalQuota | `none` | `9` |" in summary
     assert cluster.writes_since(mark) == []
     planned = report(folder, "kueue_import")

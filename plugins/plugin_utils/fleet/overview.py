@@ -139,7 +139,7 @@ class Overview:
             "To do": self.advice,
         }
         if lines["New work"] and (count := sum(problem.occurrences for problem in self.not_routed)):
-            lines["New work"] += f", but not the like of {_some(count, 'workload')}"
+            lines["New work"] += f", unless it resembles {_some(count, 'workload')} that routing would leave alone"
         return {label: text for label, text in lines.items() if text}
 
     @property

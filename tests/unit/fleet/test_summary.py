@@ -84,7 +84,7 @@ def test_a_plan_opens_with_the_forecast_and_goes_on_to_quota_and_git():
         "- **Under quota:** 0% -> 87.5% of `nvidia.com/gpu` in use (16 -> 2 outside)",
         "- **Restarts:** nothing",
         "- **Stays outside:** 1 workload, of which none leaked",
-        "- **New work:** gets its queue, but not the like of 1 workload",
+        "- **New work:** gets its queue, unless it resembles 1 workload that routing would leave alone",
         "- **Total:** would update 1, would import 1, 1 skipped",
         "- **At risk:** nothing",
     ]
