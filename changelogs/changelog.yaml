@@ -208,3 +208,262 @@ releases:
         name: kueue_survey_info
         namespace: ''
     release_date: '2026-12-26'
+  1.2.0:
+    changes:
+      breaking_changes:
+        - Mapping files and manifests must be valid YAML or JSON, in UTF-8 or in UTF-16
+          with a byte order mark. If one is refused, save it as UTF-8, and remove
+          ``//`` comments, lines of tabs and unquoted no-break spaces. Define each
+          anchor once in the document that uses it, and put ``<<`` before the keys
+          that override it.
+        - kueue_import - ``future_work`` no longer queues StatefulSets, and the pods
+          of StatefulSets and LeaderWorkerSets are imported one by one, since Kueue
+          stopped the groups when they were scaled or lost a pod. Every run names
+          the groups of release 1.1.0. To be rid of them, apply ``examples/rbac/future-work.yml``
+          again, undo the import in those namespaces, and import again. Nothing restarts.
+        - kueue_import - ``future_work`` refuses a Deployment or CronJob whose namespace
+          the ClusterQueue does not select, or whose work is larger than all its quota,
+          since that work would wait for ever. Correct the queue, or skip it with
+          a rule.
+        - kueue_import - before you upgrade Kueue to 0.20, run the import until it
+          changes nothing and finds no drift. That Kueue stops work whose Workload
+          from release 1.0.0 or 1.1.0 lacks a ``topologyRequest`` that it compares.
+          The import mends those with nothing restarted, which needs the right to
+          create and delete pods and Jobs, and fails where it cannot.
+        - kueue_import - work that Kueue would stop later is skipped, where it was
+          imported with a warning or with none. The new risks are ``resize`` (RayServices
+          and elastic jobs), ``deadline`` and ``no_return``. ``preemption`` also covers
+          borrowing where a sibling reclaims, and ``unready`` a pod group whose pods
+          have a controller, or can finish beside Kueue before 0.20. To import such
+          work as before, add the risk to ``accept_risks``.
+        - kueue_import, kueue_survey_info - Kueue before 0.14 is refused, where they
+          warned. Upgrade Kueue first. An undo still works.
+        - kueue_queues - a field that is misspelt, misplaced, of the other API version
+          or unknown to the cluster is refused. It used to be left out, which reset
+          the live setting. Run with ``--check``, and correct the lines that it names.
+        - kueue_queues - a folder with a kustomization or a Helm chart is refused,
+          since its raw files are not what is applied. Give the output of ``kubectl
+          kustomize`` or ``helm template`` instead.
+        - kueue_queues - edits that used to pass with a warning or none are refused.
+          These are an edit that leaves work waiting for ever, renaming a flavor or
+          ClusterQueue in use, and a LocalQueue named ``default`` that would block
+          edits. To make one anyway, add ``stranding``, ``overcommit`` or ``default_queue``
+          to ``accept_risks``.
+        - kueue_queues - values in files are read as kubectl reads them. Put quotes
+          around text such as ``0819``, ``1e3``, ``y`` and ``true``, also in a proposal
+          that an earlier survey wrote, and around quantities such as ``0.5``. To
+          leave a field out, omit it; an empty string no longer does that.
+        - 'kueue_survey - with ``batchops_fail_on_drift``, a check fails where work
+          has leaked out of the queues. Before you upgrade a nightly check, give the
+          work that is to stay outside a rule with ``skip: true``.'
+        - rollout - ``kueue_survey_min_coverage`` only warns where work that is newer
+          than ``created_before`` makes the difference. To have that fail, run with
+          ``batchops_fail_on_drift``, as the example's nightly check does.
+        - 'rollout - work that has no mapping is skipped with a warning, and no longer
+          fails the plan of the whole fleet. To have it fail, set ``kueue_import_on_unmapped:
+          fail``. The playbook ``import`` and the module are as before.'
+      bugfixes:
+        - A kubeconfig whose ``clusters``, ``users`` or ``contexts`` is not a list
+          gets an error that says so.
+        - Ansible's own warnings about a module's options were lost from ansible-core
+          2.19 on.
+        - examples - take ``display_ok_hosts = false`` out of your copy of ``ansible.cfg``,
+          since it hides warnings.
+        - kueue_import - Workloads have the ``topologyRequest`` that Kueue derives,
+          on every flavor.
+        - kueue_import - ``future_work`` fails if a Deployment lost pods or began
+          a rollout while it was frozen. A pod that was made meanwhile is imported
+          by the next run, and every run thaws a Deployment that a killed run has
+          left paused.
+        - kueue_import - ``null`` in a field of a mapping file's rule is empty. It
+          was read as the name "null", so the rule matched nothing.
+        - kueue_import - a Job that was undone after an eviction, and imported into
+          another queue, starts again after the next one.
+        - kueue_import - a gated pod that Kueue has made no Workload for yet counts
+          as a rival that could preempt.
+        - kueue_import - a suspended Ray worker group no longer fails the import,
+          and a JobSet with a coordinator or long names can be moved.
+        - kueue_import - an owner of another API group that is named CronJob, ReplicaSet,
+          StatefulSet or Pod no longer passes for Kubernetes' own.
+        - kueue_import - an undo also takes back the Job that a queued CronJob makes
+          during the run, and the Workload that a lagging Kueue makes for waiting
+          work.
+        - kueue_import - an undo does not resume a CronJob's Job that someone has
+          suspended by hand, and leaves one whose nodes or cluster an admission check
+          has found.
+        - kueue_import - the pods of a LeaderWorkerSet with ``groupIdentity`` Hash
+          are imported, and so is a worker that was replaced alone. Every run says
+          what leaks from such a set.
+        - kueue_import - the undo finds a Deployment whose record a rollback or a
+          replace has dropped, works in a stalled rollout, frees the pods and a CronJob's
+          Jobs that wait, and leaves no marks for a rollback to restore.
+        - kueue_import - the undo takes back a job that Kueue has given a Workload
+          of its own, and skips one whose template has Kueue's topology gate, whose
+          later pods would never have run.
+        - kueue_import, kueue_queues - an evicted Workload that still holds quota
+          counts both as work that can be preempted and as work that will want quota
+          again, as it does for Kueue.
+        - kueue_queues - a file that begins with ``{`` and goes on as YAML keeps its
+          indentation, and so its nested fields.
+        - kueue_queues - files whose aliases or keys unfold past the limits, and loops
+          of symbolic links, are refused at once. They used to exhaust memory or hang.
+        - kueue_queues - pruning keeps a LocalQueue or priority class that a CronJob,
+          Deployment or other controller still names, and the only lender of an idle
+          ClusterQueue.
+        - kueue_survey_info - AMD and Gaudi models, partitioned or shared GPUs, and
+          preemptible accelerators get flavors of their own.
+        - kueue_survey_info - NVIDIA's network cards are no longer taken for accelerators,
+          and master, infra, cordoned and unreachable nodes give no quota. The capacity
+          table counts each node once.
+        - kueue_survey_info - a proposal could leave work that had run before waiting,
+          or on nodes that cannot run it. It is now checked against the nodes and
+          mended. Accelerators get a resource group of their own, and services get
+          a ClusterQueue and a LocalQueue ``services`` whose quota is not lent. Queues
+          from an earlier proposal stay as they are.
+        - kueue_survey_info - a proposal quotes names such as ``0819``, ``1e3`` and
+          ``y``, so that kubectl takes it.
+        - kueue_survey_info - an operator's own controller is no longer proposed for
+          a queue.
+        - pdb - a budget counts the job's pods where they are more than its spec says.
+          An edit that touched no pod used to lower the budget and let an eviction
+          through.
+        - podgroup - ``minMember`` is never more than the pods that a job is sure
+          to have, also under Kueue's partial admission and an elastic PyTorchJob's
+          autoscaler. With scheduler-plugins it is 1 for a Job whose ``completions``
+          is not a multiple of its ``parallelism``, since the last wave would wait.
+          Set ``min_member`` for the former size.
+        - podgroup - ``minResources`` counts a resource that has only a limit, as
+          GPUs usually do, and also sidecars, init containers and pod-level resources.
+          The next run updates existing groups, which a drift check shows once.
+        - podgroup - a LeaderWorkerSet with ``groupIdentity`` Hash no longer gets
+          PodGroups that none of its pods can join.
+        - podgroup - a RayJob's submitter, an MPIJob's launcher and the Jobs of a
+          JobSet that has a group get no group of their own. One that an earlier release
+          made is pruned when its Job ends.
+        - podgroup - pods that another scheduler placed are not linked if Volcano
+          could then preempt some of them. Set ``relink`` to link them anyway. To
+          unlink those that an earlier release linked, run the ``gang`` role once
+          with ``gang_state=absent`` and ``gang_pdb=false``, and then as usual.
+        - podgroup - the MPI Operator's own groups and pods are left alone, and in
+          other groups that we did not make, only the fields that options name are
+          set. To resize such a group, change the job's ``schedulingPolicy`` or set
+          ``min_member`` and ``min_resources``.
+        - podgroup, pdb - a suspended job keeps its group and its budget, so its pods
+          no longer wait for the next run when it is resumed. To remove them, use
+          ``state=absent`` with a ``label_selector``.
+        - reports - a plan does not advise ``kueue_import_dry_run=false`` where that
+          is set.
+        - reports - borrowing within a queue's limits is not called an overrun, and
+          skipped objects are not counted as at risk.
+        - reports - on a narrow page, the figures of coverage have their own labels.
+      major_changes:
+        - The playbook ``explain``, the role ``kueue_explain`` and the module ``kueue_explain_info``
+          say why work waits, and whether a manifest would start.
+        - The survey's ``proposal_dir`` is now ready to commit. It has an inventory,
+          the rollout's settings and the RBAC that they need, so ``rollout.yml -i
+          <folder>/inventory.yml --check`` takes no other setting.
+        - kueue_routing - the new module, role and playbook ``routing`` give new work
+          the queue that an import would have given it, or warn about or refuse work
+          that names none. A rollout runs it where ``kueue_routing_mode`` is set.
+      minor_changes:
+        - A role that RBAC refuses lists all the rights that its host lacks, as rules
+          to paste and in the report's ``missing_rights``.
+        - Each object and error in a report has a ``code`` beside its words. Many
+          messages are reworded, so match on the code.
+        - Lists come compressed, and an import or a survey with nothing to do reads
+          only the Workloads of its own namespaces.
+        - Modules run in a fork of Ansible's worker only on ansible-core 2.18 to 2.22,
+          and in Ansible's usual way on later ones.
+        - The example workflows use version 7 of ``checkout``, ``setup-python`` and
+          ``upload-artifact``.
+        - The requirements name urllib3 2.0 or later, which the modules import. Upgrade
+          an older one.
+        - '``ansible-doc`` marks ``fleet_gate``, ``fleet_report``, ``plan_failure``,
+          ``preflight`` and ``report`` as private.'
+        - '``examples/rbac/apply.yml`` now allows creating and deleting Ray''s kinds,
+          TrainJobs and AppWrappers, by which Kueue confirms their pod sets. If you
+          import none of them, take that rule out before you apply the file again.'
+        - '``make sandbox`` starts the tutorial''s cluster, which has no queues. ``make
+          sandbox-with-queues`` starts the one that it had.'
+        - docs - the manual is a third shorter, and has a glossary and one page for
+          versions and for upgrading Kueue. The exact rules, limits and report fields
+          of each module are in ``ansible-doc``.
+        - kueue_backout - the new playbook ``backout.yml``, with its role and module,
+          removes the routes of the import's namespaces and takes all their work out
+          of Kueue. Nothing that runs is restarted, and what waited starts.
+        - kueue_import - ``move`` with ``future_work`` moves queued Deployments and
+          CronJobs too.
+        - kueue_import - a rule can match ``ownerKinds``, the kinds of the controllers
+          above the work's pods.
+        - kueue_import - in a rollout without routing, a warning says how much of
+          the imported work will leak out of the queues.
+        - kueue_import - the plan names the steps at which Kueue stops the imported
+          work by design, and the report has them in ``stopped_by``.
+        - kueue_import - the rules follow Kueue up to 0.20. Beside a newer one, a
+          run says so, and has it confirm the pod sets.
+        - kueue_import, kueue_survey_info - a job whose pods ask for more than its
+          spec is named with both figures, and coverage follows the pods.
+        - 'kueue_queues - ``objects: []`` with ``prune`` deletes the last object.
+          An empty file is still an error.'
+        - kueue_queues - ``prune`` keeps a WorkloadPriorityClass that a route names.
+        - kueue_queues - a Topology's ``levels`` and a topology-aware flavor's ``tolerations``
+          can change where the cluster allows it, as Kueue 0.20 does. A warning names
+          manifests in a version that the cluster does not serve.
+        - kueue_queues - the option ``namespace`` (``kueue_queues_namespace``) gives
+          a namespace to LocalQueues that name none.
+        - kueue_survey - in a plan, ``min_coverage`` judges the coverage after the
+          import.
+        - kueue_survey - the remedies follow the host's own import settings. Work
+          that a rule skips has the remedy ``rule``.
+        - kueue_survey_info - ``not_routed`` in the report names the work that routing
+          leaves alone, with the reason.
+        - kueue_survey_info - a team's ResourceQuota, or its Volcano Queue's ``capability``,
+          is its share. Allow listing ``resourcequotas`` for that.
+        - kueue_survey_info - devices that come through claims are counted, and the
+          survey prints the ``deviceClassMappings`` that Kueue lacks. Allow listing
+          ``resourceslices`` to count those of the nodes.
+        - kueue_survey_info - on a cluster that has queues, the proposal is the least
+          edit for a new or resized pool, a new team or a new resource. The report's
+          ``quota_changes`` has the old and new quota.
+        - pdb - the new option ``unhealthy_pod_eviction_policy``, and the role's ``gang_unhealthy_pod_eviction_policy``,
+          let a drain evict a pod that keeps crashing.
+        - reports - the summary and the page open with coverage now and after, what
+          restarts, what stays outside and whether new work is routed. Then come quota
+          from old to new and the lines for Git. There is a new metric, ``batchops_leaked_pods``.
+      release_summary: One path from a survey to a merged pull request. New work is
+        routed to its queue, waiting work is explained, and a back-out takes everything
+        out of Kueue again. Read the breaking changes before you upgrade, and before
+        you upgrade Kueue to 0.20.
+      security_fixes:
+        - On ansible-core 2.22, the credentials of an inline kubeconfig reached the
+          system log, and ``api_key`` and ``password`` stayed in a registered result.
+          On every version, the arguments and environment of an inline kubeconfig's
+          exec plugin reached the system log. If you gave credentials in these ways,
+          replace them.
+    fragments:
+      - 1.2.0.yml
+      - backout.yml
+      - evicted-workloads.yml
+      - explain.yml
+      - folder.yml
+      - proposal.yml
+      - queues.yml
+      - reasons.yml
+      - review.yml
+      - routing.yml
+      - secrets-and-gangs.yml
+      - shorter-manual.yml
+      - speed.yml
+      - the-day-after.yml
+    modules:
+      - description: Take all the work of some namespaces out of Kueue without stopping
+          it
+        name: kueue_backout
+        namespace: ''
+      - description: Say why work waits in Kueue, and whether a manifest would start
+        name: kueue_explain_info
+        namespace: ''
+      - description: Give new work the queue that an import would have given it
+        name: kueue_routing
+        namespace: ''
+    release_date: '2026-12-31'
