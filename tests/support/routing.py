@@ -1,6 +1,11 @@
 """Short ways to route a scene's namespace, and to ask the API server what becomes of new work."""
 
+import importlib.util
+from unittest import mock
+
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing import known
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.model import routes_in
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.policy import expressions
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.policy.manifests import MUTATING, VALIDATING
 
 from tests.support.module_process import ModuleProcess
@@ -9,8 +14,19 @@ from tests.support.safety import QUEUE, labels
 ROUTED = "scheduling.batchops.io/routed"
 # A fault in a policy then shows as a refusal, and cannot pass for work that is left alone.
 STRICT = {"routing.policy.manifests.FAILURE_POLICY": "Fail"}
+
+
+def _routing_every_kind():
+    """The expressions are built when their file is loaded, so a second copy of it is loaded to build them anew."""
+    copy = importlib.util.module_from_spec(expressions.__spec__)
+    with mock.patch.object(known, "NEVER_RESUMED", []):
+        expressions.__spec__.loader.exec_module(copy)
+    left_alone = vars(copy)["_LEFT_ALONE"]
+    return {"routing.known.NEVER_RESUMED": [], "routing.policy.expressions._LEFT_ALONE": left_alone}
+
+
 # For a back-out: a RayService too gets its label at admission, as it does from a LocalQueue named default.
-EVERY_KIND = STRICT | {"routing.known.NEVER_RESUMED": []}
+EVERY_KIND = STRICT | _routing_every_kind()
 
 
 def start_routing(scene, *, check=False, diff=False, constants=STRICT, **args):
