@@ -48,6 +48,13 @@ options:
     type: bool
     default: false
     version_added: 1.2.0
+  planned_queues:
+    description:
+      - What M(batchops.scheduling.kueue_queues) returns as C(planned) in check mode.
+      - The survey then also warns where those queues would not match the nodes.
+    type: list
+    elements: dict
+    version_added: 1.2.0
   planned_routes:
     description: What M(batchops.scheduling.kueue_routing) returns as C(planned). C(not_routed) then follows it.
     type: dict

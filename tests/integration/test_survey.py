@@ -83,3 +83,26 @@ def test_claimed_devices_are_counted_and_get_quota(api, ns, node, run_module, tm
     assert result["report"]["device_class_mappings"] == [{"name": DRIVER, "deviceClassNames": [DRIVER]}]
     assert f"deviceClassNames: [{DRIVER}]" in "\n".join(result["text"])
     assert quota_of(api, ns)[DRIVER] == "4"
+
+
+def test_a_planned_quota_above_the_nodes_is_named_before_it_is_written(api, ns, node, run_module, tmp_path):
+    api.create(make.pod(ns, "runs", node=node))
+    file = tmp_path / "queues.yml"
+    survey_and_declare(run_module, file, ns)
+    documents = [document for document in yaml.safe_load_all(file.read_text()) if document]
+    [queue] = (document for document in documents if document["kind"] == "ClusterQueue")
+    flavor = queue["spec"]["resourceGroups"][0]["flavors"][0]
+    [cpu] = (resource for resource in flavor["resources"] if resource["name"] == "cpu")
+    cpu["nominalQuota"] = 40
+    file.write_text(yaml.safe_dump_all(documents))
+
+    def warnings(**args):
+        report = run_module("kueue_survey_info", namespaces=[ns], **args)["report"]
+        return [warning for warning in report["warnings"] if "nodes have only" in warning]
+
+    too_much = f"The quota of cpu on {flavor['name']} is 40, but its nodes have only 32."
+    planned = run_module("kueue_queues", files=[str(file)], check=True)["planned"]
+    assert warnings() == []
+    assert warnings(planned_queues=planned) == [f"With the planned queues: {too_much}"]
+    assert run_module("kueue_queues", files=[str(file)])["changed"]
+    assert warnings(planned_queues=planned) == [too_much]

@@ -19,14 +19,14 @@ from ..routing.view import report_left_alone
 from ..task.module import Run
 from ..task.text import some_of
 from .input.options import reading_options, survey_options
-from .plan.capacity import capacities, mismatches
+from .plan.capacity import capacities, coming_mismatches, mismatches
 from .plan.coverage import coverage, missing_device_mappings, uncounted
 from .plan.declaration import manifests_of, quota_changes
 from .plan.mapping import import_params, rematched
 from .plan.outlook import judge_coverage, outlook_of
 from .plan.proposal import Proposal, propose
 from .plan.remedies import remedies_by_pod
-from .read.cluster import read_cluster, survey_scope
+from .read.cluster import read_cluster, read_queues, survey_scope
 from .read.folder import rollout_files
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
 from .views.report import (
@@ -51,6 +51,10 @@ def survey(run: Run) -> None:
         report.error(missing_namespace(name), name)
     with closing(Kueue.discover(client, required=False)) as kueue:
         cluster = read_cluster(run, kueue, scope, elsewhere, reading_options(shared, options.team_label))
+        coming: list[str] = []
+        if params["planned_queues"]:
+            edited = replace(kueue, planned=planned_objects(params["planned_queues"]))
+            coming += coming_mismatches(cluster, read_queues(client, edited))
         try:
             proposal = propose(cluster)
             # An edit may take only idle quota, and other namespaces may use some.
@@ -77,7 +81,7 @@ def survey(run: Run) -> None:
     report_capacity(report, capacity)
     report_changes(report, quota_changes(proposal.draft))
     report_device_mappings(report, device_mappings)
-    about_nodes = (*uncounted(cluster), *mismatches(cluster, capacity))
+    about_nodes = (*uncounted(cluster), *mismatches(cluster, capacity), *coming)
     short = about_undercharges(undercharges(snapshot, plan.steps, importing))
     for warning in (*about_nodes, *short, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)

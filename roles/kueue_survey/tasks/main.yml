@@ -50,6 +50,7 @@
     kueue_version: "{{ kueue_survey_kueue_version | default(omit) }}"
     min_coverage: "{{ kueue_survey_min_coverage | default(omit) }}"
     import_report: "{{ kueue_import_result.report | default(kueue_survey_import.report) | default(omit) }}"
+    planned_queues: "{{ kueue_queues_result.planned | default(omit) }}"
     planned_routes: "{{ kueue_routing_result.planned | default(omit) }}"
     forecast: "{{ kueue_import_result is defined }}"
     # No merge is held up for work that its authors have no say in. The drift check fails for it.

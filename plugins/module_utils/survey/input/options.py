@@ -16,6 +16,7 @@ SURVEY_ARGS: Json = {
     "team_label": {"type": "str"},
     "min_coverage": {"type": "dict", "default": {}},
     "import_report": {"type": "dict"},
+    "planned_queues": {"type": "list", "elements": "dict"},
     "planned_routes": {"type": "dict"},
     "forecast": {"type": "bool", "default": True},
     "allow_late_work": {"type": "bool", "default": False},

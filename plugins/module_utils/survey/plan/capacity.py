@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ...kube.nodes import Node
@@ -87,6 +87,15 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         if bare := sorted(having.difference(*covering.values())):
             yield f"No flavor with quota of {resource} covers the node {some_of(bare)}."
         yield from _overlaps(cluster, rows, resource, covering)
+
+
+def coming_mismatches(cluster: Cluster, planned: Catalog) -> Iterator[str]:
+    """Warnings about the mismatches that the planned queues would add to those of today."""
+    after = replace(cluster, snapshot=replace(cluster.snapshot, catalog=planned))
+    today = set(mismatches(cluster, capacities(cluster)))
+    for warning in mismatches(after, capacities(after)):
+        if warning not in today:
+            yield f"With the planned queues: {warning}"
 
 
 def _overlaps(

@@ -56,9 +56,7 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
     if kueue.resources:
         load_everywhere(client, kueue.queues, kueue.resources["LocalQueue"], scope)
     snapshot = with_owners(client, kueue, take_snapshot(run, kueue, scope, options), options)
-    flavors = kueue.by_name(client, "ResourceFlavor")
-    catalog = with_queues(Catalog(flavors=flavors), client, kueue)
-    snapshot = replace(snapshot, catalog=catalog)
+    snapshot = replace(snapshot, catalog=read_queues(client, kueue))
     claims, devices = _read_devices(client, snapshot)
     nodes = []
     for node in sorted(client.scan(Selection(NODES), read_node).items, key=lambda node: node.name):
@@ -66,6 +64,11 @@ def read_cluster(run: Run, kueue: Kueue, scope: Scope, elsewhere: Collection[str
     pods = running_pods(snapshot, options, claims)
     shapes = shapes_of(snapshot, pods, claims, options.mapping.label)
     return Cluster(snapshot, nodes, pods, shapes, claims, _held(run, elsewhere), _read_shares(run, shapes))
+
+
+def read_queues(client: Client, kueue: Kueue) -> Catalog:
+    """The flavors, ClusterQueues and Cohorts, with the changes that `kueue` holds as planned."""
+    return with_queues(Catalog(flavors=kueue.by_name(client, "ResourceFlavor")), client, kueue)
 
 
 def _read_devices(client: Client, snapshot: Snapshot) -> tuple[Claims, dict[str, Amounts]]:
