@@ -1,12 +1,14 @@
 """Each kind gets its queue, and what Kueue would refuse or never start does not. `route_of` must say the same."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decision import route_of
 
 from sandbox import objects as make
 from sandbox.api import RefusedError
+from sandbox.processes import wait_for
 from tests.support.routing import ROUTED, as_new, dry_run, route, stored_routes
 from tests.support.routing_samples import FPGA, samples, set_up
 from tests.support.safety import QUEUE, labels
@@ -66,9 +68,15 @@ def test_a_fault_in_a_policy_lets_the_work_through(scene, api, ns):
     route(scene, kinds=["all"])
     with pytest.raises(RefusedError):
         dry_run(api, malformed)
+
+    def let_through():
+        with suppress(RefusedError):
+            return dry_run(api, malformed)
+
     for mode in ("deny", "route"):
         route(scene, kinds=["all"], mode=mode, constants={})
-        assert QUEUE not in labels(dry_run(api, malformed))
+        # The strict policy above may stay in the API server's cache for a moment.
+        assert QUEUE not in labels(wait_for(let_through, "the malformed work to be let through"))
 
 
 def test_the_survey_names_the_running_work_whose_like_is_left_alone(scene, api, ns, run_module):
