@@ -97,13 +97,17 @@ class Api:
         return (json.loads(line) for line in response if line.strip())
 
     def _send(self, method: str, path: str, **options: Any) -> urllib3.BaseHTTPResponse:
-        """A server that has just started answers 429 until its cache of the kind is filled."""
-        for _ in range(50):
+        """A server that has just started answers 429 until its cache of the kind is filled.
+
+        Under a mutating policy it answers 503 for a new custom kind, until it has read the kind's schema.
+        """
+        for _ in range(100):
             response = self._pool.request(method, self._server + path, **options)
             if response.status < 300:
                 return response
             refusal = RefusedError(response.status, response.data.decode())
-            if response.status != 429:
+            is_new_kind = response.status == 503 and b"CustomResourceDefinitions are created" in response.data
+            if response.status != 429 and not is_new_kind:
                 break
             time.sleep(0.2)
         raise refusal
