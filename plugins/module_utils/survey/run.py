@@ -51,10 +51,8 @@ def survey(run: Run) -> None:
         report.error(missing_namespace(name), name)
     with closing(Kueue.discover(client, required=False)) as kueue:
         cluster = read_cluster(run, kueue, scope, elsewhere, reading_options(shared, options.team_label))
-        coming: list[str] = []
-        if params["planned_queues"]:
-            edited = replace(kueue, planned=planned_objects(params["planned_queues"]))
-            coming += coming_mismatches(cluster, read_queues(client, edited))
+        edits = planned_objects(params["planned_queues"] or ())
+        edited = read_queues(client, replace(kueue, planned=edits)) if edits else None
         try:
             proposal = propose(cluster)
             # An edit may take only idle quota, and other namespaces may use some.
@@ -81,7 +79,8 @@ def survey(run: Run) -> None:
     report_capacity(report, capacity)
     report_changes(report, quota_changes(proposal.draft))
     report_device_mappings(report, device_mappings)
-    about_nodes = (*uncounted(cluster), *mismatches(cluster, capacity), *coming)
+    today = list(mismatches(cluster, capacity))
+    about_nodes = (*uncounted(cluster), *today, *(coming_mismatches(cluster, edited, today) if edited else ()))
     short = about_undercharges(undercharges(snapshot, plan.steps, importing))
     for warning in (*about_nodes, *short, *proposal.warnings, *about_selectors(plan.steps, snapshot)):
         report.warn(warning)

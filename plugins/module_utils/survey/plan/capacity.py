@@ -89,10 +89,9 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
         yield from _overlaps(cluster, rows, resource, covering)
 
 
-def coming_mismatches(cluster: Cluster, planned: Catalog) -> Iterator[str]:
+def coming_mismatches(cluster: Cluster, planned: Catalog, today: Sequence[str]) -> Iterator[str]:
     """Warnings about the mismatches that the planned queues would add to those of today."""
     after = replace(cluster, snapshot=replace(cluster.snapshot, catalog=planned))
-    today = set(mismatches(cluster, capacities(cluster)))
     for warning in mismatches(after, capacities(after)):
         if warning not in today:
             yield f"With the planned queues: {warning}"
