@@ -11,6 +11,7 @@ author: batchops.scheduling maintainers (!UNKNOWN)
 description:
   - For work that waits, it gives a verdict, the cause, who holds the quota, and a change that would let it start.
   - With O(files) or O(objects) it judges those manifests instead, each alone, and creates none of them.
+  - The verdict C(starts) means that Kueue admits the work. Its reason says if the flavor's nodes have too little.
   - It only reads. With rights to one namespace, it says what can be told from there.
 extends_documentation_fragment:
   - batchops.scheduling.cluster

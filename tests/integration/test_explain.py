@@ -71,6 +71,16 @@ def test_waiting_work_is_explained_until_the_holder_ends(scene, explain, api):
     assert verdicts(explain())["train"] == ("starts", "has_room")
 
 
+def test_nodes_are_read_only_while_work_waits(scene, explain, cluster, api, ns, node):
+    api.patch(api.get("ResourceFlavor", None, ns), {"spec": {"nodeLabels": {"pool": ns}}})
+    api.patch(node, {"metadata": {"labels": {"pool": ns}}})
+    assert f"nodes of {ns} have 2 {GPU}, which is too little" in explain()["report"]["objects"][0]["reason"]
+    scene.set_condition(api.get("Workload", ns, "job-train"), "Finished")
+    mark = cluster.audit_mark()
+    assert verdicts(explain()) == {}
+    assert not any("/nodes" in event["requestURI"] for event in cluster.requests_since(mark))
+
+
 def test_names_find_work_that_runs_that_kueue_does_not_manage_and_that_is_not_there(scene, explain):
     scene.job("plain")
     result = explain(names=["holder", "plain", "nothing"])

@@ -125,7 +125,7 @@ def with_pending_pods(client: Client, cluster: Cluster, namespaces: Collection[s
             for pod in pods
         ]
     cluster = replace(cluster, pending_pods=pods)
-    return _with_nodes(client, cluster) if any(pod.unschedulable for pod in pods) else cluster
+    return with_nodes(client, cluster) if any(pod.unschedulable for pod in pods) else cluster
 
 
 def with_parents(client: Client, cluster: Cluster, namespaces: Collection[str]) -> Cluster:
@@ -139,7 +139,8 @@ def with_parents(client: Client, cluster: Cluster, namespaces: Collection[str]) 
     return replace(cluster, parents=dict(found or ()))
 
 
-def _with_nodes(client: Client, cluster: Cluster) -> Cluster:
+def with_nodes(client: Client, cluster: Cluster) -> Cluster:
+    """Add the nodes, unless they have been read or may not be."""
     return replace(cluster, nodes=cluster.nodes or if_allowed(lambda: client.scan(Selection(NODES), read_node).items))
 
 
@@ -205,4 +206,4 @@ def with_submissions(client: Client, kueue: Kueue, cluster: Cluster, submissions
         for obj in each.objects:
             if not each.kind.refusal(obj, cluster.referred):
                 demands |= {(namespace_of(obj), Ask.of(p).demand) for p in each.kind.pod_sets(obj, cluster.referred)}
-    return _with_nodes(client, _with_charges(client, cluster, demands))
+    return with_nodes(client, _with_charges(client, cluster, demands))

@@ -6,22 +6,23 @@ from ..kube.reasons import Code
 
 
 class Explained(Code):
-    # It starts, or has.
-    HAS_ROOM = "ClusterQueue {queue} has room for it{flavors}."
-    PREEMPTS = "ClusterQueue {queue} would make room for it{flavors} by preempting {victims}."
+    # Kueue admits it, or has. `nodes` is empty, or says that the nodes of its flavor have too little for it.
+    HAS_ROOM = "ClusterQueue {queue} has room for it{flavors}.{nodes}"
+    PREEMPTS = "ClusterQueue {queue} would make room for it{flavors} by preempting {victims}.{nodes}"
     ADMITTED = "ClusterQueue {queue} has admitted it."
 
     # Quota.
-    QUOTA_IN_USE = "In ClusterQueue {queue} it needs {figures}.", "Wait for other work to end, or {raises}."
+    QUOTA_IN_USE = "In ClusterQueue {queue} it needs {figures}.{nodes}", "Wait for other work to end, or {raises}."
     BORROWING_LIMIT = (
-        "In ClusterQueue {queue} it needs {figures}: the borrowingLimit of {holder} keeps it from the cohort's quota.",
+        "In ClusterQueue {queue} it needs {figures}: the borrowingLimit of {holder} keeps it from the cohort's quota."
+        "{nodes}",
         "Raise that limit by {lacking}.",
     )
     LENDING_LIMIT = (
-        "In ClusterQueue {queue} it needs {figures}: the lendingLimit of {holder} keeps idle quota from it.",
+        "In ClusterQueue {queue} it needs {figures}: the lendingLimit of {holder} keeps idle quota from it.{nodes}",
         "Raise that limit by {lacking}.",
     )
-    QUOTA_TOO_SMALL = "In ClusterQueue {queue} it needs {figures}.", "Ask for less, or {raises}."
+    QUOTA_TOO_SMALL = "In ClusterQueue {queue} it needs {figures}.{nodes}", "Ask for less, or {raises}."
     RESOURCE_NOT_COVERED = (
         "ClusterQueue {queue} does not cover {resource}, which it requests.",
         "Give the queue quota of that, or do not request it.",
@@ -32,7 +33,7 @@ class Explained(Code):
     )
     TOO_MANY_REPLICAS = (
         "LocalQueue {queue} has room for only {fitting} of its {replicas} replicas, even if nothing else runs.",
-        "Lower its replicas, or raise the quota.",
+        "Lower its replicas, or raise the quota as far as the nodes can back it.",
     )
     SOME_REPLICAS = "Only {started} of its {replicas} replicas would start. The next would not: {next}"
 

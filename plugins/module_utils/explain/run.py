@@ -21,7 +21,7 @@ from .model.explanation import Finding
 from .plan.lines import Lines
 from .plan.submitted import Submissions
 from .plan.waiting import explain_waiting
-from .read import read_cluster, read_without_workloads, with_parents, with_pending_pods, with_submissions
+from .read import read_cluster, read_without_workloads, with_nodes, with_parents, with_pending_pods, with_submissions
 from .reasons import Explained
 from .view import report_findings
 
@@ -64,6 +64,10 @@ def _of_waiting_work(run: Run, options: Options) -> list[Finding]:
         # Only admitted work can lack a node, but any pending pod may lead to a name that was asked for.
         unready = {each.subject.namespace for each in cluster.applicants if each.reservation and not each.ready}
         cluster = with_pending_pods(client, cluster, scope.names if names else unready & scope.labels.keys())
+        if cluster.sees_queues and any(
+            each.asks and each.subject.namespace in scope.labels for each in cluster.applicants
+        ):
+            cluster = with_nodes(client, cluster)  # to tell whether more quota would help
         if names:
             cluster = with_parents(client, cluster, scope.names)
         lines, findings, unfound = Lines(cluster), [], set(names)

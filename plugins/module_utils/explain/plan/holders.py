@@ -1,16 +1,19 @@
-"""Who holds the quota that waiting work needs."""
+"""Who holds the quota that waiting work needs, and whether the nodes have any more."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from heapq import nlargest
 
+from ...kube.quantity import format_quantity
 from ...kueue.admission.cohorts import QUEUE, Holder
 from ...kueue.admission.quota import Pool
 from ...kueue.admission.state import Queues, Reservation
-from ...kueue.api.cluster_queues import reserved_by_status
+from ...kueue.api.cluster_queues import checks_of, reserved_by_status
+from ...kueue.api.flavors import has_node
 from ..model.cluster import Cluster
 from ..model.explanation import Holding, Subject
 
@@ -70,3 +73,58 @@ class Holders:
             others = [each for each in others if each.borrowed]
         ranked = sorted([*enumerate(own), *enumerate(others)], key=lambda entry: entry[0])
         return tuple(holding for _rank, holding in ranked[:MOST_HOLDERS])
+
+
+class NodeRoom:
+    """What the nodes of each flavor have, beside what admitted work holds of it. Kueue itself never compares the two.
+
+    Work that is outside the queues or on another flavor is not counted, so the nodes may have less room than this.
+    """
+
+    def __init__(self, cluster: Cluster, reservations: Iterable[Reservation]) -> None:
+        self._cluster = cluster
+        self._allocatable: dict[Pool, Fraction | None] = {}
+        self._held: dict[Pool, Fraction] = defaultdict(Fraction)
+        for reservation in reservations:
+            self._hold(reservation.usage, 1)
+
+    @contextmanager
+    def admitting(self, usage: Mapping[Pool, Fraction], victims: Sequence[Reservation]) -> Iterator[None]:
+        """Meanwhile, the nodes are as if work with this usage ran on them, and its victims had stopped."""
+        changes = [(usage, 1), *((victim.usage, -1) for victim in victims)]
+        for amounts, sign in changes:
+            self._hold(amounts, sign)
+        yield
+        for amounts, sign in changes:
+            self._hold(amounts, -sign)
+
+    def lack(self, queue: str, usage: Mapping[Pool, Fraction], victims: Sequence[Reservation] = ()) -> str:
+        """A clause on what the nodes have too little of for this usage. Empty if they have enough, or may have."""
+        # An admission check may provision nodes, or send the work to another cluster.
+        if not self._cluster.nodes or checks_of(self._cluster.catalog.cluster_queues[queue]):
+            return ""
+        for pool, amount in usage.items():
+            if pool not in self._allocatable:
+                self._allocatable[pool] = self._on_nodes(*pool)
+            allocatable = self._allocatable[pool]
+            held = self._held[pool] - sum(victim.usage.get(pool, 0) for victim in victims)
+            if amount and allocatable is not None and held + amount > allocatable:
+                flavor, resource = pool
+                beside = " beside the admitted work" if amount <= allocatable else ""
+                have = format_quantity(allocatable, resource)
+                return f"nodes of {flavor} have {have} {resource}, which is too little for it{beside}"
+        return ""
+
+    def _hold(self, usage: Mapping[Pool, Fraction], sign: int) -> None:
+        for pool, amount in usage.items():
+            self._held[pool] += sign * amount
+
+    def _on_nodes(self, flavor: str, resource: str) -> Fraction | None:
+        """What the flavor's nodes have in all. None for a resource that Kueue does not count as nodes do."""
+        catalog, settings, nodes = self._cluster.catalog, self._cluster.settings, self._cluster.nodes or ()
+        derived = {name for rule in settings.transformations for name in rule.get("outputs") or ()}
+        derived.update(catalog.devices.backing or (), (each["name"] for each in settings.device_mappings.values()))
+        if resource in derived or not any(resource in node.allocatable for node in nodes):
+            return None
+        own = (node for node in nodes if has_node(catalog.flavors[flavor], node.labels))
+        return Fraction(sum(node.allocatable.get(resource, 0) for node in own))

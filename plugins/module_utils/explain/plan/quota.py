@@ -17,26 +17,30 @@ from ...task.report import Verdict
 from ...task.text import some_of
 from ..model.explanation import Explanation
 from ..reasons import Explained
-from .holders import Holders
+from .holders import Holders, NodeRoom
 
 _ABOUT_QUOTA = (NotAdmitted.NO_QUOTA, NotAdmitted.QUOTA_TOO_SMALL, NotAdmitted.QUOTA_IN_USE)
 
 
-def explain_verdict(found: model.Verdict, queues: Queues, request: Request, holders: Holders) -> Explanation:
+def explain_verdict(
+    found: model.Verdict, queues: Queues, request: Request, holders: Holders, room: NodeRoom
+) -> Explanation:
     queue, verdict = request.cluster_queue, Verdict(found.outcome.value)
     victims = tuple(holders.subjects[each.uid] for each in found.victims)
     names = sorted({flavor for flavor, _resource in found.usage})
     flavors = f" on the flavor {' and '.join(names)}" if names else ""
+    lack = room.lack(queue, found.usage, found.victims)
+    nodes = f" Kueue would admit it, but its pods would wait for a node: the {lack}." if lack else ""
     if verdict is Verdict.STARTS:
-        reason = Explained.HAS_ROOM(queue=queue, flavors=flavors)
+        reason = Explained.HAS_ROOM(queue=queue, flavors=flavors, nodes=nodes)
     elif verdict is Verdict.PREEMPTS:
-        reason = Explained.PREEMPTS(queue=queue, flavors=flavors, victims=some_of(list(map(str, victims))))
+        reason = Explained.PREEMPTS(queue=queue, flavors=flavors, victims=some_of(list(map(str, victims))), nodes=nodes)
     elif verdict is Verdict.UNKNOWN:
         return Explanation(verdict, Explained.NOT_MODELLED(decider=found.reasons[0]))
     elif obstacle := _obstacle(found.reasons, request):
         return Explanation(verdict, obstacle)
     else:
-        return _explain_shortage(found, queues, request, holders)
+        return _explain_shortage(found, queues, request, holders, room)
     return Explanation(verdict, reason, flavors=found.flavors, victims=victims)
 
 
@@ -55,7 +59,9 @@ def _obstacle(reasons: Sequence[Reason], request: Request) -> Reason | None:
     return None
 
 
-def _explain_shortage(found: model.Verdict, queues: Queues, request: Request, holders: Holders) -> Explanation:
+def _explain_shortage(
+    found: model.Verdict, queues: Queues, request: Request, holders: Holders, room: NodeRoom
+) -> Explanation:
     queue, verdict = request.cluster_queue, Verdict(found.outcome.value)
     short = tuple(
         sorted(shortages(queues, model.with_fewest_pods(request)), key=lambda each: not is_accelerator(each.pool[1]))
@@ -63,21 +69,24 @@ def _explain_shortage(found: model.Verdict, queues: Queues, request: Request, ho
     if not short:
         objections = [each for each in found.reasons if each.code not in _ABOUT_QUOTA] or found.reasons
         return Explanation(verdict, Explained.NO_FLAVOR(queue=queue, objections="; ".join(map(str, objections))))
-    raises = "raise the queue's nominalQuota by " + " and ".join(_amount(each, each.lacking) for each in short)
+    lacking, nodes = " and ".join(_amount(each, each.lacking) for each in short), ""
+    if lack := room.lack(queue, {each.pool: each.needed for each in short}):
+        lacking, nodes = f"{lacking} and add nodes", f" The {lack}."
+    raises = f"raise the queue's nominalQuota by {lacking}"
     if verdict is Verdict.NEVER:
         figures = []
         for each in short:
             if each.needed > (most := queues.trees.most(queue, each.pool)):
                 figures.append(f"{_amount(each, each.needed)}, and can have at most {_figure(each, most)}")
         if figures:
-            reason = Explained.QUOTA_TOO_SMALL(queue=queue, figures="; ".join(figures), raises=raises)
+            reason = Explained.QUOTA_TOO_SMALL(queue=queue, figures="; ".join(figures), nodes=nodes, raises=raises)
             return Explanation(verdict, reason, short)
     free = "; ".join(f"{_amount(each, each.needed)}, with {_figure(each, each.available)} free" for each in short)
-    reason = Explained.QUOTA_IN_USE(queue=queue, figures=free, raises=raises)
+    reason = Explained.QUOTA_IN_USE(queue=queue, figures=free, nodes=nodes, raises=raises)
     first = short[0]
     if len(short) == 1 and (limit := queues.trees.limit_in_the_way(queue, first.pool, first.needed)):
         code = Explained.BORROWING_LIMIT if limit[1] == BORROWING else Explained.LENDING_LIMIT
-        reason = code(queue=queue, figures=free, holder=" ".join(limit[0]), lacking=_amount(first, first.lacking))
+        reason = code(queue=queue, figures=free, holder=" ".join(limit[0]), nodes=nodes, lacking=lacking)
     return Explanation(verdict, reason, short, holders.of(queue, first.pool))
 
 

@@ -122,9 +122,11 @@ class Submissions:
                     explanation = replace(explanation, reason=reason, victims=victims)
                 return finding._replace(explanation=explanation, ahead=findings[0].ahead, behind=findings[0].behind)
         explanation = next((each.explanation for each in findings if each.explanation.victims), findings[0].explanation)
+        facts = dict(explanation.reason.facts)
+        facts["nodes"] = next(filter(None, (each.explanation.reason["nodes"] for each in findings)), "")
         if victims:
-            facts = dict(explanation.reason.facts) | {"victims": some_of(list(map(str, victims)))}
-            explanation = replace(explanation, reason=Explained.PREEMPTS(**facts), victims=victims)
+            facts["victims"] = some_of(list(map(str, victims)))
+        explanation = replace(explanation, reason=explanation.reason.code(**facts), victims=victims)
         return findings[0]._replace(explanation=explanation)
 
     def _unless_too_many(self, finding: Finding, replicas: Sequence[Applicant]) -> Finding:

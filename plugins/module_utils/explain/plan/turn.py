@@ -25,7 +25,7 @@ from ..model.applicant import Applicant
 from ..model.cluster import Cluster
 from ..model.explanation import Explanation
 from ..reasons import Explained
-from .holders import Holders, reservations_of
+from .holders import Holders, NodeRoom, reservations_of
 from .quota import explain_verdict
 from .requests import limit_problems, pod_set_request
 
@@ -56,6 +56,7 @@ class Turns:
         fair_sharing = settings.fair_sharing or bool(settings.unknown)
         self.queues = Queues(cluster.catalog, (each for _subject, each in reservations), fair_sharing=fair_sharing)
         self._holders = Holders(self.queues, reservations)
+        self._room = NodeRoom(cluster, (each for _subject, each in reservations))
         self._known: dict[tuple[object, ...], Turn] = {}
         # Where a Workload may preempt newer ones of its own priority, its age among those counts. These are their ages,
         # by ClusterQueue and priority.
@@ -88,8 +89,9 @@ class Turns:
     def after(self, queue: str, turn: Turn) -> Iterator[None]:
         """Meanwhile, work is judged as if the work of this turn had got its quota."""
         known, self._known = self._known, {}
-        now = self._cluster.now
-        with self.queues.admitting(Reservation("", queue, 0, turn.answer.usage, now, now, False), turn.answer.victims):
+        now, usage, victims = self._cluster.now, turn.answer.usage, turn.answer.victims
+        admitted = Reservation("", queue, 0, usage, now, now, evicted=False)
+        with self.queues.admitting(admitted, victims), self._room.admitting(usage, victims):
             yield
         self._known = known
 
@@ -140,7 +142,7 @@ class Turns:
         labels = cluster.namespaces.get(namespace)
         request = Request(name, namespace, labels, applicant.priority, applicant.created, pod_sets)
         answer = model.judge(self.queues, request)
-        explanation = explain_verdict(answer, self.queues, request, self._holders)
+        explanation = explain_verdict(answer, self.queues, request, self._holders, self._room)
         if doubt := self._doubt(applicant, queue, answer, explanation):
             explanation = replace(explanation, verdict=Verdict.UNKNOWN, reason=doubt, flavors=(), victims=())
         is_kept_out = explanation.reason.code in (Explained.NAMESPACE_NOT_SELECTED, Explained.FLAVOR_MISSING)
