@@ -1,10 +1,11 @@
 """What the cluster's own schema says about a manifest: which fields there are, and which can change."""
 
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.queues.plan.snapshot import read_work
 
 from tests.support.queue_manifests import admission_check, flavor, manifest, topology
 from tests.support.queue_manifests import cluster_queue as cq
-from tests.unit.queues.paper import key_of, planned, refusals, running, waiting
+from tests.unit.queues.paper import key_of, planned, refusals, running
 
 HOST = "kubernetes.io/hostname"
 
@@ -88,10 +89,21 @@ AWARE = {"topologyName": "t", "nodeLabels": {"a": "b"}}
 LIVE = [topology("t", "zone", "rack", HOST), flavor(**AWARE, tolerations=[{"key": "k"}]), cq("a")]
 
 
-def test_a_level_that_work_asks_for_is_not_removed():
-    work = [waiting(levels=frozenset(["rack"]))]
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"required": "rack"},
+        {"preferred": "rack"},
+        {"podSetSliceRequiredTopology": "rack", "podSetSliceSize": 2},
+        {"podsetSliceRequiredTopologyConstraints": [{"topology": "rack", "size": 2}]},
+    ],
+)
+def test_a_level_that_work_asks_for_is_not_removed(asked):
+    pod_set = {"name": "main", "count": 4, "template": {"spec": {"containers": []}}, "topologyRequest": asked}
+    metadata = {"namespace": "ns", "name": "rival", "uid": "1"}
+    work = [read_work({"metadata": metadata, "spec": {"queueName": "a", "podSets": [pod_set]}})]
     result = planned(LIVE, [topology("t", "zone", HOST)], work, schemas=LOOSE_LEVELS)
-    assert "Without the level rack, work like Job ns/rival would wait" in refusals(result)["Topology t"]
+    assert "Without the level rack, work like Workload ns/rival would wait" in refusals(result)["Topology t"]
     assert not refusals(planned(LIVE, [topology("t", "rack", HOST)], work, schemas=LOOSE_LEVELS))
 
 

@@ -11,6 +11,7 @@ from ...kube.resources import Resource
 from ...kueue.admission.policies import wants_quota
 from ...kueue.admission.quota import Pool
 from ...kueue.api import marks
+from ...kueue.api.topology import levels_asked
 from ...kueue.model.workloads import read_workload
 from ...routing.model import Routes
 from ..kinds import LOCAL_QUEUE, PRIORITY_CLASS, Key, Objects, cluster_queue_of
@@ -24,7 +25,6 @@ _POD_TEMPLATES = (
 )
 # Kueue's webhook gives these kinds the default queue when they are edited, and others only when they are created.
 _DEFAULTED_ON_UPDATE = ("Deployment", "StatefulSet", "LeaderWorkerSet")
-_LEVEL_FIELDS = ("required", "preferred", "podSetSliceRequiredTopology")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,13 +107,11 @@ def read_work(obj: Json) -> Work | None:
     pod_sets = spec.get("podSets") or []
     is_partial = any((dig(admitted, each.get("name"), "count") or each["count"]) < each["count"] for each in pod_sets)
     node_selectors: list[tuple[str, str]] = []
-    levels = set()
+    levels: set[str] = set()
     for pod_set in pod_sets:
         if is_partial:
             node_selectors += (dig(pod_set, "template", "spec", "nodeSelector") or {}).items()
-        for name in _LEVEL_FIELDS:
-            if level := dig(pod_set, "topologyRequest", name):
-                levels.add(level)
+        levels |= levels_asked(pod_set.get("topologyRequest") or {})
     charged = {resource for _flavor, resource, amount in workload.usage if parse_quantity(amount)}
     return Work(
         title=f"{owner.kind if owner else 'Workload'} {workload.namespace}/{(owner or workload).name}",
