@@ -3,6 +3,7 @@
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.input.manifests import read_submissions
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import parse_quantity
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.files import load_documents
 
 JOB = """\
@@ -41,6 +42,13 @@ def test_a_job_reads_the_same_however_it_is_saved(tmp_path, content):
     assert spec["template"]["spec"]["containers"][0]["resources"] == {"limits": {"cpu": "0.5", "nvidia.com/gpu": "1"}}
 
 
+@pytest.mark.parametrize("cpu", [".5", "5E-01", "5.0e-1"])
+def test_a_fraction_of_a_cpu_may_have_an_exponent(tmp_path, cpu):
+    [submission], _ignored = read(tmp_path, JOB.replace("cpu: 0.5", f"cpu: {cpu}"))
+    [container] = submission.objects[0]["spec"]["template"]["spec"]["containers"]
+    assert parse_quantity(container["resources"]["limits"]["cpu"]) == 0.5
+
+
 def test_other_objects_are_named_and_left_out(tmp_path):
     others = "---\n{apiVersion: v1, kind: ConfigMap}\n---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}\n"
     submissions, ignored = read(tmp_path, JOB + others)
@@ -51,6 +59,9 @@ def test_other_objects_are_named_and_left_out(tmp_path):
     ("right", "wrong", "message"),
     [
         ("kind: Job", "kind: job", "line 1: .* Write kind: Job and apiVersion: batch/v1"),
+        ("kind: Job", "kind: 'Job '", "line 1: Kubernetes has no kind 'Job ' .* Write kind: Job"),
+        ("kind: Job", "kind: Job.", "Write kind: Job"),
+        ("kind: Job", "kind: \N{FULLWIDTH LATIN CAPITAL LETTER J}ob", "Write kind: Job"),
         ("batch/v1", "v1", "Write kind: Job and apiVersion: batch/v1"),
         ("parallelism: 2", "Parallelism: 2", "line 7: .* Write parallelism"),
         ("parallelism: 2", "parallelism: '2'", "line 7: '2' is not a whole number"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from ...kinds.abilities import Queueable, Replicated
 from ...kinds.kubeflow import QueueableTrainingJob
@@ -11,7 +13,7 @@ from ...kinds.pod import POD
 from ...kinds.registry import CONTROLLERS, KINDS, kind_for
 from ...kube.errors import Failure
 from ...kube.names import require_namespace_name
-from ...kube.objects import Json, annotations_of, dig, labels_of
+from ...kube.objects import Json, annotations_of, dig, group_of, labels_of
 from ...kueue.api import marks
 from ...kueue.model.work import POD_GROUP
 from ...queues.input import shapes
@@ -53,11 +55,11 @@ def _kind(document: Node, name: str, api_version: str) -> Queueable | Replicated
     """The kind of work, or None for any other object. A slip must not pass for another project's kind."""
     if kind := kind_for(api_version, name, _KNOWN):
         return kind
+    group, letters = group_of(api_version).lower(), re.sub(r"\W", "", normalize("NFKC", name)).lower()
     for meant in _KNOWN:
-        group = api_version.rpartition("/")[0].lower()
-        if meant.name.lower() == name.lower() and (group == meant.resource.group or "." not in group):
+        if meant.name.lower() == letters and (group == meant.resource.group or "." not in group):
             raise Failure(
-                f"{document.place}: Kubernetes has no kind {name} in {api_version[:80]!r}. "
+                f"{document.place}: Kubernetes has no kind {name[:80]!r} in {api_version[:80]!r}. "
                 f"Write kind: {meant.name} and apiVersion: {meant.resource.api_version}."
             )
     return None

@@ -28,7 +28,7 @@ def _count(node: Node) -> int:
 
 def _quantity(node: Node) -> str:
     """Unlike a queue's quota, a pod's request may be a fraction with no quotes."""
-    is_fraction = node.tag == FLOAT and re.fullmatch(r"[0-9]*\.[0-9]+", node.value)
+    is_fraction = node.tag == FLOAT and re.fullmatch(r"[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?", node.value)
     return scalars.quantity(Node(node.value, node.place) if is_fraction else node)
 
 
