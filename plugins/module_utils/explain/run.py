@@ -7,7 +7,7 @@ from contextlib import closing
 from ..kube.errors import Failure
 from ..kube.names import is_object_name
 from ..kube.objects import Json
-from ..kube.scope import Scope, missing_namespace, resolve_scope
+from ..kube.scope import resolve_scope
 from ..kueue.input.options import Options, import_options, with_defaults
 from ..kueue.read.discovery import Kueue
 from ..queues.input.files import load_documents
@@ -58,7 +58,7 @@ def _of_manifests(run: Run, options: Options) -> list[Finding]:
 
 def _of_waiting_work(run: Run, options: Options) -> list[Finding]:
     client, report, names = run.client, run.report, _names(run.params)
-    scope = _scope(run)
+    scope, _elsewhere = survey_scope(run)
     with closing(Kueue.discover(client, required=False)) as kueue:
         cluster = read_cluster(client, kueue, scope, options)
         # Only admitted work can lack a node, but any pending pod may lead to a name that was asked for.
@@ -94,13 +94,6 @@ def _names(params: Json) -> set[str]:
         if not is_object_name(name):
             raise Failure(f"names has {name[:80]!r}, which cannot name an object. Give it with no kind or namespace.")
     return names
-
-
-def _scope(run: Run) -> Scope:
-    scope, _elsewhere = survey_scope(run.client, run.params)
-    for name in scope.missing:
-        run.report.error(missing_namespace(name), name)
-    return scope
 
 
 def _warn_of_blind_spots(report: Report, cluster: Cluster, *, needs_nodes: bool) -> None:

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..kube.errors import Failure
-from ..kube.scope import missing_namespace
 from ..kueue.input.options import import_options, with_defaults
 from ..kueue.plan.charging.undercharge import about_undercharges, undercharges
 from ..kueue.plan.importing import plan_import
@@ -23,32 +22,20 @@ from .plan.capacity import capacities, coming_mismatches, mismatches
 from .plan.coverage import coverage, missing_device_mappings, uncounted
 from .plan.declaration import manifests_of, quota_changes
 from .plan.mapping import import_params, rematched
-from .plan.outlook import judge_coverage, outlook_of
+from .plan.outlook import judge_coverage, outlook_of, remedies_by_pod
 from .plan.proposal import Proposal, propose
-from .plan.remedies import remedies_by_pod
 from .read.cluster import read_cluster, read_queues, survey_scope
 from .read.folder import rollout_files
 from .views.files import QUEUES_FILE, VARS_FILE, queues_text, vars_text
-from .views.report import (
-    report_capacity,
-    report_changes,
-    report_coverage,
-    report_device_mappings,
-    report_outside,
-    report_shortfalls,
-)
+from .views.report import report_capacity, report_changes, report_coverage, report_device_mappings, report_outside
 
 
 def survey(run: Run) -> None:
     params, report, client = run.params, run.report, run.client
     options = survey_options(params)
-    shared = {name: params[name] for name in ("kueue_namespace", "kueue_version")} | {
-        "probe_writes": False,
-        "webhook_exemption": True,
-    }
-    scope, elsewhere = survey_scope(client, params)
-    for name in scope.missing:
-        report.error(missing_namespace(name), name)
+    shared = {name: params[name] for name in ("kueue_namespace", "kueue_version")}
+    shared |= {"probe_writes": False, "webhook_exemption": True}
+    scope, elsewhere = survey_scope(run)
     with closing(Kueue.discover(client, required=False)) as kueue:
         cluster = read_cluster(run, kueue, scope, elsewhere, reading_options(shared, options.team_label))
         edits = planned_objects(params["planned_queues"] or ())
@@ -88,7 +75,11 @@ def survey(run: Run) -> None:
         report.warn(
             f"min_coverage names {some_of(unknown)}, which no node has and no pod asks for. Check the spelling."
         )
-    report_shortfalls(report, *judge_coverage(outlook, options))
+    errors, warnings = judge_coverage(outlook, options)
+    for error in errors:
+        report.error(error)
+    for warning in warnings:
+        report.warn(warning)
 
     queues_file = posixpath.join(options.proposal_dir, QUEUES_FILE) if manifests else ""
     run.returns["proposal"] = {

@@ -29,7 +29,7 @@ def edits(paper, resource=GPU):
     assert (survey.refused(), survey.proposal.warnings) == ({}, ())
     survey.roll_out()
     assert Survey(paper).manifests == []
-    rows = (each.as_json() for each in quota_changes(survey.proposal.draft) if each.resource == resource)
+    rows = (row for row in quota_changes(survey.proposal.draft) if row["resource"] == resource)
     return survey, {(row["cluster_queue"], row["flavor"]): (row["before"], row["after"]) for row in rows}
 
 

@@ -6,8 +6,11 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.rec
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.views.report import report_outcomes
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.input.options import SurveyOptions
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.coverage import coverage
-from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.outlook import judge_coverage, outlook_of
-from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.remedies import remedies_by_pod
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.outlook import (
+    judge_coverage,
+    outlook_of,
+    remedies_by_pod,
+)
 from ansible_collections.batchops.scheduling.plugins.module_utils.survey.views.report import (
     report_coverage,
     report_outside,

@@ -10,7 +10,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.co
     shortfalls,
     uncounted,
 )
-from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.remedies import remedies_by_pod
+from ansible_collections.batchops.scheduling.plugins.module_utils.survey.plan.outlook import remedies_by_pod
 
 from sandbox import objects as make
 from tests.support.paper import Paper

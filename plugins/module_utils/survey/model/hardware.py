@@ -106,11 +106,12 @@ def variant_labels(labels: Mapping[str, str]) -> dict[str, str]:
     return variants
 
 
-def title_of(pool: Pool, otherwise: str) -> str:
-    """Words for a pool's flavor, such as "nvidia-l4 spot". `otherwise` stands in if no label names a model."""
-    models = (value for key, value in pool.labels.items() if LABELS.get(key) in (Tells.MODEL, Tells.MACHINE))
-    words = [next(models, otherwise)]
-    for key, value in variant_labels(pool.labels).items():
+def title_of(labels: Mapping[str, str], accelerators: Iterable[str] = ()) -> str:
+    """Words for a flavor with these labels, such as "nvidia-l4 spot". If none names a model, its resource does."""
+    resource = min(accelerators, default="cpu").rpartition("/")[2]
+    models = (value for key, value in labels.items() if LABELS.get(key) in (Tells.MODEL, Tells.MACHINE))
+    words = [next(models, resource)]
+    for key, value in variant_labels(labels).items():
         if LABELS[key] is Tells.SHARING:
             words.append(value)
         else:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from ...kube.nodes import Node
-from ...kube.objects import Json
 from ...kube.quantity import format_quantity
 from ...kueue.admission.quota import NOMINAL, Pool, quotas_of
-from ...kueue.api.flavors import node_labels_of
+from ...kueue.api.flavors import has_node, node_labels_of
 from ...kueue.model.snapshot import Catalog
 from ...task.quota import is_accelerator
 from ...task.text import some_of
@@ -40,23 +38,14 @@ def _quotas(catalog: Catalog) -> Iterator[tuple[Pool, Fraction, bool]]:
             yield pool, quota[NOMINAL], stands_apart(pool, quota, of_services=of_services)
 
 
-def nominal_quota(catalog: Catalog) -> dict[Pool, Fraction]:
-    """The nominal quota by flavor and resource, summed over those that are a part of what the nodes have."""
-    found: dict[Pool, Fraction] = defaultdict(Fraction)
-    for pool, nominal, is_apart in _quotas(catalog):
-        if not is_apart:
-            found[pool] += nominal
-    return found
-
-
-def nodes_of(flavor: Json, nodes: Iterable[Node]) -> list[Node]:
-    return [node for node in nodes if takes_work(node) and node.has(node_labels_of(flavor))]
-
-
 def capacities(cluster: Cluster) -> list[Capacity]:
     """Each flavor's quota beside its available nodes. A node counts only for its most particular flavor."""
+    totals: dict[Pool, Fraction] = defaultdict(Fraction)
+    for pool, nominal, is_apart in _quotas(cluster.snapshot.catalog):
+        if not is_apart:
+            totals[pool] += nominal
     flavors, rows = existing_flavors(cluster.snapshot.catalog, cluster.nodes), []
-    for (name, resource), nominal in sorted(nominal_quota(cluster.snapshot.catalog).items()):
+    for (name, resource), nominal in sorted(totals.items()):
         nodes = sum(node.available for node in flavors.nodes_of(name, resource))
         rows.append(Capacity(name, resource, nominal, flavors.allocatable(name, resource), nodes))
     return rows
@@ -64,8 +53,8 @@ def capacities(cluster: Cluster) -> list[Capacity]:
 
 def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
     """Warnings about quota and flavors that do not match the nodes."""
-    flavors = cluster.snapshot.catalog.flavors
-    nodes = {name: {node.name for node in nodes_of(flavors[name], cluster.nodes)} for name in sorted(flavors)}
+    flavors, for_work = cluster.snapshot.catalog.flavors, list(filter(takes_work, cluster.nodes))
+    nodes = {name: {node.name for node in for_work if has_node(flavors[name], node.labels)} for name in sorted(flavors)}
     quotas = list(_quotas(cluster.snapshot.catalog))
     if missing := sorted({pool[0] for pool, _nominal, _is_apart in quotas} - flavors.keys()):
         yield f"There is quota of ResourceFlavor {some_of(missing)}, which does not exist. Its queues admit nothing."
@@ -80,9 +69,7 @@ def mismatches(cluster: Cluster, rows: Sequence[Capacity]) -> Iterator[str]:
     offered = {pool for pool, nominal, _is_apart in quotas if nominal or pool[0] == HOSTS}
     scarce = sorted(resource for resource in real if is_accelerator(resource) or resource == "cpu")
     for resource in scarce if quotas else ():
-        having = {
-            node.name for node in cluster.nodes if node.available and takes_work(node) and resource in node.allocatable
-        }
+        having = {node.name for node in for_work if node.available and resource in node.allocatable}
         covering = {name: found & having for name, found in nodes.items() if (name, resource) in offered}
         if bare := sorted(having.difference(*covering.values())):
             yield f"No flavor with quota of {resource} covers the node {some_of(bare)}."

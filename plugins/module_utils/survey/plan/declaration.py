@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
 
 from ...kube.objects import Json, annotations_of, labels_of
 from ...kube.quantity import Amounts, add, format_quantity
@@ -22,30 +20,17 @@ from .quota import no_limit
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    """One quota of a ClusterQueue that exists. `before` is None if the queue does not list it yet."""
-
-    cluster_queue: str
-    flavor: str
-    resource: str
-    before: Fraction | None
-    after: Fraction
-
-    def as_json(self) -> Json:
-        before = "none" if self.before is None else format_quantity(self.before, self.resource)
-        names = {"cluster_queue": self.cluster_queue, "flavor": self.flavor, "resource": self.resource}
-        return names | {"before": before, "after": format_quantity(self.after, self.resource)}
-
-
-def quota_changes(draft: Draft | None) -> list[Change]:
+def quota_changes(draft: Draft | None) -> list[Json]:
+    """A row of the report for each quota that changes in a ClusterQueue that exists."""
     if draft is None:
         return []
     live = {queue.name: queue.live_quotas for queue in draft.layout if queue.live}
     changes = []
     for (name, flavor, resource), after in draft.sharing.quota.items():
         if name in live and (before := live[name].get((flavor, resource), {}).get(NOMINAL)) != after:
-            changes.append(Change(name, flavor, resource, before, after))
+            was = "none" if before is None else format_quantity(before, resource)
+            names = {"cluster_queue": name, "flavor": flavor, "resource": resource}
+            changes.append(names | {"before": was, "after": format_quantity(after, resource)})
     return changes
 
 
@@ -65,7 +50,7 @@ def manifests_of(proposal: Proposal, cluster: Cluster) -> list[tuple[str, Json]]
         for name, flavor in draft.flavors.by_name.items():
             is_missing = not flavor.live and (name in in_queues or (name == HOSTS and bool(queues)))
             record = draft.flavors.record_of(name)
-            is_resized = flavor.record not in ("", record) and any(each.flavor == name for each in changes)
+            is_resized = flavor.record not in ("", record) and any(each["flavor"] == name for each in changes)
             if is_missing or is_resized:
                 metadata = _metadata(name, flavor.live)
                 metadata["annotations"] = metadata.get("annotations", {}) | {SURVEYED: record}
@@ -122,10 +107,11 @@ def _about_queue(queue: Queue, draft: Draft, cluster: Cluster) -> Iterator[str]:
         yield f"Its share, with its services and as far as the nodes go, is that of {share.source}."
 
 
-def _about_changes(queue: Queue, changes: list[Change]) -> Iterator[str]:
+def _about_changes(queue: Queue, changes: list[Json]) -> Iterator[str]:
     yield "Changed. Put this in the place of its manifest."
-    for entry in (each.as_json() for each in changes if each.cluster_queue == queue.name):
-        yield "  {resource} of {flavor}: {before} -> {after}".format_map(entry)
+    for change in changes:
+        if change["cluster_queue"] == queue.name:
+            yield "  {resource} of {flavor}: {before} -> {after}".format_map(change)
 
 
 def _about_limits(queue: Queue, draft: Draft) -> Iterator[str]:

@@ -15,7 +15,7 @@ from ...kueue.api.cluster_queues import covered_resources, resource_groups
 from ...task.quota import is_accelerator
 from ..model.cluster import Cluster
 from .flavors import Flavors
-from .queues import Queue, groups_of
+from .queues import Group, Queue, groups_of
 from .quota import Limits, Sharing, Supply
 
 _ALWAYS_COVERED = ("cpu", "memory", "ephemeral-storage")
@@ -44,7 +44,7 @@ class Draft:
                 wanted = set() if cluster.snapshot.settings.ignores_uncovered else arrived | queue.resources
             left_out = limits.left_out[queue.name] | (set() if queue.shapes else empty)
             self.layout[queue] = groups_of(queue, flavors, resources, wanted, left_out)
-            _require_room(queue, [(len(group.flavors), len(group.resources)) for group in self.layout[queue]])
+            _require_room(queue, self.layout[queue])
         self.sharing = Sharing(cluster, supply, flavors, self.layout, limits)
         # By name.
         self.specs = {queue.name: self._spec(queue) for queue in queues}
@@ -101,8 +101,9 @@ def _resources(cluster: Cluster, supply: Supply, flavors: Flavors, queues: Seque
     return [*usual, *sorted(names - {*usual, "pods"})]
 
 
-def _require_room(queue: Queue, sizes: Sequence[tuple[int, int]]) -> None:
-    for flavors, resources in sizes:
+def _require_room(queue: Queue, groups: Sequence[Group]) -> None:
+    for group in groups:
+        flavors, resources = len(group.flavors), len(group.resources)
         if flavors > _MOST_FLAVORS or resources > _MOST_RESOURCES or flavors * resources > _MOST_PAIRS:
             raise Failure(
                 f"No queues are proposed: ClusterQueue {queue.name} would need {flavors} flavors of {resources} "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -19,7 +20,6 @@ from ...task.quota import is_accelerator, listed
 from ..model.cluster import Cluster
 from ..model.hardware import Pool, accelerators_of, pools_by, pools_of, takes_work, title_of, variant_labels
 from ..model.shapes import all_pods
-from .names import names_for
 
 # The flavor for the CPUs and memory of work with accelerators. Its nodes are those whose taints keep other work out.
 HOSTS = "accelerator-hosts"
@@ -178,7 +178,7 @@ def flavors_for(cluster: Cluster) -> Flavors:
     for pool in pools_of(accelerated, {each for pods in takers for each in pods.selection.requirements}, left_out):
         if any(node.name in lacking for node in pool.nodes):
             accelerators = accelerators_of({name for node in pool.nodes for name in node.allocatable})
-            title = title_of(pool, accelerators[0].rpartition("/")[2])
+            title = title_of(pool.labels, accelerators)
             if one_group:
                 pool = replace(pool, taints=_taints_that_all_tolerate(pool, cluster))
             flavors = _with_pool(flavors, cluster, title, pool, frozenset(accelerators), is_general=one_group)
@@ -196,7 +196,9 @@ def flavors_for(cluster: Cluster) -> Flavors:
         pools = pools_of(plain, {each for pods in all_sets for each in pods.selection.requirements}, left_out)
     for pool in pools:
         if any(node.name not in homes for node in pool.nodes):
-            title = " ".join([title_of(replace(pool, labels=variant_labels(pool.labels)), "cpu"), *_words(pool.taints)])
+            title = title_of(variant_labels(pool.labels))
+            if pool.taints:
+                title += " " + (pool.taints[0].value or pool.taints[0].key.rpartition("/")[2])
             flavors = _with_pool(flavors, cluster, title, pool, frozenset(), is_general=True)
     return flavors
 
@@ -268,6 +270,13 @@ def _taints_of(flavor: Json) -> tuple[Taint, ...]:
     return tuple(taint for taint in taints if taint.effect != "PreferNoSchedule")
 
 
-def _words(taints: Sequence[Taint]) -> list[str]:
-    """A word for the first of these taints, if there is one."""
-    return [taint.value or taint.key.rpartition("/")[2] for taint in taints[:1]]
+def names_for(texts: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+    """For each text, a valid object name that is not taken and that no other text gets."""
+    names: dict[str, str] = {}
+    used = set(taken)
+    for text in texts:
+        stem = re.sub(r"[^a-z0-9]+", "-", text.lower())[:56].strip("-") or "unnamed"
+        numbered = (f"{stem}-{number}" for number in itertools.count(2))
+        names[text] = next(name for name in itertools.chain([stem], numbered) if name not in used)
+        used.add(names[text])
+    return names

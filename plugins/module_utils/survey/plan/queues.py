@@ -18,8 +18,7 @@ from ..model.cluster import Cluster
 from ..model.hardware import accelerators_of, variant_labels
 from ..model.shapes import Shape, all_pods
 from ..model.teams import Place
-from .flavors import HOSTS, Flavor, Flavors
-from .names import names_for
+from .flavors import HOSTS, Flavor, Flavors, names_for
 
 COHORT, MAIN, SERVICES = "teams", "main", "services"
 _SERVICES_NAME = re.compile(rf"-{SERVICES}(-\d+)?$")

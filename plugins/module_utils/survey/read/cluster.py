@@ -13,7 +13,7 @@ from ...kube.objects import Json, dig, labels_of, name_of, namespace_of, pod_is_
 from ...kube.pod_resources import pod_requests
 from ...kube.quantity import Amounts, add, larger
 from ...kube.resources import NAMESPACES, NODES, PODS, VOLCANO_POD_GROUPS, Resource
-from ...kube.scope import Scope, list_namespaces, resolve_scope, scan_namespaces
+from ...kube.scope import Scope, list_namespaces, missing_namespace, resolve_scope, scan_namespaces
 from ...kueue.input.options import Options
 from ...kueue.model.snapshot import Catalog, Snapshot
 from ...kueue.read.catalog import with_queues
@@ -31,8 +31,9 @@ _DEVICES = "resource.k8s.io"
 _RESOURCE_QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
 
 
-def survey_scope(client: Client, params: Json) -> tuple[Scope, list[str]]:
+def survey_scope(run: Run) -> tuple[Scope, list[str]]:
     """The namespaces to survey, and the names of all others. Unless some are named, only system ones are left out."""
+    client, params = run.client, run.params
     everywhere: dict[str, dict[str, str] | None] = {}
     named = params["namespaces"] or (params["namespace_selector"] or "").strip()
     try:
@@ -48,6 +49,8 @@ def survey_scope(client: Client, params: Json) -> tuple[Scope, list[str]]:
         scope = Scope(
             {name: labels for name, labels in everywhere.items() if not is_system(name, params["kueue_namespace"])}
         )
+    for name in scope.missing:
+        run.report.error(missing_namespace(name), name)
     return scope, sorted(everywhere.keys() - scope.labels.keys())
 
 
@@ -116,12 +119,10 @@ def _held(run: Run, namespaces: Collection[str]) -> dict[str, Amounts]:
         node = dig(pod, "spec", "nodeName")
         return (node, pod_requests(pod["spec"])) if node and not pod_is_finished(pod) else None
 
-    held: dict[str, Amounts] = {}
-    try:
-        for node, requests in scan_namespaces(run.client, Selection(PODS), namespaces, digest):
-            held[node] = add(held.get(node, {}), requests)
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    pods = if_allowed(lambda: scan_namespaces(run.client, Selection(PODS), namespaces, digest))
+    if pods is None:
         run.report.warn("The pods of other namespaces may not be listed, so the proposal gives out what they hold too.")
+    held: dict[str, Amounts] = {}
+    for node, requests in pods or ():
+        held[node] = add(held.get(node, {}), requests)
     return held

@@ -8,8 +8,7 @@ from ...rights.needs import Installation, Need, Settings, needs_of
 from ...rights.read import read_installation
 from ...rights.rules import rbac_text
 from ...routing.read import read_modes, read_routes
-from ..plan.rollout import import_choices, survey_choice
-from ..views.files import RBAC_FILE, ROLLOUT_FILE, queues_choice, rollout_text
+from ..views.files import RBAC_FILE, ROLLOUT_FILE, import_choices, queues_choice, rollout_text, survey_choice
 
 
 def rollout_files(client: Client, params: Json, importing: Json, chief_resource: str, *, has_queues: bool) -> Json:

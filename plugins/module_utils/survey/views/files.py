@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from ...kube.libraries import yaml_library
 from ...kube.objects import Json
 from ...kueue.api import marks
+from ...routing.model import ROUTE, WARN
 from ...task.text import printable
 from ...task.yaml_types import with_kubectl_types
-from ..plan.rollout import Choice
+from ..input.options import SURVEY_ARGS
 
 QUEUES_FILE, VARS_FILE, RBAC_FILE, ROLLOUT_FILE = "queues.yml", "vars.yml", "rbac.yml", "rollout.yml"
 INVENTORY_HEAD = "# The clusters that were surveyed, in the order of a rollout. Their variables are in host_vars.\n"
@@ -26,6 +27,15 @@ _ABOUT_VARS = "Which work goes to which queue. The folder's inventory has this f
 _ABOUT_RULES = f"""\
 The rules match only work with no queue label. To move queued work with kueue_import_move,
 change toLocalQueue and take {marks.QUEUE} out of that rule's match."""
+_SURVEYED_WITH = ("namespaces", "namespace_selector", "team_label")
+_ABOUT_KUEUE = ("kueue_namespace", "kueue_version")
+
+
+class Choice(NamedTuple):
+    """Some variables of rollout.yml, and the comment above them."""
+
+    why: str
+    variables: Json
 
 
 def queues_text(manifests: Sequence[tuple[str, Json]]) -> str:
@@ -51,8 +61,39 @@ def queues_choice(host_folder: str) -> Choice:
     return Choice("The queues, wherever this folder is.", {"kueue_queues_files": [path]})
 
 
+def import_choices(params: Json, modes: Collection[str], *, has_routes: bool) -> list[Choice]:
+    """What makes the import real, and queues later work. `modes` are those of routing that the cluster can do."""
+    told = {name: params[name] for name in _ABOUT_KUEUE if params[name] != SURVEY_ARGS[name].get("default")}
+    choices = [
+        Choice("With --check a run is a plan. Without, it is real.", {"kueue_import_dry_run": False}),
+        Choice("Kueue's webhook refuses to label work that runs.", {"kueue_import_webhook_exemption": True}),
+    ]
+    if told:
+        choices.append(Choice("As the survey was told.", {f"kueue_import_{name}": told[name] for name in told}))
+    if has_routes:
+        # A run that lists only some of the routed namespaces would take the routes of the others away.
+        why = "This cluster has routes already. Add the mapping to the variables that made them."
+        return [*choices, Choice(why, {})]
+    if ROUTE in modes:
+        return [*choices, Choice("New work gets its queue as it is created.", {"kueue_routing_mode": ROUTE})]
+    if WARN in modes:
+        why = "This cluster cannot route. So whoever submits work with no queue is told which label to add."
+        choices.append(Choice(why, {"kueue_routing_mode": WARN}))
+    why = "Controllers get the queue of their later work. One that cannot is reported, and the rest goes on."
+    return [*choices, Choice(why, {"kueue_import_future_work": True, "kueue_import_on_error": "skip"})]
+
+
+def survey_choice(params: Json, chief_resource: str) -> Choice:
+    """What ends each rollout with a survey like this one."""
+    variables = {f"kueue_survey_{name}": params[name] for name in _SURVEYED_WITH if params[name]}
+    variables["kueue_survey_min_coverage"] = params["min_coverage"] or {chief_resource: 0}
+    return Choice("Each run ends with a survey. Raise this percentage to fail when work leaks out.", variables)
+
+
 def rollout_text(choices: Sequence[Choice]) -> str:
-    parts = (_comment(why) + _as_variables(variables) for why, variables in choices)
+    parts = []
+    for why, variables in choices:
+        parts.append(_comment(why) + "".join(f"{name}: {json.dumps(value)}\n" for name, value in variables.items()))
     return "---\n" + "\n".join(parts)
 
 
@@ -65,11 +106,6 @@ def cluster_text(kubeconfig: str, context: str) -> str:
     given = {"k8s_kubeconfig": kubeconfig, "k8s_context": context}
     lines = (f"{name}: {'!unsafe ' * ('{' in text)}{json.dumps(text)}\n" for name, text in given.items() if text)
     return "# The cluster that was surveyed.\n---\n" + ("".join(lines) or "{}\n")
-
-
-def _as_variables(variables: Json) -> str:
-    """One variable on each line."""
-    return "".join(f"{name}: {json.dumps(value)}\n" for name, value in variables.items())
 
 
 def _comment(text: str) -> str:

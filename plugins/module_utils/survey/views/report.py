@@ -9,7 +9,6 @@ from typing import Any
 
 from ...kube.objects import Json
 from ...kube.quantity import format_amounts, format_quantity
-from ...kube.reasons import Reason
 from ...task.quota import is_accelerator, listed
 from ...task.report import OUTSIDE, QUEUED, Report
 from ...task.text import some_of, table
@@ -17,7 +16,6 @@ from ..model.cluster import Cluster
 from ..model.running import total
 from ..plan.capacity import Capacity
 from ..plan.coverage import Coverage, coverage, grouped
-from ..plan.declaration import Change
 from ..plan.outlook import Outlook
 from .files import as_yaml
 
@@ -91,13 +89,6 @@ def report_outside(report: Report, cluster: Cluster, outlook: Outlook) -> None:
         ]
 
 
-def report_shortfalls(report: Report, errors: Sequence[Reason], warnings: Sequence[str]) -> None:
-    for error in errors:
-        report.error(error)
-    for warning in warnings:
-        report.warn(warning)
-
-
 def report_capacity(report: Report, rows: Sequence[Capacity]) -> None:
     entries = [
         {"flavor": row.flavor, "resource": row.resource, **_amounts(row, "nominal", "allocatable"), "nodes": row.nodes}
@@ -110,9 +101,9 @@ def report_capacity(report: Report, rows: Sequence[Capacity]) -> None:
     report.details += table(("FLAVOR", "RESOURCE", "QUOTA", "ALLOCATABLE", "NODES"), scarce)
 
 
-def report_changes(report: Report, changes: Sequence[Change]) -> None:
-    report.sections["quota_changes"] = [change.as_json() for change in changes]
-    lines = [list(entry.values()) for entry in report.sections["quota_changes"]]
+def report_changes(report: Report, changes: list[Json]) -> None:
+    report.sections["quota_changes"] = changes
+    lines = [list(entry.values()) for entry in changes]
     report.details += table(("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PROPOSED"), lines)
 
 
