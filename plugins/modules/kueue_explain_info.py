@@ -86,15 +86,22 @@ text:
   elements: str
 """
 
-from ..module_utils.explain.input.options import EXPLAIN_ARGS
 from ..module_utils.explain.run import explain
 from ..module_utils.explain.view import OUTCOMES
 from ..module_utils.kube.scope import SCOPE_ARGS
+from ..module_utils.kueue.input.options import HANDOVER_ARGS
 from ..module_utils.task.module import ClusterModule
 
 
 def main() -> None:
-    ClusterModule({**SCOPE_ARGS, **EXPLAIN_ARGS}).execute(explain, OUTCOMES)
+    options = {
+        "names": {"type": "list", "elements": "str"},
+        "files": {"type": "list", "elements": "path"},
+        "objects": {"type": "list", "elements": "dict"},
+        "fail_on": {"type": "list", "elements": "str", "choices": list(OUTCOMES), "default": []},
+        **{name: HANDOVER_ARGS[name] for name in ("kueue_namespace", "kueue_version")},
+    }
+    ClusterModule(SCOPE_ARGS | options).execute(explain, OUTCOMES)
 
 
 if __name__ == "__main__":

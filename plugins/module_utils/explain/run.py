@@ -15,10 +15,9 @@ from ..survey.read.cluster import survey_scope
 from ..task.module import Run
 from ..task.report import Report
 from ..task.text import some_of
-from .input.manifests import read_submissions
+from .manifests import read_submissions
 from .model.cluster import Cluster
 from .model.explanation import Finding
-from .plan.lines import Lines
 from .plan.submitted import Submissions
 from .plan.waiting import explain_waiting
 from .read import read_cluster, read_without_workloads, with_nodes, with_parents, with_pending_pods, with_submissions
@@ -52,8 +51,7 @@ def _of_manifests(run: Run, options: Options) -> list[Finding]:
     with closing(Kueue.discover(client, required=False)) as kueue:
         cluster = with_submissions(client, kueue, read_cluster(client, kueue, scope, options), submissions)
     _warn_of_blind_spots(run.report, cluster, needs_nodes=True)
-    judge = Submissions(cluster, Lines(cluster))
-    return [judge.explain(each) for each in submissions]
+    return list(map(Submissions(cluster).explain, submissions))
 
 
 def _of_waiting_work(run: Run, options: Options) -> list[Finding]:
@@ -70,8 +68,8 @@ def _of_waiting_work(run: Run, options: Options) -> list[Finding]:
             cluster = with_nodes(client, cluster)  # to tell whether more quota would help
         if names:
             cluster = with_parents(client, cluster, scope.names)
-        lines, findings, unfound = Lines(cluster), [], set(names)
-        for finding, matched in explain_waiting(cluster, lines, scope.labels, names):
+        findings, unfound = [], set(names)
+        for finding, matched in explain_waiting(cluster, scope.labels, names):
             findings.append(finding)
             unfound -= matched
         others = []
@@ -79,7 +77,7 @@ def _of_waiting_work(run: Run, options: Options) -> list[Finding]:
             others = read_without_workloads(client, kueue, cluster, scope, unfound or None)
         if others:
             cluster = with_submissions(client, kueue, cluster, others)
-            findings += map(Submissions(cluster, Lines(cluster)).explain, others)
+            findings += map(Submissions(cluster).explain, others)
     for name in sorted(unfound - {each.subject.name for each in others}):
         report.warn(str(Explained.NOT_FOUND(name=name)))
     _warn_of_blind_spots(report, cluster, needs_nodes=False)

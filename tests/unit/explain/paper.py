@@ -2,10 +2,9 @@
 
 import itertools
 
-from ansible_collections.batchops.scheduling.plugins.module_utils.explain.input.manifests import read_submissions
+from ansible_collections.batchops.scheduling.plugins.module_utils.explain.manifests import read_submissions
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.model.applicant import read_applicant
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.model.cluster import Cluster
-from ansible_collections.batchops.scheduling.plugins.module_utils.explain.plan.lines import Lines
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.plan.submitted import Submissions
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.plan.waiting import explain_waiting
 from ansible_collections.batchops.scheduling.plugins.module_utils.explain.view import OUTCOMES, report_findings
@@ -98,7 +97,7 @@ def report_of(findings, is_submitted):
 
 def explained(cluster, names=()):
     """The report on the work that waits."""
-    findings = [finding for finding, _names in explain_waiting(cluster, Lines(cluster), ["ns"], names)]
+    findings = [finding for finding, _names in explain_waiting(cluster, ["ns"], names)]
     return report_of(findings, True)
 
 
@@ -109,4 +108,4 @@ def entries(cluster, names=()):
 def judged(cluster, *manifests):
     """The entry for one manifest, or for the pods of one group."""
     [submission], _ignored = read_submissions(from_plain(list(manifests), "objects").value, "")
-    return report_of([Submissions(cluster, Lines(cluster)).explain(submission)], False).as_json()["objects"][0]
+    return report_of([Submissions(cluster).explain(submission)], False).as_json()["objects"][0]

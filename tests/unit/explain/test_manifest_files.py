@@ -1,7 +1,7 @@
 """Manifests of work, as people write them."""
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.explain.input.manifests import read_submissions
+from ansible_collections.batchops.scheduling.plugins.module_utils.explain.manifests import read_submissions
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.quantity import parse_quantity
 from ansible_collections.batchops.scheduling.plugins.module_utils.queues.input.files import load_documents

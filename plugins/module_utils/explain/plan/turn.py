@@ -1,33 +1,39 @@
-"""What Kueue would do with one piece of work if it were its turn."""
+"""What Kueue would charge one piece of work, and what it would do with it if it were its turn."""
 
 from __future__ import annotations
 
+import json
 from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from ...kube.errors import Failure
 from ...kube.objects import Json, annotations_of, condition, dig, is_terminating, name_of
+from ...kube.pod_resources import pod_requests, stated
+from ...kube.quantity import Amounts, format_quantity, larger, parse_amounts, times
 from ...kube.reasons import Reason
 from ...kube.resources import PODS
 from ...kueue.admission import verdict as model
 from ...kueue.admission.cohorts import parent_of
 from ...kueue.admission.policies import WITHIN, Policy, may_preempt, policy_of
 from ...kueue.admission.reasons import NotAdmitted
-from ...kueue.admission.state import Queues, Request, Reservation
+from ...kueue.admission.state import PodSetRequest, Queues, Request, Reservation
 from ...kueue.api import marks
-from ...kueue.api.cluster_queues import checks_of, is_active
+from ...kueue.api.cluster_queues import checks_of, covered_resources, is_active
 from ...kueue.api.local_queues import NONE, LocalQueue
+from ...kueue.api.usage import requests_of
+from ...kueue.api.versions import PREFERS_LIMIT_TO_DEFAULT
+from ...kueue.plan.charging.demand import pod_usage
 from ...task.report import Verdict
-from ..model.applicant import Applicant
+from ..model.applicant import Applicant, Ask
 from ..model.cluster import Cluster
 from ..model.explanation import Explanation
 from ..reasons import Explained
 from .holders import Holders, NodeRoom, reservations_of
 from .quota import explain_verdict
-from .requests import limit_problems, pod_set_request
 
 # The reasons for which a ClusterQueue is inactive, and that are told from its spec.
 _KNOWN_INACTIVITY = ("Stopped", "FlavorNotFound", "AdmissionCheckNotFound", "AdmissionCheckInactive")
@@ -133,10 +139,10 @@ class Turns:
                 Explanation(Verdict.UNKNOWN, Explained.NOT_MODELLED(decider=applicant.unmodelled)), is_in_line=True
             )
         for ask in applicant.asks:
-            for problem in limit_problems(ask.pod_spec, cluster.catalog.limit_ranges.get(namespace, [])):
+            for problem in _limit_problems(ask.pod_spec, cluster.catalog.limit_ranges.get(namespace, [])):
                 return _never(Explained.OUTSIDE_LIMIT_RANGE(problem=problem))._replace(is_in_line=True)
         try:
-            pod_sets = tuple(pod_set_request(applicant, ask, queue, cluster) for ask in applicant.asks)
+            pod_sets = tuple(_pod_set_request(applicant, ask, queue, cluster) for ask in applicant.asks)
         except Failure as failure:
             return Turn(Explanation(Verdict.UNKNOWN, Explained.UNCOUNTABLE(cause=failure.reason)), is_in_line=True)
         labels = cluster.namespaces.get(namespace)
@@ -192,3 +198,50 @@ class Turns:
 
 def _never(reason: Reason) -> Turn:
     return Turn(Explanation(Verdict.NEVER, reason))
+
+
+def requests_for(applicant: Applicant, ask: Ask, cluster: Cluster) -> Amounts:
+    """What one pod requests once it has its defaults."""
+    catalog = cluster.catalog
+    # The API server gives a pod its defaults in the order that later releases of Kueue follow for a template.
+    version = PREFERS_LIMIT_TO_DEFAULT if applicant.is_pod else cluster.settings.version
+    limit_ranges = catalog.limit_ranges.get(applicant.subject.namespace, ())
+    return requests_of(ask.pod_spec, limit_ranges, catalog.overheads, version)
+
+
+def _pod_set_request(applicant: Applicant, ask: Ask, cluster_queue: Json, cluster: Cluster) -> PodSetRequest:
+    """The pod set as the model of admission takes it. Fails if its devices cannot be counted."""
+    spec, settings = ask.pod_spec, cluster.settings
+    if ask.charged and ask.pods:
+        one_pod = times(parse_amounts(json.loads(ask.charged)), Fraction(1, ask.pods))
+    else:
+        requests = requests_for(applicant, ask, cluster)
+        one_pod = pod_usage(requests, spec, applicant.subject.namespace, cluster.catalog, settings)
+    if settings.ignores_uncovered:
+        one_pod = {name: amount for name, amount in one_pod.items() if name in covered_resources(cluster_queue)}
+    return PodSetRequest(ask.pods, one_pod, spec, ask.min_count, json.loads(ask.topology or "{}"))
+
+
+def _limit_problems(spec: Json, limit_ranges: list[Json]) -> Iterator[str]:
+    """A clause for each way in which a pod's resources break their own limits, or those of its namespace."""
+    items = [item for each in limit_ranges for item in dig(each, "spec", "limits") or ()]
+    for container in (*spec["initContainers"], *spec["containers"]):
+        requests, limits = stated(container, "requests"), stated(container, "limits")
+        for name, amount in requests.items():
+            if amount > limits.get(name, amount):
+                yield f"A container requests more {name} than its limit"
+        for item in items:
+            if item.get("type") == "Container":
+                yield from _out_of_range("A container", limits | requests, larger(requests, limits), item)
+    for item in items:
+        if item.get("type") == "Pod":
+            yield from _out_of_range("Its pod", pod_requests(spec), pod_requests(spec), item)
+
+
+def _out_of_range(who: str, least: Amounts, most: Amounts, item: Json) -> Iterator[str]:
+    for name, bound in parse_amounts(item.get("max")).items():
+        if most.get(name, bound) > bound:
+            yield f"{who} asks for more than the {format_quantity(bound, name)} {name} that a LimitRange allows"
+    for name, bound in parse_amounts(item.get("min")).items():
+        if least.get(name, bound) < bound:
+            yield f"{who} asks for less than the {format_quantity(bound, name)} {name} that a LimitRange requires"

@@ -17,7 +17,7 @@ from .lines import Lines
 
 
 def explain_waiting(
-    cluster: Cluster, lines: Lines, namespaces: Collection[str], names: Collection[str]
+    cluster: Cluster, namespaces: Collection[str], names: Collection[str]
 ) -> Iterator[tuple[Finding, set[str]]]:
     """The findings on the work in these namespaces that has not started, each with those of `names` that it goes by.
 
@@ -27,7 +27,7 @@ def explain_waiting(
     for pod in cluster.pending_pods:
         for ref in pod.lineage:
             pods[ref.uid].append(pod)
-    for applicant, finding in (*lines.of_waiting(), *_with_quota(cluster, pods)):
+    for applicant, finding in (*Lines(cluster).of_waiting(), *_with_quota(cluster, pods)):
         if applicant.subject.namespace not in namespaces:
             continue
         if names:
