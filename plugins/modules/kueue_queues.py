@@ -57,9 +57,8 @@ options:
 seealso:
   - module: batchops.scheduling.kueue_import
 notes:
-  - A relative path is looked for in the current directory, beside the inventory, and beside the playbook.
   - A file is YAML or JSON, with any number of documents or a C(List). It is in UTF-8, or in UTF-16 with a byte order
-    mark. It is not run through Jinja.
+    mark.
   - A folder gives its C(.yml), C(.yaml) and C(.json) files at any depth, but no hidden ones. Symbolic links are
     followed. One that makes a loop or leads nowhere is an error.
   - A field that is misspelt, misplaced, of the other version or unknown to the cluster is refused with its file and

@@ -22,10 +22,9 @@ from ..kube.objects import Json, annotations_of, dig, group_of, labels_of
 from ..kube.quantity import parse_amounts, parse_quantity
 from ..kueue.api import marks
 from ..kueue.model.work import POD_GROUP
-from ..queues.input import scalars, shapes
+from ..queues.input import shapes
 from ..queues.input.manifests import type_of, unpacked
-from ..queues.input.scalars import text
-from ..queues.input.shapes import Fields, Shape
+from ..queues.input.shapes import Fields, Shape, text
 from ..task.yaml_text import Node
 from ..task.yaml_types import FLOAT, INTEGER
 from .model.explanation import Subject
@@ -125,7 +124,7 @@ def _group_of(submission: Submission) -> str:
 
 
 def _count(node: Node) -> int:
-    if not 0 <= (count := scalars.integer(node)) <= MOST_PODS:
+    if not 0 <= (count := shapes.integer(node)) <= MOST_PODS:
         raise Failure(f"{node.place}: {count} is no number of pods. Give one from 0 to {MOST_PODS}.")
     return count
 
@@ -133,11 +132,11 @@ def _count(node: Node) -> int:
 def _quantity(node: Node) -> str:
     """Unlike a queue's quota, a pod's request may be a fraction with no quotes."""
     is_fraction = node.tag == FLOAT and re.fullmatch(r"[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?", node.value)
-    return scalars.quantity(Node(node.value, node.place) if is_fraction else node)
+    return shapes.quantity(Node(node.value, node.place) if is_fraction else node)
 
 
 def _amounts(node: Node) -> dict[str, str]:
-    amounts = {scalars.key(name, amount): _quantity(amount) for name, amount in shapes.entries(node).items()}
+    amounts = {shapes.key_of(name, amount): _quantity(amount) for name, amount in shapes.entries(node).items()}
     for name, amount in amounts.items():
         if "/" not in name and not re.fullmatch("cpu|memory|storage|ephemeral-storage|hugepages-.+", name):
             raise Failure(
@@ -171,7 +170,7 @@ def _as_typed(node: Node) -> Any:
         return {key: _as_typed(item) for key, item in node.value.items() if not item.is_null}
     if node.tag in (INTEGER, FLOAT) and not re.fullmatch("0|-?[1-9][0-9]{0,17}", node.value):
         return node.value
-    return scalars.any_type(node)
+    return shapes.any_type(node)
 
 
 def _below_spec(node: Node) -> Any:
@@ -200,7 +199,7 @@ _CONTAINER = _fields(
         "resources": _resources,
         "restartPolicy": text,
         "env": [_fields({"name": text}, {})],
-        "ports": [_fields({"containerPort": scalars.integer}, {})],
+        "ports": [_fields({"containerPort": shapes.integer}, {})],
         **_MISPLACED,
     },
 )

@@ -61,7 +61,3 @@ def ancestry(objects: Objects, key: Key) -> list[Key]:
     """A ClusterQueue or Cohort, and the cohorts above it up to the root. A cohort need not have an object."""
     path = path_to_root((key.kind, key.name), lambda holder: objects.get(Key(*holder)))
     return [key, *(Key(*cohort) for cohort in path[1:])]
-
-
-def levels_of(topology: Json | None) -> list[str]:
-    return [level["nodeLabel"] for level in dig(topology, "spec", "levels") or []]

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from ...kube.errors import Failure
 from ...kube.objects import Json
-from ...task.yaml_limits import Budget
-from ...task.yaml_text import Node, from_plain, parse_all, read_bytes
+from ...task.yaml_text import Budget, Node, from_plain, parse_all, read_bytes
 
 MOST_FILES = 5_000
 MOST_ENTRIES = 50_000

@@ -11,10 +11,10 @@ from ...kube.objects import PREFIX, Json, dig, group_of
 from ...kueue.api.marks import GROUP
 from ...task.yaml_text import Node
 from ..kinds import KINDS, LOCAL_QUEUE, Key
-from . import scalars, shapes
+from . import shapes
+from .fields import MANIFESTS, VERSIONS, WITH_QUOTA, foreign_field
 from .files import load_documents
 from .shapes import FieldPath
-from .versions import VERSIONS, foreign_field
 
 # Kueue's kinds that say nothing of quota.
 _OTHER_KINDS = ("MultiKueueCluster", "MultiKueueConfig", "Workload")
@@ -101,7 +101,7 @@ def _is_list_object(document: Node) -> bool:
     fields = shapes.entries(document)
     if "items" not in fields or not isinstance(fields["items"].value, list):
         return False
-    return "kind" not in fields or scalars.text(fields["kind"]) not in KINDS
+    return "kind" not in fields or shapes.text(fields["kind"]) not in KINDS
 
 
 def type_of(document: Node) -> tuple[str, str]:
@@ -111,7 +111,7 @@ def type_of(document: Node) -> tuple[str, str]:
         raise Failure(
             f"{document.place}: there is no {missing[0]}, so this is no manifest. Add it, or leave the file out."
         )
-    kind, api_version = scalars.text(fields["kind"]), scalars.text(fields["apiVersion"])
+    kind, api_version = shapes.text(fields["kind"]), shapes.text(fields["apiVersion"])
     if group_of(api_version) == _KUSTOMIZE_GROUP:
         raise Failure(
             f"{document.place}: this is a kustomization, so the files beside it may not be what reaches the cluster. "
@@ -138,7 +138,7 @@ def _type(document: Node) -> tuple[str, str]:
 
 
 def _manifest(document: Node, kind: str, version: str, default_namespace: str) -> Manifest:
-    obj = shapes.read(document, shapes.MANIFESTS[kind])
+    obj = shapes.read(document, MANIFESTS[kind])
     metadata = obj["metadata"]
     namespace = ""
     if kind == LOCAL_QUEUE:
@@ -163,7 +163,7 @@ def _manifest(document: Node, kind: str, version: str, default_namespace: str) -
 
 def _require_sound_groups(manifest: Manifest) -> None:
     """Fail on faulty resourceGroups. Kueue's webhook does too, but gives no line, and needs the right to write."""
-    if manifest.key.kind not in shapes.WITH_QUOTA:
+    if manifest.key.kind not in WITH_QUOTA:
         return
     seen: set[tuple[str, str]] = set()
     for number, group in enumerate(dig(manifest.content, "spec", "resourceGroups") or []):

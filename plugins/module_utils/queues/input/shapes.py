@@ -1,26 +1,26 @@
-"""The fields of Kueue's manifests that a plan relies on, and reading a document by them.
-
-Which other fields exist is for the cluster's own schema to say.
-"""
+"""Reading a document by its expected shape. A value in a file means what it means to kubectl, or is refused."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from ...kube.errors import Failure
-from ...kube.names import require_label_key, require_label_value
+from ...kube.names import is_object_name, require_label_key, require_label_value, require_text
+from ...kube.quantity import parse_quantity
 from ...task.yaml_text import Node
-from .. import kinds
-from . import scalars
-from .scalars import integer, name, quantity, text
+from ...task.yaml_types import BOOLEAN, FLOAT, INTEGER, NULL, TEXT, TRUE_WORDS
 
 # A function reads one value, and a list of one shape stands for a list of such values.
 Shape: TypeAlias = "Callable[[Node], Any] | list[Shape] | Fields"
 # The keys and list positions that lead from the top of a manifest to a value.
 FieldPath = tuple[str | int, ...]
+_WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})")
+_DECIMAL_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})(\.[0-9]{0,18})?([eE][-+]?[0-9]{1,2})?")
+_TYPE_NAMES = {NULL: "no value", BOOLEAN: "true or false", INTEGER: "a number", FLOAT: "a number"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ def read(node: Node, shape: Shape | None, path: FieldPath = ()) -> Any:
         each = shape[0] if shape else None
         return [read(item, each, (*path, index)) for index, item in enumerate(node.value)]
     if shape is None and not isinstance(node.value, dict):
-        return scalars.any_type(node)
+        return any_type(node)
     return _read_fields(node, shape or Fields(), path)
 
 
@@ -51,7 +51,7 @@ def _read_fields(node: Node, fields: Fields, path: FieldPath) -> dict[str, Any]:
     known = fields.required | fields.optional
     spellings = {each.lower(): each for each in known}
     # As for kubectl, a key with no value is as good as none.
-    given = {scalars.key(key, value): value for key, value in entries(node).items() if not value.is_null}
+    given = {key_of(key, value): value for key, value in entries(node).items() if not value.is_null}
     for key, value in given.items():
         if key in known:
             continue
@@ -87,16 +87,8 @@ def remedy_for_unknown(key: str, known: Collection[str]) -> str:
     return "Check its spelling and its indentation, or remove it"
 
 
-def _ignored(_node: Node) -> None:
-    """The shape of what the server writes, and an export carries along."""
-
-
-def _namespace(node: Node) -> str:
-    return name(node) if node.value != "" else ""
-
-
 def texts(node: Node) -> dict[str, str]:
-    return {scalars.key(key, value): text(value) for key, value in entries(node).items()}
+    return {key_of(key, value): text(value) for key, value in entries(node).items()}
 
 
 def labels(node: Node) -> dict[str, str]:
@@ -106,85 +98,81 @@ def labels(node: Node) -> dict[str, str]:
     return texts(node)
 
 
-def _one_of(*choices: str) -> Shape:
-    def choice(node: Node) -> str:
-        if (chosen := text(node)) not in choices:
-            raise Failure(f"{node.place}: {chosen[:80]!r} is not one of {', '.join(choices)}. Correct it.")
-        return chosen
-
-    return choice
+def text(node: Node) -> str:
+    _require_scalar(node)
+    if node.tag not in ("", TEXT):
+        raise _not_text(node.value, node.tag, node.place)
+    return require_text(node.value, node.place)
 
 
-_STOP_POLICY = _one_of("None", "Hold", "HoldAndDrain")
-_FAIR_SHARING = Fields(optional={"weight": quantity})
-_QUOTA = Fields({"name": text, "nominalQuota": quantity}, {"borrowingLimit": quantity, "lendingLimit": quantity})
-_GROUPS: Shape = [Fields({"coveredResources": [text], "flavors": [Fields({"name": name, "resources": [_QUOTA]})]})]
-_REQUIREMENT = Fields({"key": text, "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist")}, {"values": [text]})
-_CLUSTER_QUEUE: dict[str, Shape] = {
-    "cohort": name,
-    "cohortName": name,
-    "resourceGroups": _GROUPS,
-    "namespaceSelector": Fields(optional={"matchLabels": labels, "matchExpressions": [_REQUIREMENT]}),
-    "stopPolicy": _STOP_POLICY,
-    "fairSharing": _FAIR_SHARING,
-    "flavorFungibility": Fields(optional={"whenCanBorrow": text, "whenCanPreempt": text}),
-    "preemption": Fields(
-        optional={
-            "withinClusterQueue": text,
-            "reclaimWithinCohort": text,
-            "borrowWithinCohort": Fields(optional={"policy": text, "maxPriorityThreshold": integer}),
-        }
-    ),
-    "admissionChecks": [name],
-    "admissionChecksStrategy": Fields(optional={"admissionChecks": [Fields({"name": name}, {"onFlavors": [name]})]}),
-}
-_FLAVOR: dict[str, Shape] = {
-    "nodeLabels": labels,
-    "nodeTaints": [Fields({"key": text, "effect": text}, {"value": text})],
-    "tolerations": [Fields(optional={"key": text, "value": text, "tolerationSeconds": integer})],
-    "topologyName": name,
-}
-_SERVER_METADATA = (
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "finalizers",
-    "generateName",
-    "generation",
-    "managedFields",
-    "ownerReferences",
-    "resourceVersion",
-    "selfLink",
-    "uid",
-)
-_METADATA = Fields(
-    {"name": name},
-    {"namespace": _namespace, "labels": labels, "annotations": texts, **dict.fromkeys(_SERVER_METADATA, _ignored)},
-    is_complete=True,
-)
+def key_of(name: Any, node: Node) -> str:
+    """The key under which a value stands. kubectl rewrites one that looks like a number or a boolean."""
+    stays_the_same = name in ("true", "false") or re.fullmatch(r"0|[1-9][0-9]{0,17}", str(name))
+    if node.key_tag not in ("", TEXT) and not stays_the_same:
+        raise _not_text(name, node.key_tag, node.place)
+    return require_text(name, node.place)
 
 
-def _manifest(required: dict[str, Shape], optional: dict[str, Shape]) -> Fields:
-    identity: dict[str, Shape] = {"apiVersion": text, "kind": text, "metadata": _METADATA}
-    return Fields(identity | required, {"status": _ignored, **optional}, is_complete=True)
+def name(node: Node) -> str:
+    given = text(node)
+    if not is_object_name(given):
+        raise Failure(f"{node.place}: {given[:80]!r} cannot name an object. Use a-z, 0-9, '-' and '.'.")
+    return given
 
 
-def _with_spec(spec: Fields) -> Fields:
-    return _manifest({"spec": spec}, {}) if spec.required else _manifest({}, {"spec": spec})
+def integer(node: Node) -> int:
+    """A whole number. Inline it may also be text, since that is what a template of Ansible gives."""
+    _require_scalar(node)
+    if node.tag in (INTEGER, FLOAT):
+        return _unquoted_number(node)
+    if node.tag or not _WHOLE_NUMBER.fullmatch(str(node.value)):
+        raise Failure(
+            f"{node.place}: {str(node.value)[:80]!r} is not a whole number. Write it like 1000, with no quotes."
+        )
+    return int(node.value)
 
 
-WITH_QUOTA = (kinds.COHORT, kinds.CLUSTER_QUEUE)
-MANIFESTS = {
-    kinds.TOPOLOGY: _with_spec(Fields({"levels": [Fields({"nodeLabel": text})]})),
-    kinds.FLAVOR: _with_spec(Fields(optional=_FLAVOR)),
-    kinds.PRIORITY_CLASS: _manifest({"value": integer}, {"description": text}),
-    kinds.PROVISIONING_CONFIG: _with_spec(Fields({"provisioningClassName": text}, {"parameters": texts})),
-    kinds.CHECK: _with_spec(Fields({"controllerName": text}, {"parameters": Fields({"kind": text, "name": name})})),
-    kinds.COHORT: _with_spec(
-        Fields(optional={"parentName": name, "resourceGroups": _GROUPS, "fairSharing": _FAIR_SHARING})
-    ),
-    kinds.CLUSTER_QUEUE: _manifest({"spec": Fields(optional=_CLUSTER_QUEUE)}, {}),
-    kinds.LOCAL_QUEUE: _with_spec(
-        Fields({"clusterQueue": name}, {"stopPolicy": _STOP_POLICY, "fairSharing": _FAIR_SHARING})
-    ),
-}
+def quantity(node: Node) -> str:
+    _require_scalar(node)
+    if node.tag in (INTEGER, FLOAT):
+        _unquoted_number(node)
+    try:
+        if parse_quantity(node.value) < 0:
+            raise Failure(f"{node.value} is negative. Give 0 or more.")
+    except Failure as failure:
+        raise Failure(f"{node.place}: {failure}") from None
+    return str(node.value).strip()
+
+
+def any_type(node: Node) -> Any:
+    """A value whose right type only the cluster's schema knows, with the type that kubectl gives it."""
+    if node.is_null:
+        return None
+    if node.tag == BOOLEAN:
+        return node.value in TRUE_WORDS
+    if node.tag in (INTEGER, FLOAT):
+        return _unquoted_number(node)
+    return text(node) if node.tag else node.value
+
+
+def _unquoted_number(node: Node) -> int:
+    """The whole number in an unquoted value, or a failure: Kueue takes no bare fraction, and kubectl reads 010 as 8."""
+    if _DECIMAL_NUMBER.fullmatch(node.value):
+        number = parse_quantity(node.value)
+        if number.denominator == 1:
+            return int(number)
+    raise Failure(
+        f"{node.place}: without quotes, kubectl would refuse {node.value[:80]} or read it as another number. "
+        "Put it in quotes, or write a whole number in plain digits."
+    )
+
+
+def _require_scalar(node: Node) -> None:
+    if isinstance(node.value, (dict, list)):
+        raise Failure(f"{node.place}: expected one value, not a list or a map. Check the indentation, or add quotes.")
+
+
+def _not_text(value: str, tag: str, place: str) -> Failure:
+    if tag not in _TYPE_NAMES:
+        return Failure(f"{place}: a manifest cannot have the tag {tag[:80]}. Write the value itself, in quotes.")
+    return Failure(f"{place}: kubectl takes {value[:80]!r} for {_TYPE_NAMES[tag]}, not for text. Put it in quotes.")

@@ -1,17 +1,31 @@
-"""One object before and after an edit: which way the change goes, and what it puts at risk."""
+"""One object before and after an edit: which way the change goes, what it puts at risk, and when it is written.
+
+The writes go in this order, so that each state on the way is as safe as the first and the last:
+
+- New holds, and narrower preemption.
+- Topologies, flavors, priority classes, checks, Cohorts with parents first, and ClusterQueues that lose nothing.
+- Whatever lowers quota, and ClusterQueues that change their cohort.
+- Wider preemption.
+- LocalQueues.
+- Deletions, in the reverse order of kinds.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...kube.objects import Json, dig
 from ...kueue.admission.cohorts import parent_of
 from ...kueue.admission.policies import RECLAIM, WHILE_BORROWING, WITHIN, policy_of, priority_threshold
-from ..kinds import Key
+from ..kinds import CLUSTER_QUEUE, COHORT, KINDS, LOCAL_QUEUE, Key, Objects, ancestry
 from ..reasons import QueueRisk
 from .claims import STOP_POLICY, changed_fields
+from .quota import lowers_quota
 from .snapshot import Controller, Work
+
+_HARMLESS, _MORE_QUOTA, _LESS_QUOTA, _MORE_PREEMPTION, _LOCAL_QUEUES, _DELETIONS = range(6)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +80,31 @@ class Risk:
 
 def titles(work: Iterable[Work | Controller]) -> tuple[str, ...]:
     return tuple(sorted({each.title for each in work}))
+
+
+def stages(edits: Iterable[Edit], before: Objects, after: Objects) -> tuple[tuple[Key, ...], ...]:
+    """The edited objects in stages, in the order to write them. A stage is of one kind, and may go out in parallel."""
+    by_rank = defaultdict(list)
+    for edit in edits:
+        by_rank[_rank(edit, before, after)].append(edit.key)
+    return tuple(tuple(sorted(by_rank[rank])) for rank in sorted(by_rank))
+
+
+def _rank(edit: Edit, before: Objects, after: Objects) -> tuple[int, int, int]:
+    """An edit's place in the order: by what it does, then by its kind, then by its depth among cohorts."""
+    key, kind = edit.key, KINDS.index(edit.key.kind)
+    # With parents first, no cycle arises on the way either.
+    depth = 0
+    if key.kind == COHORT:
+        depth = len(ancestry(after if edit.after else before, key))
+    if edit.after is None:
+        return _DELETIONS, -kind, -depth
+    if edit.is_harmless:
+        return _HARMLESS, kind, depth
+    if key.kind == LOCAL_QUEUE:
+        return _LOCAL_QUEUES, kind, depth
+    if edit.before and edit.widens_preemption:
+        return _MORE_PREEMPTION, kind, depth
+    if edit.changes_cohort:
+        return _LESS_QUOTA if key.kind == CLUSTER_QUEUE else _MORE_QUOTA, kind, depth
+    return _LESS_QUOTA if lowers_quota(edit.before, edit.after) else _MORE_QUOTA, kind, depth

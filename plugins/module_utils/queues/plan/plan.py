@@ -15,8 +15,7 @@ from ..input.manifests import Declaration, Manifest
 from ..kinds import Key, Objects
 from ..reasons import QueueReason
 from .claims import claim_for, declared_policy, is_held_by_import, rules_for
-from .edits import Edit, Risk
-from .order import stages
+from .edits import Edit, Risk, stages
 from .overcommit import overcommits
 from .pruning import NAMED_BY_TEMPLATES, in_use
 from .risks import find_risks

@@ -11,9 +11,9 @@ from typing import Any
 
 from ...kube.errors import Failure
 from ...kube.objects import Json
+from ..input.fields import converted
 from ..input.manifests import Manifest
 from ..input.shapes import FieldPath, dotted, remedy_for_unknown
-from ..input.versions import converted
 from ..reasons import QueueReason
 
 _BOOLEANS = {"true": True, "false": False}

@@ -6,6 +6,7 @@ from ...kube.objects import Json, dig, is_terminating
 from ...kube.reasons import Reason
 from ...kueue.admission.cohorts import parent_of
 from ...kueue.api.flavors import topology_of
+from ...kueue.api.topology import levels_of
 from .. import kinds
 from ..input.manifests import Manifest
 from ..kinds import Key, Objects, ancestry, flavor_quotas, references
@@ -79,7 +80,7 @@ def _forbidden_change(manifest: Manifest, old: Json, new: Json, schema: Json) ->
     elif kind == kinds.TOPOLOGY and "spec.levels" in changed:
         if _HOSTNAME not in _rules_on_updates(dig(spec_schema, "properties", "levels")):
             fixed = {"spec.levels"}
-        elif not kinds.levels_of(old)[-1:] == kinds.levels_of(new)[-1:] == [_HOSTNAME]:
+        elif not levels_of(old)[-1:] == levels_of(new)[-1:] == (_HOSTNAME,):
             return QueueReason.IMMUTABLE_LEVELS(place=manifest.place())
     if forbidden := sorted(fixed & changed):
         return QueueReason.IMMUTABLE_FIELD(place=manifest.place(), fields=" and ".join(forbidden), kind=kind)
