@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -85,7 +85,11 @@ class Client:
         if len(items) <= 1:
             return [work(item) for item in items]
         with ThreadPoolExecutor(self.limits.workers) as pool:
-            return list(pool.map(work, items))
+            futures = [pool.submit(work, item) for item in items]
+            # To wake for each result would take the interpreter from the workers every time.
+            wait(futures, return_when=FIRST_EXCEPTION)
+            pool.shutdown(cancel_futures=True)
+        return [future.result() for future in futures]
 
     def discover(self, group: str, version: str | None = None) -> dict[str, Resource]:
         """The kinds that one API group serves at a version (by default its preferred one); empty if it is absent."""

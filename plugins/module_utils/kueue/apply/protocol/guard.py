@@ -95,12 +95,11 @@ class Guard:
             if self._recheck is None or self._rivals_checked < len(self._rivals):
                 kueue, rivals = self._session.kueue, dict(self._rivals)
                 # An observer hears of a Workload just before the mirror has it.
-                unlisted = [each for each in rivals.values() if each.key not in kueue.workloads.items]
-                workloads = [*kueue.workloads.present(), *unlisted]
+                workloads = {each.key: each for each in rivals.values()} | kueue.workloads.items
                 current = replace(
                     self._planned,
                     catalog=self._catalog,
-                    workloads={each.key: each for each in workloads},
+                    workloads={key: each for key, each in workloads.items() if each},
                     queues={each.key: each for each in kueue.queues.present()},
                 )
                 waiting = [member for members in self._waiting.values() for member in members]

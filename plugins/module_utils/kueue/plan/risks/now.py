@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import product
 
 from ....kube.managers import gitops_owner
@@ -39,21 +40,26 @@ class Risks:
         # The strongest of the Workloads that want quota in each ClusterQueue, and of those that Kueue has yet to try.
         self._strongest: dict[str, Workload] = {}
         self._strongest_untried: dict[str, Workload] = {}
-        # The Workload of the lowest priority that is charged to each ClusterQueue, flavor and resource.
-        self._weakest: dict[QuotaKey, Workload] = {}
-        for workload in snapshot.workloads.values():
-            if workload.uid in in_hand:
-                continue
+        self._others = [each for each in snapshot.workloads.values() if each.uid not in in_hand]
+        for workload in filter(wants_quota, self._others):
             queue = snapshot.queues.get((workload.namespace, workload.queue))
-            if queue and wants_quota(workload) and not queue.stays_stopped:
+            if queue and not queue.stays_stopped:
                 if workload.pending:
                     self._pending[queue.cluster_queue] += 1
                 _keep_stronger(self._strongest, queue.cluster_queue, workload)
                 if workload.uid not in snapshot.waiting:
                     _keep_stronger(self._strongest_untried, queue.cluster_queue, workload)
+
+    @cached_property
+    def _weakest(self) -> dict[QuotaKey, Workload]:
+        """The Workload of the lowest priority that is charged to each ClusterQueue, flavor and resource."""
+        weakest: dict[QuotaKey, Workload] = {}
+        # Of equals avoid an evicted one: it may be the rival itself.
+        for workload in sorted(self._others, key=lambda each: (each.priority, each.evicted, each.key)):
             if not workload.finished:
                 for flavor, resource, _amount in workload.usage:
-                    _keep_weaker(self._weakest, (workload.cluster_queue, flavor, resource), workload)
+                    weakest.setdefault((workload.cluster_queue, flavor, resource), workload)
+        return weakest
 
     def objection(self, step: Import) -> Reason | None:
         """The first risk that stands in the step's way and is not accepted."""
@@ -159,12 +165,6 @@ def _keep_stronger(strongest: dict[str, Workload], cluster_queue: str, workload:
     """Note the Workload if it has the highest priority. Of equals keep a pending one: it could preempt an evicted."""
     known = strongest.get(cluster_queue, workload)
     strongest[cluster_queue] = max(known, workload, key=lambda each: (each.priority, each.pending))
-
-
-def _keep_weaker(weakest: dict[QuotaKey, Workload], key: QuotaKey, workload: Workload) -> None:
-    """Note the Workload if it has the lowest priority. Of equals avoid an evicted one: it may be the rival itself."""
-    known = weakest.get(key, workload)
-    weakest[key] = min(known, workload, key=lambda each: (each.priority, each.evicted, each.key))
 
 
 def _waits_in(rival: Workload, cluster_queue: str) -> str:

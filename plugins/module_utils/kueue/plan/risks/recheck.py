@@ -30,12 +30,13 @@ class Recheck:
         current: Snapshot,
         options: Options,
         steps: Sequence[Import],
-        waiting: Iterable[Member] = (),
+        waiting: Sequence[Member] = (),
     ) -> None:
         # The steps count as planned, however far they have got. What another run is about to admit is no rival.
         own = {step.workload_key for step in steps if step.needs_admission}
         others = {k: w for k, w in current.workloads.items() if k not in own and not (w.ours and w.never_admitted)}
-        others |= {each.key: each for each in foreseen_workloads(waiting, current)}
+        if waiting:
+            others |= {each.key: each for each in foreseen_workloads(waiting, current)}
         current = replace(current, workloads=others)
         in_hand = {step.existing.uid for step in steps if step.existing}
         self._planned, self._catalog, self._queues = planned.catalog, current.catalog, current.queues
