@@ -6,10 +6,9 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from types import MappingProxyType
 from typing import NamedTuple, Self
 
-from ..kube.objects import Json, annotations_of, dig, labels_of
+from ..kube.objects import Json, annotations_of, dig, is_true, labels_of
 from ..kube.reasons import Reason
 from .base import NOTHING, Kind, Reference, Referred, ReplicaType
 from .reasons import KindRefusal
@@ -18,7 +17,6 @@ from .releases import Release
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
-_NONE: Mapping[str, int] = MappingProxyType({})
 _POD_SET_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -51,11 +49,16 @@ class Queueable(Kind):
 
     # The label that holds a pod's rank within its pod set.
     rank_label = ""
+    # The condition by which Kueue takes an object's pods for ready. A kind that has none overrides `is_ready`.
+    ready_condition: str
 
     @property
     def hook(self) -> str:
         """The name of Kueue's validating webhook for this kind."""
         return f"v{self.name.lower()}.kb.io"
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return is_true(obj, self.ready_condition)
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         """The pod sets exactly as Kueue derives them, in its order: `name`, `count`, `template`, perhaps `minCount`."""
@@ -98,7 +101,7 @@ class Queueable(Kind):
 
     def reclaimable(self, obj: Json, referred: Referred = NOTHING) -> Mapping[str, int]:
         """By pod set, how many pods will never run again, so that Kueue gives their quota back."""
-        return _NONE
+        return {}
 
     def queue_labels(self, queue: str) -> dict[str, str]:
         """The labels that hand the object to Kueue."""

@@ -44,6 +44,7 @@ class AppWrapper(Derived, Copyable, Wrapper):
     resource = Resource("workload.codeflare.dev", "v1beta2", "appwrappers", "AppWrapper")
     framework = "workload.codeflare.dev/appwrapper"
     has_child_jobs = True
+    ready_condition = "PodsReady"
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [
@@ -65,9 +66,6 @@ class AppWrapper(Derived, Copyable, Wrapper):
             (f"{name_of(obj)}-{index}", status.get("name", ""), inner, entry["path"].removeprefix("template."))
             for index, (inner, status, entry, _) in enumerate(_pod_templates(obj))
         ]
-
-    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
-        return is_true(obj, "PodsReady")
 
     def is_finished(self, obj: Json) -> bool:
         phase = dig(obj, "status", "phase")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..kube.objects import Json, dig, is_terminating, labels_of
+from ..kube.objects import Json, dig, is_terminating, is_true, labels_of
 from ..kube.resources import Resource
 
 # A resource, a namespace (empty for a cluster-wide object) and a name.
@@ -41,6 +41,8 @@ class Kind(ABC):
     role_label = ""
     # Where its objects have `suspend` and `managedBy`.
     run_policy: tuple[str, ...] = ("spec",)
+    # The conditions that say an object has finished; none if it runs until it is deleted. Or override `is_finished`.
+    final_conditions: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -59,11 +61,8 @@ class Kind(ABC):
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         """The pods that its operator runs at once."""
 
-    @abstractmethod
-    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool: ...
-
-    @abstractmethod
-    def is_finished(self, obj: Json) -> bool: ...
+    def is_finished(self, obj: Json) -> bool:
+        return any(is_true(obj, condition) for condition in self.final_conditions)
 
     def is_suspended(self, obj: Json) -> bool:
         return bool(dig(obj, *self.run_policy, "suspend"))

@@ -20,6 +20,7 @@ class Job(Sentinel, Gang):
     resource = JOBS
     framework = "batch/job"
     rank_label = COMPLETION_INDEX
+    final_conditions = ("Complete", "Failed")
     may_be_gang_member = imported_by_default = established = True
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
@@ -27,9 +28,6 @@ class Job(Sentinel, Gang):
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return (dig(obj, "status", "ready") or 0) + self.progress(obj).succeeded >= pods_at_once(obj)
-
-    def is_finished(self, obj: Json) -> bool:
-        return is_true(obj, "Complete") or is_true(obj, "Failed")
 
     def is_ending(self, obj: Json) -> bool:
         return is_terminating(obj) or is_true(obj, "SuccessCriteriaMet") or is_true(obj, "FailureTarget")

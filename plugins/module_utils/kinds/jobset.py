@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..kube.objects import Json, annotations_of, dig, is_true, name_of
+from ..kube.objects import Json, annotations_of, dig, name_of
 from ..kube.resources import Resource
 from .abilities import VOLCANO_QUEUE, Copyable, Gang, Progress
 from .base import NOTHING, Referred, ReplicaType
@@ -18,6 +18,7 @@ class JobSet(Copyable, Gang):
     framework = "jobset.x-k8s.io/jobset"
     role_label = "jobset.sigs.k8s.io/replicatedjob-name"
     runs_jobs = has_child_jobs = True
+    final_conditions = ("Completed", "Failed")
     status_field = "replicatedJobsStatus"
     template_path = "spec.replicatedJobs[{}].template.spec.template"
 
@@ -55,9 +56,6 @@ class JobSet(Copyable, Gang):
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         started = sum((each.get("ready") or 0) + (each.get("succeeded") or 0) for each in self._statuses(obj))
         return started == sum(entry.get("replicas", 1) for entry in replicated_jobs(self.job_set(obj, referred)))
-
-    def is_finished(self, obj: Json) -> bool:
-        return is_true(obj, "Completed") or is_true(obj, "Failed")
 
     def pod_selector(self, obj: Json) -> Json:
         return {"matchLabels": {"jobset.sigs.k8s.io/jobset-name": name_of(obj)}}

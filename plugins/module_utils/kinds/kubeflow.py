@@ -1,20 +1,21 @@
-"""The jobs of Kubeflow's training operator, which differ only in their replica types."""
+"""Kubeflow's training jobs, which differ mostly in their replica types."""
 
 from __future__ import annotations
 
-from ..kube.objects import Json, dig, is_true, name_of
+from ..kube.objects import Json, annotations_of, dig, name_of
 from ..kube.reasons import Reason
 from ..kube.resources import Resource
-from .abilities import Gang, Progress, Queueable
+from .abilities import VOLCANO_QUEUE, Copyable, Gang, Progress, Queueable
 from .base import NOTHING, Referred, ReplicaType
 from .reasons import Resizing
 
-TRAINING = "training.kubeflow.org/"
+_TRAINING = "training.kubeflow.org/"
 
 
 class TrainingJob(Gang):
-    role_label = f"{TRAINING}replica-type"
+    role_label = f"{_TRAINING}replica-type"
     run_policy = ("spec", "runPolicy")
+    final_conditions = ("Succeeded", "Failed")
     established = True
     # The replica types that have no pod, and not one, where they give no count.
     none_by_default: tuple[str, ...] = ()
@@ -32,14 +33,8 @@ class TrainingJob(Gang):
             )
         return types
 
-    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
-        return is_true(obj, "Running")
-
-    def is_finished(self, obj: Json) -> bool:
-        return is_true(obj, "Succeeded") or is_true(obj, "Failed")
-
     def pod_selector(self, obj: Json) -> Json:
-        return {"matchLabels": {f"{TRAINING}job-name": name_of(obj), f"{TRAINING}operator-name": self._operator}}
+        return {"matchLabels": {f"{_TRAINING}job-name": name_of(obj), f"{_TRAINING}operator-name": self._operator}}
 
     def progress(self, obj: Json, referred: Referred = NOTHING) -> Progress:
         statuses = (dig(obj, "status", "replicaStatuses") or {}).values()
@@ -47,7 +42,8 @@ class TrainingJob(Gang):
 
 
 class QueueableTrainingJob(TrainingJob, Queueable):
-    rank_label = "training.kubeflow.org/replica-index"
+    rank_label = f"{_TRAINING}replica-index"
+    ready_condition = "Running"
 
     def __init__(self, kind: str, replicas_field: str, kueue_order: tuple[str, ...], **names: str) -> None:
         super().__init__(kind, replicas_field, **names)
@@ -78,8 +74,32 @@ def _count(entry: Json | None, default: int) -> int:
     return default if count is None else int(count)
 
 
+class MpiJobV1(TrainingJob):
+    """The training operator's MPIJob, in v1."""
+
+    none_by_default = ("Worker",)
+
+
+class MpiJob(MpiJobV1, QueueableTrainingJob, Copyable):
+    """The MPI operator's MPIJob, in v2beta1."""
+
+    has_child_jobs = True
+    role_label = f"{_TRAINING}job-role"
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        waits = dig(obj, "spec", "launcherCreationPolicy") == "WaitForWorkersReady"
+        return [each._replace(starts_late=waits and each.name == "Launcher") for each in super().replica_types(obj)]
+
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
+        policy = super().scheduling_policy(obj)
+        queue = policy.get("queue") or annotations_of(obj).get(VOLCANO_QUEUE)
+        return policy | {"queue": queue, "priorityClass": self.priority_class(obj)}
+
+
 PYTORCH_JOB = QueueableTrainingJob("PyTorchJob", "pytorchReplicaSpecs", ("Master", "Worker"))
 TF_JOB = QueueableTrainingJob("TFJob", "tfReplicaSpecs", ("Chief", "Master", "PS", "Worker", "Evaluator"))
 XGBOOST_JOB = QueueableTrainingJob("XGBoostJob", "xgbReplicaSpecs", ("Master", "Worker"))
 PADDLE_JOB = QueueableTrainingJob("PaddleJob", "paddleReplicaSpecs", ("Master", "Worker"))
 JAX_JOB = QueueableTrainingJob("JAXJob", "jaxReplicaSpecs", ("Worker",))
+MPI_JOB = MpiJob("MPIJob", "mpiReplicaSpecs", ("Launcher", "Worker"), version="v2beta1", operator="mpi-operator")
+MPI_JOB_V1 = MpiJobV1("MPIJob", "mpiReplicaSpecs")

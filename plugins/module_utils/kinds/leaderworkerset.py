@@ -15,6 +15,7 @@ class LeaderWorkerSet(Replicated):
     role_label = f"{_PREFIX}worker-index"
     name_label = f"{_PREFIX}name"
     group_label = f"{_PREFIX}group-index"
+    final_conditions = ()
 
     def groups(self, obj: Json) -> int:
         return int(obj["spec"].get("replicas", 1))
@@ -30,12 +31,6 @@ class LeaderWorkerSet(Replicated):
         late = obj["spec"].get("startupPolicy") == "LeaderReady" or exclusive
         leader = ReplicaType("leader", "", 1, group.get("leaderTemplate") or worker)
         return [leader, ReplicaType("worker", "", workers, worker, starts_late=late)] if workers else [leader]
-
-    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
-        return (dig(obj, "status", "readyReplicas") or 0) >= self.groups(obj)
-
-    def is_finished(self, obj: Json) -> bool:
-        return False
 
     def pod_set_of(self, pod: Json) -> str:
         index = labels_of(pod).get(self.role_label, "")

@@ -1,4 +1,4 @@
-"""What KubeRay's kinds share: each holds the spec of a Ray cluster."""
+"""RayClusters, and what they share with RayJobs and RayServices, each of which holds the spec of one."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..kube.objects import Json, annotations_of, dig, labels_of
+from ..kube.objects import Json, annotations_of, controller_of, dig, labels_of, name_of
 from ..kube.quantity import parse_quantity
 from ..kube.reasons import Reason
-from .abilities import Copyable, Derived
+from ..kube.resources import Resource
+from .abilities import Copyable, Derived, Gang
 from .base import NOTHING, Referred, ReplicaType
 from .reasons import KindRefusal
 from .releases import Release, has_change
@@ -28,7 +29,7 @@ class RayKind(Derived, Copyable):
     sizing_annotations = (_FAULT_TOLERANT,)
     cluster_field = ""  # under spec; empty if the spec is the cluster's
 
-    def in_release(self, release: Release) -> Self | None:
+    def in_release(self, release: Release) -> Self:
         return replace(self, counts_redis_cleanup=has_change(release, (0, 17, 6), (0, 18, 2)))
 
     def cluster(self, obj: Json) -> Json:
@@ -41,8 +42,8 @@ class RayKind(Derived, Copyable):
             return []
         path = f"spec.{self.cluster_field}".rstrip(".")
         types = [ReplicaType(HEAD, f"{path}.headGroupSpec.template", 1, cluster["headGroupSpec"]["template"])]
-        for index, group in enumerate(worker_groups(cluster)):
-            count = group.get("replicas", 0) * hosts_of(group)
+        for index, group in enumerate(_worker_groups(cluster)):
+            count = group.get("replicas", 0) * _hosts_of(group)
             types.append(
                 ReplicaType(group["groupName"], f"{path}.workerGroupSpecs[{index}].template", count, group["template"])
             )
@@ -67,7 +68,7 @@ class RayKind(Derived, Copyable):
     def idle_copy(self, obj: Json, *, suspended: bool = True) -> Json:
         spec = super().idle_copy(obj, suspended=suspended)
         cluster = self.cluster({"spec": spec})
-        for group in (cluster.get("headGroupSpec", {}), *worker_groups(cluster)):
+        for group in (cluster.get("headGroupSpec", {}), *_worker_groups(cluster)):
             group.setdefault("rayStartParams", {})  # or Kueue's webhook writes a null, which the CRD refuses
         return spec
 
@@ -75,14 +76,56 @@ class RayKind(Derived, Copyable):
         cluster = self.cluster(obj)
         if cluster.get("enableInTreeAutoscaling"):
             return KindRefusal.RAY_AUTOSCALING()
-        if any(group["groupName"] == HEAD for group in worker_groups(cluster)):
+        if any(group["groupName"] == HEAD for group in _worker_groups(cluster)):
             return KindRefusal.RESERVED_GROUP_NAME()
         return super().refusal(obj, referred)
 
 
-def worker_groups(cluster: Json) -> list[Json]:
+class RayCluster(RayKind, Gang):
+    """As a gang, it also stands for the RayJob or RayService that makes it."""
+
+    resource = Resource("ray.io", "v1", "rayclusters", "RayCluster")
+    framework = "ray.io/raycluster"
+    final_conditions = ()
+
+    def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
+        types, cluster = super().replica_types(obj), self.cluster(obj)
+        for index, group in enumerate(_worker_groups(cluster), start=1):
+            hosts = 0 if group.get("suspend") else _hosts_of(group)
+            fewest = group.get("minReplicas", 0)
+            replicas = max(fewest, min(group.get("replicas", 0), group.get("maxReplicas", 2**31)))
+            types[index] = types[index]._replace(
+                replicas=replicas * hosts, fewest=fewest * hosts if cluster.get("enableInTreeAutoscaling") else None
+            )
+        # A cluster that another object makes has a generated name, which no manifest can know.
+        return [each._replace(path="") for each in types] if controller_of(obj) else types
+
+    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return bool(dig(obj, "status", "state") == "ready")
+
+    def pod_selector(self, obj: Json) -> Json:
+        return {"matchLabels": {"ray.io/cluster": name_of(obj)}}
+
+    def role_labels(self, name: str) -> dict[str, str]:
+        return {"ray.io/node-type": HEAD} if name == HEAD else {self.role_label: name}
+
+    def has_own_groups(self, obj: Json, referred: Referred = NOTHING) -> bool:
+        return not labels_of(obj).keys().isdisjoint(("ray.io/scheduler-name", "ray.io/gang-scheduling-enabled"))
+
+    def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
+        labels = labels_of(obj)
+        return {
+            "priorityClass": labels.get("ray.io/priority-class-name") or self.priority_class(obj),
+            "queue": labels.get("volcano.sh/queue-name"),
+        }
+
+
+def _worker_groups(cluster: Json) -> list[Json]:
     return cluster.get("workerGroupSpecs") or []
 
 
-def hosts_of(group: Json) -> int:
+def _hosts_of(group: Json) -> int:
     return int(max(group.get("numOfHosts", 1), 1))
+
+
+RAY_CLUSTER = RayCluster()

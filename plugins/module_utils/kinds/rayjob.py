@@ -30,11 +30,8 @@ class RayJob(RayKind):
     has_child_jobs = True
     passes_labels_to = ("RayCluster",)
 
-    def in_release(self, release: Release) -> Self | None:
-        kind = super().in_release(release)
-        if kind is None:
-            return None
-        return replace(kind, counts_sidecar=has_change(release, (0, 17, 7), (0, 18, 3)))
+    def in_release(self, release: Release) -> Self:
+        return replace(super().in_release(release), counts_sidecar=has_change(release, (0, 17, 7), (0, 18, 3)))
 
     def pod_sets(self, obj: Json, referred: Referred = NOTHING) -> list[Json]:
         pod_sets, mode = super().pod_sets(obj), obj["spec"].get("submissionMode", "K8sJobMode")

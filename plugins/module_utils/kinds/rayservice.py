@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..kube.objects import Json, dig, is_true
+from ..kube.objects import Json, dig
 from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .base import NOTHING, Referred
@@ -14,6 +14,8 @@ class RayService(RayKind):
     resource = Resource("ray.io", "v1", "rayservices", "RayService")
     framework = "ray.io/rayservice"
     cluster_field = "rayClusterConfig"
+    ready_condition = "Ready"
+    final_conditions = ()
     since = (0, 17, 0)
     has_child_jobs = True
     passes_labels_to = ("RayCluster",)
@@ -24,12 +26,6 @@ class RayService(RayKind):
     @property
     def suspend_path(self) -> tuple[str, ...]:
         return "spec", self.cluster_field, "suspend"
-
-    def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
-        return is_true(obj, "Ready")
-
-    def is_finished(self, obj: Json) -> bool:
-        return False
 
     def is_suspended(self, obj: Json) -> bool:
         return bool(self.cluster(obj).get("suspend")) or super().is_suspended(obj)

@@ -1,6 +1,6 @@
 """Every kind that we know. Ansible ships only the files that are imported, so each is named here.
 
-A kind is one file in this folder and one line here. It is known by its group and kind. It inherits what it can do from
+A kind is a class in this folder and one line here. It is known by its group and kind. It inherits what it can do from
 `abilities.py`: `Queueable` to be imported, `Gang` for PodGroups, `Sentinel` or `Copyable` to be moved, and so on.
 
 Its pod sets must be exactly Kueue's, with the same order and `topologyRequest`, or Kueue suspends the job. Ours only
@@ -19,9 +19,8 @@ from . import (
     jobset,
     kubeflow,
     leaderworkerset,
-    mpi,
     pod,
-    raycluster,
+    ray,
     rayjob,
     rayservice,
     sparkapplication,
@@ -42,14 +41,14 @@ KINDS: tuple[Kind, ...] = (
     job.JOB,
     kubeflow.PYTORCH_JOB,
     kubeflow.TF_JOB,
-    mpi.MPI_JOB,
-    mpi.MPI_JOB_V1,
+    kubeflow.MPI_JOB,
+    kubeflow.MPI_JOB_V1,
     kubeflow.XGBOOST_JOB,
     kubeflow.PADDLE_JOB,
     kubeflow.JAX_JOB,
     jobset.JOB_SET,
     trainjob.TRAIN_JOB,
-    raycluster.RAY_CLUSTER,
+    ray.RAY_CLUSTER,
     rayjob.RAY_JOB,
     rayservice.RAY_SERVICE,
     appwrapper.APP_WRAPPER,

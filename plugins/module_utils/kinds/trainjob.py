@@ -13,7 +13,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..kube.objects import Json, dig, is_true, labels_of, namespace_of
+from ..kube.objects import Json, dig, labels_of, namespace_of
 from ..kube.reasons import Reason
 from ..kube.resources import Resource
 from .abilities import Derived, Prepared, Referring
@@ -52,6 +52,7 @@ class TrainJob(JobSet, Referring, Derived, Prepared):
     resource = Resource(_GROUP, "v1alpha1", "trainjobs", "TrainJob")
     framework = f"{_GROUP}/trainjob"
     operator_hook = f"validator.trainjob.{_GROUP}"
+    final_conditions = ("Complete", "Failed")
     status_field = "jobsStatus"
     template_path = ""
 
@@ -76,9 +77,6 @@ class TrainJob(JobSet, Referring, Derived, Prepared):
             spec["parallelism"] = spec["completions"] = _pod_count(entry, obj, runtime.get("mlPolicy"))
             self._configure(entry, obj, runtime.get("mlPolicy"))
         return job_set
-
-    def is_finished(self, obj: Json) -> bool:
-        return is_true(obj, "Complete") or is_true(obj, "Failed")
 
     def has_own_groups(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return bool(self._runtime(obj, referred).get("podGroupPolicy"))

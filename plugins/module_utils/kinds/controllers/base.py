@@ -20,15 +20,13 @@ class Controller(Queueable):
     labels_path: tuple[str, ...] = ("metadata", "labels")
     # What is different for its users once its work is queued.
     consequence: str
+    final_conditions = ()
 
     def replica_types(self, obj: Json, referred: Referred = NOTHING) -> list[ReplicaType]:
         return [ReplicaType("", "spec.template", obj["spec"].get("replicas", 1), obj["spec"]["template"])]
 
     def is_ready(self, obj: Json, referred: Referred = NOTHING) -> bool:
         return True
-
-    def is_finished(self, obj: Json) -> bool:
-        return False
 
     def is_suspended(self, obj: Json) -> bool:
         return False

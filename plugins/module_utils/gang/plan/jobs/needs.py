@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....kinds.job import JOB
-from ....kinds.mpi import MpiJob
+from ....kinds.kubeflow import MpiJob
 from ....kube.managers import writers_of
 from ....kube.objects import Json, controller_of, dig
 from ....kube.reasons import Reason
