@@ -1,7 +1,7 @@
 import pytest
 
 from sandbox import objects as make
-from sandbox.proxy import Reset
+from sandbox.proxy import Reset, refusal
 
 
 def labels(api, ns):
@@ -102,3 +102,12 @@ def test_a_lost_reply_still_counts_as_a_change(api, ns, proxy, run_module):
     assert lost
     assert result["changed"]
     assert result["summary"]["updated"] == 1
+
+
+def test_a_server_that_keeps_failing_is_not_tried_for_every_pod(api, ns, proxy, run_module):
+    api.create_all(make.pod(ns, f"p{n}") for n in range(20))
+    proxy.intercept = lambda call: refusal(503) if call.is_write else call.forward()
+    options = {"kubeconfig": proxy.kubeconfig, "workers": 1, "retries": 0}
+    result = run_module("pod_labels", namespaces=[ns], labels={"team": "ours"}, **options)
+    assert result["summary"]["failed"] == 20
+    assert [entry["code"] for entry in result["report"]["objects"]].count("server_down") == 4

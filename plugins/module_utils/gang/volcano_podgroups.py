@@ -58,15 +58,14 @@ def sync_pod_groups(run: Run) -> None:
         steps = [plan_link(pod, groups) for pod in pods]
         why = "the PodGroup is not in the queue that its pods name. Name the one that it is in, or edit the PodGroup."
         warn_about(run.report, overruled(groups.values()), why)
-    if not run.dry_run:
-        steps = [step for step in steps if step.outcome != UPDATED] + write_each(
-            run,
-            "annotating pods",
-            [step for step in steps if step.outcome == UPDATED],
-            partial(_annotate, run.client),
-            lambda step, error: PodStep(step.pod, FAILED, unnamed(error, name_of(step.pod.stub))),
-        )
-    _report_pods(run, steps)
+    written = write_each(
+        run,
+        "annotating pods",
+        [step for step in steps if step.outcome == UPDATED],
+        partial(_annotate, run.client),
+        lambda step, error: PodStep(step.pod, FAILED, unnamed(error, name_of(step.pod.stub))),
+    )
+    _report_pods(run, [step for step in steps if step.outcome != UPDATED] + written)
 
 
 def _annotate(client: Client, step: PodStep) -> PodStep:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..kube.client import Client, Selection
-from ..kube.errors import Failure
 from ..kube.namespaces import require_namespaces
-from ..kube.objects import Json, name_of, namespace_of, stub_of
+from ..kube.objects import Json, name_of, namespace_of
 from ..kube.resources import PODS
 from ..kube.scope import scan_namespaces
+from ..sync.apply.writes import write_each
 from ..sync.desired import present
 from ..sync.plan import UPDATED
 from ..task.module import Run
@@ -25,26 +25,23 @@ def label_pods(run: Run) -> None:
     selections = _with_namespaces(run.client, run.params, _parse(run.params))
     index = SelectorIndex((each.namespaces, each.selector, each) for each in selections)
     namespaces = {name for each in selections for name in each.namespaces}
+    listed = Selection(PODS, labels=run.params["label_selector"])
+    edits = scan_namespaces(run.client, listed, namespaces, lambda pod: plan(pod, index))
 
-    def digest(pod: Json) -> tuple[Json, Edit] | None:
-        # Thousands of whole pods would not fit in memory.
-        edit = plan(pod, index)
-        return (stub_of(pod), edit) if edit else None
+    updates = [edit for edit in edits if edit.outcome == UPDATED]
+    if any(edit.outcome == FAILED for edit in edits):
+        updates = [Edit(edit.pod, SKIPPED, Labelling.PLAN_FAILED()) for edit in updates]
+    else:
+        updates = write_each(
+            run,
+            "labelling pods",
+            updates,
+            lambda edit: _write(run.client, edit, index),
+            lambda edit, error: Edit(edit.pod, FAILED, unnamed(error, name_of(edit.pod))),
+        )
 
-    found = scan_namespaces(run.client, Selection(PODS, labels=run.params["label_selector"]), namespaces, digest)
-    plan_failed = any(edit.outcome == FAILED for _stub, edit in found)
-    tick_progress = run.progress.meter("labelling pods", sum(edit.outcome == UPDATED for _stub, edit in found))
-
-    def settle(stub: Json, edit: Edit) -> tuple[Json, Edit]:
-        if edit.after and plan_failed:
-            return stub, Edit(SKIPPED, Labelling.PLAN_FAILED())
-        if run.dry_run or not edit.after:
-            return stub, edit
-        tick_progress()
-        return stub, _write(run, stub, edit, index)
-
-    for stub, edit in run.client.each(lambda pod: settle(*pod), found):
-        namespace, name = namespace_of(stub), name_of(stub)
+    for edit in [edit for edit in edits if edit.outcome != UPDATED] + updates:
+        namespace, name = namespace_of(edit.pod), name_of(edit.pod)
         run.report.record("Pod", namespace, name, edit.outcome, edit.reason)
         if edit.outcome == UPDATED:
             run.report.changes += 1
@@ -73,20 +70,16 @@ def _with_namespaces(client: Client, params: Json, selections: list[PodSelection
     return [replace(each, namespaces=each.namespaces or default) for each in selections]
 
 
-def _write(run: Run, stub: Json, planned: Edit, index: SelectorIndex[PodSelection]) -> Edit:
+def _write(client: Client, planned: Edit, index: SelectorIndex[PodSelection]) -> Edit:
     """Patch one pod, planning again if it has changed. Returns the edit that was made, or why none was."""
-    written = planned
+    stub, written = planned.pod, planned
 
     def change(pod: Json) -> Json | None:
         nonlocal written
-        edit = planned if pod is stub else plan(pod, index) or Edit(SKIPPED, Labelling.NO_LONGER_SELECTED())
+        edit = planned if pod is stub else plan(pod, index) or Edit(stub, SKIPPED, Labelling.NO_LONGER_SELECTED())
         if edit.outcome != UNCHANGED:  # with nothing left to do, our own write landed and its reply was lost
             written = edit
         return {"metadata": edit.after} if edit.after else None
 
-    try:
-        run.check_stop()
-        exists = run.client.update(PODS, stub, change)
-    except Failure as failure:
-        return Edit(FAILED, unnamed(failure.reason, name_of(stub)))
-    return written if exists else Edit(SKIPPED, Labelling.GONE())
+    exists = client.update(PODS, stub, change)
+    return written if exists else Edit(stub, SKIPPED, Labelling.GONE())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..kube.errors import Failure
 from ..kube.names import require_label_key, require_label_value, require_text
-from ..kube.objects import Json, dig, pod_is_finished
+from ..kube.objects import Json, dig, pod_is_finished, stub_of
 from ..kube.reasons import Reason
 from ..kube.selectors import Selector
 from ..kube.where import Where
@@ -55,6 +55,7 @@ class PodSelection:
 class Edit:
     """What becomes of one pod, and the keys that change, by section, as they are and as they will be."""
 
+    pod: Json  # only a stub: thousands of whole pods would not fit in memory
     outcome: str = UNCHANGED
     reason: Reason | None = None
     before: Json = field(default_factory=dict)
@@ -67,11 +68,11 @@ def plan(pod: Json, index: SelectorIndex[PodSelection]) -> Edit | None:
         selecting = [each for each in index.selecting(pod) if each.where is None or each.where.matches(pod)]
         return _edit(pod, selecting) if selecting else None
     except Failure as failure:
-        return Edit(FAILED, failure.reason)
+        return Edit(stub_of(pod), FAILED, failure.reason)
 
 
 def _edit(pod: Json, selections: list[PodSelection]) -> Edit:
-    edit = Edit()
+    edit = Edit(stub_of(pod))
     wanted: dict[tuple[str, str], str | None] = {}
     for each in selections:
         for (section, key), value in each.values.items():

@@ -21,7 +21,12 @@ _OUTAGES_IN_A_ROW = 16
 def write_each(
     run: Run, what: str, items: Sequence[T], write: Callable[[T], T], failed: Callable[[T, Reason], T]
 ) -> list[T]:
-    """Call `write` on the items in parallel. Returns each result, or what `failed` makes of the item and its error."""
+    """Call `write` on the items in parallel. Returns each result, or what `failed` makes of the item and its error.
+
+    A dry run writes nothing, and returns the items as they were planned.
+    """
+    if run.dry_run:
+        return list(items)
     lock = threading.Lock()
     tick_progress = run.progress.meter(what, len(items))
     outages = 0
