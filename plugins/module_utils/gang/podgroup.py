@@ -6,12 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from ..sync.apply.engine import read_existing, sync
-from ..sync.plan import DELETED
 from ..sync.report import warn_about
 from ..task.module import Run
-from .plan.jobs.group import GroupOptions
-from .plan.jobs.needs import GroupNeeds
-from .plan.jobs.report import gang_of, report_links, report_unlinks, report_warnings
+from .plan.jobs.group import GroupNeeds, GroupOptions, gang_of
+from .plan.jobs.report import report_links, report_unlinks, report_warnings
 from .plan.owners import why_ended
 from .plan.schedulers import VOLCANO
 from .read.jobs import count_pods_of_other_schedulers, read_jobs, read_links, read_priorities
@@ -37,11 +35,7 @@ def sync_job_groups(run: Run) -> None:
 
     needs = GroupNeeds(options, rules, existing, links, priorities)
     claims = snapshot.claims(existing, rules, needs.of, by_gang=True)
-    steps = [
-        step for step in sync(run, rules, claims, existing, partial(why_keep, why_ended)) if gang_of(step) in links
-    ]
-    # The links that an operator gave its pods are not ours to take off.
-    steps = [step for step in steps if step.outcome == DELETED or not needs.why_not_ours(links[gang_of(step)].job)]
+    steps = needs.steps_of_our_gangs(sync(run, rules, claims, existing, partial(why_keep, why_ended)))
     run.check_stop()
 
     if rules.absent:
@@ -55,7 +49,7 @@ def sync_job_groups(run: Run) -> None:
         outsiders = count_pods_of_other_schedulers(run.client, unlinked, scheduler_name)
         grouped = [replace(each, exposed=options.exposes(each.job, outsiders[each.job.key])) for each in grouped]
     report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
-    report_warnings(run.report, [each.job for each in grouped], options, steps, needs)
+    report_warnings(run.report, [each.job for each in grouped], steps, needs)
     if options.overridden:
         warn_about(
             run.report,

@@ -30,6 +30,10 @@ class Verdict(Enum):
     BROKEN = auto()  # as LEAVE, but it is an error
 
 
+# What an owner needs, or the verdict and its reason.
+Need = tuple[Desired | Verdict, Reason | None]
+
+
 @dataclass(frozen=True, slots=True)
 class Claim:
     """What one owner needs under one name."""

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.budget import (
     BudgetOptions,
     also_covered,
-    budget_for,
+    budget_need,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.claims import Snapshot
 from ansible_collections.batchops.scheduling.plugins.module_utils.gang.plan.jobs.group import GroupOptions, group_for
@@ -221,7 +221,8 @@ def test_a_manual_selector_is_spelled_for_kubectl():
 
 def budget(job, succeeded=0, **options):
     sizes = BudgetOptions.parse({"min_available": None, "max_unavailable": None, **options})
-    return budget_for(having_seen(job, succeeded), sizes).managed["spec.minAvailable"]
+    desired, _reason = budget_need(having_seen(job, succeeded), sizes)
+    return desired.managed["spec.minAvailable"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...kinds.abilities import Replicated
+from ...kinds.abilities import Gang, Replicated
 from ...kinds.registry import GANGS, kind_for
 from ...kube.errors import ApiError
 from ...kube.objects import Json, controller_reference, dig
@@ -18,6 +18,11 @@ _KNOWN = {(each.api_version, each.kind): each for each in (*(kind.resource for k
 
 def resource_of(reference: Json) -> Resource | None:
     return _KNOWN.get((reference.get("apiVersion", ""), reference.get("kind", "")))
+
+
+def gang_kind_of(typed: Json) -> Gang | None:
+    """The kind of an object or a reference to one, if that kind can get a PodGroup and a budget."""
+    return kind_for(typed.get("apiVersion", ""), typed.get("kind", ""), GANGS)
 
 
 def may_go_unread(resource: Resource, error: ApiError) -> bool:
@@ -38,22 +43,21 @@ def is_named_after(reference: Json, name: str) -> bool:
 
 def has_lost_gang(owner: Json, name: str) -> bool:
     """Whether `name` is that of a numbered group which the owner no longer has."""
-    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    kind = gang_kind_of(owner)
     number = _gang_number(controller_reference(owner), name)
     return isinstance(kind, Replicated) and number is not None and number >= kind.numbered_groups(owner)
 
 
 def _gang_number(reference: Json, name: str) -> int | None:
-    kind = kind_for(reference.get("apiVersion", ""), reference.get("kind", ""), GANGS)
     prefix, _dash, number = name.rpartition("-")
-    if isinstance(kind, Replicated) and prefix == reference["name"] and number.isdecimal():
+    if isinstance(gang_kind_of(reference), Replicated) and prefix == reference["name"] and number.isdecimal():
         return int(number)
     return None
 
 
 def why_ended(owner: Json) -> Reason | None:
     """Why this owner has finished or has no replicas; None if it runs, or is only suspended."""
-    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    kind = gang_kind_of(owner)
     if kind and kind.is_finished(owner):
         return Grouping.FINISHED()
     has_replicas_field = kind is None or isinstance(kind, Replicated)
@@ -66,5 +70,5 @@ def why_idle(owner: Json) -> Reason | None:
     """Why this owner will start no more pods as it stands; None if it may."""
     if reason := why_ended(owner):
         return reason
-    kind = kind_for(owner["apiVersion"], owner["kind"], GANGS)
+    kind = gang_kind_of(owner)
     return Grouping.SUSPENDED() if kind and kind.is_suspended(owner) else None

@@ -14,9 +14,8 @@ from ....kube.objects import Json
 from ....kube.selectors import Selector
 from ....labels.index import SelectorIndex
 from ....sync.desired import Desired, value_at
-from ....sync.plan import Existing, Verdict
+from ....sync.plan import Existing, Need, Verdict
 from ...reasons import Grouping
-from .claims import Need
 from .job import Job
 
 _COUNT = re.compile(r"([0-9]{1,9})|(100|[0-9]{1,2})%")
@@ -71,21 +70,17 @@ class BudgetOptions:
         return min(int(job.policy["minAvailable"]), pods)
 
 
-def budget_for(job: Job, options: BudgetOptions) -> Desired:
+def budget_need(job: Job, options: BudgetOptions) -> Need:
+    """The job's budget. A suspended job gets none, but keeps one that it has, which protects it once it is resumed."""
+    if job.suspended:
+        return Verdict.LEAVE, Grouping.SUSPENDED()
     # Always an integer minAvailable: for the other forms Kubernetes needs a scale subresource, which jobs lack.
     # A pod that has succeeded is never Ready again, so a budget that counted it could not be met.
     least = options.least_of(job)
     fields: Json = {"spec.minAvailable": least, "spec.maxUnavailable": None, "spec.selector": job.pod_selector}
     if options.unhealthy_pod_eviction_policy:
         fields["spec.unhealthyPodEvictionPolicy"] = options.unhealthy_pod_eviction_policy
-    return Desired([job.reference], fields)
-
-
-def budget_need(job: Job, options: BudgetOptions) -> Need:
-    """The job's budget. A suspended job gets none, but keeps one that it has, which protects it once it is resumed."""
-    if job.suspended:
-        return Verdict.LEAVE, Grouping.SUSPENDED()
-    return budget_for(job, options), None
+    return Desired([job.reference], fields), None
 
 
 def also_covered(jobs: Sequence[Job], budgets: Existing) -> list[Job]:

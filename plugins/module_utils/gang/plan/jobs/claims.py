@@ -13,16 +13,11 @@ from ....kinds.abilities import Replicated
 from ....kube.errors import Failure
 from ....kube.names import is_label_value
 from ....kube.objects import controller_of
-from ....kube.reasons import Reason
 from ....kube.resources import Resource
-from ....sync.desired import Desired
-from ....sync.plan import Claim, Existing, Rules, Verdict
+from ....sync.plan import Claim, Existing, Need, Rules, Verdict
 from ...reasons import Grouping
 from ..owners import resource_of
 from .job import Job, index_by_pod_selector
-
-# What a job needs, or the verdict and its reason.
-Need = tuple[Desired | Verdict, Reason | None]
 
 
 @dataclass(frozen=True)

@@ -117,19 +117,14 @@ def _why_off_limits(kind: Gang, obj: Json) -> Reason | None:
 def _prepared(replica_type: ReplicaType, obj: Json) -> ReplicaType:
     """The replica type with a trimmed template, and with the size to which it may shrink between two of our runs."""
     replica_type = replica_type._replace(template=_trimmed(replica_type.template))
-    if fewest := _shrinks_to(replica_type, obj):
+    fewest = None
+    if obj["kind"] == JOB.name:  # Kueue may admit it in part
+        fewest = JOB.pod_sets(obj)[0].get("minCount")
+    elif replica_type.name == "Worker" and dig(obj, "spec", "elasticPolicy", "metrics"):  # it has an autoscaler
+        fewest = dig(obj, "spec", "elasticPolicy", "minReplicas")
+    if fewest:
         return replica_type._replace(fewest=min(max(fewest, 1), replica_type.replicas))
     return replica_type
-
-
-def _shrinks_to(replica_type: ReplicaType, obj: Json) -> int | None:
-    """The fewest replicas that Kueue's partial admission or an elastic job's autoscaler may leave, if either acts."""
-    if obj["kind"] == JOB.name:
-        return JOB.pod_sets(obj)[0].get("minCount")
-    elastic = dig(obj, "spec", "elasticPolicy") or {}
-    if replica_type.name == "Worker" and elastic.get("metrics"):
-        return elastic.get("minReplicas")
-    return None
 
 
 def _trimmed(template: Json) -> Json:

@@ -75,10 +75,10 @@ class JobLinks:
         return any(pod.group != self.job.name for pod in self.pods)
 
     @property
-    def elsewhere(self) -> bool:
-        """Whether a pod or a template names another group. Linking the rest would split the gang in two."""
+    def other_groups(self) -> set[str]:
+        """The groups besides the job's own that a pod or a template names. Linking the rest would split the gang."""
         templates = {self.scheduler.group_named_in(each.template) for each in self.job.replica_types}
-        return bool((templates | {pod.group for pod in self.pods}) - {"", self.job.name})
+        return (templates | {pod.group for pod in self.pods}) - {"", self.job.name}
 
     def is_grouped_by_others(self, groups: Collection[tuple[str, str]], owners: Collection[str]) -> bool:
         """Whether an operator or a user gives the job a PodGroup, so that it needs none from us.
@@ -86,14 +86,12 @@ class JobLinks:
         `groups` are those that they made, by namespace and name, and `owners` the UIDs of those groups' owners.
         """
         job = self.job
-        named = {self.scheduler.group_named_in(each.template) for each in job.replica_types}
-        # A stranger's group under the job's own name is a conflict, which the plan reports.
-        named = (named | {pod.group for pod in self.pods}) - {job.name}
-        owned = job.uid in owners or (job.controller is not None and job.controller.uid in owners)
-        linked = any((job.namespace, name) in groups for name in named)
         if job.kind.established and not (job.kind.built_in and job.parent_kind):
             # Its operator would use the job's own name, and the relink option may move its pods.
             return False
+        owned = job.uid in owners or (job.controller is not None and job.controller.uid in owners)
+        # A stranger's group under the job's own name is a conflict, which the plan reports.
+        linked = any((job.namespace, name) in groups for name in self.other_groups)
         return job.has_own_groups or owned or linked
 
     def to_link(self) -> Iterator[Json]:

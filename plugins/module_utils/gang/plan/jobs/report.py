@@ -10,19 +10,18 @@ from ....sync.plan import DELETED, UPDATED, Step
 from ....sync.report import overruled, warn_about
 from ....task.report import Report
 from ..schedulers import VOLCANO
-from .group import GroupOptions
+from .group import GroupNeeds, gang_of
 from .job import Job
 from .links import JobLinks
-from .needs import GroupNeeds
 
 
 def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: str, *, relink: bool) -> None:
     grouped = sorted(grouped, key=lambda each: str(each.job))
     report.sections["links"] = described = [each.describe(scheduler_name) for each in grouped]
-    to_link = [each for each in grouped if relink or not (each.elsewhere or each.exposed)]
+    to_link = [each for each in grouped if relink or not (each.other_groups or each.exposed)]
     report.sections["selections"] = [selection for each in to_link for selection in each.to_link()]
     split = "a pod or a template names another PodGroup, so no pod of the job is linked. Set relink to move them."
-    warn_about(report, [each.job for each in grouped if each.elsewhere and not relink], split)
+    warn_about(report, [each.job for each in grouped if each.other_groups and not relink], split)
     warn_about(
         report,
         [each.job for each in grouped if each.exposed and not relink],
@@ -48,10 +47,9 @@ def report_links(report: Report, grouped: Sequence[JobLinks], scheduler_name: st
         report.details += ["", f"  ADD TO THE MANIFEST OF {lacking[0]}", *_yaml_lines(additions[lacking[0]], "    ")]
 
 
-def report_warnings(
-    report: Report, jobs: Sequence[Job], options: GroupOptions, steps: Sequence[Step], needs: GroupNeeds
-) -> None:
+def report_warnings(report: Report, jobs: Sequence[Job], steps: Sequence[Step], needs: GroupNeeds) -> None:
     """Say where a group is not as the options or its job asked. `jobs` are those that have their group."""
+    options = needs.options
     sized_by_us = [job for job in jobs if not needs.is_sized_by_others(job)]
     warn_about(
         report,
@@ -93,11 +91,6 @@ def report_unlinks(
     report.sections["ungrouped"] = [each.describe_removal() for each in groupless if each.scheduler is VOLCANO]
     linked = "a pod template still names the PodGroup. Running pods go on, but new ones will wait for it."
     warn_about(report, [each.job for each in groupless if each.in_templates and not each.job.ended], linked)
-
-
-def gang_of(step: Step) -> tuple[str, str]:
-    """The `Job.key` of the gang that a step is for."""
-    return step.claim.owner.get("uid", ""), step.claim.name
 
 
 def _last_wave_may_wait(job: Job, members: int) -> bool:

@@ -8,9 +8,7 @@ from dataclasses import dataclass, field, replace
 from ....kinds.owners import Owners, Ref
 from ....kinds.registry import GANGS, kind_for
 from ....kube.objects import Json, controller_of, namespace_of
-from ....kube.reasons import Reason
-from ....sync.desired import Desired
-from ....sync.plan import Claim, Existing, Rules, Verdict
+from ....sync.plan import Claim, Existing, Need, Rules, Verdict
 from ...reasons import Grouping
 from ..owners import ONE_TEMPLATE, is_named_after, resource_of
 from .pod import Pod, PodOwner, Sample, group_from
@@ -59,7 +57,7 @@ def claims_of(
     return [Claim(*key, group.controller, *_need(group, owners, inherit=inherit)) for key, group in groups.items()]
 
 
-def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> tuple[Desired | Verdict, Reason | None]:
+def _need(group: _Group, owners: Owners[PodOwner], *, inherit: bool) -> Need:
     if not group.controller:
         return Verdict.LEAVE, Grouping.ORPHANED()
     owner = owners.by_uid.get(group.controller["uid"])

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ....kinds.registry import GANGS, kind_for
 from ....kube.objects import Json, annotations_of, controller_of, namespace_of
 from ....kube.reasons import Reason
 from ....sync.plan import UPDATED, Existing, Step
 from ....task.report import FAILED, SKIPPED, UNCHANGED
 from ...reasons import Grouping
-from ..owners import is_named_after
+from ..owners import gang_kind_of, is_named_after
 from ..schedulers import VOLCANO
 from .pod import Pod
 
@@ -70,5 +69,5 @@ class PlannedRemovals:
 
 
 def _role(pod: Json, job: Json) -> str:
-    kind = kind_for(job["apiVersion"], job["kind"], GANGS)
+    kind = gang_kind_of(job)
     return kind.pod_set_of(pod) if kind else ""
