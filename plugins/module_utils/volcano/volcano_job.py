@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..kube.errors import Failure
 from ..kube.namespaces import require_namespaces
 from ..task.module import Run
 from ..task.report import FAILED, SKIPPED, UNCHANGED
@@ -28,8 +27,6 @@ _LONGEST_PAUSE_SECONDS = 2.0
 
 
 def sync_states(run: Run) -> None:
-    if run.params["wait_timeout"] is None or not run.params["wait_timeout"] >= 0:  # NaN would never run out
-        raise Failure(f"wait_timeout is {run.params['wait_timeout']}. Give 0 or more seconds.")
     states = DesiredStates(run.params)
     if not states.namespaces:
         return
@@ -37,11 +34,11 @@ def sync_states(run: Run) -> None:
     transitions, why = _plan(run, states, snapshot), Steering.ENDED_EARLY
     try:
         if not run.dry_run:
-            _until_closed(run, transitions, snapshot)
+            _until_closed(run, transitions, snapshot, states.wait_timeout)
         why = Steering.TIMED_OUT
     finally:
         try:
-            run.client.each(lambda each: each.give_up(why, run.params["wait_timeout"]), _still_open(transitions))
+            run.client.each(lambda each: each.give_up(why, states.wait_timeout), _still_open(transitions))
         finally:
             _report(run, transitions)
 
@@ -83,9 +80,9 @@ def _plan(run: Run, states: DesiredStates, snapshot: Snapshot) -> list[Transitio
     return transitions
 
 
-def _until_closed(run: Run, transitions: Sequence[Transition], snapshot: Snapshot) -> None:
+def _until_closed(run: Run, transitions: Sequence[Transition], snapshot: Snapshot, timeout: float) -> None:
     _advance_all(run, _still_open(transitions), snapshot)
-    deadline, pause = time.monotonic() + run.params["wait_timeout"], _FIRST_PAUSE_SECONDS
+    deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE_SECONDS
     while waiting := _still_open(transitions):
         run.progress.tick(f"waiting for {len(waiting)} of {len(transitions)} Volcano Jobs")
         run.sleep(min(pause, max(0, deadline - time.monotonic())))

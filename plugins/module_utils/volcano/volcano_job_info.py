@@ -15,9 +15,8 @@ from ..kube.selectors import Selector
 from ..task.text import printable, table
 from .model.api import COMMANDS, VOLCANO_JOBS
 from .model.command import Command
-from .model.job import Job
+from .model.job import Job, PodGroup, effective_priority, group_of_job
 from .model.pod import JOB_NAME, Pod, PodCounts
-from .model.pod_group import PodGroup, effective_priority, group_of_job
 from .predict.events import UNKNOWN, Event, latest_event
 from .predict.prediction import predict
 from .predict.what_if import Scenario, forecast

@@ -1,6 +1,5 @@
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job, PodGroup
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod import Pod
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod_group import PodGroup
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.backlog import HOLD_SECONDS, Backlog
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.cache import Change, ControllerCache
 

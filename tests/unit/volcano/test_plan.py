@@ -183,7 +183,8 @@ def test_the_command_of_a_job_with_the_longest_name_has_a_valid_one():
 def asked(jobs=None, **options):
     """As Ansible hands options over: those that are not given are None."""
     items = jobs and [defaultdict(lambda: None, item) for item in jobs]
-    return DesiredStates(defaultdict(lambda: None, {"namespace": "ml", "state": "suspended", "jobs": items, **options}))
+    usual = {"namespace": "ml", "state": "suspended", "wait_timeout": 60, "jobs": items}
+    return DesiredStates(defaultdict(lambda: None, usual | options))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job
+from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.job import Job, effective_priority
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod import Pod
-from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.model.pod_group import effective_priority
 from ansible_collections.batchops.scheduling.plugins.module_utils.volcano.predict.what_if import Scenario, forecast
 
 from tests.unit.volcano.builders import job, on, pod, task

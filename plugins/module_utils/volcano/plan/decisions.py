@@ -133,11 +133,9 @@ def _by_phase(desired: DesiredState, job: Job) -> Move:
 
 def _when_suspended(desired: DesiredState, job: Job) -> Move:
     if desired.action == Action.ABORT_JOB:
-        return (
-            Move(Step.DONE)
-            if job.phase == Phase.ABORTED
-            else Move(Step.FOLLOW, Steering.IN_TRANSITION(phase=job.phase))
-        )
+        if job.phase == Phase.ABORTED:
+            return Move(Step.DONE)
+        return Move(Step.FOLLOW, Steering.IN_TRANSITION(phase=job.phase))
     if desired.action == Action.RESUME_JOB:
         return _spending_a_retry(desired, job)
     return Move(Step.REFUSE, Steering.SUSPENDED(phase=job.phase, action=desired.action, state=desired.state))

@@ -70,6 +70,9 @@ def _state(options: Json, where: str) -> DesiredState:
 
 class DesiredStates:
     def __init__(self, params: Json) -> None:
+        self.wait_timeout: float = params["wait_timeout"]
+        if self.wait_timeout is None or not self.wait_timeout >= 0:  # NaN would never run out
+            raise Failure(f"wait_timeout is {self.wait_timeout}. Give 0 or more seconds.")
         states = [_state(params, "")] if params["jobs"] is None else []
         for index, item in enumerate(params["jobs"] or ()):
             inherited = {key: params[key] for key in _INHERITED if item[key] is None}

@@ -10,9 +10,8 @@ from ...kube.errors import Failure
 from ...kube.objects import Json, dig
 from ..model.api import Subject, is_volcano_job
 from ..model.command import Command
-from ..model.job import Job
+from ..model.job import Job, PodGroup
 from ..model.pod import Pod, PodCounts
-from ..model.pod_group import PodGroup
 from .events import COMMAND_ISSUED, EVENTS, UNKNOWN, Event, derive
 from .prediction import no_event, predict
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..model.api import JobKey, Subject
-from ..model.job import Job
+from ..model.job import Job, PodGroup
 from ..model.pod import Pod, PodCounts
-from ..model.pod_group import PodGroup
 from .events import derive
 from .prediction import Prediction, predict
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from ..model.api import Subject
 from ..model.command import Command
-from ..model.job import Job
+from ..model.job import Job, PodGroup
 from ..model.pod import Pod, PodCounts
-from ..model.pod_group import PodGroup
 
 POD_FAILED, POD_EVICTED, POD_PENDING, POD_RUNNING = "PodFailed", "PodEvicted", "PodPending", "PodRunning"
 TASK_COMPLETED, TASK_FAILED = "TaskCompleted", "TaskFailed"

@@ -20,9 +20,8 @@ from ...kube.transport import backoff
 from ...kube.watch import Watch
 from ..model.api import COMMANDS, VOLCANO_JOBS, JobKey, Subject, requiring_volcano
 from ..model.command import Command
-from ..model.job import Job
+from ..model.job import Job, PodGroup
 from ..model.pod import JOB_NAME, Pod
-from ..model.pod_group import PodGroup
 from ..predict.backlog import Backlog
 from ..predict.cache import Change, ControllerCache
 from ..predict.prediction import Prediction
