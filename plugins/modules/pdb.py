@@ -12,8 +12,8 @@ description:
   - Gives each selected job a C(policy/v1) budget with the job's name, owned by the job, that selects only its pods.
   - B(A full-size budget, which is the default, blocks the drain of every node that the job runs on) until the job
     ends. That includes node upgrades and the autoscaler's scale-down.
-  - The budget is always an integer C(minAvailable). It counts the pods that have yet to succeed, or the pods that
-    exist and have not ended if those are more.
+  - The budget is always an integer C(minAvailable), since Kubernetes can work out the other forms only for owners that
+    can be scaled.
   - A suspended job keeps the budget that it has.
 extends_documentation_fragment:
   - batchops.scheduling.cluster
@@ -41,12 +41,10 @@ options:
 seealso:
   - module: batchops.scheduling.podgroup
 notes:
-  - Pods that have succeeded, and a Job's C(failedIndexes), are left out of the count at each run, so that the budget
-    can still be met.
-  - The count is that of the spec, or that of the pods that have not ended if they are more. An edit that lowers the
-    spec and leaves the pods running therefore lets no eviction through, and the run gives both figures. Missing pods
-    never lower the count.
-  - The budget is an integer because Kubernetes can work out the other forms only for owners that can be scaled.
+  - The budget counts the pods of the spec. Each run leaves out those that have succeeded and a Job's C(failedIndexes),
+    so that it can still be met. Missing pods never lower the count.
+  - If more pods exist and have not ended, it counts those, and the run gives both figures. An edit that lowers the spec
+    and leaves the pods running therefore lets no eviction through.
   - The budget of a JobSet or TrainJob counts the pods that its unfinished Jobs run at once.
   - That of a RayCluster counts the head and the workers that it has now. After an autoscaler adds workers, as many pods
     can be evicted until the next run.

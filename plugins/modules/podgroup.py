@@ -43,7 +43,6 @@ options:
     description:
       - What must be free before any pod is placed. An empty dictionary leaves the field out.
       - The default is the job's C(minResources), else the requests of that many pods, highest priority first.
-        A resource that has only a limit counts with that.
     type: dict
   queue:
     description:
@@ -72,9 +71,7 @@ notes:
   - A job that belongs to another selected job gets no objects of its own. An MPIJob's launcher, a RayJob's submitter
     and a RayCluster's clean-up Job never get a PodGroup. A batch C(Job) whose manual selector is empty, or matches
     another controller's pods, is an error and gets no objects.
-  - >-
-    With C(kinds: [all]), a kind that may not be listed is a warning. So are MPIJobs of C(v2beta1) in a run that names
-    no kinds.
+  - In a run that names no kinds, it is only a warning if MPIJobs of C(v2beta1) may not be listed.
   - For a batch Job, C(minMember) is its C(parallelism), at most C(completions). The queue is its template's
     C(scheduling.volcano.sh/queue-name), else C(default), and the priority class is its template's.
   - To compute C(minResources), the pods are sorted by the value of their PriorityClass and then by the name of their

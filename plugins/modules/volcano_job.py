@@ -51,8 +51,7 @@ options:
     default: false
   wait:
     description:
-      - Whether to wait for the job's phase. On a timeout or an interrupt, a Command of ours that is still pending is
-        withdrawn.
+      - Whether to wait for the job's phase. A Command of ours that is still pending at the end is withdrawn.
       - With V(false), the Command stays until Volcano takes it, however late that is. A job that is Restarting is still
         waited for, since it would lose the Command.
     type: bool

@@ -13,7 +13,7 @@ description:
     gets a PodGroup called C(podgroup-<uid>), and then its pods get the annotation that links them to it.
   - Unlike that controller, it follows later edits of the owner. It can run beside it.
   - Pods of other schedulers, and pods in another group, are skipped with the reason.
-  - The group of a ReplicaSet or StatefulSet is pruned once that is scaled to zero and has no pods left.
+  - A group is pruned once no pod is left and its owner has finished, is suspended, is scaled to zero or is gone.
     With O(state=absent), pods lose the annotation of a group that is gone.
 extends_documentation_fragment:
   - batchops.scheduling.cluster
@@ -68,7 +68,6 @@ notes:
   - I(The pod) is the newest live one of a ReplicaSet, DaemonSet or Job, or of a StatefulSet's update revision. The pods
     of other owners may differ by role, so there it is the oldest.
   - An annotation that Volcano put on a group stays when the owner loses it.
-  - The group of ordinary pods goes once no pod is left and its owner has finished, is suspended, is at zero or is gone.
   - A plan lists pods, PodGroups and the pods' owners. A real run also gets those, patches pods, and creates, patches
     and deletes PodGroups.
 """
