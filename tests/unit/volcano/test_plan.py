@@ -147,7 +147,16 @@ def test_a_spent_token_on_a_job_that_has_ended(phase, claimed_at, retries, steps
     ] == steps
 
 
-@pytest.mark.parametrize("record", ["", "[]", '{"run": 1}'])
+@pytest.mark.parametrize(
+    "record",
+    [
+        "",
+        "[]",
+        '{"run": 1}',
+        '{"run": "a", "retryCount": 1e999, "time": "2026-01-01T00:00:00Z"}',
+        '{"run": "a", "retryCount": 0, "time": "0001-01-01T00:00:00+01:00"}',
+    ],
+)
 def test_a_damaged_record_still_spends_its_token(record):
     assert move(desired("restarted"), "Running", annotations={claim_key("t"): record}).step is Step.DONE
 

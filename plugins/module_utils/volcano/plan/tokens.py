@@ -42,7 +42,7 @@ def _parse(text: str) -> Claim:
     try:
         record = json.loads(text)
         return Claim(str(record["run"]), int(record["retryCount"]), parse_time(record["time"]).astimezone(UTC))
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError):
         # Whatever became of the record, the token is spent.
         return Claim("", -1, datetime.fromtimestamp(0, UTC))
 
