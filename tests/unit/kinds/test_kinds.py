@@ -1,5 +1,7 @@
 import pytest
+from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.abilities import Queueable
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.registry import (
+    CONTROLLERS,
     GANGS,
     KINDS,
     QUEUEABLE,
@@ -100,3 +102,10 @@ def test_each_kind_finds_a_pods_pod_set_in_its_own_label():
 def test_a_queue_label_alone_hands_over_a_job_but_not_a_pod():
     assert [kind.is_managed(JOB.queue_labels("main")) for kind in (JOB, POD)] == [True, False]
     assert POD.is_managed(POD.queue_labels("main"))
+
+
+@pytest.mark.parametrize("kind", [*KINDS, *CONTROLLERS], ids=lambda kind: kind.name)
+def test_each_kind_can_tell_whether_it_is_finished_and_ready(kind):
+    assert not kind.is_finished({"status": {}})
+    if isinstance(kind, Queueable):
+        assert hasattr(kind, "ready_condition") or type(kind).is_ready is not Queueable.is_ready
