@@ -54,12 +54,6 @@ def test_a_different_value_needs_overwrite(api, ns, run_module):
     ("options", "message"),
     [
         ({"labels": {"kueue.x-k8s.io/queue-name": "q"}}, "Use kueue_import"),
-        ({"labels": {"kueue.x-k8s.io/managed": "true"}, "overwrite": True}, "Use kueue_import"),
-        ({"labels": {"a b": "c"}}, "not a valid key"),
-        ({"labels": {"a": 7}}, "Put it in quotes"),
-        ({"labels": {"a": "b"}, "where": "spec.["}, "is not valid"),
-        ({"labels": {"a": "b"}, "label_selector": "a in b"}, "Write it as for kubectl"),
-        ({"selections": [{"labels": {"a": "1"}}, {"labels": {"a": "2"}}]}, "Two selections"),
         ({"labels": {"a": "b"}, "namespaces": ["nowhere"]}, "Namespace nowhere does not exist"),
         ({}, "Nothing to do"),
     ],

@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from ..sync.apply.engine import read_existing, sync
-from ..sync.report import warn_about
 from ..task.module import Run
 from .plan.jobs.group import GroupNeeds, GroupOptions, gang_of
-from .plan.jobs.report import report_links, report_unlinks, report_warnings
+from .plan.jobs.report import report_ignored_options, report_links, report_unlinks, report_warnings
 from .plan.owners import why_ended
 from .plan.schedulers import VOLCANO
 from .read.jobs import count_pods_of_other_schedulers, read_jobs, read_links, read_priorities
@@ -50,10 +49,4 @@ def sync_job_groups(run: Run) -> None:
         grouped = [replace(each, exposed=options.exposes(each.job, outsiders[each.job.key])) for each in grouped]
     report_links(run.report, grouped, scheduler_name, relink=run.params["relink"])
     report_warnings(run.report, [each.job for each in grouped], steps, needs)
-    if options.overridden:
-        warn_about(
-            run.report,
-            [job for job in snapshot.active if needs.is_kept_by_mpi_operator(job)],
-            "the options were not applied, since the MPI Operator keeps the PodGroup and would undo them. Change the "
-            "job's schedulingPolicy instead.",
-        )
+    report_ignored_options(run.report, snapshot.active, needs)

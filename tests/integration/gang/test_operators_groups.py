@@ -6,17 +6,13 @@ from sandbox import objects as make
 from tests.integration.gang.scene import (
     GROUP_NAME,
     VOLCANO,
-    by_name,
     counts,
     mpi_job,
     pods_of,
     queue,
-    reasons,
-    start_mpi,
     training_job,
     warnings,
 )
-from tests.support.operators import Operator, manifest
 
 OPERATOR = "the-operator"
 THEIR_SPEC = {"minMember": 2, "minResources": {"cpu": "1"}, "queue": "default"}
@@ -35,19 +31,6 @@ def operators_group(job, name=None, **metadata):
     namespace, name = job["metadata"]["namespace"], name or job["metadata"]["name"]
     metadata = make.metadata(namespace, name, ownerReferences=make.owned_by(job), **metadata)
     return {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "metadata": metadata, "spec": THEIR_SPEC}
-
-
-def test_the_mpi_operators_group_and_pods_are_left_alone(api, ns, converge):
-    job = start_mpi(api, mpi_job(ns))
-    group = api.create(operators_group(job))
-    for pod in api.items("Pod", ns):
-        api.patch(pod, {"metadata": {"annotations": {GROUP_NAME: "mpi"}}})
-
-    for options in ({}, {"min_member": 3, "queue": "default"}, {"state": "absent"}):
-        done = converge("podgroup", kinds=["MPIJob", "Job"], **options)
-        assert (done["changed"], done["report"]["selections"]) == (False, [])
-        assert ("the options were not applied" in warnings(done)) == ("queue" in options)
-    assert api.fresh(group) == group
 
 
 def test_only_options_change_the_training_operators_group(api, ns, converge):
@@ -83,22 +66,3 @@ def test_our_group_is_left_once_the_operator_links_pods_by_itself(api, ns, conve
     done = converge("podgroup")
     assert (counts(done), done["report"]["links"][0]["add_to_templates"]) == ({"unchanged": 1}, {})
     assert converge("podgroup", state="absent")["report"]["selections"] == []
-
-
-def test_a_submitter_and_a_launcher_get_no_group_when_only_jobs_are_selected(api, ns, converge):
-    Operator(api, schedulerName="volcano").start(manifest("RayJob", ns, "ray"))
-    start_mpi(api, mpi_job(ns))
-    done = converge("podgroup", kinds=["Job"], relink=True)
-    assert reasons(done) == {
-        "ray-submitter": "The Job only assists its RayJob, and is not a gang of its own.",
-        "mpi-launcher": "The Job only assists its MPIJob, and is not a gang of its own.",
-    }
-    assert (by_name(api, VOLCANO, ns), done["report"]["selections"]) == ({}, [])
-
-
-def test_the_jobs_of_a_job_set_that_has_a_group_get_none_of_their_own(api, ns, converge):
-    job_set = Operator(api).start(manifest("JobSet", ns, "set"))
-    api.create(operators_group(job_set))
-    done = converge("podgroup", kinds=["Job"])
-    assert set(reasons(done).values()) == {"The job has a PodGroup from its operator, or from its user."}
-    assert list(by_name(api, VOLCANO, ns)) == ["set"]

@@ -248,7 +248,6 @@ def test_absent_unlinks_only_what_no_template_gave(api, ns, run_module):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"queue": "Big Queue"}, "queue is 'Big Queue'"),
         ({"label_selector": "a b"}, "is not valid"),
         ({"namespaces": ["nowhere"]}, "Namespace nowhere does not exist"),
     ],

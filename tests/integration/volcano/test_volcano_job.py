@@ -340,7 +340,6 @@ def test_reads_and_output_do_not_grow_with_the_jobs(cluster, scene, run):
     [
         ({"name": "trian"}, "no such Volcano Job"),
         ({"namespace": "nowhere"}, "Namespace nowhere does not exist"),
-        ({"wait_timeout": -1}, "0 or more"),
         ({"wait_timeout": "nan"}, "0 or more"),
     ],
 )

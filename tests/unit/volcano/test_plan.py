@@ -200,6 +200,8 @@ def asked(jobs=None, **options):
     ("options", "message"),
     [
         ({"name": "train", "state": "restarted"}, "needs a token"),
+        ({"name": "train", "wait_timeout": -1}, "0 or more"),
+        ({"name": "train", "wait_timeout": float("nan")}, "0 or more"),
         ({"name": "a,b"}, "cannot be the name"),
         ({"label_selector": " "}, "would match every job"),
         ({"jobs": [{"name": "train"}, {}]}, "Item 1: Give exactly one"),

@@ -81,6 +81,17 @@ def report_warnings(report: Report, jobs: Sequence[Job], steps: Sequence[Step], 
     )
 
 
+def report_ignored_options(report: Report, jobs: Sequence[Job], needs: GroupNeeds) -> None:
+    """Warn of the jobs whose groups the options would change, but which the MPI Operator keeps."""
+    if needs.options.overridden:
+        warn_about(
+            report,
+            [job for job in jobs if needs.is_kept_by_mpi_operator(job)],
+            "the options were not applied, since the MPI Operator keeps the PodGroup and would undo them. Change the "
+            "job's schedulingPolicy instead.",
+        )
+
+
 def report_unlinks(
     report: Report, steps: Sequence[Step], links: Mapping[tuple[str, str], JobLinks], taken: Collection[tuple[str, str]]
 ) -> None:
