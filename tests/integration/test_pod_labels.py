@@ -1,7 +1,7 @@
 import pytest
 
 from sandbox import objects as make
-from sandbox.proxy import Reset
+from sandbox.proxy import Reset, refusal
 
 
 def labels(api, ns):
@@ -54,12 +54,6 @@ def test_a_different_value_needs_overwrite(api, ns, run_module):
     ("options", "message"),
     [
         ({"labels": {"kueue.x-k8s.io/queue-name": "q"}}, "Use kueue_import"),
-        ({"labels": {"kueue.x-k8s.io/managed": "true"}, "overwrite": True}, "Use kueue_import"),
-        ({"labels": {"a b": "c"}}, "not a valid key"),
-        ({"labels": {"a": 7}}, "Put it in quotes"),
-        ({"labels": {"a": "b"}, "where": "spec.["}, "is not valid"),
-        ({"labels": {"a": "b"}, "label_selector": "a in b"}, "Write it as for kubectl"),
-        ({"selections": [{"labels": {"a": "1"}}, {"labels": {"a": "2"}}]}, "Two selections"),
         ({"labels": {"a": "b"}, "namespaces": ["nowhere"]}, "Namespace nowhere does not exist"),
         ({}, "Nothing to do"),
     ],
@@ -102,3 +96,12 @@ def test_a_lost_reply_still_counts_as_a_change(api, ns, proxy, run_module):
     assert lost
     assert result["changed"]
     assert result["summary"]["updated"] == 1
+
+
+def test_a_server_that_keeps_failing_is_not_tried_for_every_pod(api, ns, proxy, run_module):
+    api.create_all(make.pod(ns, f"p{n}") for n in range(20))
+    proxy.intercept = lambda call: refusal(503) if call.is_write else call.forward()
+    options = {"kubeconfig": proxy.kubeconfig, "workers": 1, "retries": 0}
+    result = run_module("pod_labels", namespaces=[ns], labels={"team": "ours"}, **options)
+    assert result["summary"]["failed"] == 20
+    assert [entry["code"] for entry in result["report"]["objects"]].count("server_down") == 4

@@ -147,7 +147,16 @@ def test_a_spent_token_on_a_job_that_has_ended(phase, claimed_at, retries, steps
     ] == steps
 
 
-@pytest.mark.parametrize("record", ["", "[]", '{"run": 1}'])
+@pytest.mark.parametrize(
+    "record",
+    [
+        "",
+        "[]",
+        '{"run": 1}',
+        '{"run": "a", "retryCount": 1e999, "time": "2026-01-01T00:00:00Z"}',
+        '{"run": "a", "retryCount": 0, "time": "0001-01-01T00:00:00+01:00"}',
+    ],
+)
 def test_a_damaged_record_still_spends_its_token(record):
     assert move(desired("restarted"), "Running", annotations={claim_key("t"): record}).step is Step.DONE
 
@@ -183,13 +192,16 @@ def test_the_command_of_a_job_with_the_longest_name_has_a_valid_one():
 def asked(jobs=None, **options):
     """As Ansible hands options over: those that are not given are None."""
     items = jobs and [defaultdict(lambda: None, item) for item in jobs]
-    return DesiredStates(defaultdict(lambda: None, {"namespace": "ml", "state": "suspended", "jobs": items, **options}))
+    usual = {"namespace": "ml", "state": "suspended", "wait_timeout": 60, "jobs": items}
+    return DesiredStates(defaultdict(lambda: None, usual | options))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"name": "train", "state": "restarted"}, "needs a token"),
+        ({"name": "train", "wait_timeout": -1}, "0 or more"),
+        ({"name": "train", "wait_timeout": float("nan")}, "0 or more"),
         ({"name": "a,b"}, "cannot be the name"),
         ({"label_selector": " "}, "would match every job"),
         ({"jobs": [{"name": "train"}, {}]}, "Item 1: Give exactly one"),
