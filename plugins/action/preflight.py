@@ -15,7 +15,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.kube.client import Client
 from ..module_utils.kube.connection import Connection
-from ..module_utils.kube.errors import ApiError, Failure
+from ..module_utils.kube.errors import Failure, ForbiddenError
 from ..module_utils.kube.objects import Json, uid_of
 from ..module_utils.kube.resources import NAMESPACES
 from ..module_utils.kube.transport import Limits
@@ -159,5 +159,5 @@ def _identify(cluster: Cluster, kubeconfig: Any, context: str | None) -> None:
         namespace = Client(connection, _LIMITS).get(NAMESPACES, None, "kube-system")
         cluster.uid = uid_of(namespace) if namespace else ""
     except Failure as failure:
-        if not (isinstance(failure, ApiError) and failure.forbidden):
+        if not (isinstance(failure, ForbiddenError)):
             cluster.connection_error = str(failure)

@@ -11,7 +11,12 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kube import cl
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube import transport
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.client import Client, Selection
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.connection import Connection
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import ApiError, Failure, TransportError
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import (
+    ApiError,
+    ConflictError,
+    Failure,
+    TransportError,
+)
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.mirror import Mirror
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.objects import labels_of, name_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import NAMESPACES, PODS
@@ -89,9 +94,8 @@ def test_retries_honour_retry_after_and_are_bounded(proxy, ns, pauses):
 def test_a_write_whose_reply_is_lost(proxy, ns):
     client = connect(proxy.kubeconfig)
     script(proxy, lose)
-    with pytest.raises(ApiError) as raised:
+    with pytest.raises(ConflictError) as raised:
         client.create(PODS, {"apiVersion": "v1", **make.pod(ns, "a")})
-    assert raised.value.conflict
     assert raised.value.may_have_landed
     calls = script(proxy, lose)
     with pytest.raises(TransportError):

@@ -6,7 +6,7 @@ import string
 from collections import Counter
 
 import pytest
-from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import ApiError, Failure, Trouble
+from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import Failure, Trouble, api_error
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.reasons import Code
 from ansible_collections.batchops.scheduling.plugins.module_utils.task.report import FAILED, Report, unnamed
 
@@ -61,7 +61,7 @@ def test_text_from_a_cluster_stays_text():
 def test_a_report_has_the_code_beside_the_words_and_groups_equal_errors():
     report = Report(dry_run=False, outcomes=[FAILED])
     for name in "ab":
-        error = ApiError(f"patch Pod team/{name}", 403, f'pods "{name}" is forbidden: User "u" cannot patch.')
+        error = api_error(f"patch Pod team/{name}", 403, f'pods "{name}" is forbidden: User "u" cannot patch.')
         report.record("Pod", "team", name, FAILED, unnamed(error.reason, name))
     report.error(Trouble.INTERRUPTED())
     document = report.as_json()

@@ -18,7 +18,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from .connection import Connection
-from .errors import ApiError, Failure
+from .errors import ConflictError, ExpiredError, Failure, NotFoundError
 from .objects import FIELD_MANAGER, Json, dig, name_of, namespace_of, uid_of, version_of
 from .resources import Resource
 from .transport import JSON, Limits, Request, Transport, backoff
@@ -99,10 +99,8 @@ class Client:
                 version = self.transport.call(Request("GET", f"/apis/{group}", action))["preferredVersion"]["version"]
             path = f"/apis/{group}/{version}" if group else f"/api/{version}"
             served = self.transport.call(Request("GET", path, action))
-        except ApiError as error:
-            if error.not_found:
-                return {}
-            raise
+        except NotFoundError:
+            return {}
         return {
             entry["kind"]: Resource(group, str(version), entry["name"], entry["kind"], entry["namespaced"])
             for entry in served["resources"]
@@ -114,10 +112,8 @@ class Client:
         try:
             action = f"get {resource.describe(namespace, name)}"
             return self.transport.call(Request("GET", resource.path(namespace, name), action))
-        except ApiError as error:
-            if error.not_found:
-                return None
-            raise
+        except NotFoundError:
+            return None
 
     def list_all(self, selection: Selection) -> list[Json]:
         return self.scan(selection, lambda item: item).items
@@ -131,8 +127,8 @@ class Client:
         while True:
             try:
                 return self._scan_once(selection, digest)
-            except ApiError as error:
-                if not error.expired or restarts == _LIST_RESTARTS:
+            except ExpiredError:
+                if restarts == _LIST_RESTARTS:
                     raise
                 restarts += 1
 
@@ -249,10 +245,10 @@ class Client:
             patch = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version_of(obj)}}
             try:
                 return send(resource, namespace, name, patch, dry_run=dry_run)
-            except ApiError as error:
-                if error.not_found:
-                    return None
-                if not error.conflict or attempt == CONFLICT_RETRIES:
+            except NotFoundError:
+                return None
+            except ConflictError:
+                if attempt == CONFLICT_RETRIES:
                     raise
             time.sleep(backoff(attempt - 1) if attempt else 0)
             attempt += 1
@@ -293,10 +289,10 @@ class Client:
             # The server goes by the body; the query is for whoever reads the audit log.
             query = {"dryRun": "All" if dry_run else None}
             self.transport.call(Request("DELETE", resource.path(namespace, name), action, query, options))
-        except ApiError as error:
-            if error.not_found or (error.conflict and not resource_version):
-                return error.may_have_landed
-            raise
+        except (NotFoundError, ConflictError) as error:
+            if isinstance(error, ConflictError) and resource_version:
+                raise
+            return error.may_have_landed
         return True
 
     def _write(self, request: Request, field_manager: str, *, dry_run: bool, metadata_only: bool) -> Json:

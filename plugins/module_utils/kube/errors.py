@@ -49,7 +49,7 @@ class TransportError(Failure):
 
 
 class ApiError(Failure):
-    """The API server answered with an error status."""
+    """The API server answered with an error status. `api_error` makes one."""
 
     def __init__(self, action: str, status: int, detail: str, *, may_have_landed: bool = False) -> None:
         super().__init__(_reason_for(action, status, detail.rstrip(".")))
@@ -58,31 +58,40 @@ class ApiError(Failure):
         # An earlier attempt got no verdict, so this error may be the echo of our own success.
         self.may_have_landed = may_have_landed
 
-    @property
-    def not_found(self) -> bool:
-        return self.status == HTTPStatus.NOT_FOUND
 
-    @property
-    def conflict(self) -> bool:
-        return self.status == HTTPStatus.CONFLICT
+class RefusedError(ApiError):
+    """RBAC, validation or a webhook has rejected the request, as opposed to trouble with the server."""
 
-    @property
-    def forbidden(self) -> bool:
-        return self.status == HTTPStatus.FORBIDDEN
 
-    @property
-    def refused(self) -> bool:
-        """Whether RBAC, validation or a webhook rejected this request, as opposed to trouble with the server."""
-        troubles = (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
-        return self.status < HTTPStatus.INTERNAL_SERVER_ERROR and self.status not in troubles
+class ForbiddenError(RefusedError):
+    """HTTP 403, from RBAC, a webhook or a quota."""
 
-    @property
-    def expired(self) -> bool:
-        return self.status == HTTPStatus.GONE
 
-    @property
-    def invalid(self) -> bool:
-        return self.status == HTTPStatus.UNPROCESSABLE_ENTITY
+class NotFoundError(RefusedError):
+    """HTTP 404: there is no such object, or its kind is not served."""
+
+
+class ConflictError(RefusedError):
+    """HTTP 409: the object exists already, or is no longer the version that the request names."""
+
+
+class ExpiredError(RefusedError):
+    """HTTP 410: the version that a list or a watch goes on from is too old."""
+
+
+class InvalidError(RefusedError):
+    """HTTP 422: the object is not valid, or a test in a JSON patch has failed."""
+
+
+_REFUSALS = {403: ForbiddenError, 404: NotFoundError, 409: ConflictError, 410: ExpiredError, 422: InvalidError}
+_PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+def api_error(action: str, status: int, detail: str, *, may_have_landed: bool = False) -> ApiError:
+    """The error of the class that goes with this HTTP status."""
+    is_trouble = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _PASSING
+    sort = ApiError if is_trouble else _REFUSALS.get(status, RefusedError)
+    return sort(action, status, detail, may_have_landed=may_have_landed)
 
 
 def may_have_landed(error: Failure) -> bool:

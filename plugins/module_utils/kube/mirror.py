@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from .client import Client, Listing, Selection
-from .errors import ApiError, Failure
+from .errors import ExpiredError, Failure
 from .objects import Json, name_of, namespace_of, version_of
 from .transport import backoff
 from .watch import Watch
@@ -102,7 +102,7 @@ class Mirror(Generic[T]):
                     self._versions[selection] = version_of(obj)
             except Failure as failure:
                 # Whoever waits on the mirror has a timeout, so trying forever here hides nothing.
-                expired = expired or (isinstance(failure, ApiError) and failure.expired)
+                expired = expired or (isinstance(failure, ExpiredError))
                 failures += 1
             finally:
                 self._watches.pop(selection, None)

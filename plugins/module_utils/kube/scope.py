@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from .client import Client, Selection
-from .errors import ApiError, Failure, Trouble
+from .errors import Failure, ForbiddenError, Trouble
 from .names import require_namespace_name
 from .objects import Json, labels_of, name_of, namespace_of
 from .reasons import Reason
@@ -59,8 +60,8 @@ def resolve_scope(client: Client, namespaces: Sequence[str] | None, namespace_se
             for obj in objects
             if name_of(obj) in names or (selector is not None and selector.matches(labels_of(obj)))
         }
-    except ApiError as error:
-        if not error.forbidden or selector is not None:
+    except ForbiddenError:
+        if selector is not None:
             raise
         found = dict.fromkeys(names)
     return Scope(found, tuple(name for name in names if name not in found))
@@ -75,11 +76,8 @@ def scan_namespaces(
     """
     wanted = frozenset(namespaces)
     if len(wanted) > FEW_NAMESPACES:
-        try:
+        with suppress(ForbiddenError):
             return client.scan(selection, lambda obj: digest(obj) if namespace_of(obj) in wanted else None).items
-        except ApiError as error:
-            if not error.forbidden:
-                raise
     listings = client.each(lambda name: client.scan(replace(selection, namespace=name), digest), sorted(wanted))
     return [item for listing in listings for item in listing.items]
 

@@ -18,7 +18,7 @@ from urllib.parse import urlencode, urlsplit
 
 from .connection import Connection
 from .credentials import Credentials
-from .errors import ApiError, Failure, TransportError, Trouble
+from .errors import Failure, TransportError, Trouble, api_error
 from .libraries import urllib3_library
 from .objects import FIELD_MANAGER, Json
 from .pools import Tls, open_pools
@@ -118,7 +118,7 @@ class Transport:
                     continue
                 server_fault = response.status >= HTTPStatus.INTERNAL_SERVER_ERROR
                 unsure |= server_fault
-                failure = ApiError(request.action, response.status, _detail(response), may_have_landed=unsure)
+                failure = api_error(request.action, response.status, _detail(response), may_have_landed=unsure)
                 if not server_fault and response.status != HTTPStatus.TOO_MANY_REQUESTS:
                     raise failure
                 pause = _retry_after(response) + backoff(attempt)

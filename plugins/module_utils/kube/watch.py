@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .client import Client, Selection
-from .errors import ApiError, TransportError
+from .errors import TransportError, api_error
 from .libraries import urllib3_library
 from .objects import Json
 
@@ -20,7 +20,7 @@ class Watch:
     """Yields (type, object) from a resource version on, until the server ends it after `seconds` or `close` is called.
 
     The types are ADDED, MODIFIED, DELETED and BOOKMARK. A cut connection is a TransportError, and a version
-    that is too old an ApiError whose `expired` is set.
+    that is too old an ExpiredError.
     """
 
     def __init__(self, client: Client, selection: Selection, resource_version: str, seconds: int = 60) -> None:
@@ -41,7 +41,7 @@ class Watch:
                     event = json.loads(line)
                     obj = event["object"]
                     if event["type"] == "ERROR":
-                        raise ApiError(self._action, obj.get("code", 0), obj.get("message", ""))
+                        raise api_error(self._action, obj.get("code", 0), obj.get("message", ""))
                     yield event["type"], self._selection.typed(obj)
         except (urllib3_library().exceptions.HTTPError, OSError, ValueError) as error:
             if not self._closed:

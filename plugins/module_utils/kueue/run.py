@@ -23,7 +23,6 @@ from ..task.report import FAILED, SKIPPED, UNCHANGED
 from .api.local_queues import LocalQueue
 from .apply.directions.future_work import try_future_work
 from .apply.plans import apply_backout, apply_import, apply_undo
-from .apply.protocol.exemption import Exemption
 from .apply.protocol.holding import held
 from .apply.protocol.labeller import Labeller
 from .apply.protocol.lease import wait_until_free
@@ -165,9 +164,9 @@ def _finish_killed_runs(run: Run, session: Session, snapshot: Snapshot) -> bool:
 
 def _undo_left_over(run: Run, session: Session, snapshot: Snapshot, plan: Plan[Undo]) -> None:
     """Try, apply and report the undo of the work that killed runs have left half done."""
-    labeller = Labeller(session, Exemption(session))
+    labeller = Labeller(session)
     try:
-        plan = _try_plan(run, session, labeller, plan, partial(try_undo, session, snapshot))
+        plan = _try_plan(run, labeller, plan, partial(try_undo, session, snapshot))
         apply_undo(labeller, plan)
     finally:
         labeller.exemption.remove(())
@@ -184,7 +183,7 @@ def _read(
     planned = planned_objects(run.params.get("planned_queues") or ()) if run.dry_run else {}
     kueue = watches.enter_context(closing(replace(Kueue.discover(run.client), planned=planned)))
     session = Session(run.client, run.progress, run.stop, kueue, options, scope.labels, outcomes)
-    labeller = Labeller(session, Exemption(session))
+    labeller = Labeller(session)
 
     def taken() -> tuple[LocalQueue, ...]:
         return tuple(queue for queue in session.kueue.queues.present() if queue.key[0] in scope.labels and queue.hold)
@@ -221,7 +220,7 @@ def _held_throughout(
     try:
         with ExitStack() as holds:
             if keys:
-                holds.enter_context(held(Labeller(own, Exemption(own)), sorted(keys), stop=bool(preamble)))
+                holds.enter_context(held(Labeller(own), sorted(keys), stop=bool(preamble)))
             try:
                 if preamble:
                     preamble.write()
@@ -248,7 +247,7 @@ def _carry_out(run: Run, labeller: Labeller, snapshot: Snapshot, state: _State[S
             if options.kinds:
                 snapshot = state.read(run.client, session.kueue, snapshot, options)
                 snapshot, plan = _make_plan(run, session, snapshot, state)
-                plan = _try_plan(run, session, labeller, plan, partial(state.try_out, session, snapshot))
+                plan = _try_plan(run, labeller, plan, partial(state.try_out, session, snapshot))
         except Interrupted:
             raise
         except Failure as failure:
@@ -291,14 +290,10 @@ def _make_plan(run: Run, session: Session, snapshot: Snapshot, state: _State[S])
 
 
 def _try_plan(
-    run: Run,
-    session: Session,
-    labeller: Labeller,
-    plan: Plan[S],
-    try_out: Callable[[Sequence[S]], list[tuple[S, Reason]]],
+    run: Run, labeller: Labeller, plan: Plan[S], try_out: Callable[[Sequence[S]], list[tuple[S, Reason]]]
 ) -> Plan[S]:
     """Return the plan less the steps that a server-side dry run refuses. A real run gets the exemption it needs."""
-    options, exemption = session.options, labeller.exemption
+    session, options, exemption = labeller.session, labeller.session.options, labeller.exemption
 
     def blocked_on_errors(plan: Plan[S]) -> Plan[S]:
         plan = kept_together(plan)
@@ -310,8 +305,8 @@ def _try_plan(
     if not plan.all_steps or not (options.probe_writes or (options.webhook_exemption and not run.dry_run)):
         return blocked_on_errors(plan)
     session.load_mutators()
-    plan = try_labels(session, labeller, plan, each=run.dry_run, exempted=False)
-    refused = try_future_work(session, labeller, plan.future)
+    plan = try_labels(labeller, plan, each=run.dry_run, exempted=False)
+    refused = try_future_work(labeller, plan.future)
     plan = without_sources(plan, refused)
     if exemption.needs:
         exemption.add(dry_run=True)
@@ -322,4 +317,4 @@ def _try_plan(
     if session.outcomes.exempted:
         exemption.add()
     # Kueue's refusal may have hidden another, and has hidden the replies.
-    return blocked_on_errors(try_labels(session, labeller, plan, each=True, exempted=True))
+    return blocked_on_errors(try_labels(labeller, plan, each=True, exempted=True))

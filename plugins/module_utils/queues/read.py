@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from ..kinds.leaderworkerset import LEADER_WORKER_SET
 from ..kube.client import Client, Selection
-from ..kube.errors import ApiError, Failure
+from ..kube.errors import Failure, ForbiddenError, NotFoundError
 from ..kube.objects import Json, is_terminating, labels_of, name_of, namespace_of
 from ..kube.resources import (
     CRON_JOBS,
@@ -82,10 +82,7 @@ def with_controllers(client: Client, snapshot: Snapshot) -> Snapshot:
 
 def _list_controllers(client: Client, resource: Resource) -> list[Controller] | None:
     """The controllers of one kind. None if the cluster has the kind, and the account may not list it."""
-    try:
+    with suppress(ForbiddenError, NotFoundError):
         return client.scan(Selection(resource), read_controller).items
-    except ApiError as error:
-        if not (error.forbidden or error.not_found):
-            raise
     # The server checks the permission before it looks for the kind.
     return None if resource.kind in client.discover(resource.group, resource.version) else []

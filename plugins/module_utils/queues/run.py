@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..kube.errors import ApiError, Failure, Trouble
+from ..kube.errors import ConflictError, Failure, NotFoundError, RefusedError, Trouble
 from ..kube.objects import Json
 from ..kube.reasons import Reason
 from ..kube.resources import Resource
@@ -75,10 +75,8 @@ def _try_out(run: Run, resource: Resource, step: Step) -> Reason | None:
             run.client.create(resource, step.after or {}, dry_run=True)
         else:
             run.client.patch(resource, *step.claim.key, merge_patch(step.before, step.after), dry_run=True)
-    except ApiError as error:
-        if not error.refused:
-            raise
-        if error.conflict or (error.not_found and step.before):
+    except RefusedError as error:
+        if isinstance(error, ConflictError) or (isinstance(error, NotFoundError) and step.before):
             return None  # The second read will show what has changed.
         if not (run.dry_run and error.reason.code is Trouble.FORBIDDEN):
             return unnamed(error.reason, step.claim.name)

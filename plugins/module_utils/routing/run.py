@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..kube.errors import ApiError, Failure
+from ..kube.errors import Failure, ForbiddenError
 from ..kube.objects import Json
 from ..kube.scope import SCOPE_ARGS, missing_namespace, resolve_scope
 from ..kueue.input.options import IMPORT_ARGS, import_options, with_defaults
@@ -109,9 +109,9 @@ def remove_routes(run: Run, namespaces: Collection[str], wait_timeout: float) ->
     steps = plan_steps(policies, {}, namespaces)
     try:
         _bring_into_force(run, policies, steps, {}, namespaces, wait_timeout)
-    except ApiError as error:
+    except ForbiddenError:
         # An account that has never routed anything need not be allowed the dry runs.
-        if any(steps.values()) or not error.forbidden:
+        if any(steps.values()):
             raise
 
 

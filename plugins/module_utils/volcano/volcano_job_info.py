@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..kube.client import Client, Selection
-from ..kube.errors import ApiError, Failure
+from ..kube.errors import Failure, ForbiddenError
 from ..kube.names import is_label_value, is_object_name
 from ..kube.namespaces import require_namespaces
 from ..kube.objects import Json
@@ -41,9 +41,7 @@ def describe_jobs(client: Client, params: Json) -> Json:
     pods = by_job(client, Selection(PODS, labels=own_pods), namespaces, Pod.parse)
     try:
         classes = client.list_all(Selection(PRIORITY_CLASSES))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         classes = None  # an identity that is bound to its namespaces still gets all the rest
 
     described = [_describe(job, pods[job.key], commands[job.key], group_of_job(job, groups), classes) for job in jobs]

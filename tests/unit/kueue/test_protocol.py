@@ -7,20 +7,20 @@ import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.job import JOB
 from ansible_collections.batchops.scheduling.plugins.module_utils.kinds.trainjob import TRAIN_JOB
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.errors import (
-    ApiError,
     Failure,
     TransportError,
     Trouble,
+    api_error,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.objects import FIELD_MANAGER
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api import marks
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.local_queues import LocalQueue
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.records import HoldRecord
-from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.protocol.batch import Labels
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.protocol.exemption import (
     refuses_only_queue_label,
     refusing_hook,
 )
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.protocol.hold import Labels
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.apply.protocol.lease import (
     disown_patch,
     hold_patch,
@@ -146,11 +146,11 @@ def test_which_steps_are_written_alone(pace, suspects, alone):
 @pytest.mark.parametrize(
     ("failure", "code"),
     [
-        (ApiError("patch", 403, "denied"), None),
+        (api_error("patch", 403, "denied"), None),
         (AlteredError("suspends it"), None),
         (AlteredError("suspends it", written=True), WriteProblem.UNLIKE_DRY_RUN),
         (TransportError("no reply"), WriteProblem.SERVER_FAILING),
-        (ApiError("patch", 409, "conflict", may_have_landed=True), WriteProblem.SERVER_FAILING),
+        (api_error("patch", 409, "conflict", may_have_landed=True), WriteProblem.SERVER_FAILING),
         (Interrupted(), Trouble.INTERRUPTED),
     ],
 )
@@ -173,7 +173,7 @@ def test_which_failures_of_a_step_end_the_run(failure, code):
     ],
 )
 def test_only_the_webhooks_of_kueue_and_the_operator_may_be_exempted_from(kind, hook, known):
-    error = ApiError("patch", 403, f'admission webhook "{hook}" denied the request: no')
+    error = api_error("patch", 403, f'admission webhook "{hook}" denied the request: no')
     assert refusing_hook(error, kind) == (hook if known else "")
 
 
@@ -188,7 +188,7 @@ def test_only_the_webhooks_of_kueue_and_the_operator_may_be_exempted_from(kind, 
 )
 def test_the_exemption_is_for_the_queue_label_alone(fields, exemptible):
     complaints = ", ".join(f"{field}: field is immutable" for field in fields)
-    assert refuses_only_queue_label(ApiError("patch", 403, f"denied the request: [{complaints}]")) is exemptible
+    assert refuses_only_queue_label(api_error("patch", 403, f"denied the request: [{complaints}]")) is exemptible
 
 
 WELL = Seen("uid", managed=True, state=State.RUNNING, terminating=False, started="then")

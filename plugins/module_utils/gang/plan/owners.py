@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...kinds.abilities import Gang, Replicated
 from ...kinds.registry import GANGS, kind_for
-from ...kube.errors import ApiError
+from ...kube.errors import ApiError, ForbiddenError, NotFoundError
 from ...kube.objects import Json, controller_reference, dig
 from ...kube.reasons import Reason
 from ...kube.resources import DAEMON_SETS, PODS, REPLICA_SETS, STATEFUL_SETS, Resource
@@ -32,8 +32,8 @@ def may_go_unread(resource: Resource, error: ApiError) -> bool:
     """
     kind = kind_for(resource.api_version, resource.kind, GANGS)
     if kind and not kind.established:
-        return error.forbidden or error.not_found
-    return error.forbidden and resource.version != "v1"
+        return isinstance(error, (ForbiddenError, NotFoundError))
+    return isinstance(error, ForbiddenError) and resource.version != "v1"
 
 
 def is_named_after(reference: Json, name: str) -> bool:

@@ -11,7 +11,7 @@ from ...kinds.abilities import Gang
 from ...kinds.read.jobs import read_served, scan_jobs
 from ...kinds.registry import ALL, GANGS
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError, Failure
+from ...kube.errors import ApiError, Failure, ForbiddenError
 from ...kube.objects import Json, controller_of, dig, is_terminating, name_of, owners_of
 from ...kube.resources import PODS, PRIORITY_CLASSES
 from ...kube.scope import scan_namespaces
@@ -36,7 +36,10 @@ def read_jobs(run: Run, namespaces: Collection[str], *, absent: bool) -> Snapsho
         try:
             jobs += scan_jobs(run.client, kind, namespaces, partial(Job, kind))
         except ApiError as error:
-            optional = error.forbidden if ALL in named else not named and may_go_unread(kind.resource, error)
+            if ALL in named:
+                optional = isinstance(error, ForbiddenError)
+            else:
+                optional = not named and may_go_unread(kind.resource, error)
             if kind.name in named or len(kinds) == 1 or not optional:
                 raise
             run.report.warn(f"{kind.name}s were left out. {error}")

@@ -7,7 +7,7 @@ from functools import partial
 
 from ...kinds.registry import ALL, GANGS
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError, Failure
+from ...kube.errors import Failure, ForbiddenError, NotFoundError
 from ...kube.namespaces import require_namespaces
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import Resource
@@ -58,9 +58,7 @@ def with_queue_check(run: Run, rules: Rules) -> Rules:
         return rules
     try:
         states = dict(run.client.scan(Selection(QUEUES), lambda q: (name_of(q), dig(q, "status", "state"))).items)
-    except ApiError as error:
-        if not (error.forbidden or error.not_found):
-            raise
+    except (ForbiddenError, NotFoundError) as error:
         run.report.warn(f"Queues were not checked. {error}")
         return rules
     if DEFAULT_QUEUE not in states:

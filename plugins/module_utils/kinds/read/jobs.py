@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import NotFoundError
 from ...kube.objects import Json, name_of, namespace_of
 from ...kube.scope import list_namespaces, scan_namespaces
 from ...kube.transport import Request
@@ -59,10 +59,8 @@ def _versions(client: Client, group: str) -> dict[str, list[str]]:
     """
     try:
         served = client.transport.call(Request("GET", f"/apis/{group}", f"discover the API group {group}"))["versions"]
-    except ApiError as error:
-        if error.not_found:
-            return {}
-        raise
+    except NotFoundError:
+        return {}
     versions: dict[str, list[str]] = {}
     for entry in served:
         for kind in client.discover(group, entry["version"]):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError
 from ...kube.objects import Json, group_of, labels_of, uid_of
 from ...kube.scope import scan_namespaces
 from ..owners import BUILT_IN, Owner, Owners, Ref, T
@@ -54,7 +54,7 @@ def list_metadata(client: Client, api_version: str, kind: str, namespaces: set[s
         if resource is None or not resource.namespaced:
             return {}
         return dict(scan_namespaces(client, Selection(resource, metadata_only=True), namespaces, digest))
-    except ApiError as error:
-        if not error.forbidden or (group, kind) in BUILT_IN:
+    except ForbiddenError:
+        if (group, kind) in BUILT_IN:
             raise
         return None

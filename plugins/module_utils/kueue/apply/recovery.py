@@ -11,8 +11,8 @@ from ..plan.recovery import Recovery
 from ..plan.turns import split_into_turns
 from ..reasons.writing import CleanupProblem
 from .directions.future_work import thaw
-from .protocol.batch import Labels
 from .protocol.discard import discard
+from .protocol.hold import Labels
 from .protocol.holding import held
 from .protocol.labeller import Labeller
 from .protocol.lease import most_queues
@@ -49,10 +49,10 @@ def _release_queues(labeller: Labeller, recovery: Recovery) -> None:
     untidy = {queue.key for queue in recovery.held} | {(each.namespace, each.queue) for each in recovery.abandoned}
     limit = most_queues(labeller.session.client.limits.qps)
     for queues in split_into_turns(list(untidy), lambda key: [key], most_queues=limit, stops_queues=False):
-        with held(labeller, queues, stop=False) as batch:
+        with held(labeller, queues, stop=False) as hold:
             for workload in recovery.abandoned:
                 if (queue := (workload.namespace, workload.queue)) in queues:
-                    batch.loose[workload.key] = queue, Labels.UNKNOWN
+                    hold.loose[workload.key] = queue, Labels.UNKNOWN
 
 
 def sweep(session: Session, ended: Sequence[Workload]) -> None:

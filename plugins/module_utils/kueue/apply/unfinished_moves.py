@@ -14,8 +14,7 @@ from ..model.snapshot import Snapshot
 from ..model.workloads import Workload, read_workload
 from ..reasons.writing import CleanupProblem, WriteProblem
 from .directions.readmission import GoneError, MovingWorkload, end_moves, mended_pod_sets
-from .protocol.batch import Batch
-from .protocol.exemption import Exemption
+from .protocol.hold import Hold
 from .protocol.holding import held
 from .protocol.labeller import Labeller
 from .protocol.sentinels import has_seen_owners
@@ -23,7 +22,7 @@ from .session import Session
 
 
 def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workload]) -> None:
-    labeller = Labeller(session, Exemption(session))
+    labeller = Labeller(session)
     registered = {hook["name"] for hook in hooks_of(snapshot.webhooks) if session.options.webhook_exemption}
     by_queue = defaultdict(list)
     for workload in workloads:
@@ -33,16 +32,16 @@ def finish_moves(session: Session, snapshot: Snapshot, workloads: Sequence[Workl
     try:
         for key, found in sorted(by_queue.items()):
             queues = [key] if session.kueue.queues.items.get(key) else []
-            with held(labeller, queues, stop=True) as batch:
-                _finish(labeller, batch, found)
+            with held(labeller, queues, stop=True) as hold:
+                _finish(labeller, hold, found)
     finally:
         labeller.exemption.remove(())
 
 
-def _finish(labeller: Labeller, batch: Batch, workloads: Sequence[Workload]) -> None:
+def _finish(labeller: Labeller, hold: Hold, workloads: Sequence[Workload]) -> None:
     session = labeller.session
     session.load_mutators()
-    moves = {each.key: MovingWorkload(labeller, batch, each.key, each.uid) for each in workloads}
+    moves = {each.key: MovingWorkload(labeller, hold, each.key, each.uid) for each in workloads}
     for workload in workloads:
         moves[workload.key].fence(workload)
     failures = {}

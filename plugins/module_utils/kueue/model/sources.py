@@ -12,6 +12,7 @@ from ...kinds.controllers.deployment import DEPLOYMENT
 from ...kinds.controllers.statefulset import STATEFUL_SET
 from ...kinds.owners import Ref
 from ...kube.errors import Failure
+from ...kube.managers import writers_of
 from ...kube.objects import FIELD_MANAGER, Json, annotations_of, dig, labels_of
 from ..api import marks
 from ..api.records import FutureWorkRecord
@@ -150,7 +151,4 @@ def template_digest(template: Json) -> str:
 
 def _is_set_by_us(obj: Json, *path: str) -> bool:
     """Whether the API server has one of our runs as a manager of this field."""
-    ours = (
-        each for each in obj["metadata"].get("managedFields") or [] if each.get("manager", "").startswith(FIELD_MANAGER)
-    )
-    return any(dig(entry, "fieldsV1", *(f"f:{key}" for key in path)) is not None for entry in ours)
+    return any(manager.startswith(FIELD_MANAGER) for manager in writers_of(obj, *path))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError, Failure
+from ...kube.errors import Failure, ForbiddenError
 from ...kube.mirror import Key, Mirror
 from ...kube.objects import Json, is_terminating, name_of, namespace_of
 from ...kube.resources import Resource
@@ -73,9 +73,7 @@ def if_allowed(read: Callable[[], T]) -> T | None:
     """Return what `read` does, or None if that is forbidden."""
     try:
         return read()
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         return None
 
 
@@ -94,9 +92,7 @@ def load_everywhere(client: Client, mirror: Mirror[Any], resource: Resource, sco
     """
     try:
         mirror.load(Selection(resource))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         client.each(lambda namespace: mirror.load(Selection(resource, namespace)), scope.names)
         return False
     return True

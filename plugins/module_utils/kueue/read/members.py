@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache, partial
 
 from ...kinds.abilities import Derived, Queueable
@@ -10,7 +11,7 @@ from ...kinds.base import Kind, Reference, Referred
 from ...kinds.read.jobs import read_served, scan_jobs
 from ...kinds.registry import IMPORTABLE
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError, NotFoundError
 from ...kube.objects import Json, name_of, namespace_of
 from ...kube.scope import Scope, scan_namespaces
 from ...task.module import Run
@@ -48,9 +49,9 @@ class MemberReader:
         for kind in served:
             try:
                 self._scan(kind)
-            except ApiError as error:
-                needed = (each for each in IMPORTABLE if kind.name in (each.name, *_children(each)))
-                if not error.forbidden or _is_default(kind) or any(k.name in self._options.named for k in needed):
+            except ForbiddenError as error:
+                needing = (each for each in IMPORTABLE if kind.name in (each.name, *_children(each)))
+                if _is_default(kind) or any(each.name in self._options.named for each in needing):
                     raise
                 self.unread.add(kind.name)
                 self._leave_out(kind, str(error))
@@ -105,9 +106,6 @@ def read_waiting(
     waiting = {}
     for kind in kinds:
         selection = Selection(kind.resource, labels=marks.QUEUE, fields="spec.nodeName=" if kind.is_pod else None)
-        try:
+        with suppress(NotFoundError, ForbiddenError):
             waiting[kind] = scan_namespaces(client, selection, namespaces, partial(digest, kind))
-        except ApiError as error:
-            if not (error.not_found or error.forbidden):
-                raise
     return waiting

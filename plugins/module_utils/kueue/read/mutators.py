@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError, NotFoundError
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import Resource
 from ...kube.selectors import Selector
@@ -58,20 +59,15 @@ def read_mutators(client: Client) -> Mutators:
             known += [_mutator(hook["name"], hook, "rules") for hook in configuration.get("webhooks") or []]
         for policy in _policies(client):
             known.append(_mutator(name_of(policy), dig(policy, "spec", "matchConstraints") or {}, "resourceRules"))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         return Mutators(tuple(known), complete=False)
     return Mutators(tuple(known))
 
 
 def _policies(client: Client) -> list[Json]:
     for resource in _POLICIES:
-        try:
+        with suppress(NotFoundError):
             return client.list_all(Selection(resource))
-        except ApiError as error:
-            if not error.not_found:
-                raise
     return []
 
 

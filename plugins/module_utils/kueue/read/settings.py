@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...kinds.releases import known_release
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError, RefusedError
 from ...kube.objects import Json, dig, name_of
 from ...kube.resources import CONFIG_MAPS, DEPLOYMENTS, JOBS, Resource
 from ..api import marks
@@ -49,9 +49,7 @@ def read_settings(client: Client, namespace: str, webhook_configurations: Iterab
     for place in dict.fromkeys(places):
         try:
             text = dig(client.get(CONFIG_MAPS, *place), "data", CONFIGURATION_KEY)
-        except ApiError as error:
-            if not error.forbidden:
-                raise
+        except ForbiddenError:
             forbidden = True
             continue
         if text is not None:
@@ -89,7 +87,5 @@ def new_job(client: Client, namespace: str) -> Json | None:
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
     try:
         return client.create(JOBS, job, dry_run=True)
-    except ApiError as error:
-        if not error.refused:
-            raise
+    except RefusedError:
         return None

@@ -12,7 +12,7 @@ from ...kinds.pod import POD
 from ...kinds.read.owners import list_metadata, read_owners
 from ...kinds.registry import IMPORTED_BY_DEFAULT
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError
 from ...kube.objects import Json, labels_of
 from ...kube.scope import FEW_NAMESPACES, Scope
 from ...task.module import Run
@@ -90,9 +90,7 @@ def with_other_namespaces(kueue: Kueue, snapshot: Snapshot) -> Snapshot:
     snapshot = replace(snapshot, lacks_other_namespaces=False)
     try:
         kueue.workloads.load(Selection(kueue.resources["Workload"]))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         return replace(snapshot, sees_all=False)
     elsewhere = [each for each in kueue.workloads.present() if each.namespace not in snapshot.namespaces]
     others = snapshot_of(snapshot.now, {}, [], elsewhere, list(snapshot.queues.values()))

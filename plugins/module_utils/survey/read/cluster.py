@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ForbiddenError
 from ...kube.nodes import read_node
 from ...kube.objects import Json, dig, labels_of, name_of, namespace_of, pod_is_finished
 from ...kube.pod_resources import pod_requests
@@ -40,8 +40,8 @@ def survey_scope(run: Run) -> tuple[Scope, list[str]]:
         everywhere |= {
             name_of(obj): labels_of(obj) for obj in client.list_all(Selection(NAMESPACES, metadata_only=True))
         }
-    except ApiError as error:
-        if not (named and error.forbidden):
+    except ForbiddenError:
+        if not named:
             raise
     if named:
         scope = resolve_scope(client, params["namespaces"], params["namespace_selector"])

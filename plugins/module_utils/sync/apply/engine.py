@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from ...kube.client import CONFLICT_RETRIES, Client, Selection
-from ...kube.errors import ApiError
+from ...kube.errors import ConflictError, NotFoundError
 from ...kube.objects import Json, name_of, namespace_of, uid_of, version_of
 from ...kube.reasons import Reason
 from ...kube.resources import Resource
@@ -71,8 +71,8 @@ def _write_step(run: Run, rules: Rules, step: Step, recheck: Recheck) -> Step:
     while step.outcome in CHANGES:
         try:
             return _delete(run.client, rules, step, recheck) if step.outcome == DELETED else _put(run, rules, step)
-        except ApiError as error:
-            overtaken = error.conflict or (error.not_found and step.outcome == UPDATED)
+        except (ConflictError, NotFoundError) as error:
+            overtaken = isinstance(error, ConflictError) or step.outcome == UPDATED
             if not overtaken or attempt == CONFLICT_RETRIES:
                 raise
             if error.may_have_landed:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from ...kube.client import Client
-from ...kube.errors import ApiError, Failure, may_have_landed
+from ...kube.errors import ConflictError, Failure, NotFoundError, may_have_landed
 from ...kube.objects import Json
 from ...kube.transport import Request
 from ..model.api import COMMANDS, VOLCANO_JOBS
@@ -37,7 +37,7 @@ class Sender:
             if may_have_landed(failure):
                 return Delivery.UNSURE
             # Admission, a ResourceQuota's for one, answers with conflicts too, and then no Command exists.
-            if isinstance(failure, ApiError) and failure.conflict and "already exists" in failure.detail:
+            if isinstance(failure, ConflictError) and "already exists" in failure.detail:
                 return Delivery.DUPLICATE
             raise
         return Delivery.SENT
@@ -53,10 +53,8 @@ class Sender:
         path = COMMANDS.path(command.namespace, command.name)
         try:
             self._client.transport.call(Request("DELETE", path, "withdraw the Command", body=options))
-        except ApiError as error:
-            if error.not_found or error.conflict:
-                return False
-            raise
+        except (NotFoundError, ConflictError):
+            return False
         return True
 
     def claim(self, job: Job, token: str, still_wanted: Callable[[Job], bool]) -> Job | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ...kube.errors import ApiError, Failure
+from ...kube.errors import Failure, NotFoundError
 from ...kube.objects import Json, name_of, namespace_of
 from ...kube.resources import Resource
 
@@ -46,7 +46,5 @@ def requiring_volcano() -> Iterator[None]:
     """Turn a NotFound into "Volcano is not installed". Only for lists, where it can mean nothing else."""
     try:
         yield
-    except ApiError as error:
-        if error.not_found:
-            raise Failure(f"{error} Volcano is not installed on this cluster. Check the context.") from None
-        raise
+    except NotFoundError as error:
+        raise Failure(f"{error} Volcano is not installed on this cluster. Check the context.") from None

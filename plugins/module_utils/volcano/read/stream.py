@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from ...kube.client import Client, Selection
-from ...kube.errors import ApiError, Failure
+from ...kube.errors import ApiError, Failure, ForbiddenError
 from ...kube.objects import Json, version_of
 from ...kube.resources import PODS, VOLCANO_POD_GROUPS
 from ...kube.transport import backoff
@@ -93,7 +93,7 @@ class Stream:
                     must_list = False
                 self._watch()
             except Failure as failure:
-                if isinstance(failure, ApiError) and failure.forbidden:
+                if isinstance(failure, ForbiddenError):
                     if not self._refusals_left:
                         raise
                     self._refusals_left -= 1

@@ -17,7 +17,7 @@ from functools import partial
 from typing import ClassVar, TypeVar
 
 from ....kube.client import CONFLICT_RETRIES
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure, NotFoundError
 from ....kube.mirror import Key
 from ....kube.objects import Json, format_time, uid_of, version_of
 from ....kube.reasons import Reason
@@ -32,10 +32,10 @@ from ...plan.steps import Import
 from ...plan.writes import manifests
 from ...plan.writes.alteration import lost_marks
 from ...reasons.writing import WriteProblem
-from ..protocol.batch import Batch, Labels
 from ..protocol.direction import Direction
 from ..protocol.discard import discard
 from ..protocol.guard import Guard
+from ..protocol.hold import Hold, Labels
 from ..protocol.labeller import Labeller
 from ..protocol.turn import EndedError, Turn
 from ..protocol.verification import Verifier
@@ -87,20 +87,20 @@ class Admissions:
         self._one_pending = threading.Lock()
         self._admission_has_readiness = settings.is_at_least(ADMISSION_HAS_READINESS)
 
-    def admit(self, batch: Batch, guard: Guard, step: Import) -> None:
+    def admit(self, hold: Hold, guard: Guard, step: Import) -> None:
         """See that the step has an admitted Workload. Until its owners are labelled, the release would end that."""
         session, key = self._session, step.workload_key
         # If someone lifts the hold, each Workload that is pending then could reclaim, whatever its priority.
         with self._one_pending if step.reclaims else nullcontext():
             guard.require(step)
-            batch.loose[key] = step.queue_key, Labels.UNKNOWN if step.existing else Labels.NEVER_SENT
-            preconditions = self._ensure_workload(batch, step, session.fresh_workload(key) if step.existing else None)
+            hold.loose[key] = step.queue_key, Labels.UNKNOWN if step.existing else Labels.NEVER_SENT
+            preconditions = self._ensure_workload(hold, step, session.fresh_workload(key) if step.existing else None)
             for attempt in range(CONFLICT_RETRIES + 1):
                 if preconditions is None or self._send_admission(step, preconditions, attempt):
                     break
                 if (found := session.fresh_workload(key)) is None:
                     raise self._loss_of_workload(step)
-                preconditions = self._ensure_workload(batch, step, found)
+                preconditions = self._ensure_workload(hold, step, found)
         if step.preempts or (step.existing and step.existing.priority == marks.LOWEST_PRIORITY):
             patch = {"metadata": {"uid": self.uids[key]}, "spec": {"priority": step.priority.value}}
             session.client.patch(session.workloads, *key, patch, metadata_only=True)
@@ -155,18 +155,18 @@ class Admissions:
                 reply = apply(readiness, field_manager=manifests.READINESS_MANAGER)
                 status["metadata"] = status["metadata"] | {"resourceVersion": version_of(reply)}
             apply(status, field_manager=manifests.ADMISSION_MANAGER)
-        except ApiError as error:
-            if not (error.conflict or error.not_found) or attempt == CONFLICT_RETRIES:
+        except (ConflictError, NotFoundError):
+            if attempt == CONFLICT_RETRIES:
                 raise
             return False
         return True
 
-    def _ensure_workload(self, batch: Batch, step: Import, found: Workload | None) -> Json | None:
+    def _ensure_workload(self, hold: Hold, step: Import, found: Workload | None) -> Json | None:
         """See that the step has a Workload. Returns the preconditions for admitting it, or None if it is admitted."""
         session, key = self._session, step.workload_key
         for _attempt in range(CONFLICT_RETRIES):
             if found and found.uid != self.uids.get(key) and not found.never_admitted:
-                batch.loose[key] = step.queue_key, Labels.UNKNOWN
+                hold.loose[key] = step.queue_key, Labels.UNKNOWN
             if found and found.serves(step.work, step.queue):
                 return self._adopt(step, found)
             if found and not (found.never_admitted and discard(session, found, others_kept_out=False)):
@@ -174,10 +174,8 @@ class Admissions:
             if not step.needs_admission:
                 break
             try:
-                return self._create(batch, step)
-            except ApiError as error:
-                if not error.conflict:
-                    raise
+                return self._create(hold, step)
+            except ConflictError:
                 found = session.fresh_workload(key)
         raise Failure(WriteProblem.WORKLOAD_TAKEN_OVER())
 
@@ -193,10 +191,10 @@ class Admissions:
             self.uids[found.key] = found.uid
         return {"uid": found.uid, "resourceVersion": found.version} if found.never_admitted else None
 
-    def _create(self, batch: Batch, step: Import) -> Json:
+    def _create(self, hold: Hold, step: Import) -> Json:
         session, workload = self._session, manifests.workload(step, self._session.workloads)
-        batch.require([step.queue_key])
-        stands = partial(batch.is_intact, step.queue_key)
+        hold.require([step.queue_key])
+        stands = partial(hold.is_intact, step.queue_key)
         created = session.client.create(session.workloads, workload, metadata_only=True, still_wanted=stands)
         self.uids[step.workload_key] = uid_of(created)
         if what := lost_marks(workload, created):

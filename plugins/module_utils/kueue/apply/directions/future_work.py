@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ....kinds.controllers.base import Rolling
-from ....kube.errors import ApiError, Failure, may_have_landed
+from ....kube.errors import Failure, RefusedError, may_have_landed
 from ....kube.mirror import Key
 from ....kube.objects import Json, labels_of, name_of
 from ....kube.reasons import Reason
@@ -34,11 +34,13 @@ _NO_CONTROLLER = (
 )
 
 
-def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, Reason]]:
+def try_future_work(labeller: Labeller, steps: Sequence[Enqueue]) -> list[tuple[Enqueue, Reason]]:
     """Try the steps as dry runs, and return those that are refused, each with the reason.
 
     A refusal that the exemption would lift is added to the exemption's needs instead.
     """
+
+    session = labeller.session
 
     def refusal(step: Enqueue) -> Reason | None:
         session.check_stop()
@@ -46,10 +48,8 @@ def try_future_work(session: Session, labeller: Labeller, steps: Sequence[Enqueu
         try:
             if not step.source.is_frozen:
                 _try_dependents(session, step.source)
-                _start(session, labeller, step, step.source.obj, dry_run=True)
-        except ApiError as error:
-            if not error.refused:
-                raise
+                _start(labeller, step, step.source.obj, dry_run=True)
+        except RefusedError as error:
             if refusing_hook(error, kind) != kind.hook or other_complaints(error):
                 return WriteRefusal.DRY_RUN_REFUSED(cause=unnamed(error.reason, lead.name))
             if not session.options.webhook_exemption:
@@ -80,7 +80,7 @@ class FutureWork(Direction[Enqueue]):
     def write(self, turn: Turn[Enqueue]) -> None:
         def change_queue(step: Enqueue) -> None:
             self.session.progress.tick(f"changing the queue of {step.source.kind.name} {step.work.title}")
-            _change_queue(self.session, self.labeller, step)
+            _change_queue(self.labeller, step)
             self.complete(step)
 
         turn.write(change_queue, Pace.ONE_BY_ONE)
@@ -112,9 +112,9 @@ def thaw(session: Session, source: Source) -> None:
     session.wait(still_frozen, _NO_CONTROLLER, uninterruptible=True)
 
 
-def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
+def _change_queue(labeller: Labeller, step: Enqueue) -> None:
     """Freeze the source, change its label, thaw it, and check at once that its pods were spared."""
-    source, kind = step.source, step.source.kind
+    session, source, kind = labeller.session, step.source, step.source.kind
     before = _await_seen(session, source)
     pods = fresh_pods(session, source)
     for pod in pods if step.labels else ():
@@ -122,7 +122,7 @@ def _change_queue(session: Session, labeller: Labeller, step: Enqueue) -> None:
             raise Failure(WriteProblem.NEW_POD())
         labeller.write(pod, partial(parent_patch, framework=kind.framework))
     for dry_run in (True, False):
-        labeller.exempted(step.work.lead, partial(_start, session, labeller, step, before, dry_run=dry_run))
+        labeller.exempted(step.work.lead, partial(_start, labeller, step, before, dry_run=dry_run))
     if not isinstance(kind, Rolling):
         return
     thaw(session, source)
@@ -166,9 +166,9 @@ def _is_outside(pod: Member) -> bool:
     return pod.state is State.RUNNING and not pod.managed
 
 
-def _start(session: Session, labeller: Labeller, step: Enqueue, obj: Json, *, dry_run: bool) -> None:
+def _start(labeller: Labeller, step: Enqueue, obj: Json, *, dry_run: bool) -> None:
     """Send the patch that begins a source's change of queue, and raise if the reply is not as expected."""
-    kind, sent = step.source.kind, []
+    session, kind, sent = labeller.session, step.source.kind, []
 
     def change(current: Json) -> Json | None:
         source = read_source(kind, current, session.options)

@@ -20,8 +20,8 @@ from ...plan.steps import Import
 from ...plan.writes.alteration import AlteredError
 from ...plan.writes.patches import unmarks_patch
 from ...reasons.writing import WriteProblem
-from ..protocol.batch import Batch, Labels
 from ..protocol.guard import Guard
+from ..protocol.hold import Hold, Labels
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import await_workloads_seen
 from ..protocol.turn import EndedError, Pace, Turn
@@ -45,19 +45,19 @@ class Handover(Admitting[Import]):
         return [step.queue_key]
 
     def write_guarded(self, turn: Turn[Import], guard: Guard) -> None:
-        session, batch = self.session, turn.batch
-        batch.unproved = True
-        turn.write(partial(self._admit, batch, guard), Pace.TOGETHER)
+        session, hold = self.session, turn.hold
+        hold.unproved = True
+        turn.write(partial(self._admit, hold, guard), Pace.TOGETHER)
 
-        if batch.stopped and any(map(session.has_kueue, batch.queues)):
-            await_workloads_seen(session, batch.queues[0][0])
-        batch.unproved = False
+        if hold.stopped and any(map(session.has_kueue, hold.queues)):
+            await_workloads_seen(session, hold.queues[0][0])
+        hold.unproved = False
         self._admissions.await_mirrored(turn.remaining)
 
         session.load_mutators()
         guard.refresh()
         try:
-            turn.write(partial(self._label, batch, guard), Pace.FIRST_ALONE)
+            turn.write(partial(self._label, hold, guard), Pace.FIRST_ALONE)
         finally:
             self._take_back_endangered(turn, guard)
         label_children(self.labeller, turn)
@@ -81,32 +81,32 @@ class Handover(Admitting[Import]):
 
         session.client.each(touch, {step.cluster_queue: step.workload_key for step in imported}.values())
 
-    def _admit(self, batch: Batch, guard: Guard, step: Import) -> None:
+    def _admit(self, hold: Hold, guard: Guard, step: Import) -> None:
         if step.assigned_pods:
             self._named.append(step)
             self._named_pods.update(add_workload_annotation(self.labeller, step))
-        self._admissions.admit(batch, guard, step)
+        self._admissions.admit(hold, guard, step)
 
-    def _label(self, batch: Batch, guard: Guard, step: Import) -> None:
+    def _label(self, hold: Hold, guard: Guard, step: Import) -> None:
         labelled: list[Member] = []
         try:
             # Finished pods last: after a kill, labels on them alone would be nobody's to finish or take back.
             for member in sorted(step.work.members, key=lambda member: member.state is State.FINISHED):
                 latest = self._named_pods.pop(member.uid, member)
-                if not self.labeller.write(latest, partial(self._checked_patch, batch, guard, step, member)):
+                if not self.labeller.write(latest, partial(self._checked_patch, hold, guard, step, member)):
                     raise EndedError(WriteProblem.DELETED())
                 labelled.append(member)
         except Failure as failure:
             if may_have_landed(failure) or (isinstance(failure, AlteredError) and failure.written):
                 # The label may yet arrive, or cannot safely be taken off. So the Workload must stay.
-                del batch.loose[step.workload_key]
+                del hold.loose[step.workload_key]
             elif labelled:
-                self._take_back(batch, step, labelled)
+                self._take_back(hold, step, labelled)
             raise
-        del batch.loose[step.workload_key]
+        del hold.loose[step.workload_key]
         self.complete(step)
 
-    def _checked_patch(self, batch: Batch, guard: Guard, step: Import, planned: Member, current: Member) -> Json | None:
+    def _checked_patch(self, hold: Hold, guard: Guard, step: Import, planned: Member, current: Member) -> Json | None:
         """The patch that labels a member as it is now. Raises if that is no longer safe."""
         patch = step.patch(current)
         if patch is None:
@@ -119,7 +119,7 @@ class Handover(Admitting[Import]):
             raise Failure(WriteProblem.RUNTIME_EDITED())
         guard.require(step)
         self._admissions.require_sound(step)
-        batch.require([step.queue_key])
+        hold.require([step.queue_key])
         return patch
 
     def _take_back_endangered(self, turn: Turn[Import], guard: Guard) -> None:
@@ -129,19 +129,19 @@ class Handover(Admitting[Import]):
             had_labels = any(member.managed for member in step.work.members)
             if not had_labels and (objection := guard.objection(step)):
                 turn.drop(step, objection)
-                self._take_back(turn.batch, step, step.work.members)
+                self._take_back(turn.hold, step, step.work.members)
 
         try:
             if labelled := self.completed(turn.steps):
                 guard.reread()
                 self.session.client.each(take_back, [step for step in labelled if guard.objection(step)])
         except Failure as failure:
-            turn.batch.unsafe = failure.reason
+            turn.hold.unsafe = failure.reason
 
-    def _take_back(self, batch: Batch, step: Import, members: Sequence[Member]) -> None:
+    def _take_back(self, hold: Hold, step: Import, members: Sequence[Member]) -> None:
         """Take off the labels that this run has put on these members, and leave the Workload for the release to end."""
-        _queue, labels = batch.loose.get(step.workload_key, (None, Labels.REMOVED))
-        batch.loose[step.workload_key] = step.queue_key, Labels.UNKNOWN if labels is Labels.UNKNOWN else Labels.REMOVED
+        _queue, labels = hold.loose.get(step.workload_key, (None, Labels.REMOVED))
+        hold.loose[step.workload_key] = step.queue_key, Labels.UNKNOWN if labels is Labels.UNKNOWN else Labels.REMOVED
         for member in members:
             if member.managed:
                 continue

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 
 from ....kinds.controllers.base import Rolling
 from ....kinds.controllers.statefulset import STATEFUL_SET
-from ....kube.errors import ApiError
+from ....kube.errors import ConflictError, ForbiddenError
 from ....kube.objects import Json, annotations_of, dig, labels_of, name_of, uid_of
 from ...api import marks
 from ...model.sources import Source, is_marked, template_digest, template_patch
@@ -29,9 +30,7 @@ def clean_history(session: Session, source: Source, kind: Rolling) -> None:
                 _replace_revision(session, source, kind, entry)
             else:
                 session.client.update(kind.history, entry, partial(_unmarks_patch, kind))
-    except ApiError as error:
-        if not error.forbidden:
-            raise
+    except ForbiddenError:
         session.outcomes.errors.append(
             CleanupProblem.HISTORY_MARKED(
                 kind=kind.name, namespace=namespace, name=source.work.lead.name, plural=kind.history.plural
@@ -69,11 +68,8 @@ def _replace_revision(session: Session, source: Source, kind: Rolling, revision:
             "annotations": {k: v for k, v in annotations_of(revision).items() if k != marks.FUTURE_WORK},
             "ownerReferences": revision["metadata"]["ownerReferences"],
         }
-        try:
+        with suppress(ConflictError):  # a killed run has made it
             session.client.create(kind.history, revision | {"metadata": metadata, "data": data})
-        except ApiError as error:
-            if not error.conflict:  # a killed run has made it
-                raise
     session.client.delete(kind.history, namespace, name_of(revision), uid=uid_of(revision))
 
 

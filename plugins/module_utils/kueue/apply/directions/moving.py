@@ -73,11 +73,11 @@ class Moving(Admitting[Readmission]):
         finally:
             self._attach(turn, guard)
             if moved := self.completed(turn.steps):
-                turn.batch.unsafe = _late_objection(guard, moved)
+                turn.hold.unsafe = _late_objection(guard, moved)
 
     def _detach(self, turn: Turn[Readmission], guard: Guard, step: Readmission) -> None:
         guard.require(step)
-        move = MovingWorkload(self.labeller, turn.batch, step.workload_key, step.current.uid)
+        move = MovingWorkload(self.labeller, turn.hold, step.workload_key, step.current.uid)
         self._begun[move.key] = move
         self.session.client.update(self.session.workloads, move.fresh(), partial(self._record_patch, step))
         for member in step.work.members:

@@ -6,10 +6,11 @@ A record on the Workload has its admission in either queue, so any run can attac
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from ....kube.client import CONFLICT_RETRIES
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure
 from ....kube.mirror import Key
 from ....kube.objects import Json, annotations_of, format_time, uid_of
 from ....kube.reasons import Reason
@@ -21,7 +22,7 @@ from ...model.workloads import Workload, read_workload
 from ...plan.writes import manifests
 from ...plan.writes.patches import attach_patch, fence_patch
 from ...reasons.writing import WriteProblem
-from ..protocol.batch import Batch
+from ..protocol.hold import Hold
 from ..protocol.labeller import Labeller
 from ..protocol.sentinels import await_workloads_seen
 
@@ -34,11 +35,11 @@ class GoneError(Failure):
 
 
 class MovingWorkload:
-    """A Workload that is being moved under the hold of `batch`. Every method reads it afresh."""
+    """A Workload that is being moved while `hold` has its queues. Every method reads it afresh."""
 
-    def __init__(self, labeller: Labeller, batch: Batch, key: Key, uid: str) -> None:
+    def __init__(self, labeller: Labeller, hold: Hold, key: Key, uid: str) -> None:
         self.key, self._uid = key, uid
-        self._labeller, self._session, self._batch = labeller, labeller.session, batch
+        self._labeller, self._session, self._hold = labeller, labeller.session, hold
 
     def fresh(self) -> Json:
         obj = self._session.client.get(self._session.workloads, *self.key)
@@ -80,9 +81,9 @@ class MovingWorkload:
                 return
             # A pending Workload must be admitted whatever else is wrong, but an admitted one need not become pending.
             if workload.cluster_queue:
-                self._batch.require(self._batch.queues)
-            self._batch.unproved = True
-            try:
+                self._hold.require(self._hold.queues)
+            self._hold.unproved = True
+            with suppress(ConflictError):  # the next round reads it again
                 if workload.cluster_queue:
                     self._write_admission(obj, None)
                 elif changes:
@@ -90,9 +91,6 @@ class MovingWorkload:
                     session.client.patch(session.workloads, *self.key, patch, urgent=True)
                 else:
                     self._write_admission(obj, admission)
-            except ApiError as error:
-                if not error.conflict:
-                    raise
         raise Failure(WriteProblem.WORKLOAD_BUSY())
 
     def settle(self, *, go_back: bool) -> None:

@@ -29,9 +29,9 @@ from ...model.work import Work
 from ...model.workloads import Workload, read_workload
 from ...plan.steps import Dequeue, Undo
 from ...reasons.writing import WriteProblem
-from ..protocol.batch import Batch, Labels
 from ..protocol.direction import Direction
 from ..protocol.discard import discard
+from ..protocol.hold import Hold, Labels
 from ..protocol.labeller import Change
 from ..protocol.retirement import await_seen
 from ..protocol.turn import Pace, Turn
@@ -62,14 +62,14 @@ class Removal(Direction[Undo]):
         unlabel_children(self.labeller, turn)
         turn.write(self._begin, Pace.FIRST_ALONE, [undo for undo in turn.remaining if undo.needs_proof_between_patches])
         self._await_seen([undo for undo in turn.remaining if undo.needs_proof_between_patches])
-        turn.write(partial(self._unmark, turn.batch), Pace.FIRST_ALONE)
+        turn.write(partial(self._unmark, turn.hold), Pace.FIRST_ALONE)
         # A Kueue that lags may yet make the Workload of work that had none.
         adopting = (undo for undo in turn.remaining if undo.adopts and undo.work.waits)
-        late = [undo for undo in adopting if undo.workload_key not in turn.batch.loose]
+        late = [undo for undo in adopting if undo.workload_key not in turn.hold.loose]
         self._await_seen(late)
         for undo in late:
             if _adopt(self.session, undo.workload_key):
-                turn.batch.loose[undo.workload_key] = undo.queue_key, Labels.REMOVED
+                turn.hold.loose[undo.workload_key] = undo.queue_key, Labels.REMOVED
 
     def faults(self, verifier: Verifier, steps: Sequence[Undo]) -> Iterator[tuple[Undo, Reason]]:
         session = self.session
@@ -98,7 +98,7 @@ class Removal(Direction[Undo]):
                 members.append(written)
         return workload, members
 
-    def _unmark(self, batch: Batch, undo: Undo) -> None:
+    def _unmark(self, hold: Hold, undo: Undo) -> None:
         """Take the marks off the work, and leave its Workload for the release to end."""
         if undo.workload and not undo.deletes:
             _remove_added_labels(self.session, undo.work, undo.workload)
@@ -110,7 +110,7 @@ class Removal(Direction[Undo]):
         if workload and (undo.deletes or undo.adopts):
             # Work that a killed import has not labelled yet may still be.
             written = all(each.managed or each.born_under_a_controller or each.is_leaving for each in undo.work.live)
-            batch.loose[workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
+            hold.loose[workload.key] = undo.queue_key, Labels.REMOVED if written else Labels.UNKNOWN
         self.complete(undo)
 
     def _if_still_safe(self, undo: Undo, change: Change) -> Change:

@@ -131,9 +131,9 @@ def _take_turns(direction: Direction[AnyStep], written: set[Key]) -> None:
             if stop:
                 # So that work which has waited during an earlier hold is admitted first.
                 await_release(session, written.intersection(queues))
-            with held(direction.labeller, queues, stop=stop) as batch:
+            with held(direction.labeller, queues, stop=stop) as hold:
                 written.update(queues)
-                direction.write(Turn(direction.labeller, batch, part, direction.queues_of, tick_progress))
+                direction.write(Turn(direction.labeller, hold, part, direction.queues_of, tick_progress))
     finally:
         direction.tidy_up()
 

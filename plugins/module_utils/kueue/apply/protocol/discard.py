@@ -10,7 +10,7 @@ from __future__ import annotations
 from ....kinds.pod import POD
 from ....kinds.registry import CONTROLLERS, kind_for
 from ....kube.client import CONFLICT_RETRIES, Selection
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure
 from ....kube.names import is_label_value
 from ....kube.resources import PODS
 from ...api import marks
@@ -39,9 +39,7 @@ def discard(session: Session, workload: Workload, *, others_kept_out: bool, only
             # This request may outlive our lock. A run that goes on with the Workload writes to it first.
             version = current.version if owners else None
             session.client.delete(session.workloads, *current.key, uid=current.uid, resource_version=version)
-        except ApiError as error:
-            if not error.conflict:
-                raise
+        except ConflictError:
             current = session.fresh_workload(current.key)
         else:
             return True

@@ -1,4 +1,4 @@
-"""Keeps asking, while a batch is handed over, whether the plan still holds.
+"""Keeps asking, while the steps of a turn are written, whether the plan still holds.
 
 The run rereads the ClusterQueues every second, and watches for pending Workloads. Where a queue preempts, it also lists
 suspended jobs and gated pods, which may have no Workload yet. It weighs the risks on any change and after the last
@@ -76,7 +76,7 @@ class Guard:
         )
 
     def reread(self) -> None:
-        """Read the queues and the waiting work again without waiting for Kueue, for the last check of a batch."""
+        """Read the queues and the waiting work again without waiting for Kueue, for the last check of a turn."""
         self._read()
         self._read_waiting()
 

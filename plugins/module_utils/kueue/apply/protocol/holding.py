@@ -1,4 +1,4 @@
-"""Holding a batch of queues for a time, and the waits for Kueue to see the hold and its release.
+"""Holding some queues for a time, and the waits for Kueue to see the hold and its release.
 
 Before holding a queue again, the run waits until Kueue has seen the release and answered a sentinel, so that waiting
 work is admitted.
@@ -15,7 +15,7 @@ from ....kube.mirror import Key
 from ....kube.transport import backoff
 from ...api.local_queues import is_confirmed
 from ..session import Session
-from .batch import Batch
+from .hold import Hold
 from .labeller import Labeller
 from .lease import Lease, TakenError, wait_until_free
 from .release import release
@@ -23,7 +23,7 @@ from .sentinels import NO_KUEUE, await_workloads_seen
 
 
 @contextmanager
-def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Batch]:
+def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Hold]:
     """Lock the queues against other runs, and clean up and release them afterwards, whatever happens.
 
     With `stop` they are also put on hold, and Kueue has confirmed that before the block starts.
@@ -32,13 +32,13 @@ def held(labeller: Labeller, keys: list[Key], *, stop: bool) -> Iterator[Batch]:
     session.check_stop()
     if keys:
         session.load_cluster_queues()
-    batch = _acquire(labeller, keys, stop=stop)
+    hold = _acquire(labeller, keys, stop=stop)
     try:
         if stop:
-            _await_holds(session, batch)
-        yield batch
+            _await_holds(session, hold)
+        yield hold
     finally:
-        release(labeller, batch)
+        release(labeller, hold)
 
 
 def await_release(session: Session, keys: Collection[Key]) -> None:
@@ -58,10 +58,10 @@ def await_release(session: Session, keys: Collection[Key]) -> None:
         await_workloads_seen(session, watched[0][0])
 
 
-def _await_holds(session: Session, batch: Batch) -> None:
+def _await_holds(session: Session, hold: Hold) -> None:
     def unconfirmed() -> str:
-        batch.require(batch.queues)
-        for queue in filter(None, map(session.kueue.queues.items.get, batch.queues)):
+        hold.require(hold.queues)
+        for queue in filter(None, map(session.kueue.queues.items.get, hold.queues)):
             if not queue.stopped and (session.has_kueue(queue.key) or queue.is_new(session.client.now())):
                 return f"Kueue to confirm the hold on {queue}"
         return ""
@@ -69,28 +69,28 @@ def _await_holds(session: Session, batch: Batch) -> None:
     session.wait(unconfirmed, NO_KUEUE)
 
 
-def _acquire(labeller: Labeller, keys: list[Key], *, stop: bool) -> Batch:
+def _acquire(labeller: Labeller, keys: list[Key], *, stop: bool) -> Hold:
     """Take all of the queues or none, so that two runs never wait for each other."""
     session = labeller.session
 
     def acquire(key: Key) -> None:
         queue = session.kueue.queues.items.get(key)
         if stop or (queue and (queue.hold or session.options.hold_queues)):
-            batch.lease.acquire(key, stop=stop)
+            hold.lease.acquire(key, stop=stop)
 
     session.kueue.queues.follow({namespace for namespace, _name in keys})
     attempt = 0
     while True:
         wait_until_free(session, keys)
-        batch = Batch(keys, Lease(session), stopped=stop)
+        hold = Hold(keys, Lease(session), stopped=stop)
         try:
             session.client.each(acquire, keys)
-            session.wait(batch.lease.unseen, "Check whether something reverts changes to it.")
+            session.wait(hold.lease.unseen, "Check whether something reverts changes to it.")
         except Failure as failure:
-            release(labeller, batch)
+            release(labeller, hold)
             if not isinstance(failure, TakenError) or attempt == CONFLICT_RETRIES:
                 raise
         else:
-            return batch
+            return hold
         attempt += 1
         session.sleep(backoff(attempt))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -21,10 +20,11 @@ T = TypeVar("T")
 Change = Callable[[Member], Json | None]
 
 
-@dataclass(slots=True)
 class Labeller:
-    session: Session
-    exemption: Exemption
+    """Writes to pods and jobs. Whoever lets it add its exemption must remove that in the end."""
+
+    def __init__(self, session: Session) -> None:
+        self.session, self.exemption = session, Exemption(session)
 
     def could_be_altered(self, member: Member) -> bool:
         return self.session.mutators.could_change(member.kind.resource, self.session.namespaces[member.namespace])

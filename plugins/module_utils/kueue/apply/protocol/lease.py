@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ....kube.client import CONFLICT_RETRIES
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure, InvalidError, NotFoundError
 from ....kube.mirror import Key
 from ....kube.objects import FIELD_MANAGER, Json, annotations_of, format_time, uid_of
 from ....kube.reasons import Reason
@@ -110,8 +110,8 @@ def _patch(session: Session, key: Key, patch: list[Json], *, last_try: bool) -> 
     """Patch a queue, and return it as it is afterwards. A failed test in the patch raises only on the last try."""
     try:
         return LocalQueue(session.client.patch(session.queues, *key, patch))
-    except ApiError as error:
-        if last_try or not (error.invalid or error.not_found or error.conflict):
+    except (InvalidError, NotFoundError, ConflictError):
+        if last_try:
             raise
     return _get(session, key)
 
@@ -145,7 +145,7 @@ def _has_lapsed(held: _Held) -> bool:
 
 
 class Lease:
-    """This run's hold on some queues, from `acquire` to `release`."""
+    """Writes this run's record and stopPolicy on some queues, and renews them from `acquire` to `release`."""
 
     def __init__(self, session: Session) -> None:
         self.taken_over: set[Key] = set()

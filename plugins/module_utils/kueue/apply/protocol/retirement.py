@@ -24,7 +24,7 @@ from functools import partial
 from ....kinds.abilities import Queueable
 from ....kinds.pod import POD
 from ....kube.client import CONFLICT_RETRIES
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure, NotFoundError
 from ....kube.objects import format_time, parse_time
 from ...model.members import Member, kind_of
 from ...model.workloads import Workload
@@ -101,9 +101,7 @@ def finish(session: Session, workload: Workload) -> bool:
         status = manifests.retirement(current, session.workloads, format_time(session.client.now()))
         try:
             session.client.apply_status(session.workloads, status, metadata_only=True)
-        except ApiError as error:
-            if not (error.conflict or error.not_found):
-                raise
+        except (ConflictError, NotFoundError):
             current = session.fresh_workload(workload.key)
         else:
             return True

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from ....kinds.abilities import Copyable, Queueable, Sentinel
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ConflictError, Failure, RefusedError
 from ....kube.objects import Json, annotations_of, labels_of, name_of, uid_of
 from ....kube.resources import Resource
 from ...api import marks
@@ -76,8 +76,10 @@ def has_seen_owners(session: Session, kind: Queueable, namespace: str, name: str
         if (sentinel := owner_sentinel(session, kind, namespace, name)) is None:
             return None
         workload_for(session, kind, sentinel)
-    except Failure as failure:
-        return None if isinstance(failure, ApiError) and failure.refused else False
+    except RefusedError:
+        return None
+    except Failure:
+        return False
     return True
 
 
@@ -136,9 +138,9 @@ def _sentinel(session: Session, resource: Resource, namespace: str, labels: dict
 def _create(session: Session, resource: Resource, sentinel: Json) -> Json:
     try:
         return session.client.create(resource, sentinel)
-    except ApiError as error:
+    except ConflictError:
         # A conflict may be the echo of an attempt whose reply was lost. A short name may also be someone else's.
-        found = error.conflict and session.client.get(resource, sentinel["metadata"]["namespace"], name_of(sentinel))
+        found = session.client.get(resource, sentinel["metadata"]["namespace"], name_of(sentinel))
         if not (found and labels_of(found).get(marks.SENTINEL) == session.id):
             raise
         return found

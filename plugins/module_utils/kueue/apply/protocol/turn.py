@@ -16,7 +16,7 @@ from ...plan.plan import Verdict
 from ...plan.steps import AnyStep
 from ...plan.writes.alteration import AlteredError
 from ...reasons.writing import WriteProblem
-from .batch import Batch
+from .hold import Hold
 from .labeller import Labeller
 
 
@@ -40,12 +40,12 @@ class Turn(Generic[AnyStep]):
     def __init__(
         self,
         labeller: Labeller,
-        batch: Batch,
+        hold: Hold,
         steps: Sequence[AnyStep],
         queues_of: Callable[[AnyStep], Sequence[Key]],
         tick_progress: Callable[[], None],
     ) -> None:
-        self.batch, self.steps = batch, steps
+        self.hold, self.steps = hold, steps
         self._labeller, self._session = labeller, labeller.session
         self._queues_of, self._tick_progress = queues_of, tick_progress
         # Why the run has given up on a step, by the subject of its work.
@@ -89,7 +89,7 @@ class Turn(Generic[AnyStep]):
 
     def _attempt(self, write: Callable[[AnyStep], object], step: AnyStep) -> None:
         self._session.check_stop()
-        self.batch.require(self._queues_of(step))
+        self.hold.require(self._queues_of(step))
         self._tick_progress()
         try:
             write(step)

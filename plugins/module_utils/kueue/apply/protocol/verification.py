@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....kinds.abilities import Queueable
 from ....kube.client import Selection
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import Failure, ForbiddenError
 from ....kube.mirror import Key, Mirror
 from ....kube.objects import Json, is_terminating, is_true, labels_of, uid_of
 from ....kube.scope import FEW_NAMESPACES, scan_namespaces
@@ -128,11 +128,8 @@ class Verifier:
 
     def _start(self, mirror: Mirror[Seen], kind: Queueable, namespaces: set[str]) -> None:
         if len(namespaces) > FEW_NAMESPACES:
-            try:
+            with suppress(ForbiddenError):
                 return mirror.skip_ahead(Selection(kind.resource))
-            except ApiError as error:
-                if not error.forbidden:
-                    raise
         self._session.client.each(lambda namespace: mirror.skip_ahead(Selection(kind.resource, namespace)), namespaces)
         return None
 

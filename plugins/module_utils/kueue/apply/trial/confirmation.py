@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ....kinds.abilities import Copyable, Derived
-from ....kube.errors import ApiError, Trouble
+from ....kube.errors import RefusedError, Trouble
 from ....kube.reasons import Reason
 from ...model.members import Member, read_member
 from ...model.requests import request_differences
@@ -44,9 +44,7 @@ def contradicted_steps(session: Session, steps: Sequence[S]) -> list[tuple[S, Re
             if sentinel is None:
                 return False
             made, answer = workload_for(session, sample.kind, sentinel)
-        except ApiError as error:
-            if not error.refused:
-                raise
+        except RefusedError:
             return False
         work = Work((read_member(sample.kind, made, session.options, whole=True),))
         return not answer.matches(work) or _requests_differ(work, answer)
@@ -73,9 +71,7 @@ def _ask(session: Session, job: Member, *, dry_run: bool) -> Member:
         if copy is None:
             return job.refused(ImportSkip.COPY_IGNORED(why=why, framework=job.kind.framework, remedy=remedy))
         answer = None if dry_run else workload_for(session, job.kind, copy)[1]
-    except ApiError as error:
-        if not error.refused:
-            raise
+    except RefusedError as error:
         cause = "" if error.reason.code is Trouble.FORBIDDEN else f" The copy was refused: {error.detail}"
         return job.refused(
             ImportSkip.COPY_REFUSED(why=why, plural=job.kind.resource.plural, remedy=remedy, cause=cause)

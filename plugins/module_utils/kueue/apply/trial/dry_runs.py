@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from ....kube.client import Client
-from ....kube.errors import ApiError, Failure
+from ....kube.errors import ApiError, ConflictError, Failure, NotFoundError, RefusedError
 from ....kube.objects import Json, dig, format_time, labels_of
 from ...api import marks
 from ...model.members import Member
@@ -16,6 +16,7 @@ from ...model.workloads import read_workload
 from ...plan.steps import Import, Undo
 from ...plan.writes import manifests
 from ...plan.writes.alteration import lost_marks
+from ...plan.writes.patches import metadata_patch
 from ...plan.writes.webhook import refusal_explained
 from ...read.settings import new_job
 from ...reasons.selection import MoveObstacle, UndoObstacle
@@ -38,7 +39,7 @@ class OwnRefusalError(Failure):
     """A refusal that concerns one object, and whose message already explains it."""
 
 
-class ForbiddenError(Failure):
+class UnmanageableError(Failure):
     """The job is one that Kueue cannot manage, which is no mistake of the run's."""
 
 
@@ -68,7 +69,7 @@ def _try_labels(labeller: Labeller, member: Member, change: Change, *, may_exemp
             raise
         fields = [] if member.managed else other_complaints(error)
         if member.operated and not member.managed and (fields or marks.QUEUE not in error.detail):
-            raise ForbiddenError(WriteRefusal.KUEUE_FORBIDS(detail=_reason(error))) from None
+            raise UnmanageableError(WriteRefusal.KUEUE_FORBIDS(detail=_reason(error))) from None
         if fields:
             suspects = ", ".join(labeller.suspects(member))
             blame = f" A mutating webhook or policy ({suspects}) may be the cause." if suspects else ""
@@ -91,13 +92,13 @@ def _try_preparation(labeller: Labeller, member: Member, change: Change, *, may_
             raise
         complaints = other_complaints(error)
         if not complaints or not all(each.startswith(tuple(fields)) for each in complaints):
-            raise ForbiddenError(WriteRefusal.OPERATOR_REFUSES(entries=entries, detail=_reason(error))) from None
+            raise UnmanageableError(WriteRefusal.OPERATOR_REFUSES(entries=entries, detail=_reason(error))) from None
         if not may_exempt:
-            raise ForbiddenError(WriteRefusal.OPERATOR_WEBHOOK_REFUSES(entries=entries, hook=hook)) from None
+            raise UnmanageableError(WriteRefusal.OPERATOR_WEBHOOK_REFUSES(entries=entries, hook=hook)) from None
         labeller.exemption.needs.setdefault(hook, set()).add(member.namespace)
     else:
         if after and change(after):
-            raise ForbiddenError(WriteRefusal.ENTRY_DROPPED(entries=entries))
+            raise UnmanageableError(WriteRefusal.ENTRY_DROPPED(entries=entries))
 
 
 def _reason(error: ApiError) -> str:
@@ -107,7 +108,7 @@ def _reason(error: ApiError) -> str:
 def _patch_part(part: str, change: Change, member: Member) -> Json | None:
     """The `metadata` or `spec` part of the member's patch as a patch of its own; None if it has no such part."""
     patch = _patch_or_none(change, member) or {}
-    return {"metadata": {"labels": {}, "annotations": {}}} | {part: patch[part]} if part in patch else None
+    return metadata_patch() | {part: patch[part]} if part in patch else None
 
 
 def _patch_or_none(change: Change, member: Member) -> Json | None:
@@ -168,9 +169,7 @@ def try_jobs_left_alone(client: Client, snapshot: Snapshot, namespace: str) -> N
 def try_sentinel(session: Session, step: Import) -> None:
     try:
         session.client.create(session.workloads, workload_sentinel(session, step.work.namespace), dry_run=True)
-    except ApiError as error:
-        if not error.refused:
-            raise
+    except RefusedError as error:
         raise GeneralRefusalError(WriteRefusal.SENTINEL_REFUSED(cause=error.reason)) from None
 
 
@@ -194,7 +193,5 @@ def _allowed(write: Callable[[], T]) -> T | None:
     """
     try:
         return write()
-    except ApiError as error:
-        if not (error.not_found or error.conflict):
-            raise
+    except (NotFoundError, ConflictError):
         return None

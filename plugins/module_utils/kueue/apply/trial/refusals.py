@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ....kube.errors import ApiError, Failure, Trouble
+from ....kube.errors import Failure, RefusedError, Trouble
 from ....kube.reasons import Reason
 from ....task.report import SKIPPED, unnamed
 from ...api import marks
@@ -23,9 +23,9 @@ from ...reasons.writing import WriteRefusal
 from ..protocol.labeller import Labeller
 from ..session import Session
 from .dry_runs import (
-    ForbiddenError,
     GeneralRefusalError,
     OwnRefusalError,
+    UnmanageableError,
     try_handover,
     try_jobs_left_alone,
     try_marks,
@@ -62,18 +62,19 @@ def try_undo(session: Session, snapshot: Snapshot, steps: Sequence[Undo]) -> lis
     return _refusals(session, sorted(steps, key=lambda undo: not undo.workload), attempt)
 
 
-def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: bool, exempted: bool) -> Plan[S]:
+def try_labels(labeller: Labeller, plan: Plan[S], *, each: bool, exempted: bool) -> Plan[S]:
     """Try the label writes, and return the plan without the steps that are refused.
 
     With `each`, no sample stands for work that a webhook or a policy could alter.
     """
-    forbidden: list[tuple[S, Reason]] = []
+    session = labeller.session
+    unmanageable: list[tuple[S, Reason]] = []
 
     def attempt(step: S) -> None:
         try:
             try_marks(labeller, step, may_exempt=session.options.webhook_exemption, exempted=exempted)
-        except ForbiddenError as error:
-            forbidden.append((step, error.reason))
+        except UnmanageableError as error:
+            unmanageable.append((step, error.reason))
 
     def in_doubt(step: S) -> bool:
         # Kueue has rules of its own for an operator's jobs, which the exemption would let any of them break.
@@ -86,7 +87,7 @@ def try_labels(session: Session, labeller: Labeller, plan: Plan[S], *, each: boo
 
     untried = [step for step in plan.steps if not exempted or labeller.exemption.needs or in_doubt(step)]
     refused = _refusals(session, sorted(untried, key=is_no_sample), attempt, in_doubt)
-    return plan.without(refused).without(forbidden, SKIPPED)
+    return plan.without(refused).without(unmanageable, SKIPPED)
 
 
 def _refusals(
@@ -104,9 +105,7 @@ def _refusals(
             attempt(step)
         except (GeneralRefusalError, AlteredError, OwnRefusalError) as error:
             return error
-        except ApiError as error:
-            if not error.refused:
-                raise
+        except RefusedError as error:
             cause = unnamed(error.reason, *(each.name for each in step.work.members))
             if cause.code is Trouble.FORBIDDEN:
                 return GeneralRefusalError(WriteRefusal.DRY_RUN_REFUSED(cause=cause))

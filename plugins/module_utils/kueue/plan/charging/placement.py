@@ -28,12 +28,12 @@ from fractions import Fraction
 from functools import cached_property
 
 from ....kube.errors import Failure
-from ....kube.objects import Json, dig, is_true
+from ....kube.objects import Json, dig
 from ....kube.quantity import Amounts, format_amounts, times
 from ...admission.cohorts import QUEUE
 from ...admission.quota import QuotaTrees
 from ...api import marks
-from ...api.cluster_queues import checks_on
+from ...api.cluster_queues import checks_on, is_active
 from ...input.options import Options
 from ...model.snapshot import Catalog, Snapshot
 from ...model.workloads import Workload
@@ -133,4 +133,4 @@ def checks_to_pass(step: Import, catalog: Catalog) -> tuple[str, ...]:
 
 def _stays_ready(check: Json) -> bool:
     # Kueue puts a check that is not active back to pending, and asks for the capacity once it is.
-    return dig(check, "spec", "controllerName") == _PROVISIONING and is_true(check, "Active")
+    return dig(check, "spec", "controllerName") == _PROVISIONING and is_active(check)

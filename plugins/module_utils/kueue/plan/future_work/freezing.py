@@ -32,6 +32,7 @@ from ...model.members import Member
 from ...model.sources import Source, is_marked, template_digest, template_marks, template_patch
 from ...reasons.selection import FutureObstacle
 from ..writes.alteration import lost_marks
+from ..writes.patches import metadata_patch
 from .sources import freezing_obstacle
 
 
@@ -138,7 +139,7 @@ def parent_patch(member: Member, framework: str) -> Json | None:
         return None
     added, parent = member.added(), {marks.SUSPENDING_PARENT: framework}
     record = replace(added, annotations=added.annotations | parent).encode()
-    return {"metadata": {"labels": {}, "annotations": parent | {marks.ADDED: record}}}
+    return metadata_patch(annotations=parent | {marks.ADDED: record})
 
 
 def _with_record(patch: Json, record: FutureWorkRecord) -> Json:

@@ -22,6 +22,11 @@ _OF_A_STARTED_POD = {
 }
 
 
+def metadata_patch(labels: Json | None = None, annotations: Json | None = None) -> Json:
+    """A merge patch of labels and annotations. It has both sections, so that whoever reads it need not check."""
+    return {"metadata": {"labels": labels or {}, "annotations": annotations or {}}}
+
+
 def marks_patch(
     member: Member, queue: str, add_labels: dict[str, str], add_annotations: dict[str, str] | None = None
 ) -> Json | None:
@@ -34,12 +39,12 @@ def marks_patch(
 
 def child_marks_patch(child: Member, queue: str) -> Json | None:
     # With no record: its job has that, and its operator may copy it.
-    return None if child.managed else {"metadata": {"labels": {marks.QUEUE: queue}, "annotations": {}}}
+    return None if child.managed else metadata_patch({marks.QUEUE: queue})
 
 
 def child_unmarks_patch(child: Member) -> Json | None:
     """The patch that takes the queue label off a job's child, whether an import or its operator put it there."""
-    patch = unmarks_patch(child) or {"metadata": {"labels": {}, "annotations": {}}}
+    patch = unmarks_patch(child) or metadata_patch()
     if child.managed:
         patch["metadata"]["labels"][marks.QUEUE] = None
     return patch if any(patch["metadata"].values()) else None
@@ -48,7 +53,7 @@ def child_unmarks_patch(child: Member) -> Json | None:
 def child_resume_patch(child: Member) -> Json | None:
     if not child.waits:
         return None
-    return {"metadata": {"labels": {}, "annotations": {}}} | nested(child.kind.suspend_path, value=False)
+    return metadata_patch() | nested(child.kind.suspend_path, value=False)
 
 
 def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str, str] | None = None) -> Json | None:
@@ -71,13 +76,13 @@ def _addition(member: Member, wanted: dict[str, str], add_annotations: dict[str,
     if member.annotation_bytes + growth > _MOST_ANNOTATION_BYTES:
         raise Failure(WriteRefusal.ANNOTATIONS_FULL())
     left_behind = {marks.FENCE: None} if marks.FENCE in member.annotations else {}
-    return {"metadata": {"labels": labels, "annotations": {**written, **left_behind}}}
+    return metadata_patch(labels, {**written, **left_behind})
 
 
 def fence_patch(member: Member, run_id: str | None) -> Json | None:
     """The patch that sets the fence annotation, or with None removes it. It serves only to change resourceVersion."""
     unchanged = member.annotations.get(marks.FENCE) == run_id
-    return None if unchanged else {"metadata": {"labels": {}, "annotations": {marks.FENCE: run_id}}}
+    return None if unchanged else metadata_patch(annotations={marks.FENCE: run_id})
 
 
 def release_patch(member: Member) -> Json | None:
@@ -89,7 +94,7 @@ def release_patch(member: Member) -> Json | None:
         return None
     removed = dig(unmarks_patch(member), "metadata", "labels")
     labels = {key: None for key in member.kind.queue_labels("") if key in removed}
-    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
+    return metadata_patch(labels) if labels else None
 
 
 def unmarks_patch(member: Member) -> Json | None:
@@ -102,7 +107,7 @@ def unmarks_patch(member: Member) -> Json | None:
     added = member.added()
     labels = {key: None for key, value in added.labels.items() if member.labels.get(key) == value}
     annotations = {key: None for key, value in added.annotations.items() if member.annotations.get(key) == value}
-    patch: Json = {"metadata": {"labels": labels, "annotations": {**annotations, marks.ADDED: None}}}
+    patch = metadata_patch(labels, {**annotations, marks.ADDED: None})
     return _ungating(member, patch) if member.born_under_a_controller else patch
 
 
@@ -112,7 +117,7 @@ def dequeue_patch(member: Member, added_labels: dict[str, str]) -> Json | None:
     `added_labels` are those that an import gave its CronJob. A job is resumed in the same write, so that Kueue never
     sees it running with the queue label.
     """
-    patch = unmarks_patch(member) or {"metadata": {"labels": {}, "annotations": {}}}
+    patch = unmarks_patch(member) or metadata_patch()
     labels, annotations = patch["metadata"]["labels"], patch["metadata"]["annotations"]
     routed = RoutedRecord.read(member.annotations) or RoutedRecord({})
     ours = [key for key, value in (added_labels | routed.labels).items() if member.labels.get(key) == value]
@@ -136,7 +141,7 @@ def leaving_patch(member: Member, added_labels: dict[str, str]) -> Json | None:
         return None
     removed = dig(dequeue_patch(member, added_labels), "metadata", "labels")
     labels = dict.fromkeys(removed.keys() & {marks.QUEUE, marks.MANAGED, marks.PRIORITY_CLASS})
-    return {"metadata": {"labels": labels, "annotations": {marks.LEAVING: "true"}}}
+    return metadata_patch(labels, {marks.LEAVING: "true"})
 
 
 def _ungating(pod: Member, patch: Json) -> Json:
@@ -164,7 +169,7 @@ def stays_managed(member: Member) -> bool:
 def detach_patch(member: Member) -> Json | None:
     """The patch that takes Kueue's labels off, so that Kueue leaves the member alone while its Workload is moved."""
     labels = dict.fromkeys(member.kind.queue_labels("").keys() & member.labels.keys())
-    return {"metadata": {"labels": labels, "annotations": {}}} if labels else None
+    return metadata_patch(labels) if labels else None
 
 
 def attach_patch(member: Member, queue: str) -> Json | None:
@@ -174,18 +179,18 @@ def attach_patch(member: Member, queue: str) -> Json | None:
     updated = {key: value for key, value in wanted.items() if key in added.labels}
     record = replace(added, labels=added.labels | updated)
     annotations = {marks.ADDED: record.encode()} if record != added and marks.ADDED in member.annotations else {}
-    return {"metadata": {"labels": labels, "annotations": annotations}} if labels else None
+    return metadata_patch(labels, annotations) if labels else None
 
 
 def naming_patch(workload: str, pod: Member) -> Json | None:
     """The patch that names its Workload on a pod with a topology assignment. None if it does already."""
     if pod.annotations.get(marks.WORKLOAD) == workload:
         return None
-    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: workload, marks.ASSIGNED: "true"}}}
+    return metadata_patch(annotations={marks.WORKLOAD: workload, marks.ASSIGNED: "true"})
 
 
 def unnaming_patch(pod: Member) -> Json | None:
     """The patch that takes the Workload's name off a pod, if an import put it there."""
     if marks.ASSIGNED not in pod.annotations:
         return None
-    return {"metadata": {"labels": {}, "annotations": {marks.WORKLOAD: None, marks.ASSIGNED: None}}}
+    return metadata_patch(annotations={marks.WORKLOAD: None, marks.ASSIGNED: None})

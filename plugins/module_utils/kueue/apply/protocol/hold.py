@@ -27,8 +27,8 @@ class Labels(Enum):
 
 
 @dataclass(slots=True)
-class Batch:
-    """The queues that one turn holds or locks, and the state of its Workloads in them."""
+class Hold:
+    """A run's hold on some queues. It notes the Workloads and the doubts that the release must deal with first."""
 
     queues: list[Key]
     lease: Lease
