@@ -31,4 +31,5 @@ class ActionModule(ControllerAction):
             cluster.tallies[stage] = {}
             ledger.save_cluster(cluster)
         roles = [role for role in fleet.run.roles if any(role in own for own in admitted.values())]
-        return {"roles": roles, "hosts": admitted, "errors": errors}
+        common = [role for role in roles if all(role in admitted.get(host, ()) for host in self.hosts)]
+        return {"roles": roles, "common_roles": common, "hosts": admitted, "errors": errors}

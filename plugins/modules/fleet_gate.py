@@ -29,6 +29,12 @@ roles:
   returned: success
   type: list
   elements: str
+common_roles:
+  description: Those of RV(roles) that every host is to run.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.2.0
 hosts:
   description: The roles to run, by host.
   returned: success
