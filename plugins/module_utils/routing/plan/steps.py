@@ -53,13 +53,15 @@ def plan_steps(
             continue
         wanted = {namespace: each for namespace, each in routes.items() if kinds_for(each.mode) == pair}
         bindings = policies.existing[binding_kind]
+        # Namespaces with equal routes share a policy.
+        users = {policy_name(each): namespace for namespace, each in wanted.items()}
         # Bindings of other namespaces stay, and so must their policies.
         staying = [obj for (_all, name), obj in bindings.items() if bound_namespace(name) not in namespaces]
         ours = {name for _all, name in policies.rules(policy_kind).ours(policies.existing[policy_kind])}
         steps[policy_kind] = _steps(
             policies,
             policy_kind,
-            {policy_name(each): desired_policy(each, namespace) for namespace, each in wanted.items()},
+            {name: desired_policy(wanted[namespace], namespace) for name, namespace in users.items()},
             ours - {obj["spec"]["policyName"] for obj in staying},
         )
         steps[binding_kind] = _steps(

@@ -5,7 +5,7 @@ Nothing that a user or a cluster wrote gets into the program. decision.py says t
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import fields
 
 from ...kinds.registry import QUEUEABLE
 from ...kube.objects import PREFIX, Json
@@ -165,7 +165,8 @@ _RESULT = {
 
 def variables(routes: Routes) -> list[Json]:
     """The variables of a policy, in their order. Each is evaluated only if it is needed, and then once."""
-    data = {name: literal(value) for name, value in zip(routes.shape, asdict(routes).values(), strict=True)}
+    names = zip(routes.shape, fields(routes), strict=True)
+    data = {name: literal(getattr(routes, field.name)) for name, field in names}
     del data["kinds"], data["kueueApi"]  # Other fields of the policy have those.
     expressions = data | _VIEW | _LEFT_ALONE | _MAPPING | _ADMISSION | _RESULT
     return [{"name": name, "expression": f"dyn({expression})"} for name, expression in expressions.items()]

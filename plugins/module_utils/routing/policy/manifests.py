@@ -32,6 +32,8 @@ FAILURE_POLICY = "Ignore"
 # A CEL expression may have 100,000 characters, and a literal is up to twice as long as its JSON.
 _MOST_CHARACTERS = 50_000
 POLICY_NAME = re.compile(r"batchops-routes-[0-9a-f]{16}")
+# By the routes' record. A run asks for a name several times for each namespace, and it is made of pages of CEL.
+_NAMES: dict[str, str] = {}
 
 
 def kinds_for(mode: str) -> tuple[str, str]:
@@ -40,8 +42,11 @@ def kinds_for(mode: str) -> tuple[str, str]:
 
 def policy_name(routes: Routes) -> str:
     """A name for just these routes and this program. A policy also gives it in answer to a probe."""
-    content = json.dumps([routes.encode(), expressions.variables(routes)])
-    return f"batchops-routes-{hashlib.sha256(content.encode()).hexdigest()[:16]}"
+    record = routes.encode()
+    if record not in _NAMES:
+        content = json.dumps([record, expressions.variables(routes)])
+        _NAMES[record] = f"batchops-routes-{hashlib.sha256(content.encode()).hexdigest()[:16]}"
+    return _NAMES[record]
 
 
 def desired_policy(routes: Routes, namespace: str) -> Desired:
