@@ -38,12 +38,14 @@ from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.stopping import wait_for_workers_when_stopped
+from ..plugin_utils.warm_up import warm_up
 
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[str]:
         # A play's hosts are the one thing of ours that Ansible works out in its own process.
         wait_for_workers_when_stopped()
+        warm_up()
         groups = variables["groups"]
         sources = list(variables.get("ansible_inventory_sources") or [])
         chosen = self._templar and self._templar.template(variables.get("batchops_hosts"))

@@ -15,6 +15,7 @@ import json
 import multiprocessing
 import os
 import signal
+import ssl
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -31,9 +32,14 @@ ANSIBLE_RELEASE = tuple(int(part) for part in ansible_version.split(".")[:2])
 # Add a release once `make ansible-versions` passes with it.
 TESTED_RELEASES = ((2, 18), (2, 19), (2, 20), (2, 21), (2, 22))
 
-# Ansible loads an action before it forks for each host, so this is paid once. A module tells of a missing library.
+# Ansible loads an action before it forks for each host, so these are paid once. A module tells of a missing library.
 with suppress(Failure):
     urllib3_library()
+# OpenSSL looks up its algorithms for the first context.
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+with suppress(ImportError):  # the codecs of a module's options and result, from ansible-core 2.19
+    for _direction in ("c2m", "m2c"):
+        importlib.import_module(f"ansible.module_utils._internal._json._profiles._module_legacy_{_direction}")
 
 
 def can_fork(interpreter: str | None, environment: Mapping[str, str]) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible import errors, template
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -17,15 +18,35 @@ from ..module_utils.task.progress import BRIEF_VARIABLE, PROGRESS_FILE_VARIABLE
 from .controller_files import find_kubeconfig
 from .fleet.ledger import Ledger
 from .fleet.state import STAGE_VARIABLE
-from .forked_module import can_fork, read_result, run_forked
+from .forked_module import ANSIBLE_RELEASE, TESTED_RELEASES, can_fork, read_result, run_forked
 from .host_variables import HostVariables, plain
 from .stopping import forwarding_signals_to_module
+
+# How a role passes one of its variables on to a module.
+_PASSED_ON = re.compile(r"\{\{ (?P<name>[a-z0-9]+_\w+)(?P<optional> \| default\(omit\))? \}\}")
 
 
 class ModuleAction(ActionBase):
     _supports_async = True
 
     MODULE: ModuleType
+
+    if ANSIBLE_RELEASE in TESTED_RELEASES:
+
+        @classmethod
+        def finalize_task_arg(cls, name: str, value: Any, templar: Any, context: Any) -> Any:
+            """Template an option, as ansible-core asks from 2.19. One that only passes a variable on needs no Jinja.
+
+            Ansible would compile each of a role's thirty templates for each host, which takes as long as a small plan.
+            """
+            if template.is_trusted_as_template(value) and (passed := _PASSED_ON.fullmatch(str(value))):
+                variables = templar.available_variables
+                if passed["optional"] and passed["name"] not in variables:
+                    raise errors.AnsibleValueOmittedError
+                given = variables.get(passed["name"])
+                if isinstance(given, int | float) or (isinstance(given, str) and {"{", "#"}.isdisjoint(given)):
+                    return given
+            return templar.template(value)
 
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         self.task_vars = task_vars or {}
@@ -101,7 +122,7 @@ class ModuleAction(ActionBase):
 
     def copy_to_host(self, path: Path, name: str) -> str:
         if not path.is_file():
-            raise AnsibleActionFail(f"The file {path} does not exist on the controller. Correct its path.")
+            raise errors.AnsibleActionFail(f"The file {path} does not exist on the controller. Correct its path.")
         folder = self._connection._shell.tmpdir or self._make_tmp_path()  # noqa: SLF001 - as Ansible's own actions do
         copy = str(self._transfer_file(str(path), f"{folder.rstrip('/')}/{name}"))
         self._fixup_perms2((folder, copy))

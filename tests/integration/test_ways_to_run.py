@@ -64,3 +64,40 @@ def test_forked_delegated_and_async(cluster, ns, tmp_path):
     assert "Context 'missing' is not in" in looped["results"][0]["msg"]
     assert looped["results"][1]["report"] == forked["report"] == waited["report"] | {"dry_run": True}
     assert forked["changed"]
+
+
+PASSING_ON = """
+- hosts: localhost
+  gather_facts: false
+  vars:
+    a_number: 3
+    a_template: "{{ ns }}"
+    a_text: !unsafe "{{ ns }}"
+    an_omission: "{{ omit }}"
+    a_slip: "{{ not_set }}"
+  tasks:
+    - batchops.scheduling.pod_labels:
+        labels: {a: b}
+        namespaces: "{{ a_template }}"
+        workers: "{{ a_number | default(omit) }}"
+        qps: "{{ not_set | default(omit) }}"
+        burst: "{{ an_omission }}"
+        retries: "{{ a_slip | default(omit) }}"
+        label_selector: "{{ a_text }}"
+        context: !unsafe "{{ a_number }}"
+      failed_when: false
+      register: result
+    - ansible.builtin.debug: {msg: "{{ result.report.errors }}"}
+    - batchops.scheduling.pod_labels: {labels: {a: b}, namespaces: "{{ not_set }}"}
+"""
+
+
+def test_an_option_that_passes_a_variable_on_is_templated_as_any_other(cluster, ns, tmp_path):
+    (tmp_path / "play.yml").write_text(PASSING_ON)
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), "ANSIBLE_INJECT_INVOCATION": "true"}
+    output = run_playbook(
+        tmp_path / "play.yml", "-vvv", kubeconfig=cluster.kubeconfig, variables={"ns": ns}, env=env
+    ).output
+    for expected in (f'"{ns}"', '"workers": 3', '"label_selector": "{{ ns }}"', "Context '{{ a_number }}' is not in"):
+        assert expected in output.partition("TASK [")[2]
+    assert "'not_set' is undefined" in output.rpartition("TASK [")[2]
