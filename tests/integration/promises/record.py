@@ -125,6 +125,33 @@ def record_routing(cluster, ns="for-routing"):
     return recording.as_json()
 
 
+def record_leaving(cluster, ns="for-leaving"):
+    """A back-out marks each pod of a group before it lets any go."""
+    recording = Recording(cluster, ns)
+    in_group = {"labels": {GROUP_NAME: "group"}, "annotations": {GROUP_TOTAL: "2"}}
+    for obj in (
+        *(make.flavor(ns), make.cluster_queue(ns, {ns: ROOMY}), make.local_queue(ns, "main", ns)),
+        *(make.pod(ns, "group-0", **in_group), make.pod(ns, "group-1", **in_group)),
+    ):
+        recording.create(obj)
+    time.sleep(6)
+    recording.run("import", "kueue_import", namespaces=[ns], **IMPORT)
+    recording.run("backout", "kueue_backout", namespaces=[ns], dry_run=False)
+    return recording.as_json()
+
+
+def record_proposal(cluster, ns="for-proposal"):
+    """The cluster must have no queues or nodes yet."""
+    recording = Recording(cluster, ns)
+    allocatable = {"cpu": "32", "memory": "128Gi", "nvidia.com/gpu": "8"}
+    recording.create(make.node(ns, {"nvidia.com/gpu.product": "a100"}) | {"status": {"allocatable": allocatable}})
+    recording.create(make.pod(ns, "train", node=ns, requests={"cpu": "1", "nvidia.com/gpu": "2"}))
+    survey = ModuleProcess("kueue_survey_info", {"kubeconfig": str(cluster.kubeconfig), "namespaces": [ns]}).result()
+    for proposed in filter(None, yaml.safe_load_all(survey["proposal"]["queues.yml"])):
+        recording.create(proposed)
+    return recording.as_json()
+
+
 def record_move(kueue, ns="for-moving"):
     kueue.run()
     recording = Recording(kueue.cluster, ns)
@@ -192,9 +219,12 @@ def main(folder):
             "import": record_import(cluster),
             "topology_and_future_work": record_topology_and_future_work(cluster),
             "routing": record_routing(cluster),
+            "leaving": record_leaving(cluster),
             "gangs": record_gangs(cluster),
             "restart": record_restart(cluster),
         }
+    with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
+        recorded["proposal"] = record_proposal(cluster)
     with tempfile.TemporaryDirectory() as scratch, stand_in_kueue(Path(scratch)) as kueue:
         recorded["move"] = record_move(kueue)
         recorded["controllers"] = record_controllers(kueue)

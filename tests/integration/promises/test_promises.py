@@ -5,6 +5,7 @@ from unittest.mock import ANY
 import pytest
 
 from sandbox import objects as make
+from sandbox.cluster import Cluster
 from sandbox.commands import ROOT
 from sandbox.processes import wait_for
 from tests.integration.gang.scene import BUDGET, VOLCANO, counts, links
@@ -18,6 +19,7 @@ from tests.support.scene import NO_WAITS
 
 KINDS = ("Pod", "Job", "PyTorchJob")
 MOVING = "scheduling.batchops.io/moving"
+LEAVING = "scheduling.batchops.io/leaving"
 SINCE_1_1 = pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
 SINCE_1_2 = pytest.mark.parametrize("release", RELEASES[2:], indirect=True)
 # Which run was killed, and how many of its writes had landed.
@@ -223,6 +225,43 @@ def test_a_killed_back_out_is_finished(release, api, ns, succeed, kueue_configur
     assert (api.items("Workload", ns), is_free(api, ns), ns in stored_routes(api)) == ([], True, False)
     assert "batchops" not in str([marks(api, ns)[name] for name in ("late", "routed")])
     assert QUEUE not in str(marks(api, ns))
+
+
+@SINCE_1_2
+@pytest.mark.parametrize("landed", [2, 3, 4])
+def test_any_run_takes_out_a_group_that_a_killed_back_out_has_marked_as_leaving(release, api, ns, kueue, landed):
+    recorded = load(release, "leaving")
+    replay = Replay(api, ns, recorded["objects"])
+    original = marks(api, ns)
+    replay.send(recorded["import"] + recorded["backout"][:landed])
+    assert LEAVING in str(marks(api, ns))
+    watch = SafetyWatch(api, ns, KINDS)
+    kueue("recovered")
+    assert (marks(api, ns), api.items("Workload", ns), watch.violations()) == (original, [], [])
+
+
+@SINCE_1_2
+def test_a_proposed_flavor_tells_what_its_nodes_had(release, tmp_path):
+    objects = load(release, "proposal")["objects"]
+    # A cluster of its own, since a survey goes by all nodes and queues.
+    with Cluster(tmp_path, quick=True) as cluster:
+        api = cluster.api
+        api.create(make.namespace("team"))
+        Replay(api, "team", objects)
+        args = {"kubeconfig": str(kubeconfig_for(cluster, load(release, "rbac"))), "namespaces": ["team"]}
+
+        def proposed():
+            return ModuleProcess("kueue_survey_info", args).result()["proposal"]["queues.yml"]
+
+        # Without the mark, a quota that is not what the nodes have would count as out of date.
+        groups = api.get("ClusterQueue", None, "team")["spec"]["resourceGroups"]
+        groups[1]["flavors"][0]["resources"][0]["nominalQuota"] = "6"
+        api.patch(api.get("ClusterQueue", None, "team"), {"spec": {"resourceGroups": groups}})
+        assert "kind:" not in proposed()
+
+        node = objects[0]["object"]
+        api.create(node | {"metadata": node["metadata"] | {"name": "second"}})
+        assert "it has 2 nodes now, and had 8 nvidia.com/gpu" in proposed()
 
 
 def test_a_killed_runs_exemption_is_removed(release, cluster, api, ns, kueue):
