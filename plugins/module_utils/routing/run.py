@@ -94,6 +94,10 @@ def route_new_work(run: Run) -> None:
         import_many(replace(run, params=import_params, report=imported), Preamble(held, write))
     finally:
         report_catch_up(run.report, imported)
+        if held:
+            # A queue is kept on hold only with an error that says so.
+            which = "all that no error says are still on hold" if imported.run_errors else f"{len(held)} queue(s)"
+            run.report.details.append(f"  Released: {which}")
 
 
 def has_routes(run: Run, namespaces: Collection[str]) -> bool:

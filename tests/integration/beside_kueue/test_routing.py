@@ -48,6 +48,7 @@ def test_work_that_arrives_as_the_routes_come_into_force_waits_for_the_running_w
 
     assert (outcomes(result)["late"], outcomes(result)["starting"]) == ("imported", "skipped")
     assert labels(submitted[0])[QUEUE] == "main"
+    assert "late work is imported: 1 queue(s)\n  Released: 1 queue(s)" in "\n".join(result["text"])
     assert admitted_by_kueue(tight) == []
     assert tight.stopped() == []
     tight.assert_nothing_left()
