@@ -24,6 +24,18 @@
         - name: Report on the fleet
           ansible.builtin.import_tasks: tasks/fleet_report.yml
 
+    # Ansible decides this once, where skipping the next task would take a fork for each host.
+    - name: End the plan unless a cluster has drifted
+      ansible.builtin.meta: end_play
+      when: batchops_fleet.drift | length == 0
+      tags: [always]
+
+    - name: Fail for drift
+      ansible.builtin.fail:
+        msg: "{{ batchops_fleet.drift[inventory_hostname] }}"
+      when: inventory_hostname in batchops_fleet.drift
+      tags: [always]
+
 - name: Apply in waves
   hosts: "{{ lookup('batchops.scheduling.waves', 'hosts') }}"
   serial: "{{ query('batchops.scheduling.waves', 'sizes') }}"

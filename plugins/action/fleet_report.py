@@ -23,4 +23,6 @@ class ActionModule(ControllerAction):
             publish(ledger, fleet, Display())
         except OSError as error:
             return failure(str(ControllerError.REPORT_NOT_WRITTEN(path=error.filename, error=error.strerror)))
-        return failure("Nothing was changed: every cluster was left out.") if fleet.all_left_out else {}
+        if fleet.all_left_out:
+            return failure("Nothing was changed: every cluster was left out.")
+        return {"drift": {cluster.host: cluster.drift_error for cluster in fleet.clusters if cluster.drift_error}}

@@ -13,8 +13,6 @@ class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
         ledger = Ledger()
         cluster = ledger.cluster(self.host)
-        if cluster.drift_error:
-            return failure(cluster.drift_error)
         if not cluster.tallies:
             return failure("No cluster is changed. Correct the error above.")
         if not any(tally["failed"] for tally in cluster.latest.values()):

@@ -14,7 +14,7 @@ from ..module_utils.task.report import SKIPPED
 from ..module_utils.task.text import printable, some_of
 from ..plugin_utils.controller_action import ControllerAction, failure
 from ..plugin_utils.fleet.ledger import Ledger
-from ..plugin_utils.fleet.state import STAGE_VARIABLE, Tally
+from ..plugin_utils.fleet.state import STAGE_VARIABLE, Stage, Tally
 from ..plugin_utils.reasons import ControllerError
 from ..plugin_utils.report_files import report_path, write_whole
 from ..plugin_utils.rights import add_missing_rights
@@ -64,7 +64,8 @@ class ActionModule(ControllerAction):
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         if problems:
             return failure(" ".join(problems))
-        return failure(drift_error) if drift_error else {}
+        # A rollout fails for drift after the fleet's report, since here its rescue would have to fail once more.
+        return failure(drift_error) if drift_error and stage != Stage.PLAN else {}
 
     def _add_missing_rights(self, report: Json) -> list[str]:
         """Ask for all of the host's roles, so that a second run does not stop at the next of them."""

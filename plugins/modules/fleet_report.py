@@ -23,4 +23,10 @@ EXAMPLES = r"""
   run_once: true
 """
 
-RETURN = r"""#"""
+RETURN = r"""
+drift:
+  description: With C(batchops_fail_on_drift), the error of each host that has drifted.
+  returned: in a fleet or a rollout
+  type: dict
+  version_added: 1.2.0
+"""

@@ -105,6 +105,8 @@ def test_a_clean_rollout_then_no_change_then_drift(fleet):
     assert fleet.written == ""
     assert "Drift: a real run of kueue_import" in output
     assert "Drift: a real run of gang would make 1 change(s)" in output
+    assert re.findall(r"(?m)^fatal: \[(\w+)\]", output) == ["a"]
+    assert output.count("[ERROR]") <= 1
     assert fleet.text("summary.md").startswith("## Drift on 1 of 3 clusters")
 
 
