@@ -7,14 +7,13 @@ from ansible.utils.display import Display
 from ..module_utils.kube.objects import Json
 from ..module_utils.task.text import printable
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Stage
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
-        ledger = Ledger()
-        fleet, stage = ledger.fleet(), Stage(self.variables.get(STAGE_VARIABLE, Stage.RUN))
+        fleet, stage = ledger.read_fleet(), Stage(self.variables.get(STAGE_VARIABLE, Stage.RUN))
         errors = {host: printable(error) for host in self.hosts if (error := fleet.refusal(host))}
         if errors and not self._task.run_once:
             return failure(errors[self.host])

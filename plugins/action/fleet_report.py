@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 from ..plugin_utils.reasons import ControllerError
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
-        ledger = Ledger()
-        fleet = ledger.fleet()
+        fleet = ledger.read_fleet()
         if not (fleet.run.spans_a_fleet or fleet.run.report_dir):
             return {}
-        # Ansible compiles a collection's files anew in every run, so load only what this one needs.
+        # Only now, so that a run on one cluster does not load it.
         from ..plugin_utils.fleet.publish import publish
 
         try:
-            publish(ledger, fleet, Display())
+            publish(fleet)
         except OSError as error:
             return failure(str(ControllerError.REPORT_NOT_WRITTEN(path=error.filename, error=error.strerror)))
         if fleet.all_left_out:

@@ -6,13 +6,12 @@ from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
-        ledger = Ledger()
-        cluster = ledger.cluster(self.host)
+        cluster = ledger.read_cluster(self.host)
         if not cluster.tallies:
             return failure("No cluster is changed. Correct the error above.")
         if not any(tally["failed"] for tally in cluster.latest.values()):

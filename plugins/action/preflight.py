@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
@@ -21,8 +20,8 @@ from ..module_utils.kube.resources import NAMESPACES
 from ..module_utils.kube.transport import Limits
 from ..module_utils.task.text import printable
 from ..plugin_utils.controller_action import ControllerAction
-from ..plugin_utils.controller_files import find_kubeconfig
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.controller_files import connection_options
+from ..plugin_utils.fleet import ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Cluster, Run, Stage
 from ..plugin_utils.fleet.waves import parse_serial
 from ..plugin_utils.host_variables import HostVariables
@@ -49,20 +48,20 @@ class ActionModule(ControllerAction):
         clusters = [Cluster(host) for host in self.hosts]
         with ThreadPoolExecutor(self.task_vars["ansible_forks"]) as pool:
             for cluster in clusters:
-                read = partial(self._read_host, run, cluster, args["roles"])
-                if ask := _noting_errors(cluster, read):
-                    pool.submit(_noting_errors, cluster, ask)
+                with _noting_errors(cluster):
+                    variables = self.variables_of(cluster.host)
+                    self._read_host(run, cluster, variables, args["roles"])
+                    if cluster.roles and run.spans_a_fleet:
+                        pool.submit(_identify, cluster, connection_options(variables.get, variables.raw))
 
-        ledger = Ledger()
         for cluster in clusters:
             ledger.save_cluster(cluster)
         if run.hosts[0] in self.hosts:
             ledger.save_run(run)
         return {"roles": [role for role in run.roles if any(role in cluster.roles for cluster in clusters)]}
 
-    def _read_host(self, run: Run, cluster: Cluster, roles: list[str]) -> Callable[[], None] | None:
-        """Fill in `cluster` from its host's variables. Returns the call that identifies it, if one is needed."""
-        variables = self.variables_of(cluster.host)
+    def _read_host(self, run: Run, cluster: Cluster, variables: HostVariables, roles: list[str]) -> None:
+        """Fill in `cluster` from its host's variables."""
         cluster.report_dir = str(variables.get("batchops_report_dir") or "")
         if cluster.host == run.hosts[0]:
             run.report_dir = cluster.report_dir
@@ -72,14 +71,8 @@ class ActionModule(ControllerAction):
             _read_rollout_settings(run, cluster, variables)
         else:
             cluster.plan_only = [role for role in cluster.roles if has_dry_run_on(role, variables)]
-        kubeconfig, context = variables.get("k8s_kubeconfig"), variables.get("k8s_context")
-        self._require_own_cluster(run, named=bool(kubeconfig or context))
+        self._require_own_cluster(run, named=any([variables.get("k8s_kubeconfig"), variables.get("k8s_context")]))
         cluster.task_error = invalid_variables(cluster.roles, variables)
-        if not (cluster.roles and run.spans_a_fleet):
-            return None
-        return partial(
-            _identify, cluster, find_kubeconfig(kubeconfig, variables.raw), None if context is None else str(context)
-        )
 
     def _require_own_cluster(self, run: Run, *, named: bool) -> None:
         """Fail if a host of an inventory might act on another cluster than its own."""
@@ -99,14 +92,13 @@ class ActionModule(ControllerAction):
             )
 
 
-def _noting_errors(cluster: Cluster, step: Callable[[], Callable[[], None] | None]) -> Callable[[], None] | None:
-    """Return what `step` returns. If it raises, keep the error as the cluster's inventory error and return None."""
+@contextmanager
+def _noting_errors(cluster: Cluster) -> Iterator[None]:
+    """Keep an error of the block as the cluster's inventory error. fleet_gate raises it, once all hosts are read."""
     try:
-        return step()
+        yield
     except Exception as error:  # noqa: BLE001 - the other hosts must learn of it, whatever it is
-        # fleet_gate raises it, once every host has been looked at.
         cluster.inventory_error = str(error) or repr(error)
-        return None
 
 
 def _remove_old_reports(cluster: Cluster, roles: list[str]) -> None:
@@ -145,19 +137,20 @@ def _read_rollout_settings(run: Run, cluster: Cluster, variables: HostVariables)
             ) from None
 
 
-def _identify(cluster: Cluster, kubeconfig: Any, context: str | None) -> None:
+def _identify(cluster: Cluster, options: Json) -> None:
     """Fill in the cluster's context, server and UID, or its connection error.
 
     Kubernetes has no cluster ID. The UID of kube-system, which cannot be deleted, is the usual stand-in.
     """
-    try:
-        connection = Connection({"kubeconfig": kubeconfig, "context": context})
-        cluster.context, cluster.server = connection.context_name, connection.public_server
-        connection.credentials()
-        for warning in connection.warnings:
-            Display().warning(printable(f"{cluster.host}: {warning}"))
-        namespace = Client(connection, _LIMITS).get(NAMESPACES, None, "kube-system")
-        cluster.uid = uid_of(namespace) if namespace else ""
-    except Failure as failure:
-        if not (isinstance(failure, ApiError) and failure.forbidden):
-            cluster.connection_error = str(failure)
+    with _noting_errors(cluster):
+        try:
+            connection = Connection(options)
+            cluster.context, cluster.server = connection.context_name, connection.public_server
+            connection.credentials()
+            for warning in connection.warnings:
+                Display().warning(printable(f"{cluster.host}: {warning}"))
+            namespace = Client(connection, _LIMITS).get(NAMESPACES, None, "kube-system")
+            cluster.uid = uid_of(namespace) if namespace else ""
+        except Failure as failure:
+            if not (isinstance(failure, ApiError) and failure.forbidden):
+                cluster.connection_error = str(failure)

@@ -9,15 +9,14 @@ from ansible.utils.display import Display
 
 from ..module_utils.kube.objects import Json
 from ..module_utils.kueue.reasons.selection import NO_MAPPING
-from ..module_utils.rights.run import was_refused
 from ..module_utils.task.report import SKIPPED
 from ..module_utils.task.text import printable, some_of
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 from ..plugin_utils.fleet.state import STAGE_VARIABLE, Stage, Tally
 from ..plugin_utils.reasons import ControllerError
 from ..plugin_utils.report_files import report_path, write_whole
-from ..plugin_utils.rights import add_missing_rights
+from ..plugin_utils.rights import add_missing_rights, was_refused
 from ..plugin_utils.role_report import add_error, combine
 from ..plugin_utils.roles import ROLES
 
@@ -50,16 +49,16 @@ class ActionModule(ControllerAction):
                 problems.append(str(reason))
                 add_error(report, reason)
 
-        in_fleet = False
-        if stage := self.variables.get(STAGE_VARIABLE):
-            drift, drift_error = self._enter_in_ledger(stage, report, fail_on_drift=args["fail_on_drift"])
-            in_fleet = len(Ledger().run().hosts) > 1
+        leak, stage = _leak_in(report), self.variables.get(STAGE_VARIABLE)
+        if stage:
+            drift, drift_error = self._enter_in_ledger(stage, report, leak, fail_on_drift=args["fail_on_drift"])
         else:
             drift = {role: report["changes"]} if report["dry_run"] and report["changes"] else {}
-            drift_error = _describe(drift, _leak_in(report)) if args["fail_on_drift"] else ""
+            drift_error = _describe(drift, leak) if args["fail_on_drift"] else ""
+        in_fleet = ledger.is_in_a_fleet(self.task_vars)
         hint = ["", args["dry_run_hint"]] if role in drift and not (problems or in_fleet) else []
         # The fleet's table speaks for a cluster on which nothing happens.
-        is_news = report["changes"] or report["errors"] or (args["fail_on_drift"] and _leak_in(report))
+        is_news = report["changes"] or report["errors"] or (args["fail_on_drift"] and leak)
         if not in_fleet or is_news or "missing_rights" in report or Display().verbosity:
             Display().display(f"[{self.host}] " + "\n".join([*lines, *hint, *written]))
         if problems:
@@ -71,23 +70,20 @@ class ActionModule(ControllerAction):
         """Ask for all of the host's roles, so that a second run does not stop at the next of them."""
         roles, is_plan = [report["role"]], report["dry_run"]
         if self.variables.get(STAGE_VARIABLE):
-            ledger = Ledger()
-            roles = ledger.cluster(self.host).roles
+            roles, run = ledger.read_cluster(self.host).roles, ledger.read_run()
             # The plan of a real rollout is followed by its writes.
-            is_plan = ledger.run().check if ledger.run().rollout else is_plan
+            is_plan = run.check if run.rollout else is_plan
         return add_missing_rights(report, [role for role in roles if role in ROLES], self.variables, is_plan=is_plan)
 
-    def _enter_in_ledger(self, stage: str, report: Json, *, fail_on_drift: bool) -> tuple[dict[str, int], str]:
+    def _enter_in_ledger(self, stage: str, report: Json, leak: str, *, fail_on_drift: bool) -> tuple[Json, str]:
         """Save the report for the fleet. Returns the host's drift so far, and the error for it."""
-        ledger = Ledger()
-        cluster = ledger.cluster(self.host)
+        cluster, run = ledger.read_cluster(self.host), ledger.read_run()
         tally = Tally(failed=report["failed"], dry_run=report["dry_run"], changes=report["changes"])
         cluster.tallies[stage][report["role"]] = tally
-        run = ledger.run()
         drift = cluster.drift(stage, run)
         # A real rollout must stay able to bring the remedy.
         if run.check or not run.rollout:
-            cluster.leak = _leak_in(report) or cluster.leak
+            cluster.leak = leak or cluster.leak
         # Only the host's last role fails for drift, so that every role is planned.
         if fail_on_drift and cluster.passed(stage):
             cluster.drift_error = _describe(drift, cluster.leak)

@@ -40,17 +40,12 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
-        ledger = Ledger()
-        waves = []
-        if ledger.begun:
-            fleet = ledger.fleet()
-            if not fleet.run.check:
-                waves = fleet.waves
+        waves = ledger.read_fleet().waves if ledger.has_begun() and not ledger.read_run().check else []
         if list(terms) == ["hosts"]:
             # With a comma in it, Ansible does not split a pattern at the colons of a host's name.
             return ["".join(f"{host}," for wave in waves for host in wave) or "!all"]

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,3 +30,9 @@ def find_kubeconfig(kubeconfig: Any, task_vars: Mapping[str, Any]) -> Any:
         return own if os.path.exists(own) else find_on_controller(path, task_vars)
 
     return os.pathsep.join(str(find(path)) for path in kubeconfig.split(os.pathsep) if path)
+
+
+def connection_options(variable: Callable[[str], Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+    """The options with which the roles connect to a host's cluster."""
+    kubeconfig, context = find_kubeconfig(variable("k8s_kubeconfig"), task_vars), variable("k8s_context")
+    return {"kubeconfig": kubeconfig, "context": None if context is None else str(context)}

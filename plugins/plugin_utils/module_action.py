@@ -16,8 +16,7 @@ from ..module_utils.task.diffs import full_diff
 from ..module_utils.task.module import HANDED_WARNINGS
 from ..module_utils.task.progress import BRIEF_VARIABLE, PROGRESS_FILE_VARIABLE
 from .controller_files import find_kubeconfig
-from .fleet.ledger import Ledger
-from .fleet.state import STAGE_VARIABLE
+from .fleet import ledger
 from .forked_module import ANSIBLE_RELEASE, TESTED_RELEASES, can_fork, read_result, run_forked
 from .host_variables import HostVariables, plain
 from .stopping import forwarding_signals_to_module
@@ -79,7 +78,7 @@ class ModuleAction(ActionBase):
 
     def _run_with_progress(self, args: Json) -> Json:
         """Run the module on this machine, and show its progress as it goes."""
-        in_fleet = STAGE_VARIABLE in self.task_vars and len(Ledger().run().hosts) > 1
+        in_fleet = ledger.is_in_a_fleet(self.task_vars)
         with forwarding_signals_to_module(self._show) as path:
             brief = in_fleet and not Display().verbosity
             ours = {PROGRESS_FILE_VARIABLE: str(path), BRIEF_VARIABLE: "1" if brief else ""}

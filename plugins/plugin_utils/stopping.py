@@ -1,4 +1,4 @@
-"""Letting modules clean up when Ansible is stopped.
+"""Showing a running module's progress, and letting it clean up when Ansible is stopped.
 
 A signal goes down from ansible-playbook to its workers and on to their modules, and each waits for the next. Left to
 themselves the first two exit at once, and a container ends with them.
@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,9 +19,9 @@ from types import FrameType
 from typing import NoReturn
 
 from ..module_utils.task.progress import STOP_SUFFIX
-from .live import following
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_POLL_SECONDS = 0.1
 
 
 def wait_for_workers_when_stopped() -> None:
@@ -68,7 +69,7 @@ def forwarding_signals_to_module(show: Callable[[str], None]) -> Iterator[Path]:
         os.setpgid(0, 0)
     previous = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     try:
-        with following(show, _stop_if_orphaned) as path:
+        with _following(show) as path:
             for number in _STOP_SIGNALS:
                 signal.signal(number, forward)
             yield path
@@ -77,6 +78,33 @@ def forwarding_signals_to_module(show: Callable[[str], None]) -> Iterator[Path]:
             _die_of(received[0])
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _following(show: Callable[[str], None]) -> Iterator[Path]:
+    """Yield the path of a file, and show each line that is appended to it at once."""
+    done = threading.Event()
+    with tempfile.TemporaryDirectory(prefix="batchops-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "progress")
+        path.touch()
+
+        def follow() -> None:
+            with path.open(encoding="utf-8", errors="replace") as file:
+                while True:
+                    last_round = done.wait(_POLL_SECONDS)
+                    for line in file.readlines():
+                        show(line.rstrip("\n"))
+                    if last_round:
+                        return
+                    _stop_if_orphaned()
+
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield path
+        finally:
+            done.set()
+            follower.join()
 
 
 def _stop_if_orphaned() -> None:

@@ -10,7 +10,7 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.rights.needs i
     needs_of,
 )
 from ansible_collections.batchops.scheduling.plugins.module_utils.rights.rules import allows, rbac_text, rule_lines
-from ansible_collections.batchops.scheduling.plugins.module_utils.rights.run import was_refused
+from ansible_collections.batchops.scheduling.plugins.plugin_utils.rights import was_refused
 from ansible_collections.batchops.scheduling.plugins.plugin_utils.roles import ROLES
 
 from sandbox.commands import ROOT

@@ -34,12 +34,9 @@ def write_steps(run: Run, policies: Policies, steps: dict[str, list[Step]]) -> b
                 steps[kind] = apply(run, policies.rules(kind), steps[kind], outcomes, lambda _client, _claim: None)
                 is_sound = all(step.outcome != FAILED for step in steps[kind])
             else:
-                steps[kind] = [_not_written(step) if step.outcome in outcomes else step for step in steps[kind]]
+                why = RouteProblem.ROUTES_NOT_WRITTEN()
+                steps[kind] = [step.instead(SKIPPED, why) if step.outcome in outcomes else step for step in steps[kind]]
     return is_sound
-
-
-def _not_written(step: Step) -> Step:
-    return step.instead(SKIPPED, RouteProblem.ROUTES_NOT_WRITTEN())
 
 
 def await_in_force(run: Run, routes: Mapping[str, Routes], namespaces: Collection[str], seconds: float) -> None:

@@ -114,6 +114,8 @@ def read_snapshot(client: Client, scope: Scope, options: Options, planned: list[
 
 def _served_kinds(client: Client, wanted: Iterable[Kind]) -> tuple[Queueable, ...]:
     kinds = [kind for kind in wanted if isinstance(kind, Queueable)]
-    versions = sorted({(kind.resource.group, kind.resource.version) for kind in kinds})
+    versions = sorted({(kind.resource.group, kind.resource.version) for kind in kinds if not kind.built_in})
     served = dict(zip(versions, client.each(lambda each: client.discover(*each), versions), strict=True))
-    return tuple(kind for kind in kinds if kind.name in served[kind.resource.group, kind.resource.version])
+    return tuple(
+        kind for kind in kinds if kind.built_in or kind.name in served[kind.resource.group, kind.resource.version]
+    )

@@ -19,9 +19,8 @@ from ..task.report import Report
 from ..task.text import some_of
 from .apply import await_in_force, write_steps
 from .model import MODES, ROUTE, Routes
-from .plan.rollouts import rollout_of
 from .plan.routes import is_harmed_by_a_hold, plan_routes, queues_to_hold
-from .plan.steps import Policies, changed_namespaces, plan_steps
+from .plan.steps import Policies, changed_namespaces, plan_steps, rollout_of
 from .read import read_policies, read_snapshot
 from .reasons import RouteProblem
 from .view import report_catch_up, report_plan, report_steps

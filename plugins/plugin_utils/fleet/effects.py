@@ -1,13 +1,13 @@
-"""What a run does beyond its counts: what restarts, where new work goes, and what changes in quota and in Git."""
+"""What reports say beyond their counts: what restarts or waits, where new work goes, what changes in quota and Git."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ...module_utils.kube.objects import Json
 from ...module_utils.task.quota import is_accelerator
-from ...module_utils.task.report import NO_CHANGE
+from ...module_utils.task.report import NO_CHANGE, Verdict
 
 # Each with its host.
 Reports = Sequence[tuple[str, Json]]
@@ -82,6 +82,28 @@ def git_lines(reports: Reports) -> list[Json]:
     return [
         {"object": title, "path": path, "line": line, "hosts": found} for (title, path, line), found in hosts.items()
     ]
+
+
+def waiting_counts(reports: Reports) -> dict[str, Counter[str]]:
+    """For each cluster whose waiting work was explained, how much of it has each verdict."""
+    explained = ((host, report) for host, report in reports if report.get("submitted"))
+    return {host: Counter(entry["verdict"] for entry in report["objects"]) for host, report in explained}
+
+
+def waiting(reports: Reports) -> str:
+    """The fleet's waiting work in one phrase, worst first."""
+    total = sum(waiting_counts(reports).values(), Counter[str]())
+    return ", ".join(f"{total[verdict]:,} {verdict}" for verdict in Verdict if total[verdict])
+
+
+def verdict_rows(reports: Reports) -> list[tuple[str, str, list[str]]]:
+    """Each explained manifest's title with a verdict and the clusters that give it, those where it starts first."""
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for host, report in reports:
+        if report.get("submitted") is False:
+            for entry in report["objects"]:
+                found[title_of(entry)][entry["verdict"]].append(host)
+    return [(title, each, hosts[each]) for title, hosts in found.items() for each in reversed(Verdict) if each in hosts]
 
 
 def _changed(report: Json) -> list[Json]:

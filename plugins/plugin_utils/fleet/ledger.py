@@ -15,52 +15,62 @@ from ansible.errors import AnsibleActionFail
 
 from ...module_utils.kube.objects import Json
 from ..report_files import safe_name, write_whole
-from .state import Cluster, Fleet, Run
+from .state import STAGE_VARIABLE, Cluster, Fleet, Run
+
+_FOLDER = Path(constants.DEFAULT_LOCAL_TMP, "batchops")  # type: ignore[attr-defined]
+_RUN, _TOLD = _FOLDER / "run.json", _FOLDER / "told.json"
 
 
-class Ledger:
-    def __init__(self) -> None:
-        self._folder = Path(constants.DEFAULT_LOCAL_TMP, "batchops")  # type: ignore[attr-defined]
-        self._run_file = self._folder / "run.json"
+def has_begun() -> bool:
+    return _RUN.exists()
 
-    @property
-    def begun(self) -> bool:
-        return self._run_file.exists()
 
-    def run(self) -> Run:
-        return Run(**_read(self._run_file))
+def is_in_a_fleet(task_vars: Json) -> bool:
+    """Whether a task is part of one of our playbooks, and that runs on several hosts."""
+    return STAGE_VARIABLE in task_vars and len(read_run().hosts) > 1
 
-    def save_run(self, run: Run) -> None:
-        write_whole(self._run_file, json.dumps(asdict(run)))
 
-    def cluster(self, host: str) -> Cluster:
-        return Cluster(**_read(self._file(host, "cluster")))
+def read_run() -> Run:
+    return Run(**_read(_RUN))
 
-    def save_cluster(self, cluster: Cluster) -> None:
-        write_whole(self._file(cluster.host, "cluster"), json.dumps(asdict(cluster)))
 
-    def reports(self, cluster: Cluster) -> dict[str, Json]:
-        """The latest report of each role that has run on the cluster."""
-        return {role: _read(self._file(cluster.host, role)) for role in cluster.latest}
+def save_run(run: Run) -> None:
+    write_whole(_RUN, json.dumps(asdict(run)))
 
-    def save_report(self, host: str, report: Json) -> None:
-        write_whole(self._file(host, report["role"]), json.dumps(report))
 
-    def untold(self, messages: list[str]) -> set[str]:
-        """The messages that no earlier call was given. Records them, so that each is shown once in a run."""
-        path = self._folder / "told.json"
-        told = _read(path) if path.exists() else {}
-        write_whole(path, json.dumps(told | dict.fromkeys(messages)))
-        return set(messages) - told.keys()
+def read_cluster(host: str) -> Cluster:
+    return Cluster(**_read(_file(host, "cluster")))
 
-    def fleet(self) -> Fleet:
-        if not self.begun:
-            raise AnsibleActionFail("The preflight task has not run. Run the playbook from its start.")
-        run = self.run()
-        return Fleet(run, [self.cluster(host) for host in run.hosts])
 
-    def _file(self, host: str, name: str) -> Path:
-        return self._folder / "hosts" / safe_name(host) / f"{name}.json"
+def save_cluster(cluster: Cluster) -> None:
+    write_whole(_file(cluster.host, "cluster"), json.dumps(asdict(cluster)))
+
+
+def read_reports(cluster: Cluster) -> dict[str, Json]:
+    """The latest report of each role that has run on the cluster."""
+    return {role: _read(_file(cluster.host, role)) for role in cluster.latest}
+
+
+def save_report(host: str, report: Json) -> None:
+    write_whole(_file(host, report["role"]), json.dumps(report))
+
+
+def read_fleet() -> Fleet:
+    if not has_begun():
+        raise AnsibleActionFail("The preflight task has not run. Run the playbook from its start.")
+    run = read_run()
+    return Fleet(run, [read_cluster(host) for host in run.hosts])
+
+
+def untold(messages: list[str]) -> set[str]:
+    """The messages that no earlier call was given. Records them, so that each is shown once in a run."""
+    told = _read(_TOLD) if _TOLD.exists() else {}
+    write_whole(_TOLD, json.dumps(told | dict.fromkeys(messages)))
+    return set(messages) - told.keys()
+
+
+def _file(host: str, name: str) -> Path:
+    return _FOLDER / "hosts" / safe_name(host) / f"{name}.json"
 
 
 def _read(path: Path) -> Json:

@@ -10,6 +10,7 @@ from ...module_utils.kube.quantity import parse_quantity
 from ...module_utils.task.report import FAILED, SKIPPED, UNCHANGED, Verdict
 from ..roles import ROLES
 from .coverage import AMOUNTS
+from .effects import waiting_counts
 from .overview import Overview
 from .state import Status
 
@@ -50,7 +51,7 @@ def _samples(overview: Overview) -> Iterator[Sample]:
             yield "cluster_status", {"cluster": cluster.host, "status": status}, int(status == cluster.status)
         for role, report in cluster.reports.items():
             yield from _role_samples(cluster.host, role, report)
-    for host, counts in overview.verdicts.waiting.items():
+    for host, counts in waiting_counts(overview.reports).items():
         for verdict in Verdict:
             yield "waiting_work", {"cluster": host, "verdict": verdict}, counts[verdict]
     for row in overview.coverage.clusters:

@@ -18,7 +18,6 @@ from . import effects
 from .coverage import Coverage, coverage_of
 from .effects import title_of
 from .state import Cluster, Fleet, Status
-from .verdicts import Verdicts, verdicts_of
 
 _TROUBLE = (Status.FAILED, Status.UNREACHABLE)
 _MOST_NAMED = 3
@@ -71,10 +70,6 @@ class Overview:
         return sorted(self.clusters, key=lambda cluster: list(Status).index(cluster.status))
 
     @property
-    def status_counts(self) -> Counter[str]:
-        return Counter(cluster.label for cluster in self.by_urgency)
-
-    @property
     def reports(self) -> list[tuple[str, Json]]:
         return [(cluster.host, report) for cluster in self.clusters for report in cluster.reports.values()]
 
@@ -100,8 +95,7 @@ class Overview:
         found = []
         held: dict[str, Amounts] = defaultdict(dict)
         for host, report in self.reports:
-            staying = (entry for entry in report["objects"] if entry.get("after", entry["outcome"]) == OUTSIDE)
-            found += [(host, _words(entry), title_of(entry)) for entry in staying]
+            found += [(host, _words(entry), title_of(entry)) for entry in _left_outside(report)]
             for way in report.get("outside", []):
                 scarce = {name: amount for name, amount in way["resources"].items() if is_accelerator(name)}
                 held[_words(way)] = add(held[_words(way)], parse_amounts(scarce))
@@ -117,7 +111,7 @@ class Overview:
         """The work that is under quota once the run is over, and whose like routing will leave outside."""
         found = []
         for host, report in self.reports:
-            staying = {title_of(each) for each in report["objects"] if each.get("after", each["outcome"]) == OUTSIDE}
+            staying = set(map(title_of, _left_outside(report)))
             left = ((host, entry["reason"], title_of(entry)) for entry in report.get("not_routed", []))
             found += [each for each in left if each[2] not in staying]
         return _grouped(found)
@@ -133,8 +127,8 @@ class Overview:
             "Restarts": effects.restarts(self.reports),
             "Stays outside": self._staying_outside if self.coverage.fleet else "",
             "New work": effects.new_work(self.reports),
-            "Waiting": self.verdicts.gist,
-            "Total": self.changes,
+            "Waiting": effects.waiting(self.reports),
+            "Total": counts_of(*(report for _host, report in self.reports)),
             "At risk": self.risks or "nothing",
             "To do": self.advice,
         }
@@ -150,10 +144,6 @@ class Overview:
         if not any("leaks" in report for _host, report in self.reports):
             return _some(count, "workload")
         return f"{_some(count, 'workload')}, of which {self.leaks or 'none'} leaked"
-
-    @cached_property
-    def verdicts(self) -> Verdicts:
-        return verdicts_of(self.reports)
 
     @cached_property
     def waiting(self) -> list[Problem]:
@@ -175,10 +165,6 @@ class Overview:
     def quota(self) -> tuple[list[Json], list[Json]]:
         """The rows to show and those to fold, each with its `host`."""
         return split_quota({**row, "host": host} for host, report in self.reports for row in report.get("quota", []))
-
-    @property
-    def changes(self) -> str:
-        return counts_of(*(report for _host, report in self.reports))
 
     @property
     def risks(self) -> str:
@@ -204,9 +190,8 @@ def overview_of(fleet: Fleet, reports: Mapping[str, Mapping[str, Json]], time: d
     """The overview of a fleet, from its state and its `reports` by host and then by role."""
     failed = bool(fleet.hosts_with(*_TROUBLE)) or fleet.all_left_out or any(c.drift_error for c in fleet.clusters)
     views = [_view(fleet, cluster, reports[cluster.host]) for cluster in fleet.clusters]
-    warned = any(report["warnings"] for view in views for report in view.reports.values())
     advice = _advice(fleet)
-    if warned:
+    if any(report["warnings"] for view in views for report in view.reports.values()):
         advice = f"Read the warnings. {advice}".rstrip()
     return Overview(_headline(fleet), failed, time, views, advice)
 
@@ -225,6 +210,10 @@ def counts_of(*reports: Json) -> str:
     if ranked:
         return ", ".join(counted(outcome, count, dry_run=dry_run) for (outcome, dry_run), count in ranked)
     return "failed" if any(report["failed"] for report in reports) else "no objects"
+
+
+def _left_outside(report: Json) -> list[Json]:
+    return [entry for entry in report["objects"] if entry.get("after", entry["outcome"]) == OUTSIDE]
 
 
 def _words(entry: Json) -> str:

@@ -13,7 +13,7 @@ from ...module_utils.kube.objects import Json
 from ...module_utils.kube.quantity import parse_quantity
 from ...module_utils.task.quota import is_over
 from .coverage import change
-from .effects import git_lines, quota_edits
+from .effects import git_lines, quota_edits, verdict_rows
 from .overview import ClusterView, Overview, counts_of
 
 
@@ -43,7 +43,7 @@ def _data(overview: Overview) -> Json:
         **{name: list(map(asdict, getattr(overview, name))) for name in ("stops", "not_routed", "waiting")},
         "edits": quota_edits(overview.reports),
         "git": git_lines(overview.reports),
-        "verdicts": overview.verdicts.rows,
+        "verdicts": verdict_rows(overview.reports),
         "coverage": list(map(_coverage, overview.coverage.shown)),
         "quota": [_quota(row, folded) for folded, rows in enumerate(overview.quota) for row in rows],
     }

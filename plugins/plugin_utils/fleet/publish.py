@@ -17,7 +17,7 @@ from ...module_utils.task.text import clipped, printable, some_of
 from ..reasons import ControllerError
 from ..report_files import METRICS, PAGE, SUMMARY, report_path, write_whole
 from ..role_report import failed_report
-from .ledger import Ledger
+from . import ledger
 from .metrics import render_metrics
 from .overview import overview_of
 from .page import render_page
@@ -26,8 +26,9 @@ from .summary import render_summary
 from .terminal import render_terminal
 
 
-def publish(ledger: Ledger, fleet: Fleet, display: Display) -> None:
-    overview = overview_of(fleet, {c.host: ledger.reports(c) for c in fleet.clusters}, datetime.now(UTC))
+def publish(fleet: Fleet) -> None:
+    display = Display()
+    overview = overview_of(fleet, {c.host: ledger.read_reports(c) for c in fleet.clusters}, datetime.now(UTC))
     if fleet.run.spans_a_fleet:
         # One cluster's warnings have been shown by its tasks.
         messages = [warning.message for warning in overview.warnings]

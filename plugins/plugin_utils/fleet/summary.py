@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from ...module_utils.kube.objects import Json
@@ -11,13 +12,9 @@ from ...module_utils.task.quota import FIELDS, is_over, remark_on
 from ...module_utils.task.report import NO_CHANGE
 from ...module_utils.task.text import printable, some_of
 from .coverage import change
-from .effects import git_lines, quota_edits, title_of
+from .effects import git_lines, quota_edits, title_of, verdict_rows
 from .overview import ClusterView, Overview, Problem, counts_of
 
-# The sections' budgets add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
-_CLUSTER_BYTES, _ERROR_BYTES, _SKIPPED_BYTES, _WARNING_BYTES, _CHANGE_BYTES = 11_000, 7_000, 3_500, 5_000, 4_000
-_QUOTA_BYTES, _COVERAGE_BYTES, _WAITING_BYTES = 4_500, 3_000, 2_000
-_EDIT_BYTES, _GIT_BYTES, _STOP_BYTES = 2_500, 2_000, 1_500
 _LONGEST_NAME, _LONGEST_MESSAGE = 130, 600
 # The rest of a list is folded, so that the comment can be taken in at a glance.
 _MOST_OPEN = 10
@@ -30,29 +27,29 @@ _GIT_HEADER = ("In the manifest of", "Under", "Line", "Clusters")
 
 
 def render_summary(overview: Overview) -> str:
-    counts = ", ".join(f"{count} {label}" for label, count in overview.status_counts.items())
+    statuses = Counter(cluster.label for cluster in overview.by_urgency)
+    counts = ", ".join(f"{count} {label}" for label, count in statuses.items())
     gist = overview.gist(_code) | {"Clusters": f"{counts}, as of {overview.time:%Y-%m-%d %H:%M:%S} UTC"}
-    notable, other = overview.quota
+    reports, (notable, other) = overview.reports, overview.quota
+    # The budgets, in bytes, add up to less than GitHub's 65,536 characters, with room for a pipeline's own lines.
     blocks = [
         f"## {overview.headline}",
         "\n".join(f"- **{label}:** {text}" for label, text in gist.items()),
-        _section("Errors", list(map(_problem, overview.errors)), _ERROR_BYTES),
-        _section("Coverage", list(map(_coverage_row, overview.coverage.shown)), _COVERAGE_BYTES, _COVERAGE_HEADER),
-        _section("Stops or restarts", list(map(_problem, overview.stops)), _STOP_BYTES),
-        _section("Stays outside the queues", list(map(_problem, overview.outside)), _COVERAGE_BYTES),
-        _section("Its like will not be routed", list(map(_problem, overview.not_routed)), _STOP_BYTES),
-        _section("Quota changes", list(map(_edit_row, quota_edits(overview.reports))), _EDIT_BYTES, _EDIT_HEADER),
-        _section("Quota in use", list(map(_quota_row, notable)), _QUOTA_BYTES, _QUOTA_HEADER),
-        _section("Other quota", list(map(_quota_row, other)), _QUOTA_BYTES, _QUOTA_HEADER, most_open=0),
-        _section("Lines to change in Git", list(map(_git_row, git_lines(overview.reports))), _GIT_BYTES, _GIT_HEADER),
-        _section("Warnings", list(map(_problem, overview.warnings)), _WARNING_BYTES),
-        _section(
-            "Where it would start", list(map(_verdict_row, overview.verdicts.rows)), _WAITING_BYTES, _WHERE_HEADER
-        ),
-        _section("Waiting", list(map(_problem, overview.waiting)), _WAITING_BYTES),
-        _section("Skipped", list(map(_problem, overview.skipped)), _SKIPPED_BYTES),
-        _section("Clusters", list(map(_cluster_row, overview.by_urgency)), _CLUSTER_BYTES, _CLUSTER_HEADER),
-        _section("Changes to objects", _changes(overview), _CHANGE_BYTES, most_open=0),
+        _section("Errors", map(_problem, overview.errors), 7_000),
+        _section("Coverage", map(_coverage_row, overview.coverage.shown), 3_000, _COVERAGE_HEADER),
+        _section("Stops or restarts", map(_problem, overview.stops), 1_500),
+        _section("Stays outside the queues", map(_problem, overview.outside), 3_000),
+        _section("Its like will not be routed", map(_problem, overview.not_routed), 1_500),
+        _section("Quota changes", map(_edit_row, quota_edits(reports)), 2_500, _EDIT_HEADER),
+        _section("Quota in use", map(_quota_row, notable), 4_500, _QUOTA_HEADER),
+        _section("Other quota", map(_quota_row, other), 4_500, _QUOTA_HEADER, most_open=0),
+        _section("Lines to change in Git", map(_git_row, git_lines(reports)), 2_000, _GIT_HEADER),
+        _section("Warnings", map(_problem, overview.warnings), 5_000),
+        _section("Where it would start", map(_verdict_row, verdict_rows(reports)), 2_000, _WHERE_HEADER),
+        _section("Waiting", map(_problem, overview.waiting), 2_000),
+        _section("Skipped", map(_problem, overview.skipped), 3_500),
+        _section("Clusters", map(_cluster_row, overview.by_urgency), 11_000, _CLUSTER_HEADER),
+        _section("Changes to objects", _changes(overview), 4_000, most_open=0),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -124,9 +121,10 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _section(
-    title: str, lines: Sequence[str], budget: int, header: Sequence[str] = (), most_open: int = _MOST_OPEN
+    title: str, rows: Iterable[str], budget: int, header: Sequence[str] = (), most_open: int = _MOST_OPEN
 ) -> str:
     """A Markdown list, or with a header a table. Lines past `most_open` are folded, and past `budget` bytes cut."""
+    lines = list(rows)
     fitting = sum(size <= budget for size in accumulate(len(line.encode()) + 1 for line in lines))
     head = [_row(header), _row(["---"] * len(header))] if header else []
     shown, folded = lines[: min(fitting, most_open)], lines[most_open:fitting]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ...module_utils.task.text import MOST_ROWS, printable, table
+from .effects import verdict_rows
 from .overview import ClusterView, Overview, counts_of
 from .state import Status
 
@@ -27,7 +28,7 @@ def render_terminal(overview: Overview, *, with_table: bool) -> list[str]:
         has_waves = any(cluster.wave for cluster in overview.clusters)
         header = ("CLUSTER", "STATUS", "CHANGES", "WAVE" if has_waves else "", "OBJECTS")
         lines += table(header, rows, most=len(rows))
-        where = [(title, verdict, ", ".join(hosts)) for title, verdict, hosts in overview.verdicts.rows]
+        where = [(title, verdict, ", ".join(hosts)) for title, verdict, hosts in verdict_rows(overview.reports)]
         lines += table(("WORK", "VERDICT", "CLUSTERS"), where, most=3 * MOST_ROWS)
     return [printable(line) for line in lines]
 

@@ -18,9 +18,9 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.input.op
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.model.snapshot import Catalog
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.decision import route_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.model import Routes
-from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.rollouts import rollout_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.routes import plan_routes, queues_to_hold
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.snapshot import Snapshot
+from ansible_collections.batchops.scheduling.plugins.module_utils.routing.plan.steps import rollout_of
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.policy import manifests
 from ansible_collections.batchops.scheduling.plugins.module_utils.routing.read import read_policies
 

@@ -13,7 +13,6 @@ from ...kinds.kubeflow import QueueableTrainingJob
 from ...kinds.pod import POD
 from ...kinds.ray import HEAD, RayKind
 from ...kinds.rayjob import RAY_JOB
-from ...kinds.rayservice import RAY_SERVICE
 from ...kinds.registry import QUEUEABLE
 from ...kinds.sparkapplication import SPARK_APPLICATION
 from ...kinds.trainjob import TRAIN_JOB
@@ -113,12 +112,9 @@ def _resizes(kind: Queueable) -> str:
         return """o.spec.?enableDynamicWorker.orValue(false) || [o.spec.?elasticPolicy.orValue({})].exists(policy,
             policy.?metrics.orValue([]).size() > 0
             || has(policy.minReplicas) && has(policy.maxReplicas) && policy.minReplicas != policy.maxReplicas)"""
-    return {
-        RAY_SERVICE.name: "true",
-        SPARK_APPLICATION.name: (
-            'o.spec.?sparkConf[?"spark.dynamicAllocation.enabled"].orValue("").lowerAscii() == "true"'
-        ),
-    }.get(kind.name, "")
+    if kind is SPARK_APPLICATION:
+        return 'o.spec.?sparkConf[?"spark.dynamicAllocation.enabled"].orValue("").lowerAscii() == "true"'
+    return ""
 
 
 def _ray_cluster(kind: RayKind) -> str:
