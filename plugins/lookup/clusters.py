@@ -12,7 +12,8 @@ description:
     C(localhost).
   - Ansible ends successfully when a play matches no host. This lookup fails instead, so that a mistyped inventory
     neither passes for a clean run nor falls back to the current cluster.
-  - As the C(hosts) of a play, it also makes C(ansible-playbook) wait on SIGTERM until its tasks have cleaned up.
+  - As the C(hosts) of a play, it also makes C(ansible-playbook) wait on SIGTERM until its tasks have cleaned up,
+    and load once what it would load for each host.
 """
 
 EXAMPLES = r"""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,6 +26,15 @@ from .stopping import forwarding_signals_to_module
 _PASSED_ON = re.compile(r"\{\{ (?P<name>[a-z0-9]+_\w+)(?P<optional> \| default\(omit\))? \}\}")
 
 
+def _passed_on(value: object) -> re.Match[str] | None:
+    return _PASSED_ON.fullmatch(str(value)) if template.is_trusted_as_template(value) else None
+
+
+def _is_omitted(value: object, variables: Mapping[str, Any]) -> bool:
+    passed = _passed_on(value)
+    return bool(passed and passed["optional"] and passed["name"] not in variables)
+
+
 class ModuleAction(ActionBase):
     _supports_async = True
 
@@ -38,10 +48,12 @@ class ModuleAction(ActionBase):
 
             Ansible would compile each of a role's thirty templates for each host, which takes as long as a small plan.
             """
-            if template.is_trusted_as_template(value) and (passed := _PASSED_ON.fullmatch(str(value))):
-                variables = templar.available_variables
-                if passed["optional"] and passed["name"] not in variables:
-                    raise errors.AnsibleValueOmittedError
+            variables = templar.available_variables
+            if isinstance(value, dict):
+                value = {key: each for key, each in value.items() if not _is_omitted(each, variables)}
+            elif _is_omitted(value, variables):
+                raise errors.AnsibleValueOmittedError
+            elif passed := _passed_on(value):
                 given = variables.get(passed["name"])
                 if isinstance(given, int | float) or (isinstance(given, str) and {"{", "#"}.isdisjoint(given)):
                     return given

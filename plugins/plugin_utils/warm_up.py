@@ -30,7 +30,7 @@ class _CachingFinder:
 def warm_up() -> None:
     sys.meta_path.insert(0, _CachingFinder())
     # Ansible loads all its filters and tests at the first use of one, which would be in each fork.
-    filter_loader.get("default")
+    filter_loader.get("join")
     test_loader.get("defined")
     # What is loaded stays to the end, so a search for garbage in it is wasted. In a fork that would also copy it.
     gc.freeze()

@@ -77,7 +77,7 @@ PASSING_ON = """
     a_slip: "{{ not_set }}"
   tasks:
     - batchops.scheduling.pod_labels:
-        labels: {a: b}
+        labels: {kept: "{{ ns | default(omit) }}", dropped: "{{ not_set | default(omit) }}"}
         namespaces: "{{ a_template }}"
         workers: "{{ a_number | default(omit) }}"
         qps: "{{ not_set | default(omit) }}"
@@ -100,4 +100,5 @@ def test_an_option_that_passes_a_variable_on_is_templated_as_any_other(cluster, 
     ).output
     for expected in (f'"{ns}"', '"workers": 3', '"label_selector": "{{ ns }}"', "Context '{{ a_number }}' is not in"):
         assert expected in output.partition("TASK [")[2]
+    assert (f'"kept": "{ns}"' in output, '"dropped"' in output) == (True, False)
     assert "'not_set' is undefined" in output.rpartition("TASK [")[2]
