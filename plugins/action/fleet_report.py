@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
 from ..module_utils.kube.objects import Json
 from ..plugin_utils.controller_action import ControllerAction, failure
-from ..plugin_utils.fleet.ledger import Ledger
+from ..plugin_utils.fleet import ledger
 from ..plugin_utils.reasons import ControllerError
 
 
 class ActionModule(ControllerAction):
     def act(self, args: Json) -> Json:
-        ledger = Ledger()
-        fleet = ledger.fleet()
+        fleet = ledger.read_fleet()
         if not (fleet.run.spans_a_fleet or fleet.run.report_dir):
             return {}
-        # Ansible compiles a collection's files anew in every run, so load only what this one needs.
+        # Only now, so that a run on one cluster does not load it.
         from ..plugin_utils.fleet.publish import publish
 
         try:
-            publish(ledger, fleet, Display())
+            publish(fleet)
         except OSError as error:
             return failure(str(ControllerError.REPORT_NOT_WRITTEN(path=error.filename, error=error.strerror)))
-        return failure("Nothing was changed: every cluster was left out.") if fleet.all_left_out else {}
+        if fleet.all_left_out:
+            return failure("Nothing was changed: every cluster was left out.")
+        return {"drift": {cluster.host: cluster.drift_error for cluster in fleet.clusters if cluster.drift_error}}

@@ -12,7 +12,8 @@ description:
     C(localhost).
   - Ansible ends successfully when a play matches no host. This lookup fails instead, so that a mistyped inventory
     neither passes for a clean run nor falls back to the current cluster.
-  - As the C(hosts) of a play, it also makes C(ansible-playbook) wait on SIGTERM until its tasks have cleaned up.
+  - As the C(hosts) of a play, it also makes C(ansible-playbook) wait on SIGTERM until its tasks have cleaned up,
+    and load once what it would load for each host.
 """
 
 EXAMPLES = r"""
@@ -38,12 +39,14 @@ from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.stopping import wait_for_workers_when_stopped
+from ..plugin_utils.warm_up import warm_up
 
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[str]:
         # A play's hosts are the one thing of ours that Ansible works out in its own process.
         wait_for_workers_when_stopped()
+        warm_up()
         groups = variables["groups"]
         sources = list(variables.get("ansible_inventory_sources") or [])
         chosen = self._templar and self._templar.template(variables.get("batchops_hosts"))
