@@ -106,3 +106,27 @@ def test_a_planned_quota_above_the_nodes_is_named_before_it_is_written(api, ns, 
     assert warnings(planned_queues=planned) == [f"With the planned queues: {too_much}"]
     assert run_module("kueue_queues", files=[str(file)])["changed"]
     assert warnings(planned_queues=planned) == [too_much]
+
+
+def test_a_flavor_remembers_its_nodes_so_that_a_chosen_quota_stays_until_they_change(
+    api, ns, node, run_module, tmp_path
+):
+    file, mark = tmp_path / "queues.yml", "scheduling.batchops.io/surveyed"
+    api.create(make.pod(ns, "work", node=node))
+    survey_and_declare(run_module, file, ns)
+    assert api.get("ResourceFlavor", None, "cpu")["metadata"]["annotations"][mark] == "32 cpu"
+    assert not run_module("kueue_queues", files=[str(file)])["changed"]
+
+    quota = "/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota"
+    api.patch(api.get("ClusterQueue", None, ns), [{"op": "replace", "path": quota, "value": "20"}])
+    assert yaml.safe_load(run_module("kueue_survey_info", namespaces=[ns])["proposal"]["queues.yml"]) is None
+
+    more = api.create(make.node(f"{ns}-more") | {"status": {"allocatable": {"cpu": "32", "memory": "128Gi"}}})
+    survey_and_declare(run_module, file, ns)
+    api.delete(more)
+    proposed = {each["kind"]: each["metadata"] for each in yaml.safe_load_all(file.read_text())}
+    assert proposed == {
+        "ResourceFlavor": {"name": "cpu", "annotations": {mark: "64 cpu"}},
+        "ClusterQueue": {"name": ns},
+    }
+    assert api.get("ResourceFlavor", None, "cpu")["metadata"]["annotations"][mark] == "64 cpu"

@@ -50,6 +50,8 @@ FUTURE_WORK = f"{PREFIX}future-work"
 ROUTED, ROUTES = f"{PREFIX}routed", f"{PREFIX}routes"
 # On work that has lost Kueue's labels, and is still to be resumed or to lose Kueue's gates.
 LEAVING = f"{PREFIX}leaving"
+# On a proposed ResourceFlavor: what its nodes had when its quota was proposed.
+SURVEYED = f"{PREFIX}surveyed"
 # The reason of the condition Finished, on a Workload that we have ended but not yet deleted.
 RETIRED = "ImportUndone"
 # The priority of a new Workload until it is admitted, so that it can preempt nothing while it is pending.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...kube.errors import Failure
 from ...kube.names import require_namespace_name
 from ...kube.objects import PREFIX, Json, dig, group_of
-from ...kueue.api.marks import GROUP
+from ...kueue.api.marks import GROUP, SURVEYED
 from ...task.yaml_text import Node
 from ..kinds import KINDS, LOCAL_QUEUE, Key
 from . import shapes
@@ -85,6 +85,11 @@ def declare(documents: Iterable[Node], namespace: str = "") -> Declaration:
     return Declaration(tuple(manifests.values()), tuple(ignored))
 
 
+def declarable(entries: Mapping[str, str]) -> dict[str, str]:
+    """These labels or annotations without those that runs and kubectl leave. The survey's mark belongs in Git."""
+    return {key: value for key, value in entries.items() if key == SURVEYED or not key.startswith(_NOT_DECLARED)}
+
+
 def unpacked(documents: Iterable[Node]) -> Iterator[Node]:
     """The documents, with each list replaced by its items."""
     for document in documents:
@@ -148,10 +153,7 @@ def _manifest(document: Node, kind: str, version: str, default_namespace: str) -
                 f"{document.value['metadata'].place}: LocalQueue {metadata['name']} has no namespace. "
                 "Add it to its metadata, or set kueue_queues_namespace."
             )
-    labels, annotations = (
-        {key: value for key, value in metadata.get(part, {}).items() if not key.startswith(_NOT_DECLARED)}
-        for part in ("labels", "annotations")
-    )
+    labels, annotations = declarable(metadata.get("labels", {})), declarable(metadata.get("annotations", {}))
     content = {name: value for name, value in obj.items() if name not in _ENVELOPE}
     manifest = Manifest(Key(kind, metadata["name"], namespace), version, labels, annotations, content, document)
     if foreign := foreign_field(kind, version, content.get("spec", {})):

@@ -8,16 +8,14 @@ from ...kube.objects import Json, annotations_of, labels_of
 from ...kube.quantity import Amounts, add, format_quantity
 from ...kueue.admission.quota import NOMINAL
 from ...kueue.api import marks
-from ...sync.desired import CREATED_BY
+from ...queues.input.manifests import declarable
 from ...task.quota import is_accelerator, listed
 from ..model.cluster import Cluster
 from .draft import Draft
-from .flavors import HOSTS, SURVEYED, Flavor
+from .flavors import HOSTS, Flavor
 from .proposal import Proposal
 from .queues import Queue
 from .quota import no_limit
-
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def quota_changes(draft: Draft | None) -> list[Json]:
@@ -53,7 +51,7 @@ def manifests_of(proposal: Proposal, cluster: Cluster) -> list[tuple[str, Json]]
             is_resized = flavor.record not in ("", record) and any(each["flavor"] == name for each in changes)
             if is_missing or is_resized:
                 metadata = _metadata(name, flavor.live)
-                metadata["annotations"] = metadata.get("annotations", {}) | {SURVEYED: record}
+                metadata["annotations"] = metadata.get("annotations", {}) | {marks.SURVEYED: record}
                 declare(_about_flavor(flavor, draft), "ResourceFlavor", metadata, flavor.obj.get("spec"))
         for queue in queues:
             spec = dict(draft.specs[queue.name])
@@ -74,7 +72,7 @@ def _metadata(name: str, live: Json | None) -> Json:
     """The name, and the labels and annotations that people have given the object."""
     metadata: Json = {"name": name}
     for section, entries in (("labels", labels_of(live or {})), ("annotations", annotations_of(live or {}))):
-        if own := {key: value for key, value in entries.items() if key not in (CREATED_BY, marks.HOLD, _LAST_APPLIED)}:
+        if own := declarable(entries):
             metadata[section] = own
     return metadata
 

@@ -11,10 +11,11 @@ from fractions import Fraction
 from functools import cached_property
 
 from ...kube.nodes import Node, Taint
-from ...kube.objects import PREFIX, Json, annotations_of, dig
+from ...kube.objects import Json, annotations_of, dig
 from ...kube.quantity import Amounts, add, parse_quantity
 from ...kueue.admission.quota import NOMINAL, quotas_of
 from ...kueue.api.flavors import node_labels_of, topology_of
+from ...kueue.api.marks import SURVEYED
 from ...kueue.model.snapshot import Catalog
 from ...task.quota import is_accelerator, listed
 from ..model.cluster import Cluster
@@ -25,8 +26,6 @@ from ..model.shapes import all_pods
 HOSTS = "accelerator-hosts"
 # In the name of a flavor for work that no node is for.
 NO_NODES = "scaled-to-zero"
-# On a proposed flavor: what its nodes had when its quota was proposed.
-SURVEYED = f"{PREFIX}surveyed"
 _RECORDED = re.compile(r"(\d+[mkMG]?) ([^\s,]+)")
 
 
