@@ -64,6 +64,7 @@ def unlimited(clusters: Clusters) -> Results:
             yield f"{name}, second run", measure(cluster, command)
     with clusters.fresh(FIVE_THOUSAND) as cluster:
         yield "bare loop", _imported(cluster, FIVE_THOUSAND, measure(cluster, _bare(cluster, 8)))
+        yield "bare read", measure(cluster, _bare(cluster, 8, loop="bare_read"))
 
 
 def defaults(clusters: Clusters) -> Results:

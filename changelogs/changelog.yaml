@@ -332,6 +332,10 @@ releases:
           autoscaler. With scheduler-plugins it is 1 for a Job whose ``completions``
           is not a multiple of its ``parallelism``, since the last wave would wait.
           Set ``min_member`` for the former size.
+        - kueue_queues - the removal of a Topology's level is also refused if work
+          names that level only in ``podsetSliceRequiredTopologyConstraints``.
+        - pod_labels - against a server that is down, a run stops after 16 failures
+          in a row, and does not retry every pod.
         - podgroup - ``minResources`` counts a resource that has only a limit, as
           GPUs usually do, and also sidecars, init containers and pod-level resources.
           The next run updates existing groups, which a drift check shows once.
@@ -356,6 +360,10 @@ releases:
         - reports - borrowing within a queue's limits is not called an overrun, and
           skipped objects are not counted as at risk.
         - reports - on a narrow page, the figures of coverage have their own labels.
+        - rollout - a failed drift check shows one error for a cluster, after the
+          fleet's table.
+        - volcano_job - a restart token whose record has a number or a time out of
+          range counts as spent, and no longer fails the run.
       major_changes:
         - The playbook ``explain``, the role ``kueue_explain`` and the module ``kueue_explain_info``
           say why work waits, and whether a manifest would start.
@@ -370,6 +378,8 @@ releases:
           to paste and in the report's ``missing_rights``.
         - Each object and error in a report has a ``code`` beside its words. Many
           messages are reworded, so match on the code.
+        - The playbooks load their code once, and keep its bytecode beside it where
+          they may write. A role that every host runs has no task ``Run <role>``.
         - Lists come compressed, and an import or a survey with nothing to do reads
           only the Workloads of its own namespaces.
         - Modules run in a fork of Ansible's worker only on ansible-core 2.18 to 2.22,
@@ -417,6 +427,8 @@ releases:
           that a rule skips has the remedy ``rule``.
         - kueue_survey_info - ``not_routed`` in the report names the work that routing
           leaves alone, with the reason.
+        - kueue_survey_info - in a rollout's plan, a warning names a quota that the
+          nodes would not back. The option ``planned_queues`` gives it the queues.
         - kueue_survey_info - a team's ResourceQuota, or its Volcano Queue's ``capability``,
           is its share. Allow listing ``resourcequotas`` for that.
         - kueue_survey_info - devices that come through claims are counted, and the
