@@ -196,15 +196,6 @@ def test_what_kueues_importer_left_half_done_is_completed(scene):
     scene.refuse("labels from something other than this import", state="absent")
 
 
-def test_a_pod_that_kueues_importer_labelled_gets_a_workload_or_a_warning(scene):
-    marks = {QUEUE: "main", MANAGED: "true"}
-    scene.pod("unready", marks, status={"phase": "Running"})
-    scene.pod("left", marks | {"skip": "me"})
-    result = scene.succeed(rules=[{"match": {"labels": {"skip": "me"}}, "skip": True}], created_before="2020-01-01")
-    assert outcomes(result) == {"unready": "imported", "left": "skipped"}
-    assert f"{scene.ns}/left: skipped, but it has Kueue's labels and no admitted Workload" in warnings(result)
-
-
 def test_a_label_is_not_sent_again_once_its_workload_is_gone(scene, proxy):
     scene.pod("a")
     refused = []

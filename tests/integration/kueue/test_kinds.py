@@ -54,14 +54,6 @@ def test_a_group_gets_one_workload_with_sorted_roles(scene):
     assert [ref.get("controller") for ref in workload["metadata"]["ownerReferences"]] == [None] * 5
 
 
-def test_a_group_that_is_not_whole_is_an_error(scene):
-    pods = scene.group("ring", ["1", "1"], total=3)
-    scene.refuse("has 2 of 3 pods, 0 of them terminating")
-    scene.pod("ring-2", {GROUP_NAME: "ring"}, annotations=pods[0]["metadata"]["annotations"])
-    scene.api.delete(pods[0], grace_seconds=3600)
-    scene.refuse("has 3 of 3 pods, 1 of them terminating")
-
-
 def test_a_group_that_breaks_midway_is_taken_back_whole(scene, proxy):
     pods = scene.group("ring", ["1", "1", "1"])
     watch, broken = SafetyWatch(scene.api, scene.ns), []
@@ -80,8 +72,3 @@ def test_a_kill_leaves_no_label_on_a_groups_finished_pod_alone(scene, proxy):
     scene.finish(scene.group("ring", ["1", "1"])[0])
     assert scene.signal_at(proxy, 4, accept_risks=["unready"]) is None
     assert list(scene.labelled()) == ["ring-1"]
-
-
-def test_no_kinds_is_not_taken_for_all_kinds(scene):
-    scene.pod("a")
-    scene.refuse("kinds is empty", kinds=[])

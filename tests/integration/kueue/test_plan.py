@@ -23,32 +23,12 @@ def test_the_owners_above_a_pod_are_read(scene):
     assert "controller is a Stranger" in why["rank"]
 
 
-def test_the_ways_of_mapping_combine_in_order(scene, tmp_path):
-    for name in ("inline", "file", "map", "own"):
-        scene.api.create(make.local_queue(scene.ns, name, scene.ns))
-    scene.pod("a", {"team": "007"}, requests={GPU: "1"})
-    scene.pod("b", {"team": "007", "v": "1.10"})
-    scene.pod("c", {"team": "007"})
-    scene.pod("d", {QUEUE: "own"})
-    file = tmp_path / "mapping.yml"
-    file.write_text("---\r\n- match:\r\n    labels: {v: 1.10}  # text\r\n  toLocalQueue: file\r\n", encoding="utf-16")
-    inline = [{"match": {"resources": [GPU], "where": "metadata.name == 'a'"}, "toLocalQueue": "inline"}]
-    scene.succeed(rules=inline, mapping_file=str(file), queue_label="team", queue_mapping={"007": "map"})
-    assert scene.labelled() == {"a": "inline", "b": "file", "c": "map", "d": "own"}
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"rules": []}, "No mapping"),
         ({"namespaces": ["nowhere"]}, "Namespace nowhere does not exist"),
         ({"namespaces": None}, "Nowhere to look"),
         ({"add_labels": {QUEUE: "x"}}, "add_labels may not set"),
-        ({"add_labels": {"a": "no spaces"}}, "not a valid label value"),
-        ({"kinds": ["Deployment"]}, "cannot be imported"),
-        ({"created_before": "yesterday"}, "is no time"),
-        ({"kueue_version": "latest"}, "is no version"),
-        ({"mapping_file": "/no/such/file"}, "Could not read the mapping file"),
     ],
 )
 def test_errors_come_before_any_write(scene, options, message):
@@ -78,8 +58,6 @@ def test_the_flavor_is_the_first_that_fits_the_node(scene, run_module):
     api.patch(scene.cluster_queue, {"spec": {"resourceGroups": [make.resource_group(group) for group in groups]}})
     gpu = {"requests": {"cpu": "1", GPU: "1"}}
     scene.pod("on-t4", node=t4, **gpu)
-    scene.pod("node-gone", node="gone")
-    scene.pod("selects", node=None, nodeSelector={"gpu": t4}, **gpu)
     scene.pod("homeless", node="gone", **gpu)
     spread = scene.job("spread", pods=2, **gpu)
     for node in (a100, t4):
@@ -90,20 +68,17 @@ def test_the_flavor_is_the_first_that_fits_the_node(scene, run_module):
 
     why = reasons(scene.succeed(on_error="skip"))
     assert scene.assignments("on-t4")[0]["flavors"] == {"cpu": ns, "pods": ns, GPU: t4}
-    assert scene.assignments("node-gone")[0]["resourceUsage"] == {"cpu": "1", "pods": "1"}
-    assert scene.assignments("selects")[0]["flavors"][GPU] == t4
+    assert scene.assignments("on-t4")[0]["resourceUsage"] == {"cpu": "1", "pods": "1", GPU: "1"}
     assert [each["flavors"][GPU] for each in scene.assignments("torch")] == [a100, t4]
-    assert "fits node gone" in why["homeless"]
     assert f"{a100} is charged for 1 of 2 pods of main on {t4}" in why["spread"]
 
     one = {**scene.defaults, "constants": scene.constants, "namespace": ns, "name": "homeless", "queue": "main"}
-    assert "Correct flavors" in run_module("kueue_workload", flavors={GPU: "h100"}, **one)["msg"]
     assert "does not exist" in run_module("kueue_workload", **one | {"name": "typo"})["msg"]
     assert outcomes(run_module("kueue_workload", flavors={GPU: a100}, **one)) == {"homeless": "imported"}
     assert scene.assignments("homeless")[0]["flavors"][GPU] == a100
     assert not run_module("kueue_workload", **one)["changed"]
     assert outcomes(run_module("kueue_workload", **one | {"queue": None, "state": "absent"})) == {"homeless": "removed"}
-    assert scene.workloads().keys() == {"on-t4", "node-gone", "selects", "torch"}
+    assert scene.workloads().keys() == {"on-t4", "torch"}
 
 
 def test_a_multikueue_check_is_read_and_refused(scene):

@@ -1,9 +1,12 @@
 """Which flavor work is charged to, where Kueue is told that it is, and what its devices cost."""
 
+from dataclasses import replace
+
 import pytest
 from ansible_collections.batchops.scheduling.plugins.module_utils.kube.resources import Resource
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.api.topology import Domains
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.charging.forecast import forecast
+from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.importing import plan_import
 from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.writes import manifests
 from ansible_collections.batchops.scheduling.plugins.module_utils.task.quota import remark_on
 
@@ -138,6 +141,39 @@ def test_every_missing_flavor_is_named_and_no_quota_at_all_is_an_error(paper):
     paper.cluster_queue["spec"]["resourceGroups"] = []
     paper.pod("asks-nothing", requests={})
     assert "has no resourceGroups" in verdicts(paper.plan())["asks-nothing"]
+
+
+def with_gpu_pools():
+    """CPUs and pods are on the flavor `any`, and GPUs on `fixed` and `spot`."""
+    paper = with_flavors(pool("fixed", 0), pool("spot", 0))
+    groups = [{"any": {"cpu": "99", "pods": "99"}}, {"fixed": {GPU: "8"}, "spot": {GPU: "8"}}]
+    paper.cluster_queue["spec"]["resourceGroups"] = [make.resource_group(group) for group in groups]
+    return paper
+
+
+@pytest.mark.parametrize(
+    ("pod", "flavors"),
+    [
+        ({"node": "gone"}, {"cpu": "any", "pods": "any"}),
+        ({"node": None, "nodeSelector": {"pool": "spot"}, "requests": {GPU: "1"}}, {"pods": "any", GPU: "spot"}),
+    ],
+)
+def test_a_pod_with_no_known_node_gets_a_flavor_that_it_selects_or_that_is_anywhere(pod, flavors):
+    paper = with_gpu_pools()
+    paper.pod("a", **pod)
+    (workload,) = paper.import_all()
+    (assigned,) = workload["status"]["admission"]["podSetAssignments"]
+    assert (assigned["flavors"], assigned["resourceUsage"]) == (flavors, dict.fromkeys(flavors, "1"))
+
+
+@pytest.mark.parametrize(("flavors", "message"), [({}, "fits node gone"), ({GPU: "h100"}, "Correct flavors")])
+def test_a_pod_that_no_flavor_fits_needs_one_named_that_the_queue_offers(flavors, message):
+    paper = with_gpu_pools()
+    paper.pod("a", node="gone", requests={"cpu": "1", GPU: "1"})
+    options = replace(paper.options(), flavors=flavors)
+    plan = plan_import(paper.snapshot(options), options)
+    assert plan.failed
+    assert message in verdicts(plan)["a"]
 
 
 def test_spread_work_is_charged_where_most_of_it_is():

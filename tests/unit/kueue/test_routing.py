@@ -9,6 +9,8 @@ from ansible_collections.batchops.scheduling.plugins.module_utils.kueue.plan.imp
 
 from sandbox import objects as make
 from tests.support.paper import NS, verdicts, warned
+from tests.support.safety import QUEUE
+from tests.support.scene import GPU
 
 CLASS = "kueue.x-k8s.io/priority-class"
 BY_TEAM = {"rules": [], "queue_label": "team", "queue_mapping": {"a": "main", "b": "other"}}
@@ -126,3 +128,21 @@ def test_a_rule_matches_any_controller_above_the_pods(paper, kinds, matched):
 def test_a_rule_with_no_usable_owner_kind_is_refused(paper, kinds):
     with pytest.raises(Failure, match=r"rules\[0\].*(kind)"):
         paper.options(rules=[{"match": {"ownerKinds": kinds}, "skip": True}])
+
+
+def test_the_ways_of_mapping_combine_in_order(paper, tmp_path):
+    for name in ("inline", "file", "map", "own"):
+        paper.add(make.local_queue(NS, name, "cq"))
+    pods = [
+        paper.pod("a", {"team": "007"}, requests={GPU: "1"}),
+        paper.pod("b", {"team": "007", "v": "1.10"}),
+        paper.pod("c", {"team": "007"}),
+        paper.pod("d", {QUEUE: "own"}),
+    ]
+    file = tmp_path / "mapping.yml"
+    file.write_text("---\r\n- match:\r\n    labels: {v: 1.10}  # text\r\n  toLocalQueue: file\r\n", encoding="utf-16")
+    inline = [{"match": {"resources": [GPU], "where": "metadata.name == 'a'"}, "toLocalQueue": "inline"}]
+    workloads = paper.import_all(rules=inline, mapping_file=str(file), queue_label="team", queue_mapping={"007": "map"})
+    queues = ["inline", "file", "map", "own"]
+    assert [pod["metadata"]["labels"][QUEUE] for pod in pods] == queues
+    assert [workload["spec"]["queueName"] for workload in workloads] == queues

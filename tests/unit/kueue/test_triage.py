@@ -87,6 +87,23 @@ def test_selection(paper, options, imported):
     assert {step.work.lead.name for step in paper.plan(**options).steps} == imported
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"add_labels": {QUEUE: "x"}}, "add_labels may not set"),
+        ({"add_labels": {"a": "no spaces"}}, "not a valid label value"),
+        ({"kinds": ["Deployment"]}, "cannot be imported"),
+        ({"kinds": []}, "kinds is empty"),
+        ({"created_before": "yesterday"}, "is no time"),
+        ({"kueue_version": "latest"}, "is no version"),
+        ({"mapping_file": "/no/such/file"}, "Could not read the mapping file"),
+    ],
+)
+def test_options_that_are_refused(paper, options, message):
+    with pytest.raises(Failure, match=message):
+        paper.options(**options)
+
+
 def port_twice():
     return [make.pod_spec()["containers"][0] | {"ports": [{"containerPort": 80}, {"containerPort": 80}]}]
 
@@ -131,6 +148,29 @@ def test_queues_that_are_missing_or_draining(paper, change, message):
     paper.pod("a")
     change(paper)
     assert message in verdicts(paper.plan())["a"]
+
+
+@pytest.mark.parametrize(
+    ("count", "terminating", "message"),
+    [(2, 0, "has 2 of 3 pods, 0 of them terminating"), (3, 1, "has 3 of 3 pods, 1 of them terminating")],
+)
+def test_a_group_that_is_not_whole_is_an_error(paper, count, terminating, message):
+    pods = [paper.pod(f"ring-{n}", {GROUP_NAME: "ring"}, annotations={GROUP_TOTAL: "3"}) for n in range(count)]
+    for pod in pods[:terminating]:
+        paper.delete(pod)
+    plan = paper.plan()
+    assert (plan.failed, plan.steps) == (True, ())
+    assert message in verdicts(plan)["ring"]
+
+
+def test_a_pod_that_kueues_importer_labelled_gets_a_workload_or_a_warning(paper):
+    marks = {QUEUE: "main", MANAGED: "true"}
+    paper.pod("unready", marks, status={"phase": "Running"})
+    paper.pod("left", marks | {"skip": "me"})
+    plan = paper.plan(rules=[{"match": {"labels": {"skip": "me"}}, "skip": True}], created_before="2020-01-01")
+    outcomes = {name: verdict.partition(":")[0] for name, verdict in verdicts(plan).items()}
+    assert (outcomes, plan.failed) == ({"unready": "imported", "left": "skipped"}, False)
+    assert "ns/left: skipped, but it has Kueue's labels and no admitted Workload" in warned(plan)
 
 
 def test_a_job_is_never_charged_twice(paper):
