@@ -11,21 +11,9 @@ from sandbox import objects as make
 from sandbox.processes import wait_for
 from sandbox.proxy import refusal
 from tests.support.kueue_stand_in import QueueController
-from tests.support.moments import admitting, creating
+from tests.support.moments import Once, admitting, creating
 from tests.support.safety import HOLD, MANAGED, QUEUE, SafetyWatch, is_admitted
 from tests.support.scene import outcomes, reasons, warnings
-
-
-def once(matches, action):
-    """An `on_write` that acts after the first write that matches."""
-    done = []
-
-    def on_write(call, _):
-        if matches(call) and not done:
-            done.append(True)
-            action()
-
-    return on_write
 
 
 def test_the_safety_watch_sees_a_naive_import(scene):
@@ -49,13 +37,13 @@ def test_labels_wait_for_kueue_to_confirm_the_hold_and_see_the_workloads(scene):
         assert scene.succeed()["summary"]["imported"] == 3
 
 
-def test_other_work_may_finish_while_we_wait_for_kueue(scene, proxy):
+def test_other_work_may_finish_while_we_wait_for_kueue(scene, run_through):
     scene.pod("old")
     scene.succeed()
     scene.pod("new")
     with QueueController(scene.api, scene.ns):
-        finish = once(admitting, lambda: scene.set_condition(scene.workloads()["old"], "Finished"))
-        assert outcomes(scene.run_with(proxy, finish, wait_timeout=20))["new"] == "imported"
+        finish = Once(admitting, lambda: scene.set_condition(scene.workloads()["old"], "Finished"), landed=True)
+        assert outcomes(run_through(finish, wait_timeout=20))["new"] == "imported"
 
 
 def test_queues_are_held_a_batch_at_a_time(scene):
@@ -86,7 +74,7 @@ def test_without_hold_queues_no_queue_is_written(scene):
 
 
 @pytest.mark.parametrize("change", ["evict", "deactivate", "delete", "image", "finish", "recreate", "lift", "touch"])
-def test_what_changes_before_the_label_is_noticed(scene, proxy, change):
+def test_what_changes_before_the_label_is_noticed(scene, run_through, change):
     api, pod = scene.api, scene.pod("a")
     happenings = {
         "evict": (lambda: scene.set_condition(scene.workloads()["a"], "Evicted"), "failed", "is evicted"),
@@ -110,7 +98,7 @@ def test_what_changes_before_the_label_is_noticed(scene, proxy, change):
             action()
             kueue.answers = True
 
-        result = scene.run_with(proxy, once(admitting, act))
+        result = run_through(Once(admitting, act, landed=True))
     assert (outcomes(result), result["failed"]) == ({"a": outcome}, outcome == "failed")
     assert words in reasons(result)["a"]
     assert list(scene.labelled()) == list(scene.workloads()) == (["a"] if outcome == "imported" else [])
@@ -119,7 +107,7 @@ def test_what_changes_before_the_label_is_noticed(scene, proxy, change):
 
 @pytest.mark.parametrize(("with_pod", "outcome"), [(False, "failed"), (True, "skipped")])
 def test_a_workload_that_goes_before_its_admission_is_a_failure_unless_its_pod_went_too(
-    scene, proxy, with_pod, outcome
+    scene, run_through, with_pod, outcome
 ):
     pod = scene.pod("a")
 
@@ -127,7 +115,7 @@ def test_a_workload_that_goes_before_its_admission_is_a_failure_unless_its_pod_w
         for obj in (scene.workloads()["a"], *[pod] * with_pod):
             scene.api.delete(obj)
 
-    assert outcomes(scene.run_with(proxy, once(creating, delete))) == {"a": outcome}
+    assert outcomes(run_through(Once(creating, delete, landed=True))) == {"a": outcome}
     assert scene.labelled() == {}
     scene.assert_clean()
 
@@ -196,7 +184,7 @@ def test_what_kueues_importer_left_half_done_is_completed(scene):
     scene.refuse("labels from something other than this import", state="absent")
 
 
-def test_a_label_is_not_sent_again_once_its_workload_is_gone(scene, proxy):
+def test_a_label_is_not_sent_again_once_its_workload_is_gone(scene, run_through):
     scene.pod("a")
     refused = []
 
@@ -206,8 +194,7 @@ def test_a_label_is_not_sent_again_once_its_workload_is_gone(scene, proxy):
             return refusal(429, retry_after=1)
         return call.forward()
 
-    proxy.intercept = intercept
-    assert outcomes(scene.run(kubeconfig=str(proxy.kubeconfig))) == {"a": "failed"}
+    assert outcomes(run_through(intercept)) == {"a": "failed"}
     assert scene.labelled() == {}
 
 
@@ -227,12 +214,12 @@ def test_a_killed_runs_workload_goes_under_its_own_queues_lock(scene, proxy):
     assert (locked, scene.labelled()) == (["None*"], {"a": "another"})
 
 
-def test_a_killed_runs_hold_is_released_though_pods_cannot_be_read(scene, proxy):
+def test_a_killed_runs_hold_is_released_though_pods_cannot_be_read(scene, proxy, run_through):
     scene.pod("a")
     assert scene.signal_at(proxy, 2) is None
     scene.age_heartbeats()
-    proxy.intercept = lambda call: refusal(403) if "/pods?" in call.path else call.forward()
-    assert "Could not list pods" in scene.run(kubeconfig=str(proxy.kubeconfig))["msg"]
+    result = run_through(lambda call: refusal(403) if "/pods?" in call.path else call.forward())
+    assert "Could not list pods" in result["msg"]
     assert (scene.workloads(), scene.policies()) == ({}, {"main": "None"})
 
 

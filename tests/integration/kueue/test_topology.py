@@ -27,12 +27,7 @@ def annotations(scene):
     return {pod["metadata"]["name"]: pod["metadata"].get("annotations", {}) for pod in scene.api.items("Pod", scene.ns)}
 
 
-def through(scene, proxy, intercept, **args):
-    proxy.intercept = intercept
-    return scene.run(kubeconfig=str(proxy.kubeconfig), **args)
-
-
-def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothing(scene, proxy, node):
+def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothing(scene, run_through, node):
     job = make.job(scene.ns, "job")
     job["spec"]["template"]["metadata"] = {"annotations": ON_ONE_NODE}
     scene.pod("rank", node=node, owner=scene.api.create(job), annotations=ON_ONE_NODE)
@@ -40,7 +35,7 @@ def test_pods_name_their_workload_before_it_is_admitted_and_an_undo_leaves_nothi
     before, meanwhile = annotations(scene), {}
 
     moment = Once(admitting, lambda: meanwhile.update(annotations(scene)))
-    assert outcomes(through(scene, proxy, moment, label_selector="alone")) == {"plain": "imported"}
+    assert outcomes(run_through(moment, label_selector="alone")) == {"plain": "imported"}
     assert meanwhile["plain"][WORKLOAD] == scene.workloads()["plain"]["metadata"]["name"]
     assert (UNCONSTRAINED in meanwhile["plain"], annotations(scene)["plain"][UNCONSTRAINED]) == (False, "true")
 
@@ -68,10 +63,10 @@ def test_an_undo_finds_a_jobs_pods_below_kinds_that_it_does_not_take(scene, node
     assert annotations(scene) == before
 
 
-def test_a_pod_that_is_not_imported_after_all_names_no_workload(scene, proxy, node):
+def test_a_pod_that_is_not_imported_after_all_names_no_workload(scene, run_through, node):
     pod = scene.pod("plain", node=node)
     change = {"metadata": {"labels": {"kueue.x-k8s.io/max-exec-time-seconds": "9"}}}
-    assert through(scene, proxy, Once(creating, lambda: scene.api.patch(pod, change)))["failed"]
+    assert run_through(Once(creating, lambda: scene.api.patch(pod, change)))["failed"]
     assert annotations(scene) == {"plain": {}}
 
 
