@@ -19,10 +19,13 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
     scene.api.create(
         {"kind": "LimitRange", "metadata": make.metadata(scene.ns, "defaults"), "spec": {"limits": limits}}
     )
+    overhead = {"podFixed": {"cpu": "100m"}}
+    scene.api.create({"kind": "RuntimeClass", "metadata": {"name": scene.ns}, "handler": "vm", "overhead": overhead})
     own = {"kueue.x-k8s.io/max-exec-time-seconds": "600", "kueue.x-k8s.io/prebuilt-workload-name": "chosen"}
     job = make.job(scene.ns, "job", own, pods=3, requests={})
     job["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "2", "provreq.kueue.x-k8s.io/a": "b"}
     job["spec"]["template"]["metadata"] = {"labels": {"l": "1"}, "annotations": {"a": "2"}}
+    job["spec"]["template"]["spec"]["runtimeClassName"] = scene.ns
     scene.api.create(job)
     scene.succeed(accept_risks=["deadline"])
     workload = scene.workloads()["job"]
@@ -35,7 +38,7 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
         "labels": {"l": "1", "batch.kubernetes.io/job-name": "job"},
         "annotations": {"a": "2"},
     }
-    assert scene.assignments("job")[0]["resourceUsage"] == {"cpu": "900m", "memory": "3Gi"}
+    assert scene.assignments("job")[0]["resourceUsage"] == {"cpu": "1200m", "memory": "3Gi"}
 
 
 def test_a_group_gets_one_workload_with_sorted_roles(scene):

@@ -3,6 +3,7 @@
 import pytest
 
 from sandbox import objects as make
+from tests.support.queue_manifests import cohort
 from tests.support.safety import QUEUE
 from tests.support.scene import GPU, outcomes, reasons, warnings
 
@@ -88,6 +89,14 @@ def test_a_multikueue_check_is_read_and_refused(scene):
     scene.api.patch(scene.cluster_queue, {"spec": checks})
     scene.pod("a")
     scene.refuse("MultiKueue", accept_risks=["admission_checks"])
+
+
+def test_a_cohorts_own_quota_is_read(scene):
+    scene.api.patch(scene.cluster_queue, {"spec": {"cohortName": scene.ns}})
+    scene.job("a", requests={"cpu": "1001"})
+    assert "can have at most 1k" in reasons(scene.assert_settled())["a"]
+    scene.api.create(cohort(scene.ns, cpus=1, flavor=scene.ns))
+    assert outcomes(scene.succeed()) == {"a": "imported"}
 
 
 def test_a_policy_that_gitops_owns_is_a_risk(scene):
