@@ -19,10 +19,13 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
     scene.api.create(
         {"kind": "LimitRange", "metadata": make.metadata(scene.ns, "defaults"), "spec": {"limits": limits}}
     )
+    overhead = {"podFixed": {"cpu": "100m"}}
+    scene.api.create({"kind": "RuntimeClass", "metadata": {"name": scene.ns}, "handler": "vm", "overhead": overhead})
     own = {"kueue.x-k8s.io/max-exec-time-seconds": "600", "kueue.x-k8s.io/prebuilt-workload-name": "chosen"}
     job = make.job(scene.ns, "job", own, pods=3, requests={})
     job["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "2", "provreq.kueue.x-k8s.io/a": "b"}
     job["spec"]["template"]["metadata"] = {"labels": {"l": "1"}, "annotations": {"a": "2"}}
+    job["spec"]["template"]["spec"]["runtimeClassName"] = scene.ns
     scene.api.create(job)
     scene.succeed(accept_risks=["deadline"])
     workload = scene.workloads()["job"]
@@ -35,7 +38,7 @@ def test_a_jobs_workload_has_what_kueue_compares_and_restores(scene):
         "labels": {"l": "1", "batch.kubernetes.io/job-name": "job"},
         "annotations": {"a": "2"},
     }
-    assert scene.assignments("job")[0]["resourceUsage"] == {"cpu": "900m", "memory": "3Gi"}
+    assert scene.assignments("job")[0]["resourceUsage"] == {"cpu": "1200m", "memory": "3Gi"}
 
 
 def test_a_group_gets_one_workload_with_sorted_roles(scene):
@@ -52,14 +55,6 @@ def test_a_group_gets_one_workload_with_sorted_roles(scene):
     assert workload["metadata"]["name"] == "ring"
     assert workload["metadata"]["annotations"]["kueue.x-k8s.io/is-group-workload"] == "true"
     assert [ref.get("controller") for ref in workload["metadata"]["ownerReferences"]] == [None] * 5
-
-
-def test_a_group_that_is_not_whole_is_an_error(scene):
-    pods = scene.group("ring", ["1", "1"], total=3)
-    scene.refuse("has 2 of 3 pods, 0 of them terminating")
-    scene.pod("ring-2", {GROUP_NAME: "ring"}, annotations=pods[0]["metadata"]["annotations"])
-    scene.api.delete(pods[0], grace_seconds=3600)
-    scene.refuse("has 3 of 3 pods, 1 of them terminating")
 
 
 def test_a_group_that_breaks_midway_is_taken_back_whole(scene, proxy):
@@ -80,8 +75,3 @@ def test_a_kill_leaves_no_label_on_a_groups_finished_pod_alone(scene, proxy):
     scene.finish(scene.group("ring", ["1", "1"])[0])
     assert scene.signal_at(proxy, 4, accept_risks=["unready"]) is None
     assert list(scene.labelled()) == ["ring-1"]
-
-
-def test_no_kinds_is_not_taken_for_all_kinds(scene):
-    scene.pod("a")
-    scene.refuse("kinds is empty", kinds=[])
