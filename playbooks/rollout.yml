@@ -27,13 +27,13 @@
     # Ansible decides this once, where skipping the next task would take a fork for each host.
     - name: End the plan unless a cluster has drifted
       ansible.builtin.meta: end_play
-      when: batchops_fleet.drift | length == 0
+      when: __batchops_fleet.drift | length == 0
       tags: [always]
 
     - name: Fail for drift
       ansible.builtin.fail:
-        msg: "{{ batchops_fleet.drift[inventory_hostname] }}"
-      when: inventory_hostname in batchops_fleet.drift
+        msg: "{{ __batchops_fleet.drift[inventory_hostname] }}"
+      when: inventory_hostname in __batchops_fleet.drift
       tags: [always]
 
 - name: Apply in waves

@@ -93,7 +93,8 @@ class MpiJob(MpiJobV1, QueueableTrainingJob, Copyable):
     def scheduling_policy(self, obj: Json, referred: Referred = NOTHING) -> Json:
         policy = super().scheduling_policy(obj)
         queue = policy.get("queue") or annotations_of(obj).get(VOLCANO_QUEUE)
-        return policy | {"queue": queue, "priorityClass": self.priority_class(obj)}
+        named = (dig(each.template, "spec", "priorityClassName") for each in self.replica_types(obj))
+        return policy | {"queue": queue, "priorityClass": policy.get("priorityClass") or next(filter(None, named), "")}
 
 
 PYTORCH_JOB = QueueableTrainingJob("PyTorchJob", "pytorchReplicaSpecs", ("Master", "Worker"))

@@ -70,8 +70,8 @@ def route_new_work(run: Run) -> None:
     def write() -> None:
         _bring_into_force(run, policies, steps, plan.routes, namespaces, options.wait_timeout)
 
-    is_unfinished = any(queue.awaits_import for queue in snapshot.queues.values() if queue.key[0] in scope.labels)
-    if not (params["catch_up"] and (is_unfinished or (changed and params["mode"] == ROUTE))):
+    left_on_hold = {key for key, queue in snapshot.queues.items() if key[0] in scope.labels and queue.awaits_import}
+    if not (params["catch_up"] and (left_on_hold or (changed and params["mode"] == ROUTE))):
         write()
         return
     queues = queues_to_hold(plan, changed, snapshot) if options.hold_queues else []
@@ -81,10 +81,8 @@ def route_new_work(run: Run) -> None:
             "new work may be admitted there before the work that arrives during the run is charged."
         )
     held = [queue.key for queue in queues if queue not in spared]
-    run.report.details += [
-        "",
-        f"  On hold until the routes are in force and late work is imported: {len(held)} queue(s)",
-    ]
+    count = len(left_on_hold.union(held))
+    run.report.details += ["", f"  On hold until the routes are in force and late work is imported: {count} queue(s)"]
     if run.dry_run:
         write()
         return
@@ -93,10 +91,9 @@ def route_new_work(run: Run) -> None:
         import_many(replace(run, params=import_params, report=imported), Preamble(held, write))
     finally:
         report_catch_up(run.report, imported)
-        if held:
-            # A queue is kept on hold only with an error that says so.
-            which = "all that no error says are still on hold" if imported.run_errors else f"{len(held)} queue(s)"
-            run.report.details.append(f"  Released: {which}")
+    # Where the run has errors, they name the queues that are still on hold.
+    if count and not imported.run_errors:
+        run.report.details.append(f"  Released: {count} queue(s)")
 
 
 def has_routes(run: Run, namespaces: Collection[str]) -> bool:

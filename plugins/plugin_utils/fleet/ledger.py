@@ -62,7 +62,7 @@ def read_fleet() -> Fleet:
     return Fleet(run, [read_cluster(host) for host in run.hosts])
 
 
-def untold(messages: list[str]) -> set[str]:
+def not_shown_yet(messages: list[str]) -> set[str]:
     """The messages that no earlier call was given. Records them, so that each is shown once in a run."""
     told = _read(_TOLD) if _TOLD.exists() else {}
     write_whole(_TOLD, json.dumps(told | dict.fromkeys(messages)))

@@ -32,7 +32,7 @@ def publish(fleet: Fleet) -> None:
     if fleet.run.spans_a_fleet:
         # One cluster's warnings have been shown by its tasks.
         messages = [warning.message for warning in overview.warnings]
-        new = ledger.untold(messages) if len(fleet.clusters) > 1 else set()
+        new = ledger.not_shown_yet(messages) if len(fleet.clusters) > 1 else set()
         for line in clipped([f"{some_of(w.hosts)}: {w.message}" for w in overview.warnings if w.message in new]):
             # Display.warning would hold it back until the task has ended, and so put it after the table.
             color = constants.config.get_config_value("COLOR_WARN")

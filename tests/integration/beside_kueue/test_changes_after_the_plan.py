@@ -60,6 +60,19 @@ def test_the_queue_stays_on_hold_if_the_labels_cannot_be_taken_off_again(scene, 
     assert scene.policies() == {"main": "Hold*"}
 
 
+def test_one_pod_that_keeps_its_labels_does_not_keep_the_others_in_danger(scene, proxy):
+    scene.pods(6)
+
+    def intercept(call):
+        if labelling(call) and "/pods/p5" in call.path:
+            scene.kueue.lag(ClusterQueue=3600)
+            scene.api.patch(scene.cluster_queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+        return refusal(403) if unlabelling(call) and "/pods/p0" in call.path else call.forward()
+
+    assert "stay on hold" in complaints(scene.run_through(proxy, intercept, workers=1))
+    assert (scene.labelled(), scene.policies()) == ({"p0": "main"}, {"main": "Hold*"})
+
+
 @pytest.mark.parametrize("late", [0, 20])
 def test_an_urgent_job_joins_the_held_queue(kueue, proxy, token, late):
     scene = KueueScene(kueue, quota=ROOMY | {"cpu": "10"}, preemption=PREEMPTING)

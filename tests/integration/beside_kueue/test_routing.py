@@ -8,7 +8,9 @@ import pytest
 from sandbox import objects as make
 from sandbox.api import RefusedError
 from sandbox.processes import wait_for
+from sandbox.proxy import refusal
 from tests.support.kueue_scene import KueueScene
+from tests.support.moments import holding
 from tests.support.operators import is_suspended
 from tests.support.routing import dry_run, queue_given, route, start_routing
 from tests.support.routing_samples import samples, set_up
@@ -31,6 +33,14 @@ def admitted_by_kueue(scene):
     scene.kueue.catch_up()
     workloads = scene.api.items("Workload", scene.ns)
     return [each["metadata"]["name"] for each in workloads if is_admitted(each) and IMPORTED not in labels(each)]
+
+
+def test_a_queue_that_could_not_be_held_is_not_called_released(tight, proxy):
+    proxy.intercept = lambda call: refusal(403) if holding(call) else call.forward()
+    result = start_routing(tight, kubeconfig=str(proxy.kubeconfig), **CATCH_UP).result()
+    assert result["failed"]
+    assert "Released" not in "\n".join(result["text"])
+    assert tight.policies() == {"main": "None"}
 
 
 def test_work_that_arrives_as_the_routes_come_into_force_waits_for_the_running_work(tight, proxy):

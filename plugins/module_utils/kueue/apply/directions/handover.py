@@ -127,9 +127,12 @@ class Handover(Admitting[Import]):
 
         def take_back(step: Import) -> None:
             had_labels = any(member.managed for member in step.work.members)
-            if not had_labels and (objection := guard.objection(step)):
-                turn.drop(step, objection)
-                self._take_back(turn.hold, step, step.work.members)
+            try:
+                if not had_labels and (objection := guard.objection(step)):
+                    turn.drop(step, objection)
+                    self._take_back(turn.hold, step, step.work.members)
+            except Failure as failure:  # the other work must lose its labels all the same
+                turn.hold.unsafe = failure.reason
 
         try:
             if labelled := self.completed(turn.steps):
