@@ -79,6 +79,12 @@ def manifest(kind, ns, name, labels=None, **spec):
     }
 
 
+def not_started(obj):
+    """The manifest with no status, but for an AppWrapper's pod sets, which Kueue takes from there."""
+    status = {"componentStatus": obj["status"]["componentStatus"]} if obj["kind"] == "AppWrapper" else None
+    return obj | {"status": status}
+
+
 def annotated(value, annotations):
     """The manifest with these annotations on each pod template."""
     if isinstance(value, list):
@@ -196,10 +202,13 @@ class Operator:
         kind, metadata = obj["kind"], obj["metadata"]
         if kind == "TrainJob" and not self._api.get("TrainingRuntime", metadata["namespace"], metadata["name"]):
             self._api.create(runtime(metadata["namespace"], metadata["name"]))
-        obj = self._create(obj)
         if queued:
+            # Kueue makes no Workload for a job whose status has active pods.
+            status, obj = obj["status"], self._create(not_started(obj))
             wait_for(lambda: not is_suspended(self._api.fresh(obj)), f"Kueue to start the {kind}")
-            self.made[-1] = obj = self._api.fresh(obj)
+            self.made[-1] = obj = self._api.patch(obj, {"status": status}, "status")
+        else:
+            obj = self._create(obj)
         getattr(self, "_kubeflow" if kind in _KUBEFLOW else f"_{kind.lower()}")(obj, metadata["name"])
         return obj
 

@@ -10,7 +10,7 @@ from sandbox.commands import ROOT
 from sandbox.processes import wait_for
 from tests.support.backout_scene import WAITS, BackoutScene, codes
 from tests.support.moments import Once
-from tests.support.operators import JOB_KINDS, is_suspended, manifest, runtime
+from tests.support.operators import JOB_KINDS, is_suspended, manifest, not_started, runtime
 from tests.support.routing import EVERY_KIND, ROUTED, queue_given, stored_routes
 from tests.support.safety import QUEUE, labels
 from tests.support.scene import BACKOUT, GROUP_NAME, GROUP_TOTAL, ROOMY, outcomes, warnings
@@ -193,9 +193,7 @@ class TestOperatorsKinds:
         obj = manifest(kind, scene.ns, name, WAITS)
         if kind == "TrainJob":
             obj["spec"]["runtimeRef"]["name"] = "trainjob"
-        # Kueue takes an AppWrapper's pod sets from its status.
-        status = {"componentStatus": obj["status"]["componentStatus"]} if kind == "AppWrapper" else None
-        return scene.waiting(scene.api.create(obj | {"status": status}))
+        return scene.waiting(scene.api.create(not_started(obj)))
 
     def test_each_leaves_whether_it_runs_or_waits(self, scene):
         if not scene.is_real:
