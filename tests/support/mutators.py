@@ -18,10 +18,10 @@ _GROUPS = {
 
 
 @contextmanager
-def mutating_webhook(scene, kind, mutate, only=None, *, on_dry_runs=True):
+def mutating_webhook(scene, kind, mutate, only=None, *, on_dry_runs=True, on_creation=False):
     """`mutate(new, old)` changes each update of this kind in the scene's namespace, or of the objects in `only`.
 
-    For Workloads it changes each creation, and `old` is None.
+    For Workloads, and with `on_creation`, it changes each creation instead, and `old` is None.
     """
     api, cluster, pings = scene.api, scene.cluster, []
 
@@ -37,7 +37,7 @@ def mutating_webhook(scene, kind, mutate, only=None, *, on_dry_runs=True):
 
     with AdmissionServer(review, cluster.ca_file, cluster.key_file) as server:
         here = {"matchLabels": {"kubernetes.io/metadata.name": scene.ns}}
-        operations = ["CREATE" if kind == "Workload" else "UPDATE"]
+        operations = ["CREATE" if on_creation or kind == "Workload" else "UPDATE"]
         rule = (_GROUPS[kind], f"{kind.lower()}s", operations)
         theirs = hook(NAME, server.url, cluster.ca_file, *rule, namespaceSelector=here, failurePolicy="Ignore")
         theirs["rules"] += hook(NAME, server.url, cluster.ca_file, "", "configmaps", ["CREATE"])["rules"]
@@ -58,6 +58,11 @@ def mirror_images(pod, _):
 def limit_time(job, _):
     if QUEUE in labels(job):
         job["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"] = "86400"
+
+
+def suspend(job, _):
+    """As Kueue does to every new Job under manageJobsWithoutQueueName."""
+    job["spec"]["suspend"] = True
 
 
 def remove_marks(prefix):

@@ -2,11 +2,13 @@
 
 import pytest
 
+from sandbox import objects as make
 from sandbox.processes import wait_for
 from tests.support import mutators
 from tests.support.kueue_scene import complaints
 from tests.support.moments import Once, holding
 from tests.support.mutators import mutating_webhook
+from tests.support.routing import route
 from tests.support.safety import conditions
 from tests.support.scene import outcomes
 
@@ -111,3 +113,17 @@ def test_the_final_check_knows_a_job_that_was_stopped_and_came_back(scene, proxy
     result = scene.run_through(proxy, Once(released, stop_and_resume, landed=True))
     assert scene.stopped() == ["j0"]
     assert (result["failed"], outcomes(result)) == (True, {"j0": "failed", "j1": "imported"})
+
+
+@pytest.mark.parametrize("mode", [None, "route", "deny"])
+def test_a_job_keeps_its_label_while_new_jobs_without_one_are_suspended_whatever_the_config_map_says(scene, mode):
+    scene.job("job")
+    scene.succeed()
+    scene.await_active(scene.api.create(make.local_queue(scene.ns, "other", scene.ns)))
+    if mode:
+        route(scene, mode=mode)
+    with mutating_webhook(scene, "Job", mutators.suspend, on_creation=True):
+        scene.refuse("manageJobsWithoutQueueName", state="absent")
+        scene.refuse("manageJobsWithoutQueueName", move=True, rules=[{"toLocalQueue": "other"}])
+    assert outcomes(scene.succeed(state="absent")) == {"job": "removed"}
+    assert scene.stopped() == []

@@ -280,6 +280,7 @@ def test_a_kill_at_each_write_of_the_import_and_the_undo(kueue, proxy):
     scene.pod("pod", high)
     scene.job("job", high)
     scene.group("ring", ["1", "2"])
+    scene.defaults["accept_risks"] = ["no_return"]  # the group is larger than the quota
     for nth in itertools.count(1):
         survived = []
         for state in ("present", "absent"):

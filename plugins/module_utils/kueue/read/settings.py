@@ -82,8 +82,9 @@ def with_manager(client: Client, settings: Settings) -> Settings:
 def new_job(client: Client, namespace: str) -> Json | None:
     """Create a Job as a dry run, to see what the running Kueue does, whatever its ConfigMap says. None if refused."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
-    # It names a queue, so that no route labels or refuses it.
-    metadata = {"namespace": namespace, "generateName": "batchops-probe-", "labels": {marks.QUEUE: "batchops-probe"}}
+    # It must name no queue, to show what becomes of such Jobs. A route leaves alone whatever has a mark of Kueue's, and
+    # Kueue reads this one only on pods.
+    metadata = {"namespace": namespace, "generateName": "batchops-probe-", "annotations": {marks.ROLE_HASH: "probe"}}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
     try:
         return client.create(JOBS, job, dry_run=True)
