@@ -102,7 +102,7 @@ class Mirror(Generic[T]):
                     self._versions[selection] = version_of(obj)
             except Failure as failure:
                 # Whoever waits on the mirror has a timeout, so trying forever here hides nothing.
-                expired = expired or (isinstance(failure, ExpiredError))
+                expired = expired or isinstance(failure, ExpiredError)
                 failures += 1
             finally:
                 self._watches.pop(selection, None)

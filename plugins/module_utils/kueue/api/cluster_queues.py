@@ -9,6 +9,9 @@ from ...kube.objects import Json, dig, is_true
 from ...kube.quantity import parse_quantity
 from . import marks
 
+# The controllerName of an AdmissionCheck that asks an autoscaler for nodes.
+PROVISIONING_CONTROLLER = f"{marks.KUEUE}provisioning-request"
+
 
 def checks_of(cluster_queue: Json | None) -> dict[str, frozenset[str]]:
     """Map each admission check of the ClusterQueue to the flavors that it is for. An empty set means all."""

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...kube.objects import dig, is_terminating, is_true
+from ...kinds.abilities import MULTIKUEUE
+from ...kube.objects import dig, is_terminating
 from ...kueue.admission.eligibility import selects_namespace
 from ...kueue.admission.quota import NOMINAL, quotas_of
-from ...kueue.api.cluster_queues import checks_of, covered_resources
+from ...kueue.api.cluster_queues import PROVISIONING_CONTROLLER, checks_of, covered_resources, is_active
 from ...kueue.api.flavors import topology_of
 from ...kueue.api.topology import levels_of
 from ...task.text import some_of
@@ -31,8 +32,6 @@ from .edits import Edit, Risk, titles
 from .quota import Balance
 from .snapshot import Controller, Snapshot, Work
 
-_PROVISIONING = "kueue.x-k8s.io/provisioning-request"
-_MULTI_KUEUE = "kueue.x-k8s.io/multikueue"
 _DEFAULT_QUEUE_EFFECT = (
     "takes all new work in its namespace that names no queue. Kueue then refuses edits of the Deployments and "
     "StatefulSets there that name none, and lets no queue label be removed, which blocks the undo of an import"
@@ -80,25 +79,25 @@ class Obstacles:
         check = self._objects.get(key)
         if check is None or is_terminating(check):
             return Obstacle(f"it names {key}, which the cluster would not have", "Declare that too")
-        if dig(check, "spec", "controllerName") == _PROVISIONING:
+        if dig(check, "spec", "controllerName") == PROVISIONING_CONTROLLER:
             configs = [each for each in references(check) if each.kind == PROVISIONING_CONFIG]
             if not configs or configs[0] not in self._objects:
                 return Obstacle(f"its {key} names no {PROVISIONING_CONFIG} that the cluster would have", "Declare one")
             if key in self._edited or configs[0] in self._edited:
                 return None  # Kueue itself makes such a check active as soon as it sees both.
-        if is_true(check, "Active"):
+        if is_active(check):
             return None
         return Obstacle(f"its {key} is not active", "Apply the check alone, and name it once its status says Active")
 
     def _of_check_combination(self, queue: Key) -> Obstacle | None:
         checks = checks_of(self._objects[queue])
         controllers = {name: dig(self._objects[Key(CHECK, name)], "spec", "controllerName") for name in checks}
-        multi_kueue = [name for name in checks if controllers[name] == _MULTI_KUEUE]
+        multi_kueue = [name for name in checks if controllers[name] == MULTIKUEUE]
         if not multi_kueue:
             return None
         flavors = {flavor for flavor, _resource in quotas_of(self._objects[queue])}
         own_flavors = checks[multi_kueue[0]] or flavors
-        if len(multi_kueue) > 1 or not own_flavors >= flavors or _PROVISIONING in controllers.values():
+        if len(multi_kueue) > 1 or not own_flavors >= flavors or PROVISIONING_CONTROLLER in controllers.values():
             return Obstacle(
                 "Kueue takes only one MultiKueue check, for all flavors and with no provisioning check beside it",
                 "Correct its admission checks",

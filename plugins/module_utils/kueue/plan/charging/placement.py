@@ -32,8 +32,7 @@ from ....kube.objects import Json, dig
 from ....kube.quantity import Amounts, format_amounts, times
 from ...admission.cohorts import QUEUE
 from ...admission.quota import QuotaTrees
-from ...api import marks
-from ...api.cluster_queues import checks_on, is_active
+from ...api.cluster_queues import PROVISIONING_CONTROLLER, checks_on, is_active
 from ...input.options import Options
 from ...model.snapshot import Catalog, Snapshot
 from ...model.workloads import Workload
@@ -43,8 +42,6 @@ from .demand import Demand
 from .domains import domains_of
 from .flavors import Choice, Offer
 from .forecast import held_by
-
-_PROVISIONING = f"{marks.KUEUE}provisioning-request"
 
 
 def place(plan: Plan[Import], snapshot: Snapshot, options: Options, leaving: Iterable[Workload]) -> Plan[Import]:
@@ -133,4 +130,4 @@ def checks_to_pass(step: Import, catalog: Catalog) -> tuple[str, ...]:
 
 def _stays_ready(check: Json) -> bool:
     # Kueue puts a check that is not active back to pending, and asks for the capacity once it is.
-    return dig(check, "spec", "controllerName") == _PROVISIONING and is_active(check)
+    return dig(check, "spec", "controllerName") == PROVISIONING_CONTROLLER and is_active(check)

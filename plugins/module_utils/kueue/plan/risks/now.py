@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
 
+from ....kinds.abilities import MULTIKUEUE
 from ....kube.managers import gitops_owner
 from ....kube.objects import dig
 from ....kube.reasons import Reason
@@ -23,8 +24,6 @@ from ...reasons.risks import ImportDanger, ImportRisk
 from ..charging.forecast import Quota
 from ..steps import Import, Mend, Readmission
 from .placement import spread_risk, topology_risk
-
-_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
 
 class Risks:
@@ -69,7 +68,7 @@ class Risks:
             return None
         checks = checks_on(self._catalog.cluster_queues.get(step.cluster_queue), step.flavors)
         if any(
-            dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == _MULTIKUEUE for name in checks
+            dig(self._catalog.admission_checks.get(name), "spec", "controllerName") == MULTIKUEUE for name in checks
         ):
             return ChargeProblem.MULTIKUEUE(cluster_queue=step.cluster_queue)
         # Work that is mended is Kueue's already, so only the hold and the moment without an admission are new.
